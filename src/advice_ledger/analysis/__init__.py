@@ -1,0 +1,1 @@
+"""Pure analyses: values in, values out. No clock, no I/O, no database."""

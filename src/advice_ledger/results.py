@@ -1,0 +1,36 @@
+"""The JSON form of records and results."""
+
+import dataclasses
+from collections.abc import Mapping
+from datetime import datetime
+from enum import Enum
+from typing import Any
+
+from advice_ledger.instants import format_instant
+
+
+class Result:
+    """A base for frozen dataclasses whose JSON is their public fields, in order."""
+
+    __slots__ = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain dicts, lists, text and numbers, ready for `json.dumps`."""
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return {each.name: to_plain(getattr(self, each.name)) for each in fields if each.name[0] != "_"}
+
+
+def to_plain(value: object) -> Any:
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, datetime):
+        return format_instant(value)
+    if isinstance(value, Mapping):
+        return {to_plain(key): to_plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [to_plain(item) for item in value]
+    return value

@@ -1,0 +1,52 @@
+"""Users' text: when it counts as blank, and how it appears in a message."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_SHOWN_CHARACTERS = 80
+
+# Unicode's White_Space and Default_Ignorable_Code_Point, which is not the set that str.strip removes.
+_VISIBLE = re.compile(
+    r"[^\t-\r \x85\xa0\xad\u034f\u061c\u115f\u1160\u1680\u17b4\u17b5\u180b-\u180f\u2000-\u200f"
+    r"\u2028-\u202f\u205f-\u206f\u3000\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8"
+    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+
+
+def is_blank(text: str) -> bool:
+    return _VISIBLE.search(text) is None
+
+
+def printable(text: str) -> str:
+    """Escape whatever could move a terminal's cursor, start a new line or reorder one."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def show(value: object) -> str:
+    """Render a user's value for a message: quoted if it is text, cut short and escaped."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "a huge number"  # Python refuses to print the largest
+    text = value if isinstance(value, str) else repr(value)
+    shown = printable(text[:_SHOWN_CHARACTERS]) + ("..." if len(text) > _SHOWN_CHARACTERS else "")
+    return f"'{shown}'" if isinstance(value, str) else shown
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    """Return "1 reading" or "1,200 readings"."""
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    """Return "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def suggest(wanted: str, known: Iterable[str]) -> str:
+    """Return "; did you mean 'x'?" for the nearest known names, or nothing if none is near."""
+    by_folded = {name.casefold(): name for name in known}
+    near = difflib.get_close_matches(wanted[:200].casefold(), by_folded, n=3)
+    return f"; did you mean {listed((show(by_folded[name]) for name in near), 'or')}?" if near else ""
