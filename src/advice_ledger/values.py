@@ -4,10 +4,10 @@ import dataclasses
 import json
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from enum import StrEnum
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.text import is_blank, listed, show, suggest
@@ -162,7 +162,7 @@ def convert(kind: type[_T], value: object, name: str) -> _T:
         raise InvalidTypeError(
             f"{name} must be a {kind.__name__} or a mapping, not {show(value)}", field=name
         )
-    known, required = _field_names(kind)
+    known, required = _field_names(cast("Hashable", kind))
     for key in value:
         if key not in known:
             raise InvalidValueError(
