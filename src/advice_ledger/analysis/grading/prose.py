@@ -1,0 +1,188 @@
+"""A grade in plain words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from advice_ledger.analysis.evidence import Finding, can_be_conclusive, find_change
+from advice_ledger.analysis.grading.grade import Grade, Window, grade_from_dict, question_of
+from advice_ledger.analysis.grading.rule import Refusal, Rule, Verdict
+from advice_ledger.analysis.grading.windows import window_bounds
+from advice_ledger.instants import LATEST, format_instant
+from advice_ledger.records import Status
+from advice_ledger.text import listed, plural, show
+
+EVIDENCE_CAVEAT = (
+    "The finding assumes independent readings with one bad rate in each window, so a season or a trend "
+    "also shows up as a change. Inconclusive never means no effect."
+)
+
+_STRUCTURAL_REASONS = {
+    Refusal.MISMATCH: "the decision is about another recommendation",
+    Refusal.NO_CHECK_KEY: "the recommendation has no check key to match readings by",
+    Refusal.BASIS: "the recommendation is model-proposed, and the settings require an observed basis",
+}
+
+
+def describe_grade(grade: Grade | Mapping[str, Any]) -> str:
+    """Return one paragraph: the verdict, the counts behind it, and what it does not show."""
+    if not isinstance(grade, Grade):
+        grade = grade_from_dict(grade)
+    advice = f"The {grade.status} recommendation {show(grade.recommendation_id)} for {show(grade.subject_id)}"
+    if grade.rule is Rule.STRUCTURE:
+        reasons = listed(_STRUCTURAL_REASONS[code] for code in grade.refusal_codes)
+        return f"{advice} cannot be graded, so the verdict is refused: {reasons}. Waiting cannot help."
+    advice += f" on the check {show(grade.check_key)}"
+    if grade.rule is Rule.FLOORS:
+        sentences = [f"{advice} has too little evidence, so the verdict is refused.", _against_floors(grade)]
+        sentences += [*notes_on(grade), *_what_to_check(grade)]
+    else:
+        sentences = [f"{advice} is {grade.verdict.replace('-', ' ')}.", _counts(grade), _why(grade)]
+        sentences += notes_on(grade)
+    return " ".join([*sentences, "A before-and-after comparison shows association, not cause."])
+
+
+def rule_in_brief(grade: Grade) -> str:
+    """Return the rule that decided, or what a refusal lacks, in a few words for a list."""
+    threshold = grade.thresholds.refute_threshold
+    match grade.rule:
+        case Rule.STRUCTURE:
+            return "no check key" if Refusal.NO_CHECK_KEY in grade.refusal_codes else "basis not gradeable"
+        case Rule.FLOORS if _baseline_needs(grade):
+            return "baseline too thin"
+        case Rule.FLOORS:
+            return f"needs {listed(_result_needs(grade))}"
+        case Rule.COUNT:
+            return f"{threshold}+ bad after"
+        case Rule.RATE:
+            return "rate rose"
+        case Rule.COUNT_AND_RATE:
+            return f"{threshold}+ bad after, rate rose"
+        case Rule.WITHIN_LIMITS:
+            return f"under {threshold} bad, no rise"
+
+
+def notes_on(grade: Grade) -> list[str]:
+    """Return the sentences without which the verdict would mislead."""
+    notes = []
+    if grade.superseded_at is not None:
+        notes.append(f"A later decision superseded this one at {format_instant(grade.superseded_at)}.")
+    if grade.rule is Rule.FLOORS:
+        notes.append(_remedy(grade))
+    if rate_fell_but_not_holding(grade):
+        notes.append(
+            "The bad rate fell, yet the verdict is not-holding, because the rule counts bad readings "
+            "and a long enough log reaches any fixed count."
+        )
+    if too_short_to_conclude(grade):
+        notes.append("The windows are too short for any result to be conclusive.")
+    elif grade.verdict is not Verdict.REFUSED:
+        notes.append(_FINDINGS[finding_of(grade)])
+    return notes
+
+
+_FINDINGS = {
+    Finding.IMPROVED: "The fall is more than chance explains, though a season or a trend could cause it.",
+    Finding.WORSENED: "The rise is more than chance explains, though a season or a trend could cause it.",
+    Finding.INCONCLUSIVE: "The evidence of a change is inconclusive, which does not mean there is none.",
+}
+
+
+def finding_of(grade: Grade) -> Finding:
+    return find_change(grade.baseline.bad, grade.baseline.observations, grade.result.bad, grade.result.observations)
+
+
+def rate_fell_but_not_holding(grade: Grade) -> bool:
+    before, after = grade.baseline, grade.result
+    return grade.rule is Rule.COUNT and after.bad * before.observations < before.bad * after.observations
+
+
+def too_short_to_conclude(grade: Grade) -> bool:
+    return grade.verdict is not Verdict.REFUSED and not can_be_conclusive(
+        grade.baseline.observations, grade.result.observations
+    )
+
+
+def _counts(grade: Grade) -> str:
+    occasions = "applied" if grade.status is Status.ADOPTED else "would have applied"
+    return (
+        f"Before the decision, {_share(grade.baseline)}; after it, where the advice {occasions}, "
+        f"{_share(grade.result)}."
+    )
+
+
+def _share(window: Window) -> str:
+    verb = "was" if window.bad == 1 else "were"
+    return f"{window.bad:,} of {plural(window.observations, 'reading')} {verb} bad (rate {window.bad_rate:g})"
+
+
+def _why(grade: Grade) -> str:
+    threshold = f"the refute threshold of {plural(grade.thresholds.refute_threshold, 'bad reading')}"
+    rose = "the bad rate is higher than before"
+    if grade.baseline.bad_rate == grade.result.bad_rate:
+        rose += " (the rates only look equal when rounded; the exact counts decide)"
+    reasons = {
+        Rule.COUNT: f"That reaches {threshold}.",
+        Rule.RATE: f"That is under {threshold}, but {rose}.",
+        Rule.COUNT_AND_RATE: f"That reaches {threshold}, and {rose}.",
+        Rule.WITHIN_LIMITS: f"That is under {threshold}, and the bad rate is no higher than before.",
+    }
+    return reasons[grade.rule]
+
+
+def _against_floors(grade: Grade) -> str:
+    floors = grade.thresholds
+    counts = [
+        (grade.baseline.observations, "reading", "before", floors.min_baseline_observations),
+        (grade.baseline.bad, "bad reading", "before", floors.min_baseline_bad_observations),
+        (grade.secondary.observations, "reading", "after", floors.min_result_observations),
+        (grade.result.observations, "exposed reading", "after", floors.min_exposed_result_observations),
+    ]
+    parts = (f"{plural(count, noun)} {side} (needs {floor:,})" for count, noun, side, floor in counts)
+    return f"It has {listed(parts)}."
+
+
+def _remedy(grade: Grade) -> str:
+    if needs := _baseline_needs(grade):
+        return f"Waiting cannot help: the baseline is too thin, and needs {listed(needs)} from before the decision."
+    needed = listed(_result_needs(grade))
+    if grade.superseded_at is not None:
+        return f"Waiting cannot help: it needs {needed} from between the two decisions."
+    _, last = window_bounds(question_of(grade), grade.thresholds)
+    deadline = "" if last == LATEST else f", dated no later than {format_instant(last)},"
+    return f"{needed} after the decision{deadline} would make it gradeable."
+
+
+def _baseline_needs(grade: Grade) -> list[str]:
+    floors = grade.thresholds
+    return _needs(
+        floors.min_baseline_observations - grade.baseline.observations,
+        floors.min_baseline_bad_observations - grade.baseline.bad,
+        "bad",
+    )
+
+
+def _result_needs(grade: Grade) -> list[str]:
+    floors = grade.thresholds
+    return _needs(
+        floors.min_result_observations - grade.secondary.observations,
+        floors.min_exposed_result_observations - grade.result.observations,
+        "exposed",
+    )
+
+
+def _needs(in_all: int, of_a_kind: int, kind: str) -> list[str]:
+    """Readings of the special kind count towards both floors."""
+    needs = [plural(of_a_kind, f"more {kind} reading")] if of_a_kind > 0 else []
+    others = in_all - max(of_a_kind, 0)
+    if others > 0:
+        needs.append(plural(others, "more reading") + (" of any kind" if needs else ""))
+    return needs
+
+
+def _what_to_check(grade: Grade) -> list[str]:
+    checks = ["Check that every reading is logged, with exactly this subject and check key."]
+    if Refusal.EXPOSED_RESULT in grade.refusal_codes and grade.secondary.observations > grade.result.observations:
+        checks.append("Check that readings taken while the advice applied are marked as exposed.")
+    if grade.outside_window_observations:
+        checks.append(f"The windows leave out {plural(grade.outside_window_observations, 'reading')}.")
+    return checks

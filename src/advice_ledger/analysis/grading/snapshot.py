@@ -1,0 +1,78 @@
+"""A grade at one moment of the ledger, and what moved it since the one before."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from advice_ledger.analysis.evidence import Evidence, weigh_evidence
+from advice_ledger.analysis.grading.grade import Grade
+from advice_ledger.results import Result, to_plain
+from advice_ledger.text import plural, show
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Change(Result):
+    """Why a snapshot differs from the one before it. `settings` and `records` map a name to (old, new)."""
+
+    added_to_baseline: int = 0
+    added_to_result: int = 0
+    added_unexposed: int = 0
+    added_outside_windows: int = 0
+    retracted: int = 0
+    settings: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    records: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Snapshot(Result):
+    """One grade of one decision. `number` counts saved snapshots from 1, and is `None` for a mere look.
+
+    `Ledger.grades` fills in `source` and `stale`. `Ledger.history` fills in `change`, from the second on.
+    """
+
+    decision_id: str
+    number: int | None
+    graded_at: datetime
+    grade: Grade
+    source: str | None = field(default=None, compare=False)
+    stale: bool | None = field(default=None, compare=False)
+    change: Change | None = field(default=None, compare=False)
+
+    @property
+    def evidence(self) -> Evidence:
+        before, after = self.grade.baseline, self.grade.result
+        return weigh_evidence(before.bad, before.observations, after.bad, after.observations)
+
+    def to_dict(self) -> dict[str, Any]:
+        always = ("decision_id", "number", "graded_at", "grade", "evidence")
+        filled_in = (name for name in ("source", "stale", "change") if getattr(self, name) is not None)
+        return {name: to_plain(getattr(self, name)) for name in (*always, *filled_in)}
+
+
+def describe_change(change: Change | None) -> list[str]:
+    """Return each reason for a snapshot as a short phrase."""
+    if change is None:
+        return ["first grade"]
+    counted = [
+        (change.added_to_baseline, "reading", "added to the baseline"),
+        (change.added_to_result, "exposed reading", "added after the decision"),
+        (change.added_unexposed, "unexposed reading", "added after the decision"),
+        (change.added_outside_windows, "reading", "added outside both windows"),
+        (change.retracted, "reading", "retracted"),
+    ]
+    reasons = [f"{plural(count, noun)} {what}" for count, noun, what in counted if count]
+    reasons += [f"settings changed: {name} {_moved(*values)}" for name, values in change.settings.items()]
+    for name, (old, new) in change.records.items():
+        if name != "superseded_at":
+            reasons.append(f"corrected: {name} {_moved(old, new)}")
+        elif new is None:
+            reasons.append("no longer superseded")
+        else:
+            reasons.append(f"superseded by a decision at {to_plain(new)}")
+    return reasons or ["the grading rules changed"]
+
+
+def _moved(old: object, new: object) -> str:
+    before, after = ("unset" if value is None else show(to_plain(value)) for value in (old, new))
+    return f"from {before} to {after}"
