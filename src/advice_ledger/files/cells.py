@@ -1,0 +1,73 @@
+"""One cell as text, a word or a boolean, however it was typed. An empty cell is `None`."""
+
+import unicodedata
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import StrEnum
+from uuid import UUID
+
+from advice_ledger.errors import InvalidTypeError, InvalidValueError
+from advice_ledger.text import listed, show
+
+# Programs write these for a missing number, flag or date. In a column of text they are text.
+_MISSING = frozenset({"", "na", "n/a", "<na>", "nat", "null", "none", "\\n"})
+_BOOLEANS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0"], False),
+}
+# Spreadsheets keep 15 digits, so a longer id that was stored as a number has lost its end.
+_LARGEST_EXACT = 1e15
+
+
+def plain(text: str) -> str:
+    """Return a keyword without its case, its outer spaces or full-width letters."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def is_missing(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and plain(cell) in _MISSING)
+
+
+def cell_text(cell: object) -> str:
+    """Spell any cell as a CSV file would."""
+    if cell is None:
+        return ""
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < _LARGEST_EXACT:
+        return str(int(cell))
+    return cell.isoformat() if isinstance(cell, (date, time)) else str(cell)
+
+
+def read_text(cell: object, field: str) -> str | None:
+    if isinstance(cell, float) and not abs(cell) < _LARGEST_EXACT:
+        message = f"{field} {show(cell)} was stored as a number that is not exact; store it as text"
+        raise InvalidValueError(message, field=field)
+    if cell is not None and not isinstance(cell, (str, int, float, Decimal, date, time, timedelta, UUID)):
+        raise InvalidTypeError(f"{field} must be text, not {show(cell)}", field=field)
+    return cell_text(cell) or None
+
+
+def read_boolean(cell: object, field: str) -> bool | None:
+    if is_missing(cell):
+        return None
+    found = _BOOLEANS.get(plain(cell_text(cell)))
+    if found is None:
+        message = f"{field} must be true or false (or yes or no, 1 or 0), not {show(cell)}"
+        raise InvalidValueError(message, field=field)
+    return found
+
+
+def read_word(cell: object, field: str, words: type[StrEnum]) -> str | None:
+    if is_missing(cell):
+        return None
+    typed = _unjoined(plain(cell_text(cell)))
+    for word in words:
+        if typed == _unjoined(word):
+            return word.value
+    allowed = listed((show(word.value) for word in words), "or")
+    raise InvalidValueError(f"{field} must be {allowed}, not {show(cell)}", field=field)
+
+
+def _unjoined(word: str) -> str:
+    return word.replace("_", " ").replace("-", " ")

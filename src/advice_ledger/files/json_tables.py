@@ -1,0 +1,177 @@
+"""JSON Lines, and JSON that holds a list of objects, bare or under a key."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import count, islice
+from typing import Any
+
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.files.chunks import CHUNK_ROWS, MAX_COLUMNS, Chunk, Table
+from advice_ledger.files.problems import Problem, file_error
+from advice_ledger.files.sources import MAX_LINE_CHARACTERS, TextSource
+from advice_ledger.text import show
+from advice_ledger.values import MAX_METADATA_DEPTH
+
+MAX_DOCUMENT_CHARACTERS = 256 * 1024 * 1024
+
+_SPACE = re.compile(r"\s*")
+_Items = Callable[[], Iterable[tuple[int, Any]]]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {show(key)} is repeated")
+    return found
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+
+
+def parse_json(text: str, field: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidValueError(
+            f"{field} is not valid JSON ({_cause(error)}): {show(text)}", field=field
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return f"it is nested more than {MAX_METADATA_DEPTH} deep"
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg.removesuffix(' at')} at character {error.colno}"
+    return str(error).partition(";")[0]
+
+
+def read_json(text: TextSource, title: str, *, named_lines: bool) -> list[Table]:
+    """Read either form, since files called `.json` often hold lines, and the reverse."""
+    if _holds_lines(text, named_lines):
+        return [_table(text, text.name, title, "line", partial(_lines, text))]
+    document = _read_whole(text)
+    if document.lstrip().startswith("["):
+        items = partial(_list_items, document, text.name)
+        if len({line for line, _ in islice(items(), CHUNK_ROWS)}) == len(list(islice(items(), CHUNK_ROWS))):
+            return [_table(text, text.name, title, "line", items)]
+        return [_table(text, text.name, title, "record", lambda: enumerate((item for _, item in items()), 1))]
+    value, end = _decode_at(document, 0, text.name)
+    _expect(document, end, text.name, "")
+    if not (lists := _lists_of_objects(value)):
+        return [_table(text, text.name, title, "record", lambda: [(1, value)])]
+    return [
+        _table(text, f"{text.name}[{key}]", f"{title}/{key}", "record", partial(enumerate, rows, 1))
+        for key, rows in lists.items()
+    ]
+
+
+def _lists_of_objects(value: object) -> dict[str, list[Any]]:
+    members = value.items() if isinstance(value, dict) else ()
+    return {
+        key: rows for key, rows in members if isinstance(rows, list) and rows and isinstance(rows[0], dict)
+    }
+
+
+def _holds_lines(text: TextSource, named_lines: bool) -> bool:
+    with text.open() as stream:
+        first, *others = re.split(r"[\r\n]", stream.read(MAX_LINE_CHARACTERS).strip(), maxsplit=1)
+    if named_lines:
+        return first.strip() != "{" and not first.startswith("[")
+    return (
+        bool(others)
+        and first.startswith("{")
+        and first.rstrip().endswith("}")
+        and others[0].lstrip()[0] == "{"
+    )
+
+
+def _lines(text: TextSource) -> Iterator[tuple[int, Any]]:
+    with text.open() as stream:
+        for line in count(1):
+            if not (content := text.read_line(stream, line)):
+                return
+            if content := content.strip():
+                try:
+                    yield line, parse_json(content, "the line")
+                except InvalidValueError as error:
+                    yield line, Problem(source=text.name, line=line, message=str(error), value=content)
+
+
+def _read_whole(text: TextSource) -> str:
+    with text.open() as stream:
+        document = stream.read(MAX_DOCUMENT_CHARACTERS + 1)
+    if len(document) > MAX_DOCUMENT_CHARACTERS:
+        message = f"it is longer than the limit of {MAX_DOCUMENT_CHARACTERS:,} characters; use JSON Lines"
+        raise file_error(text.name, message)
+    return document
+
+
+def _list_items(document: str, source: str) -> Iterator[tuple[int, Any]]:
+    """Decode a list one item at a time, to learn the line on which each starts."""
+    line, counted = 1, 0
+    position = _expect(document, 0, source, "[")
+    while not document.startswith("]", position):
+        line += document.count("\n", counted, position)
+        counted = position
+        item, position = _decode_at(document, position, source)
+        yield line, item
+        if not document.startswith("]", position):
+            position = _expect(document, position, source, ",")
+    _expect(document, _skip_space(document, position + 1), source, "")
+
+
+def _decode_at(document: str, position: int, source: str) -> tuple[Any, int]:
+    try:
+        value, end = _DECODER.raw_decode(document, _skip_space(document, position))
+    except (ValueError, RecursionError) as error:
+        line = document.count("\n", 0, getattr(error, "pos", position)) + 1
+        raise file_error(source, f"this is not valid JSON ({_cause(error)})", line=line) from None
+    return value, _skip_space(document, end)
+
+
+def _expect(document: str, position: int, source: str, mark: str) -> int:
+    position = _skip_space(document, position)
+    if document[position : position + 1] != mark:
+        message = f"this is not valid JSON (expecting {show(mark) if mark else 'the end of the file'})"
+        raise file_error(source, message, line=document.count("\n", 0, position) + 1)
+    return _skip_space(document, position + 1)
+
+
+def _skip_space(document: str, position: int) -> int:
+    match = _SPACE.match(document, position)
+    return match.end() if match else position
+
+
+def _table(text: TextSource, source: str, title: str, unit: str, items: _Items) -> Table:
+    chunks = partial(_chunks, source, unit, items)
+    first = next(chunks(), Chunk((), {}))
+    if first.broken and not first.lines:
+        raise InvalidValueError(str(first.broken[0]))
+    names = list(first.columns)
+    return Table(source=source, title=title, names=names, chunks=chunks, unit=unit, warnings=text.warnings)
+
+
+def _chunks(source: str, unit: str, items: _Items) -> Iterator[Chunk]:
+    names: dict[str, None] = {}
+    remaining = iter(items())
+    while some := list(islice(remaining, CHUNK_ROWS)):
+        lines, objects, broken = [], [], []
+        for line, item in some:
+            if isinstance(item, Problem):
+                broken.append(item)
+            elif not isinstance(item, dict):
+                message = f"a record must be a JSON object, not {show(item)}"
+                broken.append(Problem(source=source, line=line, unit=unit, message=message, value=show(item)))
+            elif item:
+                lines.append(line)
+                objects.append(item)
+        names |= dict.fromkeys(key for keys in dict.fromkeys(map(tuple, objects)) for key in keys)
+        if len(names) > MAX_COLUMNS:
+            raise file_error(
+                source, f"its records have more than the limit of {MAX_COLUMNS:,} different keys"
+            )
+        yield Chunk(lines, {name: [each.get(name) for each in objects] for name in names}, broken)

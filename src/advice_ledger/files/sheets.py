@@ -1,0 +1,104 @@
+"""Excel and OpenDocument workbooks."""
+
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date, datetime, time
+from functools import partial
+from typing import Any
+
+from advice_ledger.extras import needs_extra
+from advice_ledger.files.cells import cell_text
+from advice_ledger.files.chunks import (
+    CHUNK_ROWS,
+    MAX_HEADER_LINE,
+    Chunk,
+    Table,
+    above_header,
+    column_names,
+    from_rows,
+    header_score,
+    is_empty,
+)
+from advice_ledger.files.problems import file_error
+from advice_ledger.files.sources import Source
+from advice_ledger.text import listed, show
+
+MAX_SHEET_CELLS = 50_000_000
+
+_Rows = list[list[Any]]
+
+
+def read_workbook(source: Source, title: str, wanted: Collection[str], sheet: str | None) -> list[Table]:
+    """Return the sheet that is named, or every visible one that is not empty."""
+    grids = _load(source, sheet)
+    tables = []
+    for name, rows in grids.items():
+        numbered = [(line, row) for line, row in enumerate(rows, 1) if not all(map(is_empty, row))]
+        if numbered:
+            label = source.name if len(grids) == 1 and sheet is None else f"{source.name}[{name}]"
+            tables.append(_table(label, f"{title}/{name}", numbered, wanted))
+    if not tables:
+        raise file_error(source.name, "it is empty")
+    return tables
+
+
+def _load(source: Source, only: str | None) -> dict[str, _Rows]:
+    with needs_extra("excel", "Reading a workbook"):
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with source.binary() as stream, CalamineWorkbook.from_filelike(stream) as book:
+            names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+            if only is not None:
+                names = [name for name in book.sheet_names if name.casefold() == only.casefold()]
+            if not names:
+                known = listed(map(show, book.sheet_names or ["none"]))
+                raise file_error(source.name, f"it has no sheet {show(only or '')}, only {known}")
+            return {name: _grid(book.get_sheet_by_name(name), source) for name in names}
+    except CalamineError as error:
+        message = f"it is not a workbook that can be read ({show(str(error))})"
+        raise file_error(source.name, message) from None
+
+
+def _grid(sheet: Any, source: Source) -> _Rows:
+    if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_SHEET_CELLS:
+        raise file_error(source.name, f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells")
+    rows: _Rows = sheet.to_python(skip_empty_area=False)
+    # Cells merged downwards show one value for all their rows, but only the first holds it.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and not all(map(is_empty, row)):
+                row[left] = rows[top][left]
+    return rows
+
+
+def _table(source: str, title: str, numbered: list[tuple[int, list[Any]]], wanted: Collection[str]) -> Table:
+    scores = [header_score(row, wanted) for _, row in numbered[:MAX_HEADER_LINE]]
+    above = scores.index(max(scores))
+    header = numbered[above][1]
+    names = column_names([cell_text(cell) for cell in header], source)
+    body = [(line, row) for line, row in numbered[above + 1 :] if row != header]
+    _restore_midnights([row for _, row in body])
+    chunks = partial(_chunks, names, body)
+    return Table(
+        source=source,
+        title=title,
+        names=names,
+        chunks=chunks,
+        unit="row",
+        warnings=above_header(above, "row"),
+    )
+
+
+def _restore_midnights(rows: _Rows) -> None:
+    """Calamine gives a time of 00:00 as a bare date, which would escape the zone of the times around it."""
+    for index, column in enumerate(zip(*rows, strict=True)):
+        if {date, datetime} <= set(map(type, column)):
+            for row in rows:
+                if type(row[index]) is date:
+                    row[index] = datetime.combine(row[index], time())
+
+
+def _chunks(names: Sequence[str], body: Sequence[tuple[int, list[Any]]]) -> Iterator[Chunk]:
+    for start in range(0, len(body), CHUNK_ROWS):
+        lines, rows = zip(*body[start : start + CHUNK_ROWS], strict=True)
+        yield from_rows(names, lines, rows)
