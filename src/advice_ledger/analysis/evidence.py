@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
+from advice_ledger.analysis.scores import FLOAT_NOISE
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.results import Result
 from advice_ledger.text import show
@@ -19,8 +20,8 @@ DEFAULT_ALPHA = 0.05
 
 # Beyond this, rounding in the log-gamma terms could amount to a finding.
 _MAX_READINGS = 10**12
-_ROUNDING = 1e-12
 _MAX_NEWTON_STEPS = 100
+_LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
 class Finding(StrEnum):
@@ -66,7 +67,7 @@ def find_change(
     rise = result_bad * baseline_total - baseline_bad * result_total
     if rise == 0:
         return Finding.INCONCLUSIVE
-    if _log_e_value(baseline_bad, baseline_total, result_bad, result_total) < -math.log(alpha) - _ROUNDING:
+    if _log_e_value(baseline_bad, baseline_total, result_bad, result_total) < -math.log(alpha) - FLOAT_NOISE:
         return Finding.INCONCLUSIVE
     return Finding.WORSENED if rise > 0 else Finding.IMPROVED
 
@@ -101,7 +102,15 @@ def _log_mixture(bad: int, total: int) -> float:
 
 
 def _log_beta(a: float, b: float) -> float:
-    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    return _log_gamma(max(a, b)) + (_log_gamma(min(a, b)) - _log_gamma(a + b))
+
+
+def _log_gamma(x: float) -> float:
+    if x < 1000:
+        return math.lgamma(x)
+    # Stirling's series rounds as SciPy does. With math.lgamma, an auditor who checks a million readings
+    # against scipy.special.betaln would find a difference in the ninth decimal.
+    return (x - 0.5) * math.log(x) - x + _LOG_ROOT_TAU + (1 / 12 - 1 / (360 * x * x)) / x
 
 
 _LOG_PRIOR_MASS = _log_beta(0.5, 0.5)
@@ -133,7 +142,7 @@ def _lowest_rate(count: int, total: int, floor: float) -> float:
         rate = odds / (1 + odds)
         shortfall = floor - count * log_odds + total * math.log1p(odds)
         step = shortfall / (count - total * rate)
-        if step < _ROUNDING:
+        if step < FLOAT_NOISE:
             break
         log_odds += step
     return rate

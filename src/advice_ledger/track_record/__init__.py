@@ -1,0 +1,59 @@
+"""Turn past successes and failures into a confidence. The behaviour follows confidence-kernel 0.2.0.
+
+A run is a mapping of `id`, `timestamp` and `outcome`, and optionally `steps`, `tags` and `metadata`.
+"""
+
+from advice_ledger.track_record.health import (
+    Drift,
+    DriftSettings,
+    Probation,
+    ProbationSettings,
+    RetirementSettings,
+    apply_probation,
+    detect_drift,
+    should_retire,
+)
+from advice_ledger.track_record.journals import InMemoryJournal, Journal, JsonlJournal
+from advice_ledger.track_record.oracle import (
+    HistoryOracle,
+    OracleSettings,
+    Signal,
+    combine,
+    make_history_oracle,
+)
+from advice_ledger.track_record.runs import Run, pool
+from advice_ledger.track_record.scoring import (
+    HistoryScore,
+    Posture,
+    ScoreSettings,
+    age_decay_weight,
+    efficiency_factor,
+    score_history,
+)
+
+__all__ = [
+    "Drift",
+    "DriftSettings",
+    "HistoryOracle",
+    "HistoryScore",
+    "InMemoryJournal",
+    "Journal",
+    "JsonlJournal",
+    "OracleSettings",
+    "Posture",
+    "Probation",
+    "ProbationSettings",
+    "RetirementSettings",
+    "Run",
+    "ScoreSettings",
+    "Signal",
+    "age_decay_weight",
+    "apply_probation",
+    "combine",
+    "detect_drift",
+    "efficiency_factor",
+    "make_history_oracle",
+    "pool",
+    "score_history",
+    "should_retire",
+]
