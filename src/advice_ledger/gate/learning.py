@@ -1,0 +1,162 @@
+"""Learning settings whose error rate is certified: Learn-then-Test (Angelopoulos and others, 2021)."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from advice_ledger import __version__
+from advice_ledger.gate.candidates import Candidate, Tally, order_candidates
+from advice_ledger.gate.certificate import SIGNIFICANCE, acts_needed, check_max_risk, risk_p_value
+from advice_ledger.gate.history import PastCase, check_history, hash_history
+from advice_ledger.gate.settings import GateSettings
+from advice_ledger.results import Result
+from advice_ledger.text import plural
+from advice_ledger.values import check_integer, convert_settings
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class CandidateTest(Result):
+    """How one candidate did on the half of the history that had no say in choosing it."""
+
+    min_strength: float
+    knife_edge_scale: float
+    alpha: float
+    min_support: float
+    acts: int
+    wrong: int
+    p_value: float
+    certified: bool
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Provenance(Result):
+    """Enough to check learned settings, and to learn the same ones again."""
+
+    history_hash: str
+    seed: int
+    max_risk: float
+    confidence: float
+    ordering_cases: int
+    testing_cases: int
+    tested: tuple[CandidateTest, ...]
+    act_rate: float
+    package_version: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class LearnedSettings(Result):
+    """Settings and what they rest on. Unless they are `certified`, they hold everything.
+
+    `acts_needed` is how many acts the testing half must have, none of them wrong, to certify the risk.
+    """
+
+    certified: bool
+    settings: GateSettings
+    acts_needed: int
+    acts_needed_at_half_risk: int
+    summary: str
+    provenance: Provenance
+
+
+def learn_settings(
+    history: Iterable[PastCase | Mapping[str, Any]],
+    max_risk: float,
+    seed: int = 0,
+    *,
+    base: GateSettings | Mapping[str, Any] | None = None,
+) -> LearnedSettings:
+    """Find the settings that act most, with 95 % confidence that at most `max_risk` of acts are wrong.
+
+    What is not learned, `require_calibration` and `audit_rate`, is kept from `base`.
+    """
+    max_risk, seed = check_max_risk(max_risk), check_integer(seed, "seed", maximum=2**63 - 1)
+    kept, cases = convert_settings(GateSettings, base), check_history(history)
+    ordering, testing = _split(cases, seed)
+    calibrated = replace(kept, calibration_scores=_scores_of_correct(ordering), hold_reason=None)
+    candidates = order_candidates(Tally(ordering, calibrated), max_risk)
+    tested = tuple(_test_in_order(candidates, Tally(testing, calibrated), max_risk))
+    best = max((test for test in tested if test.certified), key=lambda test: test.acts, default=None)
+    provenance = Provenance(
+        history_hash=hash_history(cases),
+        seed=seed,
+        max_risk=max_risk,
+        confidence=1 - SIGNIFICANCE,
+        ordering_cases=len(ordering),
+        testing_cases=len(testing),
+        tested=tested,
+        act_rate=best.acts / len(testing) if best else 0.0,
+        package_version=__version__,
+    )
+    flawless, at_half = acts_needed(max_risk), acts_needed(max_risk, error_rate=max_risk / 2)
+    return LearnedSettings(
+        certified=best is not None,
+        settings=_settings_for(best, calibrated, max_risk),
+        acts_needed=flawless,
+        acts_needed_at_half_risk=at_half,
+        summary=_describe_success(best, provenance)
+        if best
+        else _describe_failure(provenance, flawless, at_half),
+        provenance=provenance,
+    )
+
+
+def _split(cases: Sequence[PastCase], seed: int) -> tuple[list[PastCase], list[PastCase]]:
+    # Python promises the same numbers from a seed in every version only for `random()`, not for `shuffle`.
+    draw = random.Random(seed).random
+    shuffled = sorted(range(len(cases)), key=lambda _: draw())
+    half = len(cases) // 2
+    # Each half keeps the history's order, which is far kinder to the processor's cache.
+    return [cases[at] for at in sorted(shuffled[:half])], [cases[at] for at in sorted(shuffled[half:])]
+
+
+def _scores_of_correct(cases: Iterable[PastCase]) -> dict[str, list[float]]:
+    scores = defaultdict(list)
+    for case in cases:
+        if case.correct and case.evidence.score is not None:
+            scores[case.action].append(case.evidence.score)
+    return dict(sorted(scores.items()))
+
+
+def _test_in_order(candidates: Iterable[Candidate], tally: Tally, max_risk: float) -> Iterator[CandidateTest]:
+    """Stopping at the first failure is what lets every test use the whole 5 %."""
+    for candidate in candidates:
+        acts, wrong = tally.count(candidate)
+        p_value = risk_p_value(acts=acts, wrong=wrong, max_risk=max_risk)
+        certified = p_value <= SIGNIFICANCE
+        yield CandidateTest(
+            **candidate._asdict(), acts=acts, wrong=wrong, p_value=p_value, certified=certified
+        )
+        if not certified:
+            return
+
+
+def _settings_for(best: CandidateTest | None, calibrated: GateSettings, max_risk: float) -> GateSettings:
+    if best is None:
+        reason = f"the history could not certify that at most {percent(max_risk)} of acts are wrong"
+        return replace(calibrated, hold_reason=reason)
+    return replace(calibrated, **{name: getattr(best, name) for name in Candidate._fields})
+
+
+def _describe_success(best: CandidateTest, provenance: Provenance) -> str:
+    return (
+        f"Certified, with {percent(provenance.confidence)} confidence: "
+        f"at most {percent(provenance.max_risk)} of acts are wrong. "
+        f"On {plural(provenance.testing_cases, 'test case')} these settings acted on "
+        f"{best.acts:,} ({percent(provenance.act_rate)}), and got {best.wrong:,} wrong."
+    )
+
+
+def _describe_failure(provenance: Provenance, flawless: int, at_half: int) -> str:
+    risk, tried = provenance.max_risk, provenance.tested[0]
+    return (
+        f"Not certified, so these settings hold everything. The surest candidate acted on {tried.acts:,} of "
+        f"{plural(provenance.testing_cases, 'test case')} and got {tried.wrong:,} wrong. Certifying "
+        f"{percent(risk)} needs {plural(flawless, 'acted-on case')} with none wrong, or {at_half:,} with "
+        f"{percent(risk / 2)} wrong, in the half of the history that is tested."
+    )
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:.3g} %"
