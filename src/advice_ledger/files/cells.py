@@ -66,7 +66,9 @@ def read_word(cell: object, field: str, words: type[StrEnum]) -> str | None:
         if typed == _unjoined(word):
             return word.value
     allowed = listed((show(word.value) for word in words), "or")
-    raise InvalidValueError(f"{field} must be {allowed}, not {show(cell)}", field=field)
+    raise InvalidValueError(
+        f"{field} must be {allowed}, not {show(cell)}; --map translates other words", field=field
+    )
 
 
 def _unjoined(word: str) -> str:

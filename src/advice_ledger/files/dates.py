@@ -22,7 +22,8 @@ _MONTHS = {
 }
 _OFFSET = r"(?:utc|gmt)?(?P<sign>[+-])(?P<hours>[01]?\d|2[0-3])(?::?(?P<minutes>[0-5]\d))?|z|utc|gmt"
 _DATE_AND_TIME = re.compile(
-    r"(?P<date>.+?)(?:t|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"(?P<date>.+?)(?:t|,? (?:at )?)"
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     rf"(?: ?(?P<half>[ap])\.?m\.?)?(?: ?(?P<zone>{_OFFSET})(?: utc)?)?",
     re.ASCII,
 )
@@ -119,7 +120,10 @@ class DateReader:
             return self._in_order(match[1], match[3], match[4])
         for pattern in _DATES:
             if (match := pattern.fullmatch(text)) and (month := _month(match["month"])) is not None:
-                return date(self._year(match["year"]), month, int(match["day"]))
+                year, day = match["year"], match["day"]
+                if self.order == "ymd" and len(year) == 2:
+                    year, day = day, year
+                return date(self._year(year), month, int(day))
         return None
 
     def _in_order(self, first: str, second: str, last: str) -> date:

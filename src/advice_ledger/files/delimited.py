@@ -23,7 +23,7 @@ from advice_ledger.files.sources import TextSource
 from advice_ledger.text import plural, show
 
 _SEPARATORS = ",;\t|"
-_BLOCK_CHARACTERS = 256 * 1024
+_BLOCK_CHARACTERS = 64 * 1024  # Small enough to stay in the processor's cache.
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +97,7 @@ class _Reader:
         return block + rest
 
     def _split_plain(self, block: str, line: int) -> Chunk | None:
-        """Split a block with no quotes and no odd rows. It makes no list for each row, which halves the time."""
+        """Split a block with no quotes and no odd rows. Making no list for each row halves the time."""
         if "\r" in block:
             block = block.replace("\r\n", "\n")
         if '"' in block or "\r" in block or not block.endswith("\n") or self.header.padded:

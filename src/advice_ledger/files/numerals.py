@@ -13,8 +13,8 @@ from advice_ledger.values import check_number
 
 _GRAMMARS = {
     mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?P<gap>[{other} '\u2019])\d{{3}}(?:(?P=gap)\d{{3}})*)(?:[{mark}]\d*)?"
-        rf"|[{mark}]\d+)(?:e[+-]?\d+)?",
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?P<gap>[{other} '\u2019])\d{{3}}(?:(?P=gap)\d{{3}})*)"
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?",
         re.ASCII,
     )
     for mark, other in (".,", ",.")

@@ -24,9 +24,9 @@ from advice_ledger.files.sheets import read_workbook
 from advice_ledger.files.sources import Source, as_text, open_source
 from advice_ledger.text import listed, show
 
-_JSON_LINES = {".jsonl", ".ndjson"}
+JSON_LINES = {".jsonl", ".ndjson"}
 _DELIMITED = {".csv", ".tsv", ".tab"}
-SUFFIXES = {*_DELIMITED, *_JSON_LINES, ".json", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"}
+SUFFIXES = {*_DELIMITED, *JSON_LINES, ".json", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"}
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _T = TypeVar("_T")
@@ -67,8 +67,8 @@ def _tables(
         start = characters.read(65536).lstrip()
     if not start:
         raise file_error(source.name, "it is empty")
-    if suffix in {*_JSON_LINES, ".json"} or (start[0] in "[{" and suffix not in _DELIMITED):
-        return read_json(text, title, named_lines=suffix in _JSON_LINES)
+    if suffix in {*JSON_LINES, ".json"} or (start[0] in "[{" and suffix not in _DELIMITED):
+        return read_json(text, title, named_lines=suffix in JSON_LINES)
     return [read_delimited(text, title, wanted, separator)]
 
 

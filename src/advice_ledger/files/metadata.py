@@ -1,0 +1,76 @@
+"""A row's metadata: its `metadata` cell, and the columns that no field took."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, time, timedelta
+from decimal import Decimal
+from json.encoder import encode_basestring
+from typing import Any
+from uuid import UUID
+
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.files.cells import cell_text, is_missing
+from advice_ledger.files.chunks import Cells
+from advice_ledger.files.converters import Converted, Converter
+from advice_ledger.files.json_tables import parse_json
+from advice_ledger.text import show
+from advice_ledger.values import MAX_METADATA_BYTES, canonical_json, check_metadata
+
+_MAX_BYTES_PER_CHARACTER = 4
+
+
+class MetadataReader:
+    def __init__(self, default: object) -> None:
+        self._default = default
+        self._own = Converter(lambda cell: _merged(self._or_default(cell), {}))
+        self._rows = Converter(lambda row: _merged(self._or_default(row[0]), row[1]))
+
+    def read(self, own: Cells, others: Mapping[str, Cells]) -> Converted:
+        if not others:
+            return self._own.convert(own)
+        if self._default is None and own.count(None) == len(own) and (values := _from_plain_text(others)):
+            return Converted(values, {})
+        rows = [dict(zip(others, row, strict=True)) for row in zip(*others.values(), strict=True)]
+        return self._rows.convert(list(zip(own, rows, strict=True)))
+
+    def _or_default(self, cell: object) -> object:
+        return self._default if is_missing(cell) else cell
+
+
+def column_at_fault(others: Mapping[str, Cells], index: int) -> str | None:
+    """Return the column whose cell could not be metadata even alone."""
+    for name, cells in others.items():
+        try:
+            _merged(None, {name: cells[index]})
+        except InvalidValueError:
+            return name
+    return None
+
+
+def _merged(own: object, others: Mapping[str, Any]) -> str | None:
+    metadata = check_metadata(parse_json(own, "metadata") if isinstance(own, str) else own)
+    for name, cell in others.items():
+        if cell is None or cell == "":
+            continue
+        if name in metadata:
+            raise InvalidValueError(f"{show(name)} is both a column and a key of metadata", field="metadata")
+        metadata[name] = cell_text(cell) if isinstance(cell, (date, time, timedelta, Decimal, UUID)) else cell
+    if not metadata:
+        return None
+    return canonical_json(check_metadata(metadata) if others else metadata)
+
+
+def _from_plain_text(others: Mapping[str, Cells]) -> Sequence[str | None] | None:
+    """Write the canonical JSON directly, when every cell is text that no limit comes near."""
+    members = []
+    for name in sorted(others):
+        try:
+            if b"\0" in (name + "".join(others[name])).encode():
+                return None
+        except (TypeError, UnicodeEncodeError):
+            return None
+        key = f",{encode_basestring(name)}:"
+        members.append([key + encode_basestring(cell) if cell else "" for cell in others[name]])
+    rows = list(map("".join, zip(*members, strict=True)))
+    if max(map(len, rows)) >= MAX_METADATA_BYTES // _MAX_BYTES_PER_CHARACTER:
+        return None
+    return [f"{{{row[1:]}}}" if row else None for row in rows]

@@ -1,0 +1,181 @@
+"""Turn one table's chunks into batches, and say what is wrong with the rows that are left out."""
+
+import dataclasses
+import difflib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress, repeat
+from typing import Any
+
+from advice_ledger.batches import FIELDS, Batch
+from advice_ledger.files.cells import cell_text, is_missing
+from advice_ledger.files.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
+from advice_ledger.files.converters import Converter
+from advice_ledger.files.fields import DEFAULTS, Warn, field_converter, number_converter, part_converter
+from advice_ledger.files.layouts import REQUIRED, Layout, find_layouts
+from advice_ledger.files.mapping import FileMapping, Rule
+from advice_ledger.files.metadata import MetadataReader, column_at_fault
+from advice_ledger.files.problems import Problem
+from advice_ledger.records import Kind, State
+from advice_ledger.text import show
+
+_SHOWN_CHARACTERS = 80
+
+
+class TableReader:
+    def __init__(self, table: Table, kind: Kind, mapping: FileMapping, warn: Warn) -> None:
+        self.table = table
+        self.kind = kind
+        self.mapping = mapping
+        self.warn = warn
+        self._names = list(table.names)
+        self._readers = self._make_readers()
+
+    def drafts(self) -> Iterator[tuple[list[Batch], list[Problem]]]:
+        """Yield each chunk's batches and problems. Bad rows are still there, with `None` for a fault."""
+        for chunk in self.table.chunks():
+            if len(chunk.columns) != len(self._names):
+                self._names = list(chunk.columns)
+                self._readers = self._make_readers()
+            problems = list(chunk.broken)
+            batches = [reader.read(chunk, problems) for reader in self._readers]
+            yield batches, sorted(dict.fromkeys(problems), key=lambda problem: problem.line)
+
+    def _make_readers(self) -> list["_LayoutReader"]:
+        layouts = find_layouts(self._names, self.kind, self.mapping, self.table.source) if self._names else []
+        return [_LayoutReader(self, layout) for layout in layouts]
+
+
+def without_lines(batch: Batch, lines: Collection[int]) -> Batch:
+    if not lines:
+        return batch
+    keep = [line not in lines for line in batch.lines]
+    columns = {field: list(compress(values, keep)) for field, values in batch.columns.items()}
+    return dataclasses.replace(batch, lines=list(compress(batch.lines, keep)), columns=columns)
+
+
+@dataclass(frozen=True, slots=True)
+class _Draft:
+    """A chunk that is being converted, and the list that its problems go to."""
+
+    table: Table
+    chunk: Chunk
+    problems: list[Problem]
+
+    def convert(self, converter: Converter, column: str) -> Sequence[Any]:
+        return self.convert_cells(converter, self.chunk.columns[column], column)
+
+    def convert_cells(self, converter: Converter, cells: Cells, column: str | None) -> Sequence[Any]:
+        converted = converter.convert(cells)
+        for index, message in converted.faults.items():
+            self.blame(index, column, cells[index], message)
+        return converted.values
+
+    def blame(self, index: int, column: str | None, cell: object, message: str) -> None:
+        value = (show(cell) if isinstance(cell, (dict, list)) else cell_text(cell))[:_SHOWN_CHARACTERS]
+        source, unit, line = self.table.source, self.table.unit, self.chunk.lines[index]
+        self.problems.append(
+            Problem(source=source, unit=unit, line=line, column=column, value=value, message=message)
+        )
+
+    def constant(self, cell: object) -> Cells:
+        return [cell] * len(self.chunk.lines)
+
+
+class _LayoutReader:
+    def __init__(self, owner: TableReader, layout: Layout) -> None:
+        self._table, self._kind, self._warn, self._layout = owner.table, owner.kind, owner.warn, layout
+        mapping, fields = owner.mapping, FIELDS[owner.kind]
+        required = {*REQUIRED[self._kind], *(["exposed"] if mapping.in_force else [])}
+        given = {*layout.columns, *layout.templates, *mapping.set, *DEFAULTS, *required}
+        self._fields = {
+            field: field_converter(field, mapping, self._warn, required=field in required)
+            for field in fields
+            if field in given and field != "metadata"
+        }
+        self._parts = {
+            name: part_converter(name) for parts in layout.templates.values() for name in parts[1::2]
+        }
+        compared = [layout.rule.column, layout.rule.limit] if layout.rule else []
+        self._numbers = {name: number_converter(name, mapping) for name in compared if isinstance(name, str)}
+        self._kept = [name for name in layout.others if "metadata" in fields and not UNNAMED.fullmatch(name)]
+        self._passed_over = [name for name in layout.others if name not in self._kept]
+        has_metadata = self._kept or ("metadata" in given and "metadata" in fields)
+        self._metadata = MetadataReader(mapping.set.get("metadata")) if has_metadata else None
+        self._warn_of_near_misses([field for field in fields if field not in given])
+
+    def read(self, chunk: Chunk, problems: list[Problem]) -> Batch:
+        if self._layout.check is not None:
+            chunk = _where_filled(chunk, self._layout.check)
+        columns = self._read_columns(_Draft(self._table, chunk, problems)) if chunk.lines else {}
+        return Batch(kind=self._kind, source=self._table.source, lines=chunk.lines, columns=columns)
+
+    def _read_columns(self, draft: _Draft) -> dict[str, Sequence[Any]]:
+        columns = self._apply(self._layout.rule, draft) if self._layout.rule else {}
+        for field, converter in self._fields.items():
+            if field not in columns:
+                columns[field] = draft.convert_cells(
+                    converter, self._cells(field, draft), self._layout.columns.get(field)
+                )
+        if self._metadata is not None:
+            columns["metadata"] = self._read_metadata(self._metadata, draft)
+        for name in self._passed_over:
+            if not all(map(is_empty, draft.chunk.columns[name])):
+                why = "it has no name" if UNNAMED.fullmatch(name) else f"{self._kind} hold no metadata"
+                self._warn(f"passed over {show(name)}, because {why}")
+        return columns
+
+    def _apply(self, rule: Rule, draft: _Draft) -> dict[str, Sequence[Any]]:
+        numbers = {name: draft.convert(converter, name) for name, converter in self._numbers.items()}
+        is_value = self._layout.columns.get("value") == rule.column
+        return {"state": _states(rule, numbers), **({"value": numbers[rule.column]} if is_value else {})}
+
+    def _cells(self, field: str, draft: _Draft) -> Cells:
+        if field in self._layout.columns:
+            return draft.chunk.columns[self._layout.columns[field]]
+        if field not in self._layout.templates:
+            return draft.constant(None)
+        parts = [
+            [cell or "" for cell in draft.convert(self._parts[part], part)]
+            if index % 2
+            else draft.constant(part)
+            for index, part in enumerate(self._layout.templates[field])
+        ]
+        return list(map("".join, zip(*parts, strict=True)))
+
+    def _read_metadata(self, reader: MetadataReader, draft: _Draft) -> Sequence[Any]:
+        own = self._cells("metadata", draft)
+        others = {name: draft.chunk.columns[name] for name in self._kept}
+        converted = reader.read(own, others)
+        for index, message in converted.faults.items():
+            if (name := column_at_fault(others, index)) is not None:
+                draft.blame(index, name, others[name][index], message)
+            else:
+                draft.blame(index, self._layout.columns.get("metadata"), own[index], message)
+        return converted.values
+
+    def _warn_of_near_misses(self, absent: Sequence[str]) -> None:
+        fields = {fold(field): field for field in absent}
+        for name in self._layout.others:
+            for near in difflib.get_close_matches(fold(name)[:_SHOWN_CHARACTERS], fields, n=1, cutoff=0.7):
+                self._warn(
+                    f"the column {show(name)} is not a field; if it means {fields[near]}, use --rename"
+                )
+
+
+def _where_filled(chunk: Chunk, column: str) -> Chunk:
+    """In a wide table, an empty cell means that the check was not made."""
+    keep = [not is_missing(cell) for cell in chunk.columns[column]]
+    if all(keep):
+        return chunk
+    columns = {name: list(compress(cells, keep)) for name, cells in chunk.columns.items()}
+    return Chunk(list(compress(chunk.lines, keep)), columns)
+
+
+def _states(rule: Rule, numbers: dict[str, Sequence[float | None]]) -> list[str | None]:
+    limits = numbers[rule.limit] if isinstance(rule.limit, str) else repeat(rule.limit)
+    bad, good = State.BAD.value, State.GOOD.value
+    return [
+        None if number is None or limit is None else bad if rule.compare(number, limit) else good
+        for number, limit in zip(numbers[rule.column], limits, strict=False)
+    ]

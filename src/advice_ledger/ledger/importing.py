@@ -1,0 +1,113 @@
+"""Importing files and data frames."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from advice_ledger.errors import InvalidTypeError, InvalidValueError
+from advice_ledger.files.frames import read_frame
+from advice_ledger.files.mapping import MappingLike, load_mapping
+from advice_ledger.files.reading import Reading, find_files, open_reading
+from advice_ledger.files.rejects import check_rejects_path
+from advice_ledger.ledger.context import Context, HasContext
+from advice_ledger.ledger.import_run import Imported, ImportRun, Progress, RunOptions
+from advice_ledger.records import Kind
+from advice_ledger.store.database import Database
+from advice_ledger.text import show
+from advice_ledger.values import check_integer
+
+PathLike = str | os.PathLike[str]
+
+
+class ImportMethods(HasContext):
+    def import_files(
+        self,
+        *paths: PathLike | Iterable[PathLike],
+        kind: Kind | str | None = None,
+        mapping: MappingLike | None = None,
+        dry_run: bool = False,
+        rejects: PathLike | None = None,
+        commit_every: int | None = None,
+        progress: Progress | None = None,
+    ) -> Imported:
+        """Store the records in files or folders, in one transaction. `-` is standard input.
+
+        `mapping` is a dict, or the path of a TOML file, that says how to read them. A bad row stops the
+        import, unless `rejects` names a file to save it in. `commit_every` commits after that many lines, so
+        that other writers wait less. `progress` is called with the step's name and the records so far.
+        """
+        given = _check_paths(paths)
+        checked = load_mapping(mapping, kind)
+        options = _options(dry_run, rejects, commit_every, progress)
+        files = find_files(given, checked.kind)
+        if options.rejects is not None:
+            check_rejects_path(options.rejects, files)
+        with open_reading(files, checked) as reading:
+            return _run(self._context, reading, options)
+
+    def import_frame(
+        self,
+        frame: Any,
+        *,
+        kind: Kind | str | None = None,
+        mapping: MappingLike | None = None,
+        dry_run: bool = False,
+        rejects: PathLike | None = None,
+        commit_every: int | None = None,
+        progress: Progress | None = None,
+    ) -> Imported:
+        """Like `import_files`, for a pandas or Polars frame."""
+        options = _options(dry_run, rejects, commit_every, progress)
+        if options.rejects is not None:
+            check_rejects_path(options.rejects, [])
+        return _run(self._context, Reading([read_frame(frame)], load_mapping(mapping, kind)), options)
+
+
+def _run(context: Context, reading: Reading, options: RunOptions) -> Imported:
+    if not (options.dry_run and context.database.status().state == "missing"):
+        return ImportRun(context, reading, options).run()
+    # A dry run must not set up the ledger, so it runs in an empty one of its own.
+    with (
+        tempfile.TemporaryDirectory(prefix="advice-ledger-") as folder,
+        closing(Database(f"sqlite:///{folder}/dry-run.db", schema_name=None, create=True)) as scratch,
+    ):
+        return ImportRun(replace(context, database=scratch), reading, options).run()
+
+
+def _options(
+    dry_run: bool, rejects: PathLike | None, commit_every: int | None, progress: Progress | None
+) -> RunOptions:
+    return RunOptions(
+        dry_run=dry_run,
+        rejects=None if rejects is None else Path(_check_path(rejects)),
+        commit_every=None
+        if commit_every is None
+        else check_integer(commit_every, "commit_every", minimum=1, maximum=10**12),
+        progress=progress,
+    )
+
+
+def _check_paths(paths: Iterable[PathLike | Iterable[PathLike]]) -> list[str]:
+    checked = []
+    for each in paths:
+        if hasattr(each, "columns"):
+            raise InvalidTypeError("import_files takes paths; for a data frame, call import_frame")
+        several = (
+            isinstance(each, Iterable) and not isinstance(each, str | bytes) and not hasattr(each, "read")
+        )
+        checked += [_check_path(path) for path in (each if several else [each])]  # type: ignore[union-attr]
+    if not checked:
+        raise InvalidValueError("give at least one file or folder to import")
+    return checked
+
+
+def _check_path(path: object) -> str:
+    if not isinstance(path, str | os.PathLike) or not isinstance(text := os.fspath(path), str):
+        raise InvalidTypeError(f"expected the path of a file or folder, not {show(path)}")
+    if not text or "\0" in text:
+        raise InvalidValueError(f"{show(text)} is not a path")
+    return text
