@@ -40,6 +40,7 @@ class Table:
     names: Sequence[str]
     chunks: Callable[[], Iterator[Chunk]]
     unit: str = "line"
+    separator: str | None = None
     warnings: Sequence[str] = ()
 
 

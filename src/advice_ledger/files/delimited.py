@@ -43,7 +43,14 @@ class _Header:
 def read_delimited(text: TextSource, title: str, wanted: Collection[str], separator: str | None) -> Table:
     reader = _Reader(text, _find_header(text, wanted, separator))
     warnings = [*text.warnings, *above_header(reader.header.lines_above, "line")]
-    return Table(source=text.name, title=title, names=reader.names, chunks=reader.chunks, warnings=warnings)
+    return Table(
+        source=text.name,
+        title=title,
+        names=reader.names,
+        chunks=reader.chunks,
+        separator=reader.header.separator,
+        warnings=warnings,
+    )
 
 
 def _find_header(text: TextSource, wanted: Collection[str], separator: str | None) -> _Header:

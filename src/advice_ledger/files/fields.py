@@ -9,9 +9,10 @@ from typing import Any
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.cells import cell_text, plain, read_boolean, read_text, read_word
+from advice_ledger.files.chunks import fold
 from advice_ledger.files.converters import Converter, ReadMany, ReadOne
 from advice_ledger.files.dates import read_standard
-from advice_ledger.files.mapping import FileMapping
+from advice_ledger.files.mapping import ALL_FIELDS, FileMapping
 from advice_ledger.files.numerals import NumberReader
 from advice_ledger.records import Basis, Resolution, State, Status
 from advice_ledger.text import show
@@ -57,6 +58,15 @@ def number_converter(column: str, mapping: FileMapping) -> Converter:
 def part_converter(column: str) -> Converter:
     """Return the converter for a part of a built value."""
     return Converter(_filled(partial(read_text, field=column), column, None, required=True), _clean_text)
+
+
+def split_field(old: str, new: str) -> tuple[str | None, str]:
+    """Take the field from `state:Fail`. Where none is named, it is the one that has the word `new`."""
+    prefix, colon, rest = old.partition(":")
+    if colon and fold(prefix) in ALL_FIELDS:
+        return ALL_FIELDS[fold(prefix)], rest
+    owners = {word.value: field for field, words in WORDS.items() for word in words}
+    return {**owners, "true": "exposed", "false": "exposed"}.get(plain(new)), old
 
 
 def _readers(field: str, mapping: FileMapping, warn: Warn) -> tuple[ReadOne, ReadMany | None]:

@@ -23,7 +23,7 @@ REQUIRED = {
     ]
     for kind, record in RECORD_TYPES.items()
 }
-_JUDGMENTS = {"engine_judgment", "human_judgment"}
+JUDGMENTS = {"engine_judgment", "human_judgment"}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -210,6 +210,6 @@ def _missing(table: Table, kind: Kind, mapping: FileMapping) -> str:
         *mapping.set,
     }
     if kind is Kind.PAIRS:
-        return "" if given & _JUDGMENTS else "engine_judgment or human_judgment"
+        return "" if given & JUDGMENTS else "engine_judgment or human_judgment"
     missing = [field for field in REQUIRED[kind] if field not in given]
     return listed(missing) if missing else ""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import chain
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.cells import is_missing, plain
@@ -19,7 +20,15 @@ _GRAMMARS = {
     )
     for mark, other in (".,", ",.")
 }
+_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*")
 _PLAIN_CHARACTERS = re.compile(r"[0-9.eE+-]*")
+
+
+def possible_thousands(cells: Sequence[str]) -> str | None:
+    """Return a cell such as 1.234, unless another shows what the decimal mark is."""
+    marked = (cell for cell in cells if "." in cell or "," in cell)
+    first = next(marked, "")
+    return first if all(map(_THOUSANDS.fullmatch, chain([first], marked))) else None
 
 
 class NumberReader:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress, repeat
 from typing import Any
@@ -12,9 +12,10 @@ from advice_ledger.files.cells import cell_text, is_missing
 from advice_ledger.files.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
 from advice_ledger.files.converters import Converter
 from advice_ledger.files.fields import DEFAULTS, Warn, field_converter, number_converter, part_converter
-from advice_ledger.files.layouts import REQUIRED, Layout, find_layouts
+from advice_ledger.files.layouts import JUDGMENTS, REQUIRED, Layout, find_layouts
 from advice_ledger.files.mapping import FileMapping, Rule
 from advice_ledger.files.metadata import MetadataReader, column_at_fault
+from advice_ledger.files.numerals import possible_thousands
 from advice_ledger.files.problems import Problem
 from advice_ledger.records import Kind, State
 from advice_ledger.text import show
@@ -102,6 +103,10 @@ class _LayoutReader:
         self._passed_over = [name for name in layout.others if name not in self._kept]
         has_metadata = self._kept or ("metadata" in given and "metadata" in fields)
         self._metadata = MetadataReader(mapping.set.get("metadata")) if has_metadata else None
+        # Semicolons suggest a country where the point marks thousands.
+        doubtful = self._table.separator == ";" and mapping.decimal is None
+        numeric = {*self._numbers, layout.columns.get("value")}
+        self._doubtful_numbers = [name for name in self._table.names if doubtful and name in numeric]
         self._warn_of_near_misses([field for field in fields if field not in given])
 
     def read(self, chunk: Chunk, problems: list[Problem]) -> Batch:
@@ -119,10 +124,7 @@ class _LayoutReader:
                 )
         if self._metadata is not None:
             columns["metadata"] = self._read_metadata(self._metadata, draft)
-        for name in self._passed_over:
-            if not all(map(is_empty, draft.chunk.columns[name])):
-                why = "it has no name" if UNNAMED.fullmatch(name) else f"{self._kind} hold no metadata"
-                self._warn(f"passed over {show(name)}, because {why}")
+        self._warn_of_contents(draft.chunk, columns)
         return columns
 
     def _apply(self, rule: Rule, draft: _Draft) -> dict[str, Sequence[Any]]:
@@ -153,6 +155,20 @@ class _LayoutReader:
             else:
                 draft.blame(index, self._layout.columns.get("metadata"), own[index], message)
         return converted.values
+
+    def _warn_of_contents(self, chunk: Chunk, columns: Mapping[str, Sequence[Any]]) -> None:
+        for name in self._passed_over:
+            if not all(map(is_empty, chunk.columns[name])):
+                why = "it has no name" if UNNAMED.fullmatch(name) else f"{self._kind} hold no metadata"
+                self._warn(f"passed over {show(name)}, because {why}")
+        while self._doubtful_numbers:
+            if cell := possible_thousands(chunk.columns[self._doubtful_numbers.pop()]):
+                self._warn(
+                    f"read the point in {show(cell)} as a decimal mark; if it marks thousands, use --decimal ,"
+                )
+        judgments = [columns[field] for field in JUDGMENTS if field in columns]
+        if judgments and not any(map(all, judgments)) and not all(map(any, zip(*judgments, strict=True))):
+            self._warn("some pairs have no judgment at all; is there a row of totals or notes?")
 
     def _warn_of_near_misses(self, absent: Sequence[str]) -> None:
         fields = {fold(field): field for field in absent}

@@ -22,7 +22,7 @@ from advice_ledger.store.staging import Stage
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-Progress = Callable[[str, int], None]
+Progress = Callable[[int], None]
 
 _BATCHES_READ_AHEAD = 16
 
@@ -56,7 +56,7 @@ class ImportRun:
         self._context = context
         self._reading = reading
         self._options = options
-        self._progress = options.progress or (lambda _step, _records: None)
+        self._progress = options.progress or (lambda _records: None)
         self._rejects = Rejects()
         self._touched = Touched()
         self._problems: list[Problem] = []
@@ -81,7 +81,7 @@ class ImportRun:
         records = 0
         for part in self._reading.parts():
             if isinstance(part, Batch):
-                self._progress("Reading", records := records + len(part.lines))
+                self._progress(records := records + len(part.lines))
                 if not self._problems:
                     yield part
             else:
@@ -95,7 +95,6 @@ class ImportRun:
             self._touched.note(batch)
             stage.put(batch)
         staged = sum(stage.counts.values())
-        self._progress("Storing", staged)
         commit_every = None if options.dry_run else options.commit_every
         added = merge(
             stage, self._context.stamp(), self._refuse, commit=self._commit, commit_every=commit_every

@@ -38,7 +38,7 @@ class ImportMethods(HasContext):
 
         `mapping` is a dict, or the path of a TOML file, that says how to read them. A bad row stops the
         import, unless `rejects` names a file to save it in. `commit_every` commits after that many lines, so
-        that other writers wait less. `progress` is called with the step's name and the records so far.
+        that other writers wait less. `progress` is called with the number of records read.
         """
         given = _check_paths(paths)
         checked = load_mapping(mapping, kind)
