@@ -57,7 +57,9 @@ def grade_readings(question: Question, readings: Iterable[Reading], settings: Gr
     return build_grade(question, *assess(question, readings, settings), settings)
 
 
-def assess(question: Question, readings: Iterable[Reading], settings: GradeSettings) -> tuple[Counts, Judgment]:
+def assess(
+    question: Question, readings: Iterable[Reading], settings: GradeSettings
+) -> tuple[Counts, Judgment]:
     if codes := structural_refusals(question, settings):
         return Counts(), refuse(codes)
     counts = count_readings(question, readings, settings)

@@ -16,6 +16,17 @@ EVIDENCE_CAVEAT = (
     "also shows up as a change. Inconclusive never means no effect."
 )
 
+_FELL_BUT_NOT_HOLDING = (
+    "The bad rate fell, yet the verdict is not-holding, because the rule counts bad readings "
+    "and a long enough log reaches any fixed count."
+)
+_TOO_SHORT = "The windows are too short for any result to be conclusive."
+_NO_USE_WAITING = "Waiting cannot help: no future reading can make this gradeable."
+_FINDINGS = {
+    Finding.IMPROVED: "The fall is more than chance explains, though a season or a trend could cause it.",
+    Finding.WORSENED: "The rise is more than chance explains, though a season or a trend could cause it.",
+    Finding.INCONCLUSIVE: "The evidence of a change is inconclusive, which does not mean there is none.",
+}
 _STRUCTURAL_REASONS = {
     Refusal.MISMATCH: "the decision is about another recommendation",
     Refusal.NO_CHECK_KEY: "the recommendation has no check key to match readings by",
@@ -62,44 +73,39 @@ def rule_in_brief(grade: Grade) -> str:
 
 
 def notes_on(grade: Grade) -> list[str]:
-    """Return the sentences without which the verdict would mislead."""
+    """Return what a reader should know beyond the verdict and the counts."""
     notes = []
     if grade.superseded_at is not None:
         notes.append(f"A later decision superseded this one at {format_instant(grade.superseded_at)}.")
     if grade.rule is Rule.FLOORS:
         notes.append(_remedy(grade))
-    if rate_fell_but_not_holding(grade):
-        notes.append(
-            "The bad rate fell, yet the verdict is not-holding, because the rule counts bad readings "
-            "and a long enough log reaches any fixed count."
-        )
-    if too_short_to_conclude(grade):
-        notes.append("The windows are too short for any result to be conclusive.")
     elif grade.verdict is not Verdict.REFUSED:
-        notes.append(_FINDINGS[finding_of(grade)])
+        notes += warnings_on(grade)
+        if _TOO_SHORT not in notes:
+            notes.append(_FINDINGS[finding_of(grade)])
     return notes
 
 
-_FINDINGS = {
-    Finding.IMPROVED: "The fall is more than chance explains, though a season or a trend could cause it.",
-    Finding.WORSENED: "The rise is more than chance explains, though a season or a trend could cause it.",
-    Finding.INCONCLUSIVE: "The evidence of a change is inconclusive, which does not mean there is none.",
-}
+def warnings_on(grade: Grade) -> list[str]:
+    """Return the sentences without which a line in a list would mislead. Many grades share each."""
+    before, after = grade.baseline, grade.result
+    if grade.verdict is Verdict.REFUSED:
+        return (
+            [_NO_USE_WAITING]
+            if grade.rule is Rule.STRUCTURE or _baseline_needs(grade) or grade.superseded_at
+            else []
+        )
+    warnings = []
+    if grade.rule is Rule.COUNT and after.bad * before.observations < before.bad * after.observations:
+        warnings.append(_FELL_BUT_NOT_HOLDING)
+    if not can_be_conclusive(before.observations, after.observations):
+        warnings.append(_TOO_SHORT)
+    return warnings
 
 
 def finding_of(grade: Grade) -> Finding:
-    return find_change(grade.baseline.bad, grade.baseline.observations, grade.result.bad, grade.result.observations)
-
-
-def rate_fell_but_not_holding(grade: Grade) -> bool:
     before, after = grade.baseline, grade.result
-    return grade.rule is Rule.COUNT and after.bad * before.observations < before.bad * after.observations
-
-
-def too_short_to_conclude(grade: Grade) -> bool:
-    return grade.verdict is not Verdict.REFUSED and not can_be_conclusive(
-        grade.baseline.observations, grade.result.observations
-    )
+    return find_change(before.bad, before.observations, after.bad, after.observations)
 
 
 def _counts(grade: Grade) -> str:
@@ -181,7 +187,10 @@ def _needs(in_all: int, of_a_kind: int, kind: str) -> list[str]:
 
 def _what_to_check(grade: Grade) -> list[str]:
     checks = ["Check that every reading is logged, with exactly this subject and check key."]
-    if Refusal.EXPOSED_RESULT in grade.refusal_codes and grade.secondary.observations > grade.result.observations:
+    if (
+        Refusal.EXPOSED_RESULT in grade.refusal_codes
+        and grade.secondary.observations > grade.result.observations
+    ):
         checks.append("Check that readings taken while the advice applied are marked as exposed.")
     if grade.outside_window_observations:
         checks.append(f"The windows leave out {plural(grade.outside_window_observations, 'reading')}.")

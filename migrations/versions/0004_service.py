@@ -1,0 +1,8 @@
+"""Tokens and the webhook outbox."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

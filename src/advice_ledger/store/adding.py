@@ -1,0 +1,173 @@
+"""Adding records: each is new, a duplicate, a pair's next revision, or refused."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Executable
+
+from advice_ledger.errors import BusyError, ConflictError, LedgerError
+from advice_ledger.records import Kind
+from advice_ledger.results import to_plain
+from advice_ledger.store import advice, revisions, series
+from advice_ledger.store.rows import KEY_FIELDS, RecordKey, Row, differences, key_of, name_of
+from advice_ledger.store.sql import upsert
+from advice_ledger.store.tables.base import Stamp
+from advice_ledger.store.tables.records import RECORD_TABLES
+from advice_ledger.text import show
+
+FILLED_IN = "filled in"
+_FILLABLE = frozenset({"human_judgment", "later_outcome", "judged_at", "resolution"})
+
+
+class Outcome(NamedTuple):
+    """What became of a row that was not simply new. No error and not added means a duplicate."""
+
+    row: Row
+    added: bool = False
+    error: LedgerError | None = None
+
+
+def add_rows(connection: Connection, rows: Mapping[Kind, Sequence[Row]], stamp: Stamp) -> int:
+    """Store a batch and return how many rows were new. The first that is refused raises."""
+    added = 0
+    for kind in Kind:
+        if kind in rows:
+            inserted, others = _ADDERS[kind](connection, kind, rows[kind], stamp)
+            added += len(inserted)
+            for outcome in settle(connection, kind, others, stamp):
+                if outcome.error is not None:
+                    raise outcome.error
+                added += outcome.added
+    return added
+
+
+def settle(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp) -> Iterator[Outcome]:
+    """Decide about rows that could not be inserted, by what is stored under their ids."""
+    stored = revisions.load_rows(connection, kind, {key_of(kind, row) for row in rows})
+    for row in rows:
+        key = key_of(kind, row)
+        if key not in stored:
+            yield Outcome(row, error=_not_insertable(connection, kind, row))
+            continue
+        while (outcome := _settle_one(connection, kind, row, stored[key], stamp)) is None:
+            stored |= revisions.load_rows(connection, kind, [key])
+        if outcome.added:
+            stored[key].append({**row, "revision": stored[key][-1]["revision"] + 1, "reason": None})
+        yield outcome
+
+
+def refuse_orphan(
+    connection: Connection, decision: Row, recommendation: advice.RecommendationHead | None
+) -> LedgerError:
+    """Say why a decision cannot rest on its recommendation."""
+    name, recommendation_id = name_of(Kind.DECISIONS, [decision["id"]]), decision["recommendation_id"]
+    if recommendation is not None and recommendation.state == "retracted":
+        return ConflictError(f"{name} is about recommendation {show(recommendation_id)}, which was retracted")
+    error = revisions.not_found(connection, Kind.RECOMMENDATIONS, (recommendation_id,))
+    return type(error)(f"{name} is about an unknown recommendation: {error}")
+
+
+def fills_in(stored: Row, sent: Row) -> bool:
+    """Whether `sent` only supplies what a pair was missing."""
+    return all(
+        name in _FILLABLE and not stored[name] and sent[name]
+        for name in differences(Kind.PAIRS, stored, sent)
+    )
+
+
+def _not_insertable(connection: Connection, kind: Kind, row: Row) -> LedgerError:
+    if kind is not Kind.DECISIONS:
+        return BusyError(f"{name_of(kind, key_of(kind, row))} was being erased; try again")
+    recommendation_id = row["recommendation_id"]
+    head = advice.lock_recommendations(connection, [recommendation_id]).get(recommendation_id)
+    return refuse_orphan(connection, row, head)
+
+
+def _settle_one(
+    connection: Connection, kind: Kind, row: Row, stored: Sequence[Row], stamp: Stamp
+) -> Outcome | None:
+    """Return `None` if another writer revised the record first."""
+    if not all(differences(kind, revision, row) for revision in stored):
+        return Outcome(row)
+    latest = stored[-1]
+    if kind is not Kind.PAIRS or latest["reason"] is not None or not fills_in(latest, row):
+        return Outcome(row, error=_conflict(kind, latest, row))
+    if not revisions.insert_retraction(connection, kind, latest, FILLED_IN, stamp):
+        return None
+    revisions.insert_revision(connection, kind, row, latest["revision"] + 1, stamp)
+    return Outcome(row, added=True)
+
+
+def _conflict(kind: Kind, stored: Row, sent: Row) -> ConflictError:
+    field = differences(kind, stored, sent)[0]
+    was, now = ("empty" if row[field] is None else show(to_plain(row[field])) for row in (stored, sent))
+    return ConflictError(
+        f"{name_of(kind, key_of(kind, sent))} conflicts with another of that id: its {field} is {was}, not {now}; "
+        "use a new id, or `correct` the record"
+    )
+
+
+_Split = tuple[list[Row], list[Row]]
+
+
+def _insert_new(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp) -> _Split:
+    """Insert the rows whose ids are free. Return them, and the others."""
+    firsts: dict[RecordKey, Row] = {}
+    for row in rows:
+        firsts.setdefault(key_of(kind, row), row)
+    new: set[RecordKey] = set()
+    if firsts:
+        # In key order, or two batches could each wait for an id that the other has inserted.
+        values = [{**firsts[key], "revision": 1, **stamp._asdict()} for key in sorted(firsts)]
+        new = {tuple(key) for key in connection.execute(_inserting(connection.dialect.name, kind), values)}
+    others = [row for row in rows if (key := key_of(kind, row)) not in new or row is not firsts[key]]
+    return [firsts[key] for key in sorted(new)], others
+
+
+def _add_recommendations(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp) -> _Split:
+    inserted, others = _insert_new(connection, kind, rows, stamp)
+    advice.open_recommendations(connection, (row["id"] for row in inserted))
+    return inserted, others
+
+
+def _add_decisions(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp) -> _Split:
+    locked = advice.lock_recommendations(connection, (row["recommendation_id"] for row in rows))
+    insertable: list[Row] = []
+    orphans: list[Row] = []
+    for row in rows:
+        head = locked.get(row["recommendation_id"])
+        if head is not None and head.state != "retracted":
+            insertable.append({**row, "recommendation_revision": head.revision})
+        else:
+            orphans.append(row)
+    inserted, others = _insert_new(connection, kind, insertable, stamp)
+    advice.refresh_heads(connection, (row["recommendation_id"] for row in inserted))
+    return inserted, others + orphans
+
+
+def _add_observations(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp) -> _Split:
+    versions = series.raise_versions(connection, {_series_of(row) for row in rows})
+    versioned = [{**row, "version": versions[_series_of(row)]} for row in rows]
+    inserted, others = _insert_new(connection, kind, versioned, stamp)
+    series.restore_versions(connection, versions.keys() - {_series_of(row) for row in inserted})
+    return inserted, others
+
+
+def _series_of(row: Row) -> series.SeriesKey:
+    return row["subject_id"], row["check_key"]
+
+
+_ADDERS = {
+    Kind.RECOMMENDATIONS: _add_recommendations,
+    Kind.DECISIONS: _add_decisions,
+    Kind.OBSERVATIONS: _add_observations,
+    Kind.PAIRS: _insert_new,
+}
+
+
+@cache
+def _inserting(dialect: str, kind: Kind) -> Executable:
+    table = RECORD_TABLES[kind]
+    key = (table.c[name] for name in KEY_FIELDS[kind])
+    return upsert(dialect, table).on_conflict_do_nothing().returning(*key)

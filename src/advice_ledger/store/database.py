@@ -1,0 +1,279 @@
+"""Transactions: on connections of our own, with retries, or inside a caller's."""
+
+import random
+import re
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, delete, false
+from sqlalchemy.exc import DBAPIError
+
+from advice_ledger.errors import BusyError, InvalidTypeError, InvalidValueError, LedgerError, NotFoundError
+from advice_ledger.store import engines, schema
+from advice_ledger.store.faults import ConnectionLostError, cause_of, translated
+from advice_ledger.store.sql import POSTGRESQL, on_postgresql, take_lock
+from advice_ledger.store.tables.records import erasure_permits
+from advice_ledger.text import show
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+_T = TypeVar("_T")
+
+_ATTEMPTS = 8
+_FIRST_PAUSE_SECONDS = 0.02
+
+
+class Database:
+    """One ledger's database. Nothing connects until the first read or write."""
+
+    def __init__(self, target: str | URL | Engine, *, schema_name: str | None, create: bool) -> None:
+        if not isinstance(target, str | URL | Engine):
+            raise InvalidTypeError(f"the database must be a URL or an Engine, not {type(target).__name__}")
+        self._owns_engine = not isinstance(target, Engine)
+        engine = target if isinstance(target, Engine) else engines.make_engine(target)
+        engines.check_driver(engine)
+        _check_schema_name(schema_name, engine)
+        self.name = engines.display_name(engine.url) + (f" (schema {schema_name})" if schema_name else "")
+        self.schema_name = schema_name
+        self.dialect = engine.dialect
+        self._create = create
+        self._is_current = False
+        self._was_set_up_by_guest = False
+        self._schema_map = None if schema_name is None else {None: schema_name}
+        options: dict[str, Any] = {}
+        if schema_name is not None or not self._owns_engine:
+            options["schema_translate_map"] = self._schema_map
+        if not self._owns_engine and engine.dialect.name == POSTGRESQL:
+            options["isolation_level"] = "READ COMMITTED"
+        self._engine = engine.execution_options(**options) if options else engine
+
+    def close(self) -> None:
+        if self._owns_engine:
+            self._engine.dispose()
+
+    def read(self, work: Callable[[Connection], _T], *, consistent: bool = False) -> _T:
+        """Run `work` in a transaction that writes nothing. If `consistent`, all its queries see one moment."""
+        return self._retrying(lambda: self.reading(consistent=consistent), work)
+
+    def write(self, work: Callable[[Connection], _T], *, create: bool = False) -> _T:
+        """Run `work` in one transaction, and again if it loses to another writer.
+
+        With `create`, a database with no ledger is set up first.
+        """
+        return self._retrying(lambda: self.writing(create=create), work)
+
+    @contextmanager
+    def reading(self, *, consistent: bool = False) -> Iterator[Connection]:
+        """Like `read`, for work that cannot be run twice."""
+        self._require_ledger(create=False)
+        with self._connected() as connection:
+            if consistent and on_postgresql(connection):
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            elif consistent:
+                _begin_on_sqlite(connection, "DEFERRED")
+            yield connection
+
+    @contextmanager
+    def writing(self, *, create: bool = False, lock_later: bool = False) -> Iterator[Connection]:
+        """Like `write`, for work that cannot be run twice.
+
+        With `lock_later`, touch only temporary tables until `take_write_lock`: SQLite's other writers go on.
+        """
+        self._require_ledger(create=create)
+        with self._transaction("DEFERRED" if lock_later else "IMMEDIATE") as connection:
+            yield connection
+
+    def commit_so_far(self, connection: Connection) -> None:
+        """Commit in the middle of `writing`, and go on in a new transaction."""
+        connection.commit()
+        _begin_on_sqlite(connection, "IMMEDIATE")
+
+    def within(self, caller: "Session | Connection") -> "Database":
+        return _GuestDatabase(self, caller)
+
+    def status(self) -> schema.SchemaStatus:
+        path = engines.sqlite_path(self._engine.url)
+        if path is not None and not path.exists():
+            return schema.status_of(self.name, None)  # connecting would create the file
+        with self._connected() as connection:
+            return schema.status_of(self.name, schema.load_revision(connection))
+
+    def upgrade(self) -> schema.SchemaStatus:
+        """Set up or upgrade the schema, and return what it was before."""
+        if self._owns_engine and self.dialect.name != POSTGRESQL:
+            # SQLite does not wait for the lock that this needs.
+            self._retrying(
+                self._connected, lambda each: each.exec_driver_sql("PRAGMA journal_mode = WAL").all()
+            )
+        return self._retrying(lambda: self._transaction("IMMEDIATE"), self._migrate)
+
+    def _migrate(self, connection: Connection) -> schema.SchemaStatus:
+        take_lock(connection, "migrate")
+        before = schema.status_of(self.name, schema.load_revision(connection))
+        schema.refuse_newer(before)
+        if before.state != "current":
+            from advice_ledger.store.migrating import migrate
+
+            migrate(connection)
+        return before
+
+    def _require_ledger(self, *, create: bool) -> None:
+        if not self._is_current:
+            self._check_or_set_up(create=create)
+            self._is_current = True
+
+    def _check_or_set_up(self, *, create: bool) -> None:
+        status = self.status()
+        schema.refuse_newer(status)
+        schema.refuse_older(status)
+        if status.state == "missing":
+            if not (create and self._create):
+                raise NotFoundError(
+                    f"there is no ledger at {self.name}; start one with: advice-ledger import, or db upgrade",
+                    code="no_ledger",
+                )
+            self.upgrade()
+
+    def _connect(self) -> Connection:
+        try:
+            return self._engine.connect()
+        except DBAPIError as error:
+            message = f"cannot connect to {self.name}: {cause_of(error)}"
+            raise LedgerError(message, code=ConnectionLostError.code) from error
+
+    @contextmanager
+    def _connected(self) -> Iterator[Connection]:
+        with translated(self.name), self._connect() as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, sqlite_mode: str) -> Iterator[Connection]:
+        with self._connected() as connection:
+            _begin_on_sqlite(connection, sqlite_mode)
+            yield connection
+            connection.commit()
+
+    def _retrying(
+        self, begin: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], _T]
+    ) -> _T:
+        for attempt in range(_ATTEMPTS - 1):
+            committing = False
+            try:
+                with begin() as connection:
+                    result = work(connection)
+                    committing = True
+                return result
+            except ConnectionLostError:
+                if committing:
+                    raise  # it may have been committed, and only the caller knows whether to send it again
+            except BusyError:
+                pause_before_retry(attempt)
+        with begin() as connection:
+            return work(connection)
+
+
+class _GuestDatabase(Database):
+    """Works in a savepoint of the caller's transaction, and never commits or retries."""
+
+    def __init__(self, host: Database, caller: "Session | Connection") -> None:
+        if not isinstance(caller, Connection) and not callable(getattr(caller, "get_bind", None)):
+            raise InvalidTypeError(f"within needs a Session or a Connection, not {type(caller).__name__}")
+        vars(self).update(vars(host))
+        self._host = host
+        self._caller = caller
+
+    def close(self) -> None:
+        """The connection is the caller's, and the engine the host's."""
+
+    def read(self, work: Callable[[Connection], _T], *, consistent: bool = False) -> _T:
+        with self.reading() as connection:
+            return work(connection)
+
+    def write(self, work: Callable[[Connection], _T], *, create: bool = False) -> _T:
+        with self.writing(create=create) as connection:
+            return work(connection)
+
+    @contextmanager
+    def reading(self, *, consistent: bool = False) -> Iterator[Connection]:
+        self._require_ledger(create=False)
+        with self._connected() as connection:
+            yield connection
+
+    def commit_so_far(self, connection: Connection) -> None:
+        raise InvalidValueError("the ledger cannot commit in chunks inside your transaction")
+
+    def status(self) -> schema.SchemaStatus:
+        with self._connected() as connection:
+            return schema.status_of(self.name, schema.load_revision(connection))
+
+    def upgrade(self) -> schema.SchemaStatus:
+        self._host._was_set_up_by_guest = True
+        with self._transaction("IMMEDIATE") as connection:
+            return self._migrate(connection)
+
+    def _require_ledger(self, *, create: bool) -> None:
+        if not self._host._is_current:
+            self._check_or_set_up(create=create)
+            # Tables that were made in a caller's transaction go if the caller rolls back.
+            self._host._is_current = not self._host._was_set_up_by_guest
+
+    @contextmanager
+    def _connected(self) -> Iterator[Connection]:
+        with translated(self.name):
+            caller = self._caller
+            connection = caller if isinstance(caller, Connection) else caller.connection()
+            engines.check_driver(connection.engine)
+            theirs = connection.get_execution_options().get("schema_translate_map")
+            connection.execution_options(schema_translate_map=self._schema_map)
+            try:
+                yield connection
+            finally:
+                connection.execution_options(schema_translate_map=theirs)
+
+    @contextmanager
+    def _transaction(self, sqlite_mode: str) -> Iterator[Connection]:
+        with self._connected() as connection:
+            if getattr(connection.connection.driver_connection, "autocommit", False) is True:
+                raise InvalidValueError(
+                    "within needs a transaction, but this connection is in autocommit mode"
+                )
+            # Otherwise our savepoint would be SQLite's outermost transaction, and releasing it would commit.
+            _begin_on_sqlite(connection, sqlite_mode)
+            with connection.begin_nested():
+                yield connection
+
+
+def take_write_lock(connection: Connection) -> None:
+    """End the lock-free start of `writing(lock_later=True)`."""
+    if not on_postgresql(connection):
+        connection.execute(delete(erasure_permits).where(false()))
+
+
+def pause_before_retry(attempt: int) -> None:
+    time.sleep(_FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1.5))
+
+
+def _begin_on_sqlite(connection: Connection, mode: str) -> None:
+    """The driver would begin late and deferred, and a reader that turns writer cannot wait for the lock."""
+    driver = connection.connection.driver_connection
+    if isinstance(driver, sqlite3.Connection):
+        if not connection.in_transaction():
+            connection.begin()  # an application's own listener may begin here
+        if not driver.in_transaction:
+            driver.execute(f"BEGIN {mode}")
+
+
+def _check_schema_name(name: object, engine: Engine) -> None:
+    if name is None:
+        return
+    if engine.dialect.name != POSTGRESQL:
+        raise InvalidValueError("only PostgreSQL has schemas; on SQLite, use another file", field="schema")
+    if not isinstance(name, str) or not re.fullmatch(r"[\w -]+", name) or len(name.encode()) > 63:
+        raise InvalidValueError(
+            f"schema must be up to 63 bytes of letters, digits, spaces, _ and -, not {show(name)}",
+            field="schema",
+        )

@@ -1,0 +1,99 @@
+"""Erasing a subject: the one way in which facts leave the ledger."""
+
+import json
+import sqlite3
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, select
+
+from advice_ledger.errors import NotFoundError
+from advice_ledger.records import Kind
+from advice_ledger.results import Result
+from advice_ledger.store.deleting import delete_records, delete_where
+from advice_ledger.store.gate.erasure import erase_entity
+from advice_ledger.store.outbox import erase_orphaned_deliveries
+from advice_ledger.store.reviews import erase_orphaned_reviews
+from advice_ledger.store.sql import on_postgresql, qualified_name
+from advice_ledger.store.tables.base import Stamp
+from advice_ledger.store.tables.grades import heads, snapshots
+from advice_ledger.store.tables.records import (
+    decisions,
+    erasure_permits,
+    erasures,
+    observation_retractions,
+    observations,
+    recommendation_heads,
+    recommendations,
+    series,
+)
+from advice_ledger.text import show
+from advice_ledger.values import canonical_json
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Erasure(Result):
+    """An entry in the log of erasures: how many rows went and why, but not whose they were."""
+
+    id: str
+    reason: str
+    counts: Mapping[str, int]
+    recorded_at: datetime
+    recorded_by: str | None
+
+
+def erase_subject(connection: Connection, subject_id: str, reason: str, stamp: Stamp) -> Erasure:
+    _shut_out_writers(connection)
+    erasure_id = uuid.uuid4().hex
+    connection.execute(erasure_permits.insert(), {"id": erasure_id})
+    counts = _erase_advice(connection, subject_id) | _erase_readings(connection, subject_id)
+    counts |= erase_entity(connection, subject_id)
+    counts |= erase_orphaned_reviews(connection)
+    erase_orphaned_deliveries(connection)
+    connection.execute(delete(erasure_permits))
+    if not any(counts.values()):
+        raise NotFoundError(f"the ledger holds nothing about the subject {show(subject_id)}")
+    entry = {"id": erasure_id, "reason": reason, "counts": canonical_json(counts), **stamp._asdict()}
+    connection.execute(erasures.insert(), entry)
+    return Erasure(id=erasure_id, reason=reason, counts=counts, **stamp._asdict())
+
+
+def load_erasures(connection: Connection) -> list[Erasure]:
+    rows = connection.execute(select(erasures).order_by(erasures.c.recorded_at, erasures.c.id))
+    return [Erasure(**row._asdict() | {"counts": json.loads(row.counts)}) for row in rows]
+
+
+def flush_deleted_pages(connection: Connection) -> None:
+    """After the commit, drop the old copies of the rows that SQLite's write-ahead log still holds."""
+    driver = connection.connection.driver_connection
+    if isinstance(driver, sqlite3.Connection) and not driver.in_transaction:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+
+
+def _shut_out_writers(connection: Connection) -> None:
+    """A grade made half-way through would count readings that are about to go."""
+    if on_postgresql(connection):
+        tables = ", ".join(qualified_name(connection, each) for each in (recommendation_heads, heads, series))
+        connection.exec_driver_sql(f"LOCK TABLE {tables} IN EXCLUSIVE MODE")
+    else:
+        connection.exec_driver_sql("PRAGMA secure_delete = ON").all()
+
+
+def _erase_advice(connection: Connection, subject_id: str) -> dict[str, int]:
+    its_recommendations = select(recommendations.c.id).where(recommendations.c.subject_id == subject_id)
+    its_decisions = select(decisions.c.id).where(decisions.c.recommendation_id.in_(its_recommendations))
+    delete_where(connection, heads, heads.c.subject_id == subject_id)
+    delete_where(connection, recommendation_heads, recommendation_heads.c.id.in_(its_recommendations))
+    return {
+        "snapshots": delete_where(connection, snapshots, snapshots.c.decision_id.in_(its_decisions)),
+        "decisions": delete_records(connection, Kind.DECISIONS, its_decisions),
+        "recommendations": delete_records(connection, Kind.RECOMMENDATIONS, its_recommendations),
+    }
+
+
+def _erase_readings(connection: Connection, subject_id: str) -> dict[str, int]:
+    for table in (observation_retractions, series):
+        delete_where(connection, table, table.c.subject_id == subject_id)
+    return {"observations": delete_where(connection, observations, observations.c.subject_id == subject_id)}

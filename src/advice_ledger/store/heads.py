@@ -1,0 +1,228 @@
+"""Decision heads: finding the stale ones, and advancing them together with their new snapshots."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Executable,
+    Integer,
+    Row,
+    Text,
+    bindparam,
+    func,
+    literal_column,
+    or_,
+    select,
+    update,
+)
+
+from advice_ledger.analysis.grading.rule import Judgment
+from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
+from advice_ledger.analysis.grading.windows import Counts, Question
+from advice_ledger.store.outbox import enqueue_verdict_changes
+from advice_ledger.store.settings import save_settings, settings_id, wanted_settings_id
+from advice_ledger.store.snapshots import LATEST_SNAPSHOT, SAVED_COLUMNS, Saved, to_saved
+from advice_ledger.store.sql import as_given, given_rows, same, take_lock
+from advice_ledger.store.tables.base import Instant, Key
+from advice_ledger.store.tables.grades import heads, snapshots
+from advice_ledger.store.tables.records import series
+
+ITS_SERIES = same(heads, series, "subject_id", "check_key")
+_CURRENT_VERSION = func.coalesce(series.c.version, literal_column("0"))
+
+
+class Head(NamedTuple):
+    """A decision as it now stands, with the version that its series now has."""
+
+    decision_id: str
+    generation: int
+    retracted: bool
+    version: int
+    checked_version: int | None
+    question: Question
+    latest: Saved | None
+
+
+class Check(NamedTuple):
+    """What grading a head came to."""
+
+    head: Head
+    settings: GradeSettings
+    counts: Counts
+    judgment: Judgment
+
+    @property
+    def changed(self) -> bool:
+        latest = self.head.latest
+        return (
+            latest is None
+            or latest.counts != self.counts
+            or latest.settings_id != settings_id(self.settings)
+            or latest.question != self.head.question
+            or latest.judgment != self.judgment
+        )
+
+    @property
+    def next_number(self) -> int:
+        return 1 if self.head.latest is None else self.head.latest.number + 1
+
+    @property
+    def verdict_changed(self) -> bool:
+        return self.head.latest is not None and self.head.latest.judgment.verdict != self.judgment.verdict
+
+
+def is_stale(policy: GradePolicy) -> ColumnElement[bool]:
+    """Return the condition, over heads outer-joined by `ITS_SERIES`, that a head needs grading."""
+    return or_(
+        heads.c.series_version.is_distinct_from(_CURRENT_VERSION),
+        heads.c.settings_id.is_distinct_from(wanted_settings_id(policy)),
+    )
+
+
+def find_ids(
+    connection: Connection, stale_under: GradePolicy | None, *, after: str, limit: int
+) -> Sequence[str]:
+    """Return the ids of the decisions that stand, in order: the stale ones, or all without a policy."""
+    query = select(heads.c.decision_id).where(~heads.c.retracted, heads.c.decision_id > after)
+    if stale_under is not None:
+        query = query.outerjoin(series, ITS_SERIES).where(is_stale(stale_under))
+    # Fenced, or the planner walks the index for the sake of the limit, which is slow when few are stale.
+    found = query.offset(literal_column("0")).subquery()
+    return connection.scalars(select(found).order_by(found.c.decision_id).limit(limit)).all()
+
+
+def load_head(connection: Connection, decision_id: str) -> Head | None:
+    row = connection.execute(_ONE_HEAD, {"decision_id": decision_id}).first()
+    return None if row is None else _to_head(row)
+
+
+def load_heads(connection: Connection, decision_ids: Sequence[str]) -> list[Head]:
+    rows = connection.execute(
+        _given_heads(connection.dialect.name), as_given([(each,) for each in decision_ids])
+    )
+    return [_to_head(row) for row in rows.all()]
+
+
+def save_checks(connection: Connection, checks: Sequence[Check], graded_at: datetime) -> list[Check]:
+    """Advance each head that nobody has moved since it was read, and return those checks.
+
+    Two graders of one decision therefore never both save a snapshot.
+    """
+    dialect = connection.dialect.name
+    if len(checks) > 1:
+        take_lock(connection, "regrade")  # two bulk updates could lock their heads in different orders
+    advances = [
+        (
+            each.head.decision_id,
+            each.head.generation,
+            each.head.version,
+            settings_id(each.settings),
+            int(each.changed),
+            each.judgment.verdict,
+        )
+        for each in checks
+    ]
+    advanced = set(connection.scalars(_advancing(dialect), as_given(advances)))
+    saved = [check for check in checks if check.head.decision_id in advanced]
+    changed = [check for check in saved if check.changed]
+    if changed:
+        save_settings(connection, (check.settings for check in changed if _has_new_settings(check)))
+        rows = [_snapshot_row(check) for check in changed]
+        connection.execute(_inserting_snapshots(dialect), {**as_given(rows), "graded_at": graded_at})
+    if flipped := [(each.head.decision_id, each.next_number) for each in changed if each.verdict_changed]:
+        enqueue_verdict_changes(connection, flipped, graded_at)
+    return saved
+
+
+def _has_new_settings(check: Check) -> bool:
+    return check.head.latest is None or check.head.latest.settings_id != settings_id(check.settings)
+
+
+def _snapshot_row(check: Check) -> tuple[str | int | None, ...]:
+    head, judgment = check.head, check.judgment
+    previous = head.latest and head.latest.judgment.verdict
+    return (
+        head.decision_id,
+        ",".join(judgment.refusal_codes),
+        judgment.would_be_verdict,
+        previous,
+        *check.counts,
+    )
+
+
+_HEAD_COLUMNS = (
+    heads.c.decision_id,
+    heads.c.generation,
+    heads.c.retracted,
+    _CURRENT_VERSION,
+    heads.c.series_version,
+)
+_QUESTION_ENDS = len(_HEAD_COLUMNS) + len(Question._fields)
+_HEADS = (
+    select(*_HEAD_COLUMNS, *(heads.c[name] for name in Question._fields), *SAVED_COLUMNS)
+    .outerjoin_from(heads, series, ITS_SERIES)
+    .outerjoin_from(heads, snapshots, LATEST_SNAPSHOT)
+)
+_ONE_HEAD = _HEADS.where(heads.c.decision_id == bindparam("decision_id"))
+
+
+def _to_head(row: Row[*tuple[Any, ...]]) -> Head:
+    cells = tuple(row)
+    question = Question._make(cells[len(_HEAD_COLUMNS) : _QUESTION_ENDS])
+    latest = None if cells[_QUESTION_ENDS] is None else to_saved(cells[_QUESTION_ENDS:])
+    return Head._make((*cells[: len(_HEAD_COLUMNS)], question, latest))
+
+
+@cache
+def _given_heads(dialect: str) -> Executable:
+    given = given_rows(dialect, decision_id=Key)
+    return _HEADS.join_from(heads, given, same(heads, given, "decision_id")).where(~heads.c.retracted)
+
+
+@cache
+def _advancing(dialect: str) -> Executable:
+    given = given_rows(
+        dialect,
+        decision_id=Key,
+        generation=BigInteger,
+        version=BigInteger,
+        settings_id=Key,
+        step=Integer,
+        verdict=Text,
+    )
+    return (
+        update(heads)
+        .where(same(heads, given, "decision_id", "generation"))
+        .values(
+            generation=heads.c.generation + literal_column("1"),
+            series_version=given.c.version,
+            settings_id=given.c.settings_id,
+            number=heads.c.number + given.c.step,
+            verdict=given.c.verdict,
+        )
+        .returning(heads.c.decision_id)
+    )
+
+
+@cache
+def _inserting_snapshots(dialect: str) -> Executable:
+    """Each snapshot takes the rest of its columns from its head, which has just been advanced."""
+    given = given_rows(
+        dialect,
+        decision_id=Key,
+        refusal_codes=Text,
+        would_be_verdict=Text,
+        previous_verdict=Text,
+        **dict.fromkeys(Counts._fields, BigInteger),
+    )
+    sources: dict[str, ColumnElement[Any]] = dict(heads.c.items()) | dict(given.c.items())
+    sources["recorded_at"] = bindparam("graded_at", type_=Instant)
+    rows = select(*(sources[column.name] for column in snapshots.c))
+    return snapshots.insert().from_select(
+        list(snapshots.c), rows.join_from(given, heads, same(heads, given, "decision_id"))
+    )

@@ -1,0 +1,232 @@
+"""The second half of an import: staged rows join the ledger, by the same rules as `adding`."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Index,
+    MetaData,
+    Select,
+    Table,
+    and_,
+    delete,
+    exists,
+    func,
+    literal,
+    select,
+    true,
+    update,
+)
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.schema import CreateIndex
+
+from advice_ledger.batches import FIELDS
+from advice_ledger.errors import BusyError, LedgerError
+from advice_ledger.records import Kind
+from advice_ledger.store import adding, advice
+from advice_ledger.store.database import pause_before_retry, take_write_lock
+from advice_ledger.store.faults import is_contention, is_unique_violation
+from advice_ledger.store.rows import KEY_FIELDS, Row
+from advice_ledger.store.series import raising_versions
+from advice_ledger.store.sql import CHUNK_SIZE, same, upsert
+from advice_ledger.store.staging import Stage
+from advice_ledger.store.tables.base import Stamp
+from advice_ledger.store.tables.records import RECORD_TABLES, observations, recommendation_heads, series
+
+_ATTEMPTS = 8
+
+
+class Refused(NamedTuple):
+    """A staged row that contradicts the ledger. `row` has the record's fields, as in a batch."""
+
+    kind: Kind
+    source: str
+    line: int
+    row: Row
+    error: LedgerError
+
+
+def merge(
+    stage: Stage,
+    stamp: Stamp,
+    refuse: Callable[[Refused], None],
+    *,
+    commit: Callable[[Connection], None] | None = None,
+    commit_every: int | None = None,
+) -> dict[Kind, int]:
+    """Store the staged rows and return how many of each kind were added. The rest are duplicates or refused.
+
+    `refuse` hears of each refused row, once. If it returns, the row is left out; if it raises, the caller
+    rolls back. With `commit_every`, `commit` is called after each run of that many lines.
+    """
+    connection = stage.connection
+    tables = {kind: stage.table(kind) for kind in Kind if kind in stage.counts}
+    take_write_lock(connection)
+    added = dict.fromkeys(tables, 0)
+    for kind, table in tables.items():
+        for part in _parts(stage, table, commit_every):
+            added[kind] += _Merge(stage, kind, table, part, stamp, refuse).run()
+            if commit is not None and commit_every is not None:
+                commit(connection)
+                stage.watch_client()
+    return added
+
+
+def _parts(stage: Stage, table: Table, lines: int | None) -> Iterator[ColumnElement[bool]]:
+    if lines is None:
+        yield true()
+        return
+    line = table.c.line
+    index = Index(f"{table.name}_by_line", table.to_metadata(MetaData()).c.line)
+    stage.connection.execute(CreateIndex(index))
+    done = 0
+    while (first := stage.connection.scalar(select(func.min(line)).where(line >= done))) is not None:
+        done = first + lines
+        yield and_(line >= first, line < done)
+
+
+class _Merge:
+    """One kind's staged rows, or one run of their lines."""
+
+    def __init__(
+        self,
+        stage: Stage,
+        kind: Kind,
+        table: Table,
+        part: ColumnElement[bool],
+        stamp: Stamp,
+        refuse: Callable[[Refused], None],
+    ) -> None:
+        self.connection = stage.connection
+        self.dialect = stage.connection.dialect.name
+        self.sources = stage.sources
+        self.kind = kind
+        self.staged = table
+        self.part = part
+        self.target = RECORD_TABLES[kind]
+        self.stamp = stamp
+        self.refuse = refuse
+
+    def run(self) -> int:
+        # Facts never change, so duplicates can be found before any lock is taken.
+        self._discard_stored()
+        added, complete = self._insert_with_retries()
+        if not complete:
+            self._discard_stored()
+            added += self._settle_the_rest()
+        return added
+
+    def _rows(self) -> FromClause:
+        return select(self.staged).where(self.part).subquery("staged")
+
+    def _discard_stored(self) -> None:
+        key = KEY_FIELDS[self.kind]
+        content = (
+            self.target.c[name].is_not_distinct_from(self.staged.c[name])
+            for name in FIELDS[self.kind]
+            if name not in key
+        )
+        stored = exists().where(same(self.target, self.staged, *key), *content)
+        self.connection.execute(delete(self.staged).where(self.part, stored))
+
+    def _insert_with_retries(self) -> tuple[int, bool]:
+        """Return how many rows went in, and whether that is surely all of them."""
+        # ON CONFLICT costs half as much again, so it is only used once an id has turned out to be taken.
+        ids_taken = False
+        attempt = 0
+        while True:
+            try:
+                with self.connection.begin_nested():
+                    return self._insert(
+                        ids_taken=ids_taken
+                    ), not ids_taken and self.kind is not Kind.DECISIONS
+            except (DBAPIError, BusyError) as error:
+                if is_unique_violation(error) and not ids_taken:
+                    ids_taken = True
+                elif (isinstance(error, BusyError) or is_contention(error)) and attempt < _ATTEMPTS:
+                    pause_before_retry(attempt := attempt + 1)
+                else:
+                    raise
+
+    def _insert(self, *, ids_taken: bool) -> int:
+        rows = self._rows()
+        if self.kind is Kind.OBSERVATIONS:
+            return self._insert_observations(rows, ids_taken=ids_taken)
+        if self.kind is Kind.DECISIONS:
+            return self._insert_decisions(rows, ids_taken=ids_taken)
+        added = self._insert_from(rows, select(), ids_taken=ids_taken)
+        if self.kind is Kind.RECOMMENDATIONS:
+            new_heads = select(rows.c.id, literal(1), literal("open")).where(true()).order_by(rows.c.id)
+            insert = upsert(self.dialect, recommendation_heads).from_select(
+                list(recommendation_heads.c), new_heads
+            )
+            self.connection.execute(insert.on_conflict_do_nothing())
+        return added
+
+    def _insert_observations(self, rows: FromClause, *, ids_taken: bool) -> int:
+        self.connection.execute(raising_versions(self.dialect, rows))
+        its_series = same(series, rows, "subject_id", "check_key")
+        added = self._insert_from(
+            rows, select(series.c.version).join_from(rows, series, its_series), ids_taken=ids_taken
+        )
+        if ids_taken:
+            touched = select(rows.c.subject_id, rows.c.check_key).distinct().subquery("touched")
+            written = exists().where(same(observations, series, "subject_id", "check_key", "version"))
+            self.connection.execute(
+                update(series)
+                .where(same(series, touched, "subject_id", "check_key"), ~written)
+                .values(version=series.c.version - 1)
+            )
+        return added
+
+    def _insert_decisions(self, rows: FromClause, *, ids_taken: bool) -> int:
+        ids = self.connection.scalars(select(rows.c.recommendation_id).distinct()).all()
+        locked = advice.lock_recommendations(self.connection, ids)
+        head = recommendation_heads.c
+        standing = and_(head.id == rows.c.recommendation_id, head.state != "retracted")
+        extra = select(head.revision.label("recommendation_revision")).join_from(
+            rows, recommendation_heads, standing
+        )
+        added = self._insert_from(rows, extra, ids_taken=ids_taken)
+        if advice.lock_recommendations(self.connection, set(ids) - locked.keys()):
+            raise BusyError("a recommendation arrived while its decisions were being imported; try again")
+        advice.refresh_heads(self.connection, locked)
+        return added
+
+    def _insert_from(self, rows: FromClause, extra: Select[Any], *, ids_taken: bool) -> int:
+        constants = {"revision": 1, **self.stamp._asdict()}
+        query = extra.add_columns(
+            *(rows.c[name] for name in FIELDS[self.kind]),
+            *(literal(value, self.target.c[name].type).label(name) for name, value in constants.items()),
+        )
+        # Key order keeps two importers from waiting on each other's ids, and a series' rows together.
+        order = [rows.c[name] for name in KEY_FIELDS[self.kind]]
+        query = query.where(true()).order_by(
+            *order, *((rows.c.source_number, rows.c.line) if ids_taken else ())
+        )
+        insert = upsert(self.dialect, self.target).from_select(
+            [each.name for each in query.selected_columns], query
+        )
+        if ids_taken:
+            insert = insert.on_conflict_do_nothing()
+        return self.connection.execute(insert.execution_options(preserve_rowcount=True)).rowcount
+
+    def _settle_the_rest(self) -> int:
+        """Every row that is left differs from what is stored, or is a decision with no recommendation."""
+        query = select(self.staged).where(self.part).order_by(self.staged.c.source_number, self.staged.c.line)
+        added = 0
+        with self.connection.execute(query.execution_options(yield_per=CHUNK_SIZE)) as result:
+            for chunk in result.partitions():
+                for outcome in adding.settle(
+                    self.connection, self.kind, [row._asdict() for row in chunk], self.stamp
+                ):
+                    added += outcome.added
+                    if outcome.error is not None:
+                        row = outcome.row
+                        fields = {name: row[name] for name in FIELDS[self.kind]}
+                        source = self.sources[row["source_number"]]
+                        self.refuse(Refused(self.kind, source, row["line"], fields, outcome.error))
+        return added

@@ -1,0 +1,55 @@
+"""Loading one series' readings, earliest first."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, bindparam, exists, select
+
+from advice_ledger.analysis.grading.windows import Reading
+from advice_ledger.records import Kind
+from advice_ledger.store.rows import retraction_of
+from advice_ledger.store.tables.records import observations
+
+_row = observations.c
+_retractions, _its_retraction = retraction_of(Kind.OBSERVATIONS, observations)
+_VERSION = bindparam("version", type_=_row.version.type)
+
+_IN_SERIES = (
+    select(_row.observed_at, _row.state, _row.exposed, _row.value)
+    .where(_row.subject_id == bindparam("subject_id"), _row.check_key == bindparam("check_key"))
+    .order_by(_row.observed_at, _row.id)
+)
+STANDING_AT_VERSION = _IN_SERIES.where(
+    _row.version <= _VERSION, ~exists().where(_its_retraction, _retractions.c.version <= _VERSION)
+)
+_WITH_VERSIONS = _IN_SERIES.add_columns(_row.version, _retractions.c.version).outerjoin(
+    _retractions, _its_retraction
+)
+
+
+class VersionedReading(NamedTuple):
+    observed_at: datetime
+    state: str
+    exposed: bool | None
+    value: float | None
+    added_in: int
+    retracted_in: int | None
+
+    def stands_at(self, version: int) -> bool:
+        return self.added_in <= version and (self.retracted_in is None or self.retracted_in > version)
+
+
+def load_readings(
+    connection: Connection, subject_id: str, check_key: str, *, version: int
+) -> Sequence[Reading]:
+    """Return the readings that stood at one version. Later writes cannot change them, so no lock is needed."""
+    parameters = {"subject_id": subject_id, "check_key": check_key, "version": version}
+    rows: Sequence[Any] = connection.execute(STANDING_AT_VERSION, parameters).all()
+    return rows
+
+
+def load_every_reading(connection: Connection, subject_id: str, check_key: str) -> list[VersionedReading]:
+    """Return every reading that the series ever had, with the versions that added and retracted it."""
+    rows = connection.execute(_WITH_VERSIONS, {"subject_id": subject_id, "check_key": check_key})
+    return [VersionedReading._make(row) for row in rows]

@@ -1,0 +1,146 @@
+"""The first half of an import: batches go into temporary tables, and no lock is taken."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import repeat
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    case,
+    cast,
+    func,
+    select,
+)
+from sqlalchemy.schema import CreateTable, DropTable
+
+from advice_ledger.batches import FIELDS, Batch
+from advice_ledger.records import Kind
+from advice_ledger.store.sql import POSTGRESQL, on_postgresql, qualified_name
+from advice_ledger.store.tables.base import Instant, instant_text
+from advice_ledger.store.tables.records import RECORD_TABLES
+
+# Without this, the server notices a killed importer only once its statement ends, and holds its locks so long.
+_WATCH_THE_CLIENT = """
+    DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '500ms', true);
+    EXCEPTION WHEN invalid_parameter_value THEN NULL; END $$
+"""
+_COPY_TYPES = {"text": "text", "instant": "timestamptz", "boolean": "bool", "double": "float8"}
+_COPY_TYPES |= {"integer": "int4", "biginteger": "int8"}
+
+
+class Stage:
+    """Rows that wait to be merged. Use it in `Database.writing(lock_later=True)`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.sources: list[str] = []
+        self.counts: dict[Kind, int] = {}
+        self._created: list[Table] = []
+        self.watch_client()
+
+    def put(self, batch: Batch) -> None:
+        if not batch.lines:
+            return
+        if batch.source not in self.sources:
+            self.sources.append(batch.source)
+        columns: dict[str, Iterable[Any]] = {
+            **batch.columns,
+            "line": batch.lines,
+            "source_number": repeat(self.sources.index(batch.source)),
+        }
+        numbered = batch.derived is None or not any(batch.derived)
+        if not numbered:
+            columns["derived"] = batch.derived or ()
+        table = self._create(_stage_table(self.connection.dialect.name, batch.kind, numbered=numbered))
+        load_columns(self.connection, table, columns)
+        self.counts[batch.kind] = self.counts.get(batch.kind, 0) + len(batch.lines)
+
+    def table(self, kind: Kind) -> Table:
+        """Return the staged rows of one kind, each with its final id, its `source_number` and its `line`."""
+        dialect = self.connection.dialect.name
+        table = self._create(_stage_table(dialect, kind, numbered=True))
+        unnumbered = _stage_table(dialect, kind, numbered=False)
+        if unnumbered in self._created:
+            # Counted here because a counter for each row would not fit in the importer's memory.
+            row = unnumbered.c
+            nth = func.row_number().over(
+                partition_by=(row.id, row.source_number, row.derived), order_by=row.line
+            )
+            final_id = case((row.derived, row.id + "-" + cast(nth, Text)), else_=row.id)
+            rows = select(*(final_id if column.name == "id" else row[column.name] for column in table.c))
+            self.connection.execute(table.insert().from_select(list(table.c), rows))
+            self._drop(unnumbered)
+        return table
+
+    def watch_client(self) -> None:
+        """Have the server give up this transaction soon after the client dies."""
+        if on_postgresql(self.connection):
+            self.connection.exec_driver_sql(_WATCH_THE_CLIENT)
+
+    def drop(self) -> None:
+        """Call this last. After a failure, the rollback drops the tables instead."""
+        for table in list(self._created):
+            self._drop(table)
+
+    def _create(self, table: Table) -> Table:
+        if table not in self._created:
+            # An import that failed after committing a chunk leaves its tables on the connection.
+            self.connection.execute(DropTable(table, if_exists=True))
+            self.connection.execute(CreateTable(table))
+            self._created.append(table)
+        return table
+
+    def _drop(self, table: Table) -> None:
+        self.connection.execute(DropTable(table))
+        self._created.remove(table)
+
+
+def load_columns(connection: Connection, table: Table, columns: dict[str, Iterable[Any]]) -> None:
+    """Append rows, given column by column, in the fastest way that the database has."""
+    quote = connection.dialect.identifier_preparer.quote_identifier
+    target = f"{qualified_name(connection, table)} ({', '.join(map(quote, columns))})"
+    types = [_type_name(table.c[name]) for name in columns]
+    driver: Any = connection.connection.driver_connection
+    if on_postgresql(connection):
+        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types([_COPY_TYPES[name] for name in types])
+            write_row = copy.write_row
+            for row in zip(*columns.values(), strict=False):
+                write_row(row)
+    else:
+        cells = (
+            _instants_as_text(values) if name == "instant" else values
+            for name, values in zip(types, columns.values(), strict=True)
+        )
+        driver.executemany(
+            f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", zip(*cells, strict=False)
+        )
+
+
+def _type_name(column: Column[Any]) -> str:
+    return "instant" if isinstance(column.type, Instant) else type(column.type).__name__.lower()
+
+
+def _instants_as_text(instants: Iterable[Any]) -> Sequence[str | None]:
+    return [instant and instant_text(instant) for instant in instants]
+
+
+@cache
+def _stage_table(dialect: str, kind: Kind, *, numbered: bool) -> Table:
+    return Table(
+        f"ledger_staged_{kind}" + ("" if numbered else "_unnumbered"),
+        MetaData(),
+        *(Column(name, RECORD_TABLES[kind].c[name].type) for name in FIELDS[kind]),
+        Column("source_number", Integer),
+        Column("line", BigInteger),
+        *(() if numbered else (Column("derived", Boolean),)),
+        schema="pg_temp" if dialect == POSTGRESQL else "temp",
+    )

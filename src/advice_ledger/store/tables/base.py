@@ -1,0 +1,87 @@
+"""The metadata and the column types that every table shares."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import CheckConstraint, Column, DateTime, Dialect, MetaData, Text, TypeDecorator
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.elements import ColumnElement
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import TypeEngine
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_name)s_fkey",
+        "ck": "%(table_name)s_%(constraint_name)s_check",
+    }
+)
+
+# Marks a table that is only ever added to. A test checks that each has its triggers.
+FACTS = {"facts": True}
+
+# Byte order, as SQLite has by default, so that keys sort alike whatever the database's locale.
+Key = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def instant_text(moment: datetime) -> str:
+    """Return a UTC instant at a fixed width, so that text order is time order."""
+    return moment.isoformat(timespec="microseconds")[:26] + "Z"
+
+
+class Instant(TypeDecorator[datetime]):
+    """A UTC instant: `timestamptz` on PostgreSQL, and text on SQLite, whose `DateTime` drops offsets."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
+        return Text() if dialect.name == "sqlite" else DateTime(timezone=True)
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | str | None:
+        if value is None or dialect.name != "sqlite":
+            return value
+        return instant_text(value.astimezone(UTC))
+
+    def column_expression(self, column: ColumnElement[datetime]) -> ColumnElement[datetime]:
+        return _InUtc(column)
+
+    def process_result_value(self, value: datetime | str | None, dialect: Dialect) -> datetime | None:
+        if isinstance(value, str):
+            return datetime.fromisoformat(value)
+        return None if value is None else datetime.combine(value, value.time(), UTC)
+
+
+class _InUtc(FunctionElement[datetime]):
+    """Reads an instant whatever the session's zone, in which year 1 or 9999 might not exist."""
+
+    type = Instant()
+    inherit_cache = True
+
+
+@compiles(_InUtc)
+def _already_in_utc(element: _InUtc, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(element.clauses, **options)
+
+
+@compiles(_InUtc, "postgresql")
+def _convert_to_utc(element: _InUtc, compiler: SQLCompiler, **options: Any) -> str:
+    return f"timezone('UTC', {compiler.process(element.clauses, **options)})"
+
+
+class Stamp(NamedTuple):
+    """When the ledger learnt a fact, and from whom."""
+
+    recorded_at: datetime
+    recorded_by: str | None
+
+
+def stamp_columns() -> tuple[Column[datetime], Column[str]]:
+    return Column("recorded_at", Instant, nullable=False), Column("recorded_by", Key)
+
+
+def one_of(column: str, words: Iterable[str]) -> CheckConstraint:
+    quoted = ", ".join(f"'{word}'" for word in words)
+    return CheckConstraint(f"{column} IN ({quoted})", name=column)

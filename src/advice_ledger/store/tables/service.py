@@ -1,0 +1,1 @@
+"""What the server keeps: tokens and the webhook outbox."""
