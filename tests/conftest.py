@@ -1,6 +1,129 @@
+import json
+import os
+import shutil
+
+import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+
+from tests.support import postgres
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+DATABASES = ["sqlite", "postgresql"]
+
+
+@pytest.fixture(autouse=True)
+def _away_from_real_ledgers(monkeypatch, tmp_path):
+    for name in ("ADVICE_LEDGER_URL", "ADVICE_LEDGER_SCHEMA", "ADVICE_LEDGER_ACTOR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres.find_server(fsync="off", full_page_writes="off", max_connections=200) as url:
+        if url is None:
+            reason = "NO POSTGRESQL: set ADVICE_LEDGER_TEST_URL, start Docker or install PostgreSQL"
+            (pytest.fail if os.environ.get("ADVICE_LEDGER_TEST_STRICT") else pytest.skip)(reason)
+        yield url
+
+
+@pytest.fixture(scope="session")
+def _postgres_template(postgres_server):
+    with postgres.scratch_database(postgres_server) as url:
+        yield _set_up(url)
+
+
+@pytest.fixture(scope="session")
+def _sqlite_template(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "ledger.db"
+    _set_up(f"sqlite:///{path}")
+    return path
+
+
+def _set_up(url):
+    from advice_ledger import Ledger
+
+    with Ledger.open(url) as ledger:
+        ledger.upgrade()
+    return url
+
+
+@pytest.fixture
+def postgres_url(postgres_server, _postgres_template):
+    with postgres.scratch_database(postgres_server, template_url=_postgres_template) as url:
+        yield url
+
+
+@pytest.fixture
+def sqlite_url(_sqlite_template, tmp_path_factory):
+    return f"sqlite:///{shutil.copy(_sqlite_template, tmp_path_factory.mktemp('db'))}"
+
+
+@pytest.fixture(params=DATABASES)
+def url(request):
+    """An empty ledger, on each database in turn."""
+    return request.getfixturevalue({"sqlite": "sqlite_url", "postgresql": "postgres_url"}[request.param])
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def blank_url(request, tmp_path_factory):
+    """A database with no ledger in it, of each kind in turn."""
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path_factory.mktemp('db') / 'ledger.db'}"
+    else:
+        with postgres.scratch_database(request.getfixturevalue("postgres_server")) as url:
+            yield url
+
+
+@pytest.fixture
+def ledger(url):
+    from advice_ledger import Ledger
+
+    with Ledger.open(url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def engine(url):
+    """A way round the ledger, to the same database."""
+    from advice_ledger.store.engines import make_engine
+
+    made = make_engine(url)
+    yield made
+    made.dispose()
+
+
+class Cli:
+    """Runs `advice-ledger --db URL ...` in this process. A crash propagates; any other exit is checked."""
+
+    def __init__(self, url=None):
+        self.prefix = ["--db", url] if url else []
+
+    def __call__(self, *arguments, exit_code=0, input=None):
+        from advice_ledger.cli import main
+
+        arguments = [*self.prefix, *map(str, arguments)]
+        result = CliRunner().invoke(
+            main, arguments, input=input, catch_exceptions=False, prog_name="advice-ledger"
+        )
+        assert result.exit_code == exit_code, result.output
+        return result
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+
+@pytest.fixture
+def cli(url):
+    return Cli(url)
+
+
+@pytest.fixture
+def plain_cli():
+    """The command line with no --db, in an empty folder."""
+    return Cli()

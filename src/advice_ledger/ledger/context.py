@@ -1,0 +1,35 @@
+"""What every use case works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from advice_ledger.analysis.grading.settings import GradePolicy, PolicyLike, to_policy
+from advice_ledger.store.database import Database
+from advice_ledger.store.tables.base import Stamp
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Context:
+    database: Database
+    policy: GradePolicy
+    actor: str | None = None
+    now: Callable[[], datetime] = _now
+
+    def stamp(self) -> Stamp:
+        return Stamp(self.now(), self.actor)
+
+    def policy_or(self, settings: PolicyLike) -> GradePolicy:
+        """Return the settings given to one call, which stand in for the ledger's own."""
+        return self.policy if settings is None else to_policy(settings)
+
+
+class HasContext:
+    """The base of the classes that each give `Ledger` one family of methods."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context

@@ -1,0 +1,12 @@
+"""A made-up, seeded story that shows what a ledger can answer."""
+
+from advice_ledger.ledger.demo.gate import fill_gate
+from advice_ledger.ledger.demo.grades import fill_grades
+from advice_ledger.ledger.demo.pairs import fill_pairs
+from advice_ledger.ledger.ledger import Ledger
+
+
+def fill_demo(ledger: Ledger) -> list[str]:
+    """Fill an empty ledger, and return the paragraphs that tell the story of the pairs and the gate."""
+    fill_grades(ledger)
+    return [*fill_pairs(ledger), *fill_gate(ledger)]

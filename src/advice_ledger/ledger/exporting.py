@@ -1,0 +1,7 @@
+"""Exporting."""
+
+from advice_ledger.ledger.context import HasContext
+
+
+class ExportMethods(HasContext):
+    """Exporting."""
