@@ -1,0 +1,93 @@
+"""Writing to the terminal. Everything passes through `printable`, and nothing is read as markup."""
+
+import json
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import click
+
+from advice_ledger.text import printable
+
+_PROSE_WIDTH = 100
+
+
+class Styled(NamedTuple):
+    """A table cell in one of rich's styles, such as "green" or "bold"."""
+
+    text: str
+    style: str
+
+
+def print_json(value: object) -> None:
+    from advice_ledger.results import to_plain
+
+    click.echo(json.dumps(to_plain(value), indent=2, allow_nan=False))
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """Print a list of any length, one item to a line, without holding it in memory."""
+    from advice_ledger.results import to_plain
+
+    separator = "[\n"
+    for item in items:
+        sys.stdout.write(separator + json.dumps(to_plain(item), allow_nan=False))
+        separator = ",\n"
+    click.echo("[]" if separator == "[\n" else "\n]")
+
+
+def say(text: str = "", *, bold: bool = False, err: bool = False) -> None:
+    """Print a paragraph: wrapped on a terminal, and on one line for other programs."""
+    text = printable(text)
+    if (sys.stderr if err else sys.stdout).isatty():
+        width = min(shutil.get_terminal_size().columns, _PROSE_WIDTH)
+        text = textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+    click.secho(text, bold=bold or None, err=err)
+
+
+def warn(text: str) -> None:
+    say(f"Warning: {text}", err=True)
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], *, right: Sequence[str] = ()
+) -> None:
+    """Print a table whose cells fold rather than lose text. `right` names the columns to align that way."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold"
+    )
+    for header in headers:
+        table.add_column(
+            Text(printable(header)), justify="right" if header in right else "left", overflow="fold"
+        )
+    for row in rows:
+        cells = (
+            cell if isinstance(cell, Styled) else Styled("" if cell is None else str(cell), "")
+            for cell in row
+        )
+        table.add_row(*(Text(printable(cell.text), style=cell.style) for cell in cells))
+    # In a pipe, a row stays on one line.
+    Console(width=None if sys.stdout.isatty() else 100_000).print(table)
+
+
+@contextmanager
+def progress(verb: str, nouns: str) -> Iterator[Callable[[int], None] | None]:
+    """On a terminal, yield a function that shows how many are done."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn(f"{verb}: {{task.completed:,}} {nouns}"), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        task = display.add_task(verb, total=None)
+        yield lambda done: display.update(task, completed=done)
