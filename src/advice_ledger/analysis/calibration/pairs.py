@@ -130,8 +130,8 @@ def _uneven_coverage(coverage: OutcomeCoverage) -> tuple[Caveat, ...]:
         return ()
     message = (
         f"{describe_coverage(coverage)} The rows used are a selected sample that favours {favoured}, so "
-        "these figures do not describe the engine as a whole. Compare them with the agreement label's, or get "
-        "outcomes for a random sample of pairs."
+        "these figures do not describe the engine as a whole. Compare them with the agreement label's, "
+        "or get outcomes for a random sample of pairs."
     )
     return (Caveat(code="outcome_coverage_differs", message=message),)
 

@@ -1,8 +1,69 @@
-"""Demo."""
+"""The demo's triage: the plant's recommenders call each alarm, and so does a technician."""
 
+import random
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from advice_ledger.analysis.calibration.prose import describe_threshold
+from advice_ledger.analysis.divergence import describe_divergence
 from advice_ledger.ledger.ledger import Ledger
+from advice_ledger.records import JudgmentPair
+
+_SEED = 11
+_CALLS = ("run", "inspect", "stop")
+_DAYS = 120
+_HUMAN_ACCURACY = 0.97
+_OUTCOME_COVERAGE = 0.6
+
+
+class _Source(NamedTuple):
+    name: str
+    alarms: int
+    errors_per_stated_error: float
+
+
+_SOURCES = (
+    _Source("vibration-model", 700, 0.6),
+    _Source("thermal-rules", 400, 1),
+    _Source("service-agent", 300, 3),
+)
 
 
 def fill_pairs(ledger: Ledger) -> list[str]:
     """Add this part of the story, and return a few short paragraphs that tell it."""
-    return []
+    draw = random.Random(_SEED)
+    today = ledger._context.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    ledger.add(*(pair for source in _SOURCES for pair in _alarms(draw, source, today)))
+    calibration = ledger.calibration()
+    best, *_, worst = sorted(calibration.by_source, key=lambda each: each.expected_calibration_error or 0)
+    return [
+        f"The recommenders also triage alarms beside a technician. {describe_divergence(ledger.divergence())}",
+        f"Does their confidence mean anything? {worst.source} states {worst.mean_predicted_confidence:.0%} "
+        f"and the technician agrees {worst.empirical_accuracy:.0%} of the time. {best.source} states "
+        f"{best.mean_predicted_confidence:.0%} and earns {best.empirical_accuracy:.0%}. "
+        f"{describe_threshold(best, calibration.settings)}",
+    ]
+
+
+def _alarms(draw: random.Random, source: _Source, today: datetime) -> Iterator[JudgmentPair]:
+    def call(truth: str, accuracy: float) -> str:
+        return truth if draw.random() < accuracy else draw.choice([each for each in _CALLS if each != truth])
+
+    for number in range(1, source.alarms + 1):
+        (truth,) = draw.choices(_CALLS, weights=(6, 3, 1))
+        confidence = round(0.995 - 0.5 * draw.random() ** 4, 3)
+        # A few were accepted by a rule, could not be confirmed, or still wait for the technician.
+        automatic, unconfirmed, waiting = (number % 100 == remainder for remainder in (25, 50, 75))
+        yield JudgmentPair(
+            id=f"alarm-{source.name}-{number:03}",
+            source=source.name,
+            group=draw.choice(("day-shift", "night-shift")),
+            judged_at=today - timedelta(days=_DAYS) * (1 - (number - 1) / source.alarms),
+            engine_judgment=call(truth, 1 - (1 - confidence) * source.errors_per_stated_error),
+            confidence=confidence,
+            human_judgment=None if automatic or unconfirmed or waiting else call(truth, _HUMAN_ACCURACY),
+            later_outcome=truth if draw.random() < _OUTCOME_COVERAGE and not waiting else None,
+            auto_accepted=automatic,
+            resolution="could_not_confirm" if unconfirmed else None,
+        )
