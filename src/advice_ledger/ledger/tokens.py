@@ -1,0 +1,70 @@
+"""Making tokens, and finding out who holds a secret."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from advice_ledger.ledger.context import Context
+from advice_ledger.results import Result
+from advice_ledger.store import tokens
+from advice_ledger.store.tokens import Scope, Token
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+SIGN_IN_LIFETIME = timedelta(days=14)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class NewToken(Result):
+    """The ledger cannot show `secret` again."""
+
+    name: str
+    scope: Scope
+    secret: str = field(repr=False)
+
+
+def create_token(context: Context, name: str, scope: Scope) -> NewToken:
+    secret = f"alt_{secrets.token_urlsafe(32)}"  # the prefix lets a secret scanner recognise one
+    context.database.write(
+        lambda each: tokens.add_token(each, _digest(secret), name, scope, context.stamp()), create=True
+    )
+    return NewToken(name=name, scope=scope, secret=secret)
+
+
+class Credentials:
+    """For the server. A browser keeps a sign-in's key in place of the token, so signing out takes effect."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def holder_of(self, secret: str) -> Token | None:
+        return self._context.database.read(lambda each: tokens.find_token(each, _digest(secret)))
+
+    def signed_in_as(self, key: str) -> Token | None:
+        context = self._context
+        return context.database.read(lambda each: tokens.find_sign_in(each, _digest(key), context.now()))
+
+    def sign_in(self, secret: str, *, replacing: str = "") -> str | None:
+        """Return the key of a new sign-in, or `None` unless `secret` is that of a live token."""
+        if self.holder_of(secret) is None:
+            return None
+        key, now = secrets.token_urlsafe(32), self._context.now()
+
+        def work(connection: "Connection") -> None:
+            tokens.end_sign_in(connection, _digest(replacing), now)
+            tokens.add_sign_in(connection, _digest(key), _digest(secret), now + SIGN_IN_LIFETIME)
+
+        self._context.database.write(work)
+        return key
+
+    def sign_out(self, key: str) -> None:
+        context = self._context
+        context.database.write(lambda each: tokens.end_sign_in(each, _digest(key), context.now()))
+
+
+def _digest(secret: str) -> str:
+    # 256 random bits cannot be guessed, so a slow hash would only slow every request.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

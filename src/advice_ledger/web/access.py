@@ -1,0 +1,140 @@
+"""Who is asking, and the ledger that they may use.
+
+A route that shows anything from the ledger takes `ledger: Reading`, and one that writes takes
+`ledger: Writing`. Write routes with `def`, not `async def`: the ledger blocks. Outside /api, a visitor who
+must sign in is sent to `/sign-in?next=PATH`, so that page and the static files take neither.
+
+Forms need no hidden field: `web.guards` refuses every write that comes from another site's page.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import quote, unquote
+
+from fastapi import Depends, Request, Response
+from fastapi.security import HTTPBearer
+from fastapi.security.utils import get_authorization_scheme_param
+
+from advice_ledger.errors import InvalidValueError, LedgerError
+from advice_ledger.ledger import Ledger
+from advice_ledger.ledger.service import credentials_of
+from advice_ledger.ledger.tokens import SIGN_IN_LIFETIME
+from advice_ledger.store.tokens import Scope, Token
+from advice_ledger.values import check_id
+
+SIGN_IN_PATH = "/sign-in"
+
+_SESSION_COOKIE = "advice_ledger_session"
+_NAME_COOKIE = "advice_ledger_reviewer"
+
+
+class UnauthorizedError(LedgerError):
+    code = "unauthorized"
+
+
+class ForbiddenError(LedgerError):
+    code = "forbidden"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Visitor:
+    """`name` is a token's. With no token it is whatever the visitor signed in as, if they have."""
+
+    name: str | None
+    can_write: bool
+
+
+def needs_tokens(request: Request) -> bool:
+    """Say whether the sign-in form should ask for a token, or only for a name."""
+    return bool(request.app.state.needs_tokens)
+
+
+def find_visitor(request: Request) -> Visitor | None:
+    """Return who is asking, or `None` if they must sign in first. It may read the database."""
+    credentials = credentials_of(request.app.state.ledger)
+    scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
+    if scheme.lower() == "bearer":
+        return _holder(credentials.holder_of(secret))
+    if not needs_tokens(request):
+        return Visitor(name=_given_name(request), can_write=True)
+    key = request.cookies.get(_SESSION_COOKIE)
+    return _holder(credentials.signed_in_as(key)) if key else None
+
+
+# Only so that OpenAPI names the scheme.
+_bearer = HTTPBearer(scheme_name="token", description="From `advice-ledger token create`.", auto_error=False)
+
+
+def _visitor(request: Request, _: Annotated[object, Depends(_bearer)]) -> Visitor:
+    visitor = find_visitor(request)
+    if visitor is None:
+        raise UnauthorizedError(
+            "this needs a token that has not been revoked; send Authorization: Bearer TOKEN"
+        )
+    return visitor
+
+
+CurrentVisitor = Annotated[Visitor, Depends(_visitor)]
+
+
+async def _reading(request: Request, _: CurrentVisitor) -> Ledger:
+    ledger: Ledger = request.app.state.ledger
+    return ledger
+
+
+Reading = Annotated[Ledger, Depends(_reading)]
+
+
+async def _writing(ledger: Reading, visitor: CurrentVisitor) -> Ledger:
+    if not visitor.can_write:
+        raise ForbiddenError("this token can only read; writing needs one made with --scope write")
+    return ledger if visitor.name is None else ledger.acting_as(visitor.name)
+
+
+Writing = Annotated[Ledger, Depends(_writing)]
+
+
+def sign_in(request: Request, response: Response, typed: str) -> None:
+    """Set the cookie on `response`. `typed` is a token if `needs_tokens`, and otherwise a reviewer's name.
+
+    An unknown token or a blank name is an `InvalidValueError`, whose message is for the form.
+    """
+    if not needs_tokens(request):
+        _set_cookie(request, response, _NAME_COOKIE, quote(check_id(typed.strip(), "name"), safe=""))
+        return
+    earlier = request.cookies.get(_SESSION_COOKIE, "")
+    key = credentials_of(request.app.state.ledger).sign_in(typed.strip(), replacing=earlier)
+    if key is None:
+        raise InvalidValueError("that token is unknown, or has been revoked", field="token")
+    _set_cookie(request, response, _SESSION_COOKIE, key)
+
+
+def sign_out(request: Request, response: Response) -> None:
+    """End the session, and clear its cookie on `response`. Call it from a POST."""
+    if needs_tokens(request) and (key := request.cookies.get(_SESSION_COOKIE)):
+        credentials_of(request.app.state.ledger).sign_out(key)
+    response.delete_cookie(_SESSION_COOKIE if needs_tokens(request) else _NAME_COOKIE)
+
+
+def local_path(target: str | None) -> str:
+    """Return `target` if a redirect to it stays on this site, and otherwise "/"."""
+    # Browsers read a backslash as a slash, and drop tabs and line breaks.
+    if target and target[0] == "/" and target[1:2] not in ("/", "\\") and target.isprintable():
+        return target
+    return "/"
+
+
+def _holder(token: Token | None) -> Visitor | None:
+    return None if token is None else Visitor(name=token.name, can_write=token.scope is Scope.WRITE)
+
+
+def _given_name(request: Request) -> str | None:
+    try:
+        return check_id(unquote(request.cookies.get(_NAME_COOKIE, "")), "name")
+    except InvalidValueError:
+        return None
+
+
+def _set_cookie(request: Request, response: Response, name: str, value: str) -> None:
+    lifetime, secure = int(SIGN_IN_LIFETIME.total_seconds()), request.url.scheme == "https"
+    response.set_cookie(name, value, max_age=lifetime, httponly=True, samesite="lax", secure=secure)

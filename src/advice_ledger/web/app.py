@@ -1,0 +1,29 @@
+"""The application: the API and the console, behind the same guards."""
+
+from collections.abc import Collection
+
+from fastapi import FastAPI
+
+from advice_ledger import __version__
+from advice_ledger.ledger import Ledger
+from advice_ledger.web import console, problems
+from advice_ledger.web.guards import Guards
+
+
+def create_app(ledger: Ledger, *, needs_tokens: bool = False, hosts: Collection[str] = ()) -> FastAPI:
+    """Return the application for a ledger, which the caller closes.
+
+    Without `needs_tokens` it trusts whoever reaches it, and answers only to loopback names: give a test
+    client `base_url="http://localhost"`. Naming other `hosts` turns tokens on.
+
+    Every response carries a content security policy that allows no inline script or style (a `style`
+    attribute is inline too) and nothing from another origin, `data:` URLs included. Responses are not
+    cached unless they set Cache-Control. A `LedgerError` outside /api becomes `console.error_page`.
+    """
+    app = FastAPI(title="advice-ledger", version=__version__, openapi_url=None, redirect_slashes=False)
+    app.state.ledger = ledger
+    app.state.needs_tokens = needs_tokens or bool(hosts)
+    app.add_middleware(Guards, hosts=None if needs_tokens and not hosts else hosts)
+    problems.install(app)
+    console.install(app)
+    return app
