@@ -138,6 +138,12 @@ def test_text_is_kept_exactly_with_a_warning_unless_it_is_tidied():
     assert ("--tidy" in kept.warnings[0], tidied.warnings) == (True, [])
 
 
+def test_judgments_that_differ_only_by_case_get_a_warning():
+    [warning] = read_field("human_judgment", "b", "A").warnings
+
+    assert "'a' and 'A' count as different judgments" in warning
+
+
 def test_a_column_too_varied_to_remember_is_checked_all_the_same(monkeypatch):
     monkeypatch.setattr(converters, "_MEMO_BYTES", 0)
 
@@ -150,8 +156,16 @@ TEXTS = st.sampled_from(
     ["a", "b", " ", "\u200b", "\x1f", "a\0", "\ud800", "é" * 256, "é" * 257, "x" * 513, "x" * 65537]
 )
 INSTANTS = st.sampled_from(
-    ["2026-02-01", "2025-02-29", "2026-02-01T24:00:00Z", "2026-02-01T10:00:00", "2026-02-01T10:00:00+01:60"]
-    + ["2026-02-01T10:00:00+24:00", "2026-02-01T10:00:60Z", "9999-12-31T23:00:00-02:00"]
+    [
+        "2026-02-01",
+        "2025-02-29",
+        "2026-02-01T24:00:00Z",
+        "2026-02-01T10:00:00",
+        "2026-02-01T10:00:00+01:60",
+        "2026-02-01T10:00:00+24:00",
+        "2026-02-01T10:00:60Z",
+        "9999-12-31T23:00:00-02:00",
+    ]
 )
 NUMBERS = st.sampled_from([0.0, -0.0, 1.0, 0.25, 1.01, -1e308, float("nan"), float("inf")])
 METADATA = st.dictionaries(TEXTS, TEXTS | NUMBERS | st.lists(st.booleans(), max_size=1), max_size=2)

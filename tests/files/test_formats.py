@@ -193,6 +193,24 @@ def test_midnight_in_a_spreadsheets_column_of_times_is_local_too(tmp_path):
     assert [each.hour for each in read(path, timezone="Europe/Paris").column("observed_at")] == [23, 5]
 
 
+@pytest.mark.parametrize(
+    ("cell", "shown"), [("#DIV/0!", "#DIV/0!"), ("=1>0", "a formula with no saved result")]
+)
+def test_a_spreadsheets_error_is_not_taken_for_an_empty_cell(tmp_path, cell, shown):
+    [problem] = read(write_rows(tmp_path / "a.xlsx", [ROWS[0], ROWS[1] | {"exposed": cell}])).problems
+
+    assert (problem.line, problem.column, problem.value) == (3, "exposed", shown)
+
+
+def test_cells_merged_downwards_give_their_value_to_each_row(tmp_path):
+    path = write_rows(tmp_path / "a.xlsx", ROWS)
+    book = pytest.importorskip("openpyxl").load_workbook(path)
+    book.active.merge_cells("B2:B4")
+    book.save(path)
+
+    assert read(path).rows == EXPECTED
+
+
 def test_an_id_that_a_spreadsheet_rounded_is_refused(tmp_path):
     [problem] = read(write_rows(tmp_path / "a.xlsx", [ROWS[0] | {"id": 1.2345678901234567e18}])).problems
 

@@ -85,11 +85,11 @@ def test_a_wide_file_gives_a_reading_for_each_filled_cell(read_text):
     result = read_text(WIDE, wide=["cpu", "d*"], bad_if=["cpu > 99", "disk > 80"])
 
     assert [(row["id"], row["check_key"], row["state"], row.get("value")) for row in result.rows] == [
-        ("1/cpu", "cpu", "good", 95),
-        ("1/disk", "disk", "bad", 85),
-        ("2/disk", "disk", "good", 70),
-        ("1/door", "door", "good", None),
-        ("2/door", "door", "bad", None),
+        ("1:cpu", "cpu", "good", 95),
+        ("1:disk", "disk", "bad", 85),
+        ("2:disk", "disk", "good", 70),
+        ("1:door", "door", "good", None),
+        ("2:door", "door", "bad", None),
     ]
 
 
@@ -97,7 +97,7 @@ def test_one_bad_cell_keeps_a_whole_wide_row_out(read_text):
     result = read_text(WIDE.replace("85", "full"), wide=["cpu", "disk"], bad_if="value > 80")
 
     assert [(problem.line, problem.column) for problem in result.problems] == [(2, "disk")]
-    assert [row["id"] for row in result.by_kind["observations"]] == ["2/disk"]
+    assert [row["id"] for row in result.by_kind["observations"]] == ["2:disk"]
 
 
 PANEL = "unit,year,rate,law\na,2002,4,1\na,2001,9,0\na,2003,4,0\nb,2001,9,0\nb,2002,9,0\n"
@@ -114,12 +114,12 @@ def test_a_panel_gives_recommendations_decisions_and_observations(read_text):
     advice, decisions, readings = read_text(PANEL, **PANEL_MAPPING).by_kind.values()
 
     assert [(row["id"], row["source"]) for row in advice] == [
-        ("rec/a/rate", "survey"),
-        ("rec/b/rate", "survey"),
+        ("rec:a:rate", "survey"),
+        ("rec:b:rate", "survey"),
     ]
     assert [(row["id"], row["status"], format_instant(row["decided_at"])) for row in decisions] == [
-        ("dec/a/rate", "adopted", "2001-12-31T23:59:59Z"),
-        ("dec/b/rate", "dismissed", "2001-12-31T23:59:59Z"),
+        ("dec:a:rate", "adopted", "2001-12-31T23:59:59Z"),
+        ("dec:b:rate", "dismissed", "2001-12-31T23:59:59Z"),
     ]
     assert [row["exposed"] for row in readings] == [True, False, False, False, True]
 

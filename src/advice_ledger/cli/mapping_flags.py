@@ -53,7 +53,7 @@ def mapping_from(flags: Mapping[str, Any]) -> dict[str, Any]:
         typed["rename"] = _renames(typed["rename"])
     if "map" in typed:
         typed["map"] = _translations(typed["map"])
-    return _overlaid(saved, typed)
+    return dict(_overlaid(saved, typed))
 
 
 def _split(flag: str, text: str, partition: Callable[[str, str], tuple[str, str, str]]) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """One cell as text, a word or a boolean, however it was typed. An empty cell is `None`."""
 
 import unicodedata
+from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
@@ -17,6 +18,16 @@ _BOOLEANS = {
 }
 # Spreadsheets keep 15 digits, so a longer id that was stored as a number has lost its end.
 _LARGEST_EXACT = 1e15
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Uncomputed:
+    """A spreadsheet's cell with no value, such as #DIV/0!. No field accepts it."""
+
+    shown: str
+
+    def __repr__(self) -> str:
+        return self.shown
 
 
 def plain(text: str) -> str:

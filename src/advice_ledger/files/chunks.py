@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from advice_ledger.files.problems import Problem, file_error
@@ -55,7 +56,7 @@ def is_empty(cell: object) -> bool:
 
 def header_score(row: Iterable[object], wanted: Collection[str]) -> tuple[int, int]:
     """Rank a row as the header: by the folded names in `wanted` that it has, or failing that by its width."""
-    cells = [cell for cell in row if not is_empty(cell)]
+    cells = [cell for cell in islice(row, MAX_COLUMNS + 1) if not is_empty(cell)]
     known = len({fold(cell) for cell in cells if isinstance(cell, str)}.intersection(wanted))
     return known, 0 if known > 1 else len(cells)
 

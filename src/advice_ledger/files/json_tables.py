@@ -3,13 +3,13 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import count, islice
 from typing import Any
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.chunks import CHUNK_ROWS, MAX_COLUMNS, Chunk, Table
+from advice_ledger.files.chunks import CHUNK_ROWS, MAX_COLUMNS, Chunk, Table, header_score
 from advice_ledger.files.problems import Problem, file_error
 from advice_ledger.files.sources import MAX_LINE_CHARACTERS, TextSource
 from advice_ledger.text import show
@@ -49,7 +49,7 @@ def _cause(error: Exception) -> str:
     return str(error).partition(";")[0]
 
 
-def read_json(text: TextSource, title: str, *, named_lines: bool) -> list[Table]:
+def read_json(text: TextSource, title: str, wanted: Collection[str], *, named_lines: bool) -> list[Table]:
     """Read either form, since files called `.json` often hold lines, and the reverse."""
     if _holds_lines(text, named_lines):
         return [_table(text, text.name, title, "line", partial(_lines, text))]
@@ -61,7 +61,7 @@ def read_json(text: TextSource, title: str, *, named_lines: bool) -> list[Table]
         return [_table(text, text.name, title, "record", lambda: enumerate((item for _, item in items()), 1))]
     value, end = _decode_at(document, 0, text.name)
     _expect(document, end, text.name, "")
-    if not (lists := _lists_of_objects(value)):
+    if not (lists := _lists_of_objects(value)) or header_score(value, wanted)[0] > 2:
         return [_table(text, text.name, title, "record", lambda: [(1, value)])]
     return [
         _table(text, f"{text.name}[{key}]", f"{title}/{key}", "record", partial(enumerate, rows, 1))
@@ -72,7 +72,9 @@ def read_json(text: TextSource, title: str, *, named_lines: bool) -> list[Table]
 def _lists_of_objects(value: object) -> dict[str, list[Any]]:
     members = value.items() if isinstance(value, dict) else ()
     return {
-        key: rows for key, rows in members if isinstance(rows, list) and rows and isinstance(rows[0], dict)
+        key: rows
+        for key, rows in members
+        if isinstance(rows, list) and all(isinstance(row, dict) for row in rows[:1])
     }
 
 

@@ -23,7 +23,7 @@ REQUIRED = {
     ]
     for kind, record in RECORD_TYPES.items()
 }
-JUDGMENTS = {"engine_judgment", "human_judgment"}
+JUDGMENTS = ("engine_judgment", "human_judgment")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -31,13 +31,20 @@ class Layout:
     """The sources of one record in each row. A wide table has a layout for each of its checks.
 
     `templates` alternate literal text and the names of columns. `rule` names columns as the table does.
+    `kept` are the other columns that become metadata.
     """
 
     columns: Mapping[str, str]
     templates: Mapping[str, Sequence[str]]
     rule: Rule | None
     check: str | None
-    others: Sequence[str]
+    kept: Sequence[str]
+    passed_over: Sequence[str]
+
+    @property
+    def compared(self) -> list[str]:
+        sides = [self.rule.column, self.rule.limit] if self.rule else []
+        return [side for side in sides if isinstance(side, str)]
 
 
 def matching(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
@@ -109,7 +116,7 @@ class _Finder:
         if check is not None:
             templates.setdefault("check_key", [check])
             if "id" in columns:  # One row's id has to serve several records.
-                templates["id"] = ["", columns.pop("id"), f"/{check}"]
+                templates["id"] = ["", columns.pop("id"), f":{check}"]
         if rule is not None and "value" not in templates:
             columns.setdefault("value", rule.column)
         elif check is not None:
@@ -117,7 +124,11 @@ class _Finder:
         taken = {*columns.values(), *self.checks, *matching(self.names, self.mapping.drop), *REJECT_COLUMNS}
         taken.update(name for template in templates.values() for name in template[1::2])
         others = [name for name in self.names if name not in taken]
-        return Layout(columns=columns, templates=templates, rule=rule, check=check, others=others)
+        kept = [name for name in others if "metadata" in FIELDS[self.kind] and not UNNAMED.fullmatch(name)]
+        rest = [name for name in others if name not in kept]
+        return Layout(
+            columns=columns, templates=templates, rule=rule, check=check, kept=kept, passed_over=rest
+        )
 
     def _rule(self, check: str | None) -> Rule | None:
         rules = {fold(rule.column): rule for rule in self.mapping.rules if self.kind is Kind.OBSERVATIONS}
@@ -156,10 +167,8 @@ class _Finder:
 
 def find_kind(table: Table, mapping: FileMapping) -> Kind:
     """Return the kind that the user, the name or the header gives, if the table has the columns for it."""
-    if mapping.wide or mapping.in_force:
-        kind = Kind.OBSERVATIONS
-    else:
-        kind = mapping.kind or _guess_kind(table, mapping)
+    given = Kind.OBSERVATIONS if mapping.wide or mapping.in_force else mapping.kind
+    kind = given or _guess_kind(table, mapping)
     if table.names and (missing := _missing(table, kind, mapping)):
         raise file_error(
             table.source,
@@ -210,6 +219,6 @@ def _missing(table: Table, kind: Kind, mapping: FileMapping) -> str:
         *mapping.set,
     }
     if kind is Kind.PAIRS:
-        return "" if given & JUDGMENTS else "engine_judgment or human_judgment"
+        return "" if given.intersection(JUDGMENTS) else listed(JUDGMENTS, "or")
     missing = [field for field in REQUIRED[kind] if field not in given]
     return listed(missing) if missing else ""

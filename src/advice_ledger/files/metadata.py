@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.cells import cell_text, is_missing
+from advice_ledger.files.cells import Uncomputed, cell_text, is_missing
 from advice_ledger.files.chunks import Cells
 from advice_ledger.files.converters import Converted, Converter
 from advice_ledger.files.json_tables import parse_json
@@ -53,7 +53,9 @@ def _merged(own: object, others: Mapping[str, Any]) -> str | None:
             continue
         if name in metadata:
             raise InvalidValueError(f"{show(name)} is both a column and a key of metadata", field="metadata")
-        metadata[name] = cell_text(cell) if isinstance(cell, (date, time, timedelta, Decimal, UUID)) else cell
+        metadata[name] = (
+            cell_text(cell) if isinstance(cell, (date, time, timedelta, Decimal, UUID, Uncomputed)) else cell
+        )
     if not metadata:
         return None
     return canonical_json(check_metadata(metadata) if others else metadata)

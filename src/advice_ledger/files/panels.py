@@ -38,8 +38,8 @@ class Panel:
         advice, decisions = [], []
         for subject, check in self._lines:
             status = Status.ADOPTED if (subject, check) in self._adopted else Status.DISMISSED
-            advice.append((f"rec/{subject}/{check}", subject, check))
-            decisions.append((f"dec/{subject}/{check}", advice[-1][0], status.value, decided[subject, check]))
+            advice.append((f"rec:{subject}:{check}", subject, check))
+            decisions.append((f"dec:{subject}:{check}", advice[-1][0], status.value, decided[subject, check]))
         lines = list(self._lines.values())
         yield self._reader(Kind.RECOMMENDATIONS, from_rows(["id", "subject_id", "check_key"], lines, advice))
         names = ["id", "recommendation_id", "status", "decided_at"]

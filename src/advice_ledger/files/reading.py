@@ -129,6 +129,6 @@ def _sheets_of_records(sheets: list[Table], wanted: Sequence[str], kind: Kind | 
     return [
         sheet
         for sheet in sheets
-        if header_score(sheet.names, folded)[0] > 1
+        if (header_score(sheet.names, folded)[0] > 1 or fold(sheet.title.rpartition("/")[2]) in list(Kind))
         and (not kind or kind_in_name(sheet.title) in (kind, None))
     ] or sheets[:1]

@@ -1,21 +1,20 @@
 """Turn one table's chunks into batches, and say what is wrong with the rows that are left out."""
 
 import dataclasses
-import difflib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress, repeat
 from typing import Any
 
 from advice_ledger.batches import FIELDS, Batch
 from advice_ledger.files.cells import cell_text, is_missing
-from advice_ledger.files.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
+from advice_ledger.files.chunks import Cells, Chunk, Table
 from advice_ledger.files.converters import Converter
+from advice_ledger.files.doubts import Doubts
 from advice_ledger.files.fields import DEFAULTS, Warn, field_converter, number_converter, part_converter
-from advice_ledger.files.layouts import JUDGMENTS, REQUIRED, Layout, find_layouts
+from advice_ledger.files.layouts import REQUIRED, Layout, find_layouts
 from advice_ledger.files.mapping import FileMapping, Rule
 from advice_ledger.files.metadata import MetadataReader, column_at_fault
-from advice_ledger.files.numerals import possible_thousands
 from advice_ledger.files.problems import Problem
 from advice_ledger.records import Kind, State
 from advice_ledger.text import show
@@ -85,29 +84,22 @@ class _Draft:
 
 class _LayoutReader:
     def __init__(self, owner: TableReader, layout: Layout) -> None:
-        self._table, self._kind, self._warn, self._layout = owner.table, owner.kind, owner.warn, layout
+        self._table, self._kind, self._layout = owner.table, owner.kind, layout
         mapping, fields = owner.mapping, FIELDS[owner.kind]
         required = {*REQUIRED[self._kind], *(["exposed"] if mapping.in_force else [])}
         given = {*layout.columns, *layout.templates, *mapping.set, *DEFAULTS, *required}
         self._fields = {
-            field: field_converter(field, mapping, self._warn, required=field in required)
+            field: field_converter(field, mapping, owner.warn, required=field in required)
             for field in fields
             if field in given and field != "metadata"
         }
         self._parts = {
             name: part_converter(name) for parts in layout.templates.values() for name in parts[1::2]
         }
-        compared = [layout.rule.column, layout.rule.limit] if layout.rule else []
-        self._numbers = {name: number_converter(name, mapping) for name in compared if isinstance(name, str)}
-        self._kept = [name for name in layout.others if "metadata" in fields and not UNNAMED.fullmatch(name)]
-        self._passed_over = [name for name in layout.others if name not in self._kept]
-        has_metadata = self._kept or ("metadata" in given and "metadata" in fields)
+        self._numbers = {name: number_converter(name, mapping) for name in layout.compared}
+        has_metadata = layout.kept or ("metadata" in given and "metadata" in fields)
         self._metadata = MetadataReader(mapping.set.get("metadata")) if has_metadata else None
-        # Semicolons suggest a country where the point marks thousands.
-        doubtful = self._table.separator == ";" and mapping.decimal is None
-        numeric = {*self._numbers, layout.columns.get("value")}
-        self._doubtful_numbers = [name for name in self._table.names if doubtful and name in numeric]
-        self._warn_of_near_misses([field for field in fields if field not in given])
+        self._doubts = Doubts(owner.table, owner.kind, mapping, layout, owner.warn)
 
     def read(self, chunk: Chunk, problems: list[Problem]) -> Batch:
         if self._layout.check is not None:
@@ -124,7 +116,7 @@ class _LayoutReader:
                 )
         if self._metadata is not None:
             columns["metadata"] = self._read_metadata(self._metadata, draft)
-        self._warn_of_contents(draft.chunk, columns)
+        self._doubts.check(draft.chunk, columns)
         return columns
 
     def _apply(self, rule: Rule, draft: _Draft) -> dict[str, Sequence[Any]]:
@@ -147,7 +139,7 @@ class _LayoutReader:
 
     def _read_metadata(self, reader: MetadataReader, draft: _Draft) -> Sequence[Any]:
         own = self._cells("metadata", draft)
-        others = {name: draft.chunk.columns[name] for name in self._kept}
+        others = {name: draft.chunk.columns[name] for name in self._layout.kept}
         converted = reader.read(own, others)
         for index, message in converted.faults.items():
             if (name := column_at_fault(others, index)) is not None:
@@ -155,28 +147,6 @@ class _LayoutReader:
             else:
                 draft.blame(index, self._layout.columns.get("metadata"), own[index], message)
         return converted.values
-
-    def _warn_of_contents(self, chunk: Chunk, columns: Mapping[str, Sequence[Any]]) -> None:
-        for name in self._passed_over:
-            if not all(map(is_empty, chunk.columns[name])):
-                why = "it has no name" if UNNAMED.fullmatch(name) else f"{self._kind} hold no metadata"
-                self._warn(f"passed over {show(name)}, because {why}")
-        while self._doubtful_numbers:
-            if cell := possible_thousands(chunk.columns[self._doubtful_numbers.pop()]):
-                self._warn(
-                    f"read the point in {show(cell)} as a decimal mark; if it marks thousands, use --decimal ,"
-                )
-        judgments = [columns[field] for field in JUDGMENTS if field in columns]
-        if judgments and not any(map(all, judgments)) and not all(map(any, zip(*judgments, strict=True))):
-            self._warn("some pairs have no judgment at all; is there a row of totals or notes?")
-
-    def _warn_of_near_misses(self, absent: Sequence[str]) -> None:
-        fields = {fold(field): field for field in absent}
-        for name in self._layout.others:
-            for near in difflib.get_close_matches(fold(name)[:_SHOWN_CHARACTERS], fields, n=1, cutoff=0.7):
-                self._warn(
-                    f"the column {show(name)} is not a field; if it means {fields[near]}, use --rename"
-                )
 
 
 def _where_filled(chunk: Chunk, column: str) -> Chunk:

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime, time
 from functools import partial
-from typing import Any
+from typing import IO, Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 from advice_ledger.extras import needs_extra
 from advice_ledger.files.cells import cell_text
@@ -19,6 +21,7 @@ from advice_ledger.files.chunks import (
     is_empty,
 )
 from advice_ledger.files.problems import file_error
+from advice_ledger.files.sheet_errors import uncomputed_cells
 from advice_ledger.files.sources import Source
 from advice_ledger.text import listed, show
 
@@ -53,16 +56,19 @@ def _load(source: Source, only: str | None) -> dict[str, _Rows]:
             if not names:
                 known = listed(map(show, book.sheet_names or ["none"]))
                 raise file_error(source.name, f"it has no sheet {show(only or '')}, only {known}")
-            return {name: _grid(book.get_sheet_by_name(name), source) for name in names}
-    except CalamineError as error:
+            return {name: _grid(book.get_sheet_by_name(name), source, stream) for name in names}
+    except (CalamineError, BadZipFile, ParseError) as error:
         message = f"it is not a workbook that can be read ({show(str(error))})"
         raise file_error(source.name, message) from None
 
 
-def _grid(sheet: Any, source: Source) -> _Rows:
+def _grid(sheet: Any, source: Source, stream: IO[bytes]) -> _Rows:
     if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_SHEET_CELLS:
         raise file_error(source.name, f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells")
     rows: _Rows = sheet.to_python(skip_empty_area=False)
+    for line, column, cell in uncomputed_cells(stream, sheet.name):
+        if line < len(rows) and column < len(rows[line]):
+            rows[line][column] = cell
     # Cells merged downwards show one value for all their rows, but only the first holds it.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:

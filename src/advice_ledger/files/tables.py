@@ -68,7 +68,7 @@ def _tables(
     if not start:
         raise file_error(source.name, "it is empty")
     if suffix in {*JSON_LINES, ".json"} or (start[0] in "[{" and suffix not in _DELIMITED):
-        return read_json(text, title, named_lines=suffix in JSON_LINES)
+        return read_json(text, title, wanted, named_lines=suffix in JSON_LINES)
     return [read_delimited(text, title, wanted, separator)]
 
 

@@ -41,9 +41,9 @@ def import_(
 ) -> None:
     """Load records from files or folders, in one transaction.
 
-    Reads CSV, TSV, JSON, JSON Lines, Excel and Parquet, gzipped or not; - is standard input. A folder gives its
-    recommendations, decisions, observations and pairs files, or the ledger that `export` wrote there. Rows that are
-    already stored count as duplicates, so it is safe to run again.
+    Reads CSV, TSV, JSON, JSON Lines, Excel and Parquet, gzipped or not; - is standard input. A folder gives
+    its recommendations, decisions, observations and pairs files, or the ledger that `export` wrote there.
+    Rows that are already stored count as duplicates, so it is safe to run again.
 
     \b
     Example:
