@@ -25,6 +25,20 @@ def acts_until_broken(draw, true_risk):
     return math.inf
 
 
+def exact_median(true_risk):
+    """Follow every count of wrong acts at once, until half of the probability has broken the certificate."""
+    surviving, acts = [1.0], 0
+    while sum(surviving) > 0.5:
+        acts += 1
+        steps = zip([*surviving, 0], [0, *surviving], strict=True)
+        surviving = [
+            stayed * (1 - true_risk) + erred * true_risk
+            for wrong, (stayed, erred) in enumerate(steps)
+            if alarm_level(right=acts - wrong, wrong=wrong, max_risk=MAX_RISK) < ALARM_LEVEL
+        ]
+    return acts, 1 - sum(surviving)
+
+
 def main():
     draw = random.Random(0)
     for true_risk in (0.05, 0.075, 0.10, 0.15):
@@ -34,6 +48,8 @@ def main():
         print(
             f"true risk {true_risk:.1%}: broken within {ACTS:,} acts in {broken:.1%} of {RUNS:,} runs{delay}"
         )
+    median, share = exact_median(0.15)
+    print(f"true risk 15.0%, computed exactly: a median of {median} acts ({share:.2%} broken by then)")
 
 
 if __name__ == "__main__":

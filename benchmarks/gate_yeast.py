@@ -43,18 +43,27 @@ def gate_acts(gate, cases):
     return [case for case in cases if gate.decide(gate.start, case.action, case.evidence).outcome == "act"]
 
 
-def confident(cases, threshold):
-    return [case for case in cases if case.evidence.support >= threshold]
+def confidence(case):
+    return case.evidence.support
+
+
+def smoothed(case):
+    """A harder rival: Laplace's rule, under which one neighbour of one is no certainty."""
+    return (case.evidence.support * case.evidence.n + 1) / (case.evidence.n + 2)
+
+
+def at_least(threshold, measure, cases):
+    return [case for case in cases if measure(case) >= threshold]
 
 
 def count_wrong(cases):
     return sum(not case.correct for case in cases)
 
 
-def tuned_threshold(history, max_risk):
-    """Return the lowest confidence at which the history's own error rate is within the risk."""
-    for threshold in sorted({case.evidence.support for case in history}):
-        acts = confident(history, threshold)
+def tuned_threshold(measure, history, max_risk):
+    """Return the lowest threshold at which the history's own error rate is within the risk."""
+    for threshold in sorted(set(map(measure, history))):
+        acts = at_least(threshold, measure, history)
         if count_wrong(acts) <= max_risk * len(acts):
             return threshold
     return float("inf")
@@ -63,12 +72,14 @@ def tuned_threshold(history, max_risk):
 def compare(gate, history, unseen, seed):
     """Yield each rule's name, the risk that it aims at, and the unseen cases that it acts on."""
     yield "act always", None, unseen
-    yield "confidence at least 0.8", None, confident(unseen, 0.8)
+    yield "confidence at least 0.8", None, at_least(0.8, confidence, unseen)
+    yield "confidence 1", None, at_least(1, confidence, unseen)
     yield "gate, default settings", None, gate_acts(gate, unseen)
     for risk in RISKS:
         learned = gate.with_settings(learn_settings(history, risk, seed).settings)
-        yield f"confidence tuned to {risk:.0%}", risk, confident(unseen, tuned_threshold(history, risk))
         yield f"gate learned for {risk:.0%}", risk, gate_acts(learned, unseen)
+        threshold = tuned_threshold(smoothed, history, risk)
+        yield f"smoothed confidence tuned to {risk:.0%}", risk, at_least(threshold, smoothed, unseen)
 
 
 def main():

@@ -15,3 +15,7 @@ def rule(settings=None, **changes):
 
 def check(ruling, name):
     return next(each for each in ruling.checks if each.name == name)
+
+
+def flawless(count):
+    return [{"evidence": evidence(), "action": "block", "correct": True}] * count

@@ -10,11 +10,7 @@ from advice_ledger.gate.certificate import acts_needed
 from advice_ledger.gate.learning import _split
 from benchmarks.gate_risk import simulate
 from benchmarks.gate_world import POLICY, World
-from tests.gate.support import evidence, rule
-
-
-def flawless(count):
-    return [{"evidence": evidence(), "action": "block", "correct": True}] * count
+from tests.gate.support import evidence, flawless, rule
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,7 @@ class Gate:
         self._chart = convert(Chart, chart, "chart")
         self._settings = convert_settings(GateSettings, settings)
         self._chart_checks = check_chart(self._chart)
-        self._chart_passes = all(check.passed for check in self._chart_checks)
+        self._chart_passes = not self.faults
         self._states = {each.name: EntityState(each.name, self.fingerprint) for each in self._chart.states}
         self._actions = {each.name: each.action for each in self._chart.states}
         self._targets = {arrow[:2]: arrow.target for arrow in reversed(self._chart.arrows)}
@@ -53,6 +53,11 @@ class Gate:
     @property
     def start(self) -> EntityState:
         return self._states[self._chart.start]
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        """What is wrong with the chart itself. While anything is, every action is held."""
+        return tuple(check.summary for check in self._chart_checks if not check.passed)
 
     def with_settings(self, settings: SettingsLike) -> Self:
         """Return a gate on the same chart, without solving the chart again."""
@@ -111,3 +116,7 @@ class Gate:
         step = Step(event, before, after, True, action, self._chart_checks, self._settings)
         self._steps[before, event] = step
         return step
+
+
+def build_gate(policy: str | Chart | Mapping[str, Any], settings: SettingsLike = None) -> Gate:
+    return Gate.from_policy(policy, settings) if isinstance(policy, str) else Gate(policy, settings)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
@@ -61,6 +62,10 @@ class CaseGraph(ABC):
     def labels(self) -> Mapping[str, str | None]:
         return self._labels
 
+    @cached_property
+    def density(self) -> float:
+        return self.measure().density
+
     def related(self, case: str) -> set[str]:
         """Return the case's neighbours. It is never among them, so it is never its own evidence."""
         return self._neighbours(self._known(case)) - {case}
@@ -92,16 +97,19 @@ class CaseGraph(ABC):
         self,
         case: str,
         *,
-        density_cutoff: float,
+        density_cutoff: float | None = None,
         implied_label: str | None = None,
         score: float | None = None,
     ) -> Evidence:
-        """Return a case's evidence. Support is measured for the label that the proposed action implies."""
+        """Return a case's evidence. Support is measured for the label that the proposed action implies.
+
+        `density_cutoff` defaults to the density of the whole graph.
+        """
         shape, labels = self.measure(self.related(case)), self.related_labels(case)
         return Evidence(
             n=shape.n,
             density=shape.density,
-            density_cutoff=density_cutoff,
+            density_cutoff=self.density if density_cutoff is None else density_cutoff,
             degree=shape.degree,
             agreement=shape.agreement,
             support=labels[implied_label] / labels.total() if labels and implied_label is not None else None,

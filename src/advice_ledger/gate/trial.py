@@ -69,9 +69,7 @@ def try_gate(
     `density_cutoff` defaults to the density of the whole graph.
     """
     labels = _implied_labels(gate, graph, implies or {})
-    cutoff = (
-        graph.measure().density if density_cutoff is None else check_share(density_cutoff, "density_cutoff")
-    )
+    cutoff = graph.density if density_cutoff is None else check_share(density_cutoff, "density_cutoff")
     given = _majority_votes(gate, graph, labels) if proposals is None else check_items(proposals, "proposals")
     states: dict[str, str] = {}
     results = []

@@ -1,8 +1,64 @@
-"""Demo."""
+"""The demo's gate: may the plant order a spare part without asking anyone?"""
 
+import random
+from collections.abc import Iterator
+
+from advice_ledger.gate import Evidence
+from advice_ledger.ledger.gate import LedgerGate, StoredRuling
 from advice_ledger.ledger.ledger import Ledger
+
+_SEED = 3
+_NAME = "spare-parts"
+_POLICY = "test(bearing_wear) ; act(order_bearing) | test(seal_leak) ; act(order_seal)"
+_REVIEWED, _LATER = 140, 20
+_MAX_RISK = 0.10
 
 
 def fill_gate(ledger: Ledger) -> list[str]:
     """Add this part of the story, and return a few short paragraphs that tell it."""
-    return []
+    gate, draw = ledger.gate, random.Random(_SEED)
+    gate.save_policy(_NAME, _POLICY)
+    reviewed = [
+        gate.review(
+            ruling.id, human_judgment=needed if draw.random() < 0.95 else "wait", later_outcome=needed
+        )
+        for ruling, needed in _work_orders(gate, draw, range(_REVIEWED))
+    ]
+    holds = [ruling for ruling in reviewed if ruling.outcome == "hold"]
+    example = next(
+        ruling for ruling in holds if ruling.failed == ("support",) and ruling.later_outcome == "wait"
+    )
+    learned = gate.learn(_NAME, _MAX_RISK)
+    later = [ruling for ruling, _ in _work_orders(gate, draw, range(_REVIEWED, _REVIEWED + _LATER))]
+    acts = sum(ruling.outcome == "act" for ruling in later)
+    return [
+        f"May vibration-model order spare parts alone? Of its first {_REVIEWED} proposals the gate held "
+        f"{len(holds)}, and a technician reviewed them all. Take {example.entity_id}: {example.explanation} "
+        "The part turned out not to be needed.",
+        f"The gate then learned its settings from those outcomes. {learned.summary} Of the next {_LATER} "
+        f"proposals it acted on {acts}, and held {_LATER - acts} for review.",
+    ]
+
+
+def _work_orders(gate: LedgerGate, draw: random.Random, numbers: range) -> Iterator[tuple[StoredRuling, str]]:
+    """Yield each ruling with the action that will prove right. The model errs where similar faults disagree."""
+    for number in numbers:
+        clear_cut = draw.random() < 0.8
+        n, density = draw.randint(8, 60), round(draw.uniform(0.3, 0.8), 2)
+        support = round(draw.uniform(0.75, 1) if clear_cut else draw.uniform(0.1, 0.6), 2)
+        confidence = round(draw.uniform(0.8, 0.99) if clear_cut else draw.uniform(0.55, 0.9), 2)
+        evidence = Evidence(
+            n=n,
+            density=density,
+            density_cutoff=0.08,
+            degree=round(density * (n - 1), 2),
+            agreement=round(draw.uniform(0.3, 0.9), 2),
+            support=support,
+            score=round(1 - confidence, 2),
+        )
+        entity_id, event = f"work-order-{number + 1:03}", draw.choice(("bearing_wear", "seal_leak"))
+        ruling = gate.decide(
+            _NAME, entity_id, event, evidence, source="vibration-model", confidence=confidence
+        )
+        right = draw.random() < (0.99 if clear_cut else 0.45)
+        yield ruling, str(ruling.proposed_action) if right else "wait"
