@@ -41,7 +41,7 @@ def test_a_season_that_moves_both_arms_is_not_credited_to_the_advice(shift, find
     effect = estimate_effect(changes([each - 0.4 + shift for each in NOISE], [each - 0.4 for each in NOISE]))
 
     assert (effect.finding, effect.effect) == (finding, pytest.approx(shift))
-    assert f"moved by {shift:+.4f}" in effect.describe()
+    assert f"is {shift:+.4f}" in effect.describe()
 
 
 def test_thin_arms_are_refused_with_how_many_more_subjects_each_needs():

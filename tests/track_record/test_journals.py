@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from advice_ledger import Ledger
 from advice_ledger.track_record import InMemoryJournal, JsonlJournal
 from tests.support.runs import NOW, a_run, ids
 
@@ -11,9 +12,13 @@ def path(tmp_path):
     return tmp_path / "runs.jsonl"
 
 
-@pytest.fixture(params=["memory", "file"])
+@pytest.fixture(params=["memory", "file", "sqlite", "postgres"])
 def journal(request, path):
-    return InMemoryJournal() if request.param == "memory" else JsonlJournal(path)
+    if request.param in ("memory", "file"):
+        yield InMemoryJournal() if request.param == "memory" else JsonlJournal(path)
+    else:
+        with Ledger.open(request.getfixturevalue(f"{request.param}_url")) as ledger:
+            yield ledger.journal()
 
 
 class TestEveryJournal:

@@ -62,8 +62,8 @@ class Effect(Result):
             return f"No estimate: {self._describe_refusal()}."
         low, high = self.interval
         return (
-            f"{_HEADLINES[self.finding]} The adopters' bad rate moved by {self.effect:+.4f} against the "
-            f"dismissers' ({100 * (1 - self._alpha):g} % interval {low:+.4f} to {high:+.4f})."
+            f"{_HEADLINES[self.finding]} The adopters' change in bad rate, minus the dismissers', is "
+            f"{self.effect:+z.4f} ({100 * (1 - self._alpha):g} % interval {low:+z.4f} to {high:+z.4f})."
         )
 
     def _describe_refusal(self) -> str:
@@ -81,7 +81,7 @@ class Effect(Result):
 _HEADLINES = {
     EffectFinding.HELPS: "The advice helps.",
     EffectFinding.HARMS: "The advice harms.",
-    EffectFinding.INCONCLUSIVE: "Inconclusive, which does not mean no effect.",
+    EffectFinding.INCONCLUSIVE: "An effect is neither shown nor ruled out.",
 }
 
 

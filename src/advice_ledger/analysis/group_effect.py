@@ -7,15 +7,20 @@ from datetime import datetime, timedelta
 
 from advice_ledger.analysis.caveats import Caveat
 from advice_ledger.analysis.effect import Effect, estimate_effect
-from advice_ledger.analysis.grading.rule import STRUCTURAL, Refusal
+from advice_ledger.analysis.grading.rule import Refusal
 from advice_ledger.analysis.grading.windows import Counts
 from advice_ledger.analysis.groups import Case, Grouping, fields_of
 from advice_ledger.records import Status
 from advice_ledger.results import Result
-from advice_ledger.text import plural
+from advice_ledger.text import listed, plural
 
-# The floor on bad baseline readings and the one on exposure would select subjects by their outcome.
-_DISQUALIFYING = STRUCTURAL | {Refusal.BASELINE, Refusal.RESULT}
+# Not the floor on bad baseline readings, nor the one on exposure: they would select subjects by outcome.
+_OBSTACLES = {
+    Refusal.NO_CHECK_KEY: "whose advice has no check key",
+    Refusal.BASIS: "whose advice was model-proposed",
+    Refusal.BASELINE: "with too few readings before the decision",
+    Refusal.RESULT: "with too few readings after the decision",
+}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -56,16 +61,21 @@ def estimate_group_effect(
     )
 
 
+def describe_left_out(effect: GroupEffect) -> str:
+    reasons = [f"{plural(count, 'subject')} {_OBSTACLES[code]}" for code, count in effect.left_out.items()]
+    return f"Left out: {listed(reasons or ['nobody'])}."
+
+
 def _one_case_a_subject(cases: Sequence[Case]) -> tuple[list[Case], dict[Refusal, int]]:
     counted: dict[str, Case] = {}
     obstacles: dict[str, Refusal] = {}
     for case in cases:
-        if codes := [code for code in case.judgment.refusal_codes if code in _DISQUALIFYING]:
+        if codes := [code for code in case.judgment.refusal_codes if code in _OBSTACLES]:
             obstacles.setdefault(case.question.subject_id, codes[0])
         else:
             counted.setdefault(case.question.subject_id, case)
     left_out = Counter(code for subject_id, code in obstacles.items() if subject_id not in counted)
-    return list(counted.values()), {code: left_out[code] for code in Refusal if code in left_out}
+    return list(counted.values()), {code: left_out[code] for code in _OBSTACLES if code in left_out}
 
 
 def _change(counts: Counts) -> float:

@@ -13,7 +13,10 @@ from advice_ledger.values import check_word
 
 
 class Case(NamedTuple):
-    """A decision as the readings now stand. It is `stale` if no saved grade has seen them all."""
+    """A decision as the readings now stand. It is `stale` if no saved grade has seen them all.
+
+    `own_settings` says that it was judged under its latest grade's settings, and these are not the ledger's.
+    """
 
     decision_id: str
     source: str | None
@@ -21,6 +24,7 @@ class Case(NamedTuple):
     counts: Counts
     judgment: Judgment
     stale: bool = False
+    own_settings: bool = False
 
 
 class Grouping(StrEnum):
@@ -51,3 +55,7 @@ def gather(cases: Iterable[Case], by: Grouping) -> dict[str | None, list[Case]]:
 def fields_of(result: Any) -> dict[str, Any]:
     """Return a dataclass's fields as they are, for a subclass that adds what is known of the group."""
     return {field.name: getattr(result, field.name) for field in fields(result)}
+
+
+def label_of(by: Grouping, group: str | None) -> str:
+    return f"(no {by.noun})" if group is None else group

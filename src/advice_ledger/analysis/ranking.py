@@ -1,6 +1,7 @@
 """Whether the top of a ranking stands clear of the rest, and which entries deserve a second look."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -78,7 +79,7 @@ def ranking_confidence(
     close = sum(usable[0] - score <= settings.shortlist_band + FLOAT_NOISE for score in usable)
     return Ranking(
         clear_winner=clear,
-        margin=usable[0] - usable[1] if len(usable) > 1 else None,
+        margin=min(usable[0] - usable[1], sys.float_info.max) if len(usable) > 1 else None,
         lead=entries[0].id if entries else None,
         shortlist=tuple(entry.id for entry in entries[: max(close, 1 if clear else 2)]),
         reason=_explain(entries, usable, clear, settings),

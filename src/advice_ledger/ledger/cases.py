@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from advice_ledger.analysis.grading.rule import Judgment
 from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
+from advice_ledger.analysis.grading.windows import Counts, Question
 from advice_ledger.analysis.groups import Case
 from advice_ledger.ledger.context import Context
 from advice_ledger.ledger.regrading import check_decisions
@@ -20,19 +22,14 @@ if TYPE_CHECKING:
 _PAGE_SIZE = 5000
 
 
-def load_cases(context: Context, policy: GradePolicy | None) -> list[Case]:
-    """Without a policy, a decision keeps its latest grade's settings, and a new one takes the ledger's."""
-
-    def settings_for(latest: LatestGrade) -> GradeSettings:
-        if policy is None and latest.settings is not None:
-            return latest.settings
-        return context.policy_or(policy).for_check(latest.check_key)
+def load_cases(context: Context, policy: GradePolicy, *, as_last_graded: bool = False) -> list[Case]:
+    """With `as_last_graded`, a decision keeps its latest grade's settings, and the policy is for new ones."""
 
     def work(connection: "Connection") -> list[Case]:
         cases: list[Case] = []
         after = ""
         while page := load_latest_grades(connection, after=after, limit=_PAGE_SIZE):
-            cases += _bring_up_to_date(connection, [(latest, settings_for(latest)) for latest in page])
+            cases += _bring_up_to_date(connection, page, policy, as_last_graded)
             after = page[-1].decision_id
         return cases
 
@@ -40,17 +37,24 @@ def load_cases(context: Context, policy: GradePolicy | None) -> list[Case]:
 
 
 def _bring_up_to_date(
-    connection: "Connection", wanted: Sequence[tuple[LatestGrade, GradeSettings]]
+    connection: "Connection", page: Sequence[LatestGrade], policy: GradePolicy, as_last_graded: bool
 ) -> Iterator[Case]:
-    stale_sources: defaultdict[GradeSettings, dict[str, str | None]] = defaultdict(dict)
-    for latest, settings in wanted:
+    def to_case(
+        latest: LatestGrade, question: Question, counts: Counts, judgment: Judgment, *, stale: bool
+    ) -> Case:
+        own = as_last_graded and latest.settings not in (None, policy.for_check(latest.check_key))
+        return Case(
+            latest.decision_id, latest.source, question, counts, judgment, stale=stale, own_settings=own
+        )
+
+    to_count: defaultdict[GradeSettings, dict[str, LatestGrade]] = defaultdict(dict)
+    for latest in page:
+        settings = (as_last_graded and latest.settings) or policy.for_check(latest.check_key)
         saved = latest.saved
         if saved is not None and latest.has_seen_everything and saved.settings_id == settings_id(settings):
-            yield Case(latest.decision_id, latest.source, saved.question, saved.counts, saved.judgment)
+            yield to_case(latest, saved.question, saved.counts, saved.judgment, stale=False)
         else:
-            stale_sources[settings][latest.decision_id] = latest.source
-    for settings, sources in stale_sources.items():
-        for head, _, counts, judgment in check_decisions(connection, list(sources), GradePolicy(settings)):
-            yield Case(
-                head.decision_id, sources[head.decision_id], head.question, counts, judgment, stale=True
-            )
+            to_count[settings][latest.decision_id] = latest
+    for settings, by_id in to_count.items():
+        for head, _, counts, judgment in check_decisions(connection, list(by_id), GradePolicy(settings)):
+            yield to_case(by_id[head.decision_id], head.question, counts, judgment, stale=True)

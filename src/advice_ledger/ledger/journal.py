@@ -33,7 +33,8 @@ class LedgerJournal:
         at_most = None if wanted else limit
         attempts = self._context.database.read(lambda each: load_runs(each, self._name, limit=at_most))
         if self._with_grades:
-            attempts += read_runs(as_runs(sorted(load_cases(self._context, None))))
+            cases = load_cases(self._context, self._context.policy, as_last_graded=True)
+            attempts += read_runs(as_runs(sorted(cases, key=lambda case: case.decision_id)))
         return select_runs(attempts, wanted, limit)
 
 

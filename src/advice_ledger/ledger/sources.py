@@ -5,7 +5,7 @@ from typing import Any
 
 from advice_ledger.analysis.effect import DEFAULT_MIN_PER_ARM, check_min_per_arm
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA, check_alpha
-from advice_ledger.analysis.grading.settings import PolicyLike, to_policy
+from advice_ledger.analysis.grading.settings import PolicyLike
 from advice_ledger.analysis.group_effect import GroupEffect, estimate_group_effect
 from advice_ledger.analysis.groups import Grouping, check_grouping, gather
 from advice_ledger.analysis.ranking import RankingSettings
@@ -27,20 +27,20 @@ class SourceMethods(HasContext):
 
     def effect(
         self,
+        settings: PolicyLike = None,
         *,
         by: str = "check_key",
         groups: Iterable[str] | None = None,
         min_per_arm: int = DEFAULT_MIN_PER_ARM,
         alpha: float = DEFAULT_ALPHA,
-        grade_settings: PolicyLike = None,
     ) -> list[GroupEffect]:
         """Compare adopters with dismissers for each `check_key` or `source`, or only for those in `groups`.
 
-        `grade_settings` give the windows, their minimum sizes, and the limits for readings that are numbers.
+        The grade `settings` give the windows, their minimum sizes, and the limits for numeric readings.
         """
         grouping, names = check_grouping(by), _check_names(groups, "groups")
         min_per_arm, alpha = check_min_per_arm(min_per_arm), check_alpha(alpha)
-        found = gather(load_cases(self._context, self._context.policy_or(grade_settings)), grouping)
+        found = gather(load_cases(self._context, self._context.policy_or(settings)), grouping)
         _require(names, found, grouping)
         return [
             estimate_group_effect(grouping, name, found[name], min_per_arm=min_per_arm, alpha=alpha)
@@ -55,20 +55,17 @@ class SourceMethods(HasContext):
         groups: Iterable[str] | None = None,
         pool: bool | Iterable[str] = False,
         now: InstantLike | None = None,
-        grade_settings: PolicyLike = None,
     ) -> list[TrackRecord]:
         """Score each `source` or `check_key`, or those in `groups`, by the verdicts on its adopted advice.
 
         With `pool`, one on probation also gets a score from borrowed runs: those of the groups named, or with
         `True` those of its own checks or sources. Only then may `groups` name one that has no decision yet.
-        Without `grade_settings`, each decision is judged under the settings of its latest grade.
         """
         settings = convert_settings(TrackRecordSettings, settings)
         grouping, names = check_grouping(by), _check_names(groups, "groups")
         lenders = [] if isinstance(pool, bool) else _check_names(pool, "pool")
         now = self._context.now() if now is None else parse_instant(now, "now")
-        policy = None if grade_settings is None else to_policy(grade_settings)
-        found = gather(load_cases(self._context, policy), grouping)
+        found = gather(load_cases(self._context, self._context.policy, as_last_graded=True), grouping)
         _require(lenders or names, found, grouping)
         records = [
             build_track_record(grouping, name, found.get(name, ()), settings, now)
@@ -84,13 +81,10 @@ class SourceMethods(HasContext):
         groups: Iterable[str] | None = None,
         now: InstantLike | None = None,
         track_record_settings: TrackRecordSettings | Mapping[str, Any] | None = None,
-        grade_settings: PolicyLike = None,
     ) -> GroupRanking:
         """Order sources or checks by their track records, and say whether the first is a clear winner."""
         settings = convert_settings(RankingSettings, settings)
-        records = self.track_record(
-            track_record_settings, by=by, groups=groups, now=now, grade_settings=grade_settings
-        )
+        records = self.track_record(track_record_settings, by=by, groups=groups, now=now)
         return rank_track_records(check_grouping(by), records, settings)
 
     def journal(self, name: str = "default", *, with_grades: bool = False) -> Journal:

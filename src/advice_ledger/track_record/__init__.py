@@ -30,6 +30,7 @@ from advice_ledger.track_record.scoring import (
     efficiency_factor,
     score_history,
 )
+from advice_ledger.track_record.settings import TrackRecordSettings
 
 __all__ = [
     "Drift",
@@ -47,6 +48,7 @@ __all__ = [
     "Run",
     "ScoreSettings",
     "Signal",
+    "TrackRecordSettings",
     "age_decay_weight",
     "apply_probation",
     "combine",

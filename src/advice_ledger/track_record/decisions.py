@@ -109,7 +109,7 @@ def build_track_record(
         health=health,
         on_probation=len(runs) < settings.probation_runs,
         retire=health is not None and should_retire(health, runs, settings.retirement),
-        warnings=() if score is None else _faded(score, runs),
+        warnings=(*_faded(score, runs), *_graded_otherwise(adopted)),
         now=now,
         settings=settings,
     )
@@ -123,11 +123,21 @@ def _refuse(runs: int, settings: TrackRecordSettings) -> Caveat:
     return Caveat(code="runs_too_old", message=message)
 
 
-def _faded(score: HistoryScore, runs: Sequence[Run]) -> tuple[Caveat, ...]:
-    if score.weight_sum >= min(1, len(runs) / 4):
+def _faded(score: HistoryScore | None, runs: Sequence[Run]) -> tuple[Caveat, ...]:
+    if score is None or score.weight_sum >= min(1, len(runs) / 4):
         return ()
     message = (
         f"Its decisions, the last on {runs[-1]['timestamp'][:10]}, together weigh less than one new one, so "
         "the score says more of their age than of their verdicts. Try a longer half-life or an earlier date."
     )
     return (Caveat(code="runs_have_faded", message=message),)
+
+
+def _graded_otherwise(adopted: Sequence[Case]) -> tuple[Caveat, ...]:
+    if not (count := sum(case.own_settings for case in adopted)):
+        return ()
+    message = (
+        f"For {plural(count, 'decision')}, the latest grade used settings other than the ledger's, and so does "
+        "this record. Regrade to apply the ledger's."
+    )
+    return (Caveat(code="graded_under_other_settings", message=message),)
