@@ -1,0 +1,98 @@
+import pytest
+from sqlalchemy import create_engine, make_url, text
+from sqlalchemy.orm import Session
+
+from advice_ledger import BusyError, ConflictError, InvalidValueError, Ledger, NotFoundError
+from tests.support.builders import a_holding_log, an_observation
+
+
+def application_engine(url, **options):
+    """An engine as an application would make it, with none of our options."""
+    parsed = make_url(url)
+    return create_engine(
+        parsed.set(drivername=parsed.drivername.replace("postgresql", "postgresql+psycopg")), **options
+    )
+
+
+@pytest.fixture
+def theirs(url):
+    engine = application_engine(url)
+    yield engine
+    engine.dispose()
+
+
+@pytest.mark.parametrize("begin", [Session, lambda engine: engine.connect()], ids=["session", "connection"])
+@pytest.mark.parametrize(("ending", "kept"), [("commit", 8), ("rollback", 0)])
+def test_advice_is_logged_with_the_callers_action_or_not_at_all(ledger, theirs, begin, ending, kept):
+    with begin(theirs) as caller:
+        inside = ledger.within(caller)
+        inside.add(*a_holding_log())
+        assert inside.grade("d1").grade.verdict == "holding"
+        getattr(caller, ending)()
+
+    assert ledger.add(*a_holding_log()).duplicates == kept
+
+
+def test_a_failed_call_undoes_only_itself(ledger, theirs):
+    with theirs.begin() as caller:
+        inside = ledger.within(caller)
+        inside.add(an_observation(id="a"))
+        with pytest.raises(ConflictError):
+            inside.add(an_observation(id="b"), an_observation(id="a", state="good"))
+
+    assert [ledger.add(an_observation(id=name)).added for name in "ab"] == [0, 1]
+
+
+def test_a_ledger_set_up_inside_a_transaction_goes_with_its_rollback(blank_url):
+    engine = application_engine(blank_url)
+    with Ledger.open(engine) as ledger:
+        with engine.connect() as caller:
+            ledger.within(caller).add(*a_holding_log())
+            ledger.within(caller).add(an_observation())
+
+        with pytest.raises(NotFoundError, match="no ledger"):
+            ledger.grades()
+        assert ledger.add(*a_holding_log()).added == 8
+    engine.dispose()
+
+
+def test_an_autocommit_engine_still_gets_whole_batches(url):
+    engine = application_engine(url, isolation_level="AUTOCOMMIT")
+    with Ledger.open(engine) as ledger:
+        with pytest.raises(ConflictError):
+            ledger.add(*a_holding_log(), an_observation(id="o1", state="good"))
+
+        assert ledger.add(*a_holding_log()).added == 8
+    engine.dispose()
+
+
+def test_the_callers_connection_keeps_its_own_schema_and_search_path(postgres_url):
+    engine = application_engine(postgres_url)
+    with Ledger.open(engine, schema="Advice log") as ledger, engine.begin() as caller:
+        search_path = caller.scalar(text("SHOW search_path"))
+
+        ledger.within(caller).add(*a_holding_log())
+
+        assert caller.scalar(text("SHOW search_path")) == search_path
+        assert caller.get_execution_options().get("schema_translate_map") is None
+        assert caller.scalar(text('SELECT count(*) FROM "Advice log".ledger_observations')) == 6
+        assert caller.scalar(text("SELECT count(*) FROM ledger_observations")) == 0
+    engine.dispose()
+
+
+def test_a_lock_that_the_caller_will_not_wait_for_is_a_busy_error(postgres_url):
+    engine = application_engine(postgres_url)
+    with Ledger.open(engine) as ledger, engine.connect() as first, engine.connect() as second:
+        ledger.within(first).add(an_observation())
+        second.execute(text("SET LOCAL lock_timeout = '20ms'"))
+
+        with pytest.raises(BusyError):
+            ledger.within(second).add(an_observation())
+
+        assert ledger.within(second).add(an_observation(subject_id="other")).added == 1
+    engine.dispose()
+
+
+def test_within_takes_only_a_session_or_a_connection(ledger, theirs):
+    with pytest.raises(InvalidValueError, match="Session or a Connection, not Engine"):
+        ledger.within(theirs)
