@@ -79,6 +79,7 @@ def test_variation_in_one_arm_is_enough():
         ({"changes": changes([1e300], [])}, r"changes\[0\].change"),
         ({"changes": [], "min_per_arm": 1}, "min_per_arm must be at least 2"),
         ({"changes": [], "alpha": 1}, "alpha"),
+        ({"changes": changes(NOISE, NOISE), "alpha": 5e-324}, "too small"),
     ],
 )
 def test_bad_input_is_refused_by_place(arguments, message):

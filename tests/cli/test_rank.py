@@ -56,6 +56,16 @@ def test_columns_can_be_named_and_names_stay_text(plain_cli):
     assert "does not show that the leader is right" in text
 
 
+def test_an_ambiguous_decimal_mark_is_asked_for_and_then_obeyed(plain_cli):
+    table = "id;score\na;1,234\nb;2\n"
+
+    assert "--decimal" in plain_cli("rank", "-", input=table, exit_code=1).stderr
+    assert [plain_cli.json("rank", "-", "--decimal", mark, input=table)["lead"] for mark in ".,"] == [
+        "a",
+        "b",
+    ]
+
+
 def test_scores_too_far_apart_for_a_float_still_give_json(plain_cli):
     assert plain_cli.json("rank", "-", input="id,score\na,1e308\nb,-1e308\n")["margin"] > 1e308
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA, check_alpha
 from advice_ledger.analysis.scores import FLOAT_NOISE, read_field
+from advice_ledger.errors import InvalidValueError
 from advice_ledger.records import Status
 from advice_ledger.results import Result
 from advice_ledger.text import listed, plural
@@ -149,7 +150,10 @@ def _welch_half_width(first: Sequence[float], second: Sequence[float], alpha: fl
     variance = first_variance + second_variance
     share = first_variance / variance
     degrees_of_freedom = 1 / (share**2 / (len(first) - 1) + (1 - share) ** 2 / (len(second) - 1))
-    return abs(float(stdtrit(degrees_of_freedom, alpha / 2))) * math.sqrt(variance)
+    half_width = abs(float(stdtrit(degrees_of_freedom, alpha / 2))) * math.sqrt(variance)
+    if not math.isfinite(half_width):
+        raise InvalidValueError(f"alpha {alpha:g} is too small to give an interval", field="alpha")
+    return half_width
 
 
 def _variance_of_mean(arm: Sequence[float]) -> float:

@@ -11,7 +11,7 @@ from advice_ledger.cli.session import given, open_ledger
 from advice_ledger.cli.source_options import by_option, now_option, score_options
 
 _RANKING_FLAGS = ("strategy", "threshold", "shortlist_band")
-_FILE_FLAGS = ("id_column", "score_column", "encoding")
+_FILE_FLAGS = ("id_column", "score_column", "encoding", "decimal")
 
 
 @click.command()
@@ -29,6 +29,7 @@ _FILE_FLAGS = ("id_column", "score_column", "encoding")
 @click.option("--id-column", metavar="NAME", help="The file's column of names (id).")
 @click.option("--score-column", metavar="NAME", help="The file's column of scores (score).")
 @click.option("--encoding", metavar="NAME", help="The file's encoding, if it is not found by itself.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="Its decimal mark, if that is ambiguous.")
 @json_option
 def rank(file: str | None, as_json: bool, **flags: Any) -> None:
     """Say whether the best source, check or item is a clear winner.
