@@ -211,6 +211,20 @@ def test_rejects_are_saved_with_reasons_and_can_be_mended_and_sent_again(ledger,
     assert record(ledger, "observations", "o2").metadata == {}
 
 
+def test_no_rejected_text_becomes_a_formula_and_none_is_changed_by_that(ledger, tmp_path):
+    ids = ["=1+1", "@a", "'=a", "'a", "-5"]
+    path = write_rows(tmp_path / "a.csv", [readings([1])[0] | {"id": id_, "state": "?"} for id_ in ids])
+    rejects = tmp_path / "rejects.csv"
+
+    assert "line 2, column 'state'" in ledger.import_files(path, rejects=rejects, dry_run=True).warnings[0]
+    ledger.import_files(path, rejects=rejects)
+    ledger.import_files(rejects, mapping={"map": {"state": {"?": "bad"}}})
+
+    saved = [row["id"] for row in csv.DictReader(rejects.read_text().splitlines())]
+    assert saved == ["'=1+1", "'@a", "''=a", "'a", "-5"]
+    assert [record(ledger, "observations", id_).id for id_ in ids] == ids
+
+
 def test_rejects_never_overwrite_an_input(ledger, log_folder):
     with pytest.raises(InvalidValueError, match="is being imported"):
         ledger.import_files(log_folder, rejects=log_folder / "observations.csv")

@@ -13,6 +13,7 @@ from advice_ledger.files.layouts import find_kind, kind_in_name
 from advice_ledger.files.mapping import ALL_FIELDS, FileMapping
 from advice_ledger.files.panels import Panel
 from advice_ledger.files.problems import Problem, file_error
+from advice_ledger.files.rejects import as_it_came
 from advice_ledger.files.rows import TableReader, without_lines
 from advice_ledger.files.tables import SUFFIXES, describe_columns, open_tables, split_name
 from advice_ledger.records import Kind
@@ -96,7 +97,7 @@ def open_reading(files: Sequence[str | Path], mapping: FileMapping) -> Iterator[
             sheets = stack.enter_context(open_tables(path, wanted, **options))
             chosen = _sheets_of_records(sheets, wanted, mapping.kind)
             warnings += [f"{printable(sheet.source)}: passed over" for sheet in sheets if sheet not in chosen]
-            tables += chosen
+            tables += map(as_it_came, chosen)
         yield Reading(tables, mapping, warnings)
 
 

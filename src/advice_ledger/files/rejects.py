@@ -4,13 +4,15 @@ import csv
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 from advice_ledger.files.cells import cell_text
-from advice_ledger.files.chunks import Table
+from advice_ledger.files.chunks import Chunk, Table
+from advice_ledger.files.formulas import defused, undefused
 from advice_ledger.files.layouts import REJECT_COLUMNS
-from advice_ledger.files.problems import Problem, file_error
+from advice_ledger.files.problems import MAX_PROBLEMS, Problem, file_error
 from advice_ledger.files.tables import JSON_LINES, SUFFIXES
 
 
@@ -23,16 +25,32 @@ def check_rejects_path(path: Path, inputs: Iterable[str | Path]) -> None:
         raise file_error(str(path), "rejects are saved as .csv or .jsonl")
 
 
+def as_it_came(table: Table) -> Table:
+    """If the table is a CSV file of rejects, take out the apostrophes that saving it put in."""
+    if table.separator is None or not set(REJECT_COLUMNS) <= set(table.names):
+        return table
+
+    def chunks() -> Iterator[Chunk]:
+        for chunk in table.chunks():
+            columns = {undefused(name): list(map(undefused, cells)) for name, cells in chunk.columns.items()}
+            yield replace(chunk, columns=columns)
+
+    return replace(table, names=list(map(undefused, table.names)), chunks=chunks)
+
+
 class Rejects:
     """Holds only lines and reasons. Rows are read again to be saved, as the store refuses some late."""
 
     def __init__(self) -> None:
         self._reasons: dict[str, dict[int, str]] = defaultdict(dict)
+        self.first: list[Problem] = []
 
     def __len__(self) -> int:
         return sum(map(len, self._reasons.values()))
 
     def add(self, problem: Problem) -> None:
+        if len(self.first) < MAX_PROBLEMS:
+            self.first.append(problem)
         reasons = self._reasons[problem.source]
         earlier = reasons.get(problem.line)
         reasons[problem.line] = problem.message if earlier is None else f"{earlier} | {problem.message}"
@@ -67,4 +85,4 @@ class Rejects:
 def _csv_cell(cell: object) -> str:
     if isinstance(cell, (dict, list)):
         return json.dumps(cell, ensure_ascii=False, default=cell_text)
-    return cell_text(cell)
+    return defused(cell_text(cell))

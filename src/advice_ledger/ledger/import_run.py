@@ -103,12 +103,13 @@ class ImportRun:
         stage.drop()
         if options.rejects is not None and not options.dry_run:
             self._rejects.save(options.rejects, self._reading.tables)
+        unsaved = [f"would reject {problem}" for problem in self._rejects.first if options.dry_run]
         return Imported(
             added=sum(added.values()),
             duplicates=staged - sum(added.values()) - self._refused,
             rejected=len(self._rejects),
             added_by_kind=added,
-            warnings=[*self._reading.warnings, *self._touched.warnings(connection)],
+            warnings=[*unsaved, *self._reading.warnings, *self._touched.warnings(connection)],
             dry_run=options.dry_run,
         )
 

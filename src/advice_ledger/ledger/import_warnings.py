@@ -47,6 +47,8 @@ class Touched:
                 f"no reading has an exposure flag for {_decisions(unflagged)}, so grades will be refused; "
                 "readings need an exposed column, or --set exposed=true if the advice applied throughout"
             )
+        if warnings and max(len(self._recommendation_ids), len(self._keys)) >= _MAX_KEYS:
+            warnings.append("only the first decisions and series of this large import were checked for these")
         return warnings
 
     def _near_misses(
