@@ -6,14 +6,14 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
-from tests.support import postgres
+from tests.support import citus, postgres
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 
-DATABASES = ["sqlite", "postgresql"]
+DATABASES = ["sqlite", "postgresql", *(["citus"] if citus.CITUS_URL else [])]
 
 
 @pytest.fixture(autouse=True)
@@ -64,10 +64,23 @@ def sqlite_url(_sqlite_template, tmp_path_factory):
     return f"sqlite:///{shutil.copy(_sqlite_template, tmp_path_factory.mktemp('db'))}"
 
 
+@pytest.fixture(scope="session")
+def _citus_cluster():
+    if not citus.CITUS_URL:
+        pytest.skip("ADVICE_LEDGER_TEST_CITUS_URL is not set")
+    citus.rebuild()
+
+
+@pytest.fixture
+def citus_url(_citus_cluster):
+    citus.clear()
+    return citus.CITUS_URL
+
+
 @pytest.fixture(params=DATABASES)
 def url(request):
     """An empty ledger, on each database in turn."""
-    return request.getfixturevalue({"sqlite": "sqlite_url", "postgresql": "postgres_url"}[request.param])
+    return request.getfixturevalue(request.param.replace("postgresql", "postgres") + "_url")
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -68,8 +68,15 @@ class Cluster:
 
     def _run(self, program, *arguments):
         command = [str(self.binaries / program), "-D", str(self.folder / "data"), *arguments]
+        environment = os.environ | {"HOME": str(self.folder)}
         done = subprocess.run(
-            command, user=SERVER_USER, cwd=self.folder, capture_output=True, text=True, check=False
+            command,
+            env=environment,
+            user=SERVER_USER,
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         if done.returncode:
             raise RuntimeError(f"{program} failed: {done.stdout}{done.stderr}")

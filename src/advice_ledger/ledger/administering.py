@@ -1,7 +1,9 @@
 """The database's schema: its state, and upgrading it."""
 
 from advice_ledger.ledger.context import HasContext
+from advice_ledger.store import distributing
 from advice_ledger.store.schema import SchemaStatus, refuse_newer
+from advice_ledger.values import check_integer
 
 
 class SchemaMethods(HasContext):
@@ -13,6 +15,14 @@ class SchemaMethods(HasContext):
         """Set up the ledger's tables, or bring them up to this release. Any number of callers may try at once."""
         self._context.database.upgrade()
         return self.schema_status()
+
+    def distribute(self, *, shard_count: int | None = None) -> bool:
+        """Spread the observations over a Citus cluster, by subject. Return `False` if they are already."""
+        if shard_count is not None:
+            shard_count = check_integer(shard_count, "shard_count", minimum=1, maximum=64_000)
+        return self._context.database.write(
+            lambda each: distributing.distribute(each, shard_count), create=True
+        )
 
     def upgrade_sql(self) -> str:
         """Return the SQL that `upgrade` would run, and run none of it."""

@@ -61,6 +61,27 @@ def status(as_json: bool) -> None:
         sys.exit(1)
 
 
+@db.command()
+@click.option(
+    "--shard-count", type=click.IntRange(min=1), help="How many shards; by default Citus's setting."
+)
+@json_option
+def distribute(shard_count: int | None, as_json: bool) -> None:
+    """Spread the observations over a Citus cluster, by subject.
+
+    Run it on the coordinator, as the tables' owner. Writers wait until it is done.
+
+    \b
+    Example:
+      advice-ledger --db postgresql://coordinator/app db distribute --shard-count 64
+    """
+    changed = open_ledger().distribute(shard_count=shard_count)
+    if as_json:
+        print_json({"distributed": True, "changed": changed})
+    else:
+        say("The ledger is now distributed by subject." if changed else "The ledger was distributed already.")
+
+
 def _show(status: dict[str, str], as_json: bool) -> None:
     if as_json:
         print_json(status)
