@@ -45,4 +45,4 @@ def upgrade() -> None:
         optional("last_error", sa.Text),
         key=["webhook", "decision_id", "number"],
     )
-    op.create_index("ledger_outbox_due", "ledger_outbox", ["webhook", "due_at"])
+    op.create_index("ledger_outbox_due", "ledger_outbox", ["webhook", "due_at", "decision_id", "number"])

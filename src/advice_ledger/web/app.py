@@ -1,12 +1,13 @@
 """The application: the API and the console, behind the same guards."""
 
+import threading
 from collections.abc import Collection
 
 from fastapi import FastAPI
 
 from advice_ledger import __version__
 from advice_ledger.ledger import Ledger
-from advice_ledger.web import console, problems
+from advice_ledger.web import api, console, problems
 from advice_ledger.web.guards import Guards
 
 
@@ -23,7 +24,9 @@ def create_app(ledger: Ledger, *, needs_tokens: bool = False, hosts: Collection[
     app = FastAPI(title="advice-ledger", version=__version__, openapi_url=None, redirect_slashes=False)
     app.state.ledger = ledger
     app.state.needs_tokens = needs_tokens or bool(hosts)
+    app.state.stopping = threading.Event()
     app.add_middleware(Guards, hosts=None if needs_tokens and not hosts else hosts)
     problems.install(app)
+    api.install(app)
     console.install(app)
     return app

@@ -26,7 +26,13 @@ _STATUSES = {
     ConflictError: 409,
     InvalidValueError: 422,
 }
-_HTTP_CODES = {400: "bad_request", 404: "not_found", 405: "method_not_allowed", 413: "too_large"}
+_HTTP_CODES = {
+    400: "bad_request",
+    404: "not_found",
+    405: "method_not_allowed",
+    413: "too_large",
+    415: "unsupported_media_type",
+}
 
 
 class Problem(BaseModel):
@@ -99,5 +105,8 @@ def _from_ledger(request: Request, error: LedgerError) -> Response:
 
 
 def _from_validation(request: Request, fault: dict[str, Any]) -> Response:
+    if fault["type"] == "json_invalid":
+        detail = f"the body is not JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}"
+        return refuse(request, 400, _HTTP_CODES[400], detail)
     field = str(fault["loc"][-1])
     return refuse(request, 422, InvalidValueError.code, f"{field}: {fault['msg']}", field=field)

@@ -49,6 +49,6 @@ outbox = Table(
     Column("attempts", Integer, nullable=False),
     Column("due_at", Instant, nullable=False),
     Column("last_error", Text),
-    Index("ledger_outbox_due", "webhook", "due_at"),
+    Index("ledger_outbox_due", "webhook", "due_at", "decision_id", "number"),
     info=_PRIVATE,
 )

@@ -1,0 +1,93 @@
+"""The reports across the ledger. Their settings are query parameters, under their names in Python."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from pydantic import SkipValidation
+
+from advice_ledger.analysis.calibration.pairs import Label, PairCalibration
+from advice_ledger.analysis.calibration.settings import CalibrationSettings
+from advice_ledger.analysis.divergence.report import Divergence
+from advice_ledger.analysis.divergence.settings import DivergenceSettings
+from advice_ledger.analysis.effect import DEFAULT_MIN_PER_ARM
+from advice_ledger.analysis.evidence import DEFAULT_ALPHA
+from advice_ledger.analysis.group_effect import GroupEffect
+from advice_ledger.analysis.groups import Grouping
+from advice_ledger.analysis.pair_filters import PairFilter
+from advice_ledger.analysis.ranking import RankingSettings
+from advice_ledger.track_record.comparing import GroupRanking
+from advice_ledger.track_record.decisions import TrackRecord
+from advice_ledger.track_record.settings import TrackRecordSettings
+from advice_ledger.web.access import Reading
+from advice_ledger.web.api.answers import Items, answer
+from advice_ledger.web.api.grades import Settings
+from advice_ledger.web.api.parsing import Arguments, from_query
+
+router = APIRouter(tags=["analyses"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Groups:
+    by: Grouping
+    groups: list[str]
+
+
+Groups = Annotated[Arguments, from_query(_Groups)]
+Pairs = Annotated[Arguments, from_query(PairFilter)]
+Scoring = Annotated[Arguments, from_query(TrackRecordSettings)]
+Now = Annotated[datetime | None, SkipValidation]
+
+
+@router.get("/divergence", response_model=Divergence)
+def get_divergence(
+    ledger: Reading, pairs: Pairs, settings: Annotated[Arguments, from_query(DivergenceSettings)]
+) -> Response:
+    """Say how often people overrule the engine, and who turned out to be right."""
+    return answer(ledger.divergence(settings, **pairs))
+
+
+@router.get("/calibration", response_model=PairCalibration)
+def get_calibration(
+    ledger: Reading,
+    pairs: Pairs,
+    settings: Annotated[Arguments, from_query(CalibrationSettings)],
+    label: SkipValidation[Label] = Label.AGREEMENT,
+) -> Response:
+    """Compare the engine's confidence with how often it was correct."""
+    return answer(ledger.calibration(settings, label=label, **pairs))
+
+
+@router.get("/effect", response_model=Items[GroupEffect])
+def get_effect(
+    ledger: Reading,
+    groups: Groups,
+    settings: Settings,
+    min_per_arm: int = DEFAULT_MIN_PER_ARM,
+    alpha: float = DEFAULT_ALPHA,
+) -> Response:
+    """Compare adopters with dismissers, for each check or source."""
+    return answer(
+        Items(items=ledger.effect(settings or None, min_per_arm=min_per_arm, alpha=alpha, **groups))
+    )
+
+
+@router.get("/track-record", response_model=Items[TrackRecord])
+def get_track_record(
+    ledger: Reading, groups: Groups, settings: Scoring, pool: bool = False, now: Now = None
+) -> Response:
+    """Score each source or check by the verdicts on its adopted advice."""
+    return answer(Items(items=ledger.track_record(settings, pool=pool, now=now, **groups)))
+
+
+@router.get("/rank", response_model=GroupRanking)
+def get_rank(
+    ledger: Reading,
+    groups: Groups,
+    settings: Annotated[Arguments, from_query(RankingSettings)],
+    scoring: Scoring,
+    now: Now = None,
+) -> Response:
+    """Order sources or checks by their track records, and say whether the first is a clear winner."""
+    return answer(ledger.rank(settings, now=now, track_record_settings=scoring, **groups))

@@ -1,0 +1,66 @@
+"""Asking the gate, and reading its rulings. Policies are set from Python or the command line."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+
+from advice_ledger.gate.evidence import Evidence
+from advice_ledger.gate.ruling import Outcome
+from advice_ledger.ledger.gate import PolicyStatus, StoredRuling
+from advice_ledger.web.access import Reading, Writing
+from advice_ledger.web.api.answers import DEFAULT_PAGE_SIZE, After, Items, Limit, Page, answer, answer_page
+from advice_ledger.web.api.parsing import Arguments, from_body, from_query
+
+router = APIRouter(prefix="/gate", tags=["gate"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateRequest:
+    """A repeat under the same `idempotency_key` returns the first ruling; without one, it is a new step."""
+
+    policy: str
+    entity_id: str
+    event: str
+    evidence: Evidence
+    idempotency_key: str | None = None
+    source: str | None = None
+    confidence: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RulingFilter:
+    policy: str
+    entity_id: str
+    outcome: Outcome
+    audited: bool
+
+
+@router.get("/policies", response_model=Items[PolicyStatus])
+def list_policies(ledger: Reading) -> Response:
+    """Return each policy, its settings, and how its certificate has fared."""
+    return answer(Items(items=ledger.gate.policies()))
+
+
+@router.post("/rulings", response_model=StoredRuling)
+def ask_gate(ledger: Writing, request: Annotated[Arguments, from_body(GateRequest)]) -> Response:
+    """Move an entity on an event, and rule on the action that the policy then proposes."""
+    return answer(ledger.gate.decide(**request))
+
+
+@router.get("/rulings", response_model=Page[StoredRuling])
+def list_rulings(
+    ledger: Reading,
+    filters: Annotated[Arguments, from_query(_RulingFilter)],
+    after: After = None,
+    limit: Limit = DEFAULT_PAGE_SIZE,
+) -> Response:
+    """Return rulings, newest first."""
+    return answer_page(partial(ledger.gate.rulings, **filters), lambda each: each.id, after, limit)
+
+
+@router.get("/rulings/{ruling_id:ledger_id}", response_model=StoredRuling)
+def get_ruling(ledger: Reading, ruling_id: str) -> Response:
+    """Return one ruling, with what people have since said about it."""
+    return answer(ledger.gate.ruling(ruling_id))

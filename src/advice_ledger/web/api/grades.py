@@ -1,0 +1,88 @@
+"""Grades and their history."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from pydantic import SkipValidation
+
+from advice_ledger.analysis.evidence import Evidence
+from advice_ledger.analysis.grading import snapshot
+from advice_ledger.analysis.grading.filters import GradeFilter
+from advice_ledger.analysis.grading.settings import GradeSettings
+from advice_ledger.ledger.listing import GradeCounts
+from advice_ledger.web.access import Reading, Writing
+from advice_ledger.web.api.answers import DEFAULT_PAGE_SIZE, After, Items, Limit, Page, answer, answer_page
+from advice_ledger.web.api.parsing import Arguments, from_query
+
+router = APIRouter(tags=["grades"])
+
+Filters = Annotated[Arguments, from_query(GradeFilter)]
+Settings = Annotated[Arguments, from_query(GradeSettings)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot(snapshot.Snapshot):
+    """One grade of one decision. `number` counts saved snapshots from 1, and is null for a mere look.
+
+    The list of grades adds `source` and `stale`. A history adds `change`, from the second snapshot on.
+    """
+
+    evidence: Evidence = field()  # a property in Python, which OpenAPI would miss
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regraded:
+    """`changed` counts new snapshots, and `verdicts_changed` those whose verdict is not the one before."""
+
+    graded: int
+    changed: int
+    verdicts_changed: int
+
+
+@router.get("/grades", response_model=Page[Snapshot])
+def list_grades(
+    ledger: Reading, filters: Filters, after: After = None, limit: Limit = DEFAULT_PAGE_SIZE
+) -> Response:
+    """Return the latest saved grade of each decision, in id order."""
+    return answer_page(partial(ledger.grades, **filters), lambda each: each.decision_id, after, limit)
+
+
+@router.get("/grade-counts", response_model=GradeCounts)
+def count_grades(ledger: Reading, filters: Filters) -> Response:
+    """Count the latest grades by verdict and refusal code, adopted and dismissed apart."""
+    return answer(ledger.grade_counts(**filters))
+
+
+@router.get("/grades/{decision_id:ledger_id}", response_model=Snapshot)
+def get_grade(
+    ledger: Reading,
+    decision_id: str,
+    settings: Settings,
+    as_of: Annotated[datetime | None, SkipValidation] = None,
+) -> Response:
+    """Grade a decision as things stand, or stood at `as_of`, and save nothing.
+
+    If any setting is given, the defaults and not the server's fill in the rest.
+    """
+    return answer(ledger.grade(decision_id, settings or None, save=False, as_of=as_of))
+
+
+@router.post("/grades/{decision_id:ledger_id}", response_model=Snapshot)
+def save_grade(ledger: Writing, decision_id: str) -> Response:
+    """Grade a decision under the server's settings, and save a snapshot if the grade changed."""
+    return answer(ledger.grade(decision_id))
+
+
+@router.post("/regrade", response_model=Regraded)
+def regrade(ledger: Writing) -> Response:
+    """Grade every stale decision now, under the server's settings."""
+    return answer(ledger.regrade())
+
+
+@router.get("/history/{decision_id:ledger_id}", response_model=Items[Snapshot])
+def get_history(ledger: Reading, decision_id: str) -> Response:
+    """Return a decision's snapshots, oldest first, with what led to each."""
+    return answer(Items(items=ledger.history(decision_id)))

@@ -1,0 +1,58 @@
+"""From a request to arguments. Dataclasses give OpenAPI its types, and the ledger does the checking."""
+
+import dataclasses
+import inspect
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+
+from fastapi import Body, Depends, HTTPException, Query, Request
+from pydantic import SkipValidation
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from advice_ledger.values import convert
+
+Arguments = dict[str, Any]
+
+
+class _IdConvertor(PathConvertor):
+    regex = r"[\s\S]+"  # an id may hold a slash or a line break, so it always ends its path
+
+
+register_url_convertor("ledger_id", _IdConvertor())
+
+
+def from_body(shape: type[Any]) -> Any:
+    """Return a dependency that gives a JSON body's fields, once it has only and all those of `shape`."""
+
+    def read(request: Request, body: Any) -> Arguments:
+        if isinstance(body, bytes):
+            raise HTTPException(415, "send the body as JSON, with Content-Type: application/json")
+        return dict(vars(convert(shape, body, "the body")))
+
+    read.__annotations__["body"] = Annotated[shape, SkipValidation, Body()]
+    return Depends(read)
+
+
+def from_query(shape: type[Any]) -> Any:
+    """Return a dependency that gives those of `shape`'s fields that the query string names."""
+
+    async def read(**given: Any) -> Arguments:
+        return {name: value for name, value in given.items() if value is not None}
+
+    hints = get_type_hints(shape)
+    parameters = [
+        inspect.Parameter(
+            each.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_in_query(hints[each.name])
+        )
+        for each in dataclasses.fields(shape)
+    ]
+    read.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return Depends(read)
+
+
+def _in_query(hint: Any) -> Any:
+    """Numbers and booleans must be read from their text. Words and instants go to the ledger as they came."""
+    first = get_args(hint)[0] if get_origin(hint) in (Union, UnionType) else hint
+    if first in (int, float, bool, list[str]):
+        return Annotated[first, Query()]
+    return Annotated[first, SkipValidation, Query()]

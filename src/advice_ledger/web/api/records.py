@@ -1,0 +1,115 @@
+"""Adding, reading, retracting and correcting records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Response
+from pydantic import SkipValidation
+
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.ledger.recording import Added, check_kind
+from advice_ledger.records import (
+    RECORD_TYPES,
+    Decision,
+    JudgmentPair,
+    Kind,
+    Observation,
+    Recommendation,
+    Record,
+)
+from advice_ledger.results import Result
+from advice_ledger.store.revisions import Revision
+from advice_ledger.values import check_items, convert
+from advice_ledger.web.access import Reading, Writing
+from advice_ledger.web.api.answers import Items, answer
+from advice_ledger.web.api.parsing import Arguments, from_body
+
+MAX_BATCH_RECORDS = 10_000
+
+router = APIRouter(tags=["records"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """Records that are stored together or not at all."""
+
+    recommendations: Sequence[Recommendation] = ()
+    decisions: Sequence[Decision] = ()
+    observations: Sequence[Observation] = ()
+    pairs: Sequence[JudgmentPair] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retraction:
+    """`subject_id` and `check_key` are for an observation whose id repeats in other series."""
+
+    kind: Kind
+    id: str
+    reason: str
+    subject_id: str | None = None
+    check_key: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correction:
+    """`record` is complete, and has the id of the one that it replaces."""
+
+    kind: Kind
+    record: Record
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Amended(Result):
+    """`changed` is false if the ledger already stood that way."""
+
+    changed: bool
+
+
+@router.post("/records", response_model=Added)
+def add_records(ledger: Writing, batch: Annotated[Arguments, from_body(Batch)]) -> Response:
+    """Store a batch in one transaction. Records with ids are safe to send again.
+
+    `ids` lists the recommendations, decisions, observations and pairs, in that order.
+    """
+    sent = [(kind, *each) for kind in Kind for each in enumerate(check_items(batch[kind], kind.value))]
+    if len(sent) > MAX_BATCH_RECORDS:
+        raise HTTPException(413, f"the batch has {len(sent):,} records; the limit is {MAX_BATCH_RECORDS:,}")
+    return answer(ledger.add(*(_to_record(kind, fields, f"{kind}[{index}]") for kind, index, fields in sent)))
+
+
+@router.get("/records/{kind}/{id:ledger_id}", response_model=Items[Revision])
+def list_revisions(
+    ledger: Reading,
+    kind: SkipValidation[Kind],
+    id: str,
+    subject_id: str | None = None,
+    check_key: str | None = None,
+) -> Response:
+    """Return every version of a record, oldest first, with who wrote it and who retracted it."""
+    return answer(Items(items=ledger.revisions(kind, id, subject_id=subject_id, check_key=check_key)))
+
+
+@router.post("/retractions", response_model=Amended)
+def retract_record(ledger: Writing, retraction: Annotated[Arguments, from_body(Retraction)]) -> Response:
+    """Stop a record from counting. It stays on record."""
+    return answer(Amended(changed=ledger.retract(**retraction)))
+
+
+@router.post("/corrections", response_model=Amended)
+def correct_record(ledger: Writing, correction: Annotated[Arguments, from_body(Correction)]) -> Response:
+    """Retract a record and put another in its place, under the same id."""
+    record = _to_record(check_kind(correction["kind"]), correction["record"], "record")
+    return answer(Amended(changed=ledger.correct(record, reason=correction["reason"])))
+
+
+def _to_record(kind: Kind, fields: object, place: str) -> Record:
+    if not isinstance(fields, dict):
+        raise InvalidValueError(f"{place} must be a JSON object", field=place)
+    try:
+        return convert(RECORD_TYPES[kind], fields, f"the {kind.noun}")
+    except InvalidValueError as error:
+        raise InvalidValueError(
+            f"{place}: {error}", field=f"{place}.{error.field}", code=error.code
+        ) from None
