@@ -11,6 +11,7 @@ from advice_ledger.ledger.exporting import ExportMethods
 from advice_ledger.ledger.gate import LedgerGate
 from advice_ledger.ledger.grades import GradeMethods
 from advice_ledger.ledger.importing import ImportMethods
+from advice_ledger.ledger.overview import OverviewMethods
 from advice_ledger.ledger.pairs import PairMethods
 from advice_ledger.ledger.recording import RecordMethods
 from advice_ledger.ledger.reviews import LedgerReviews
@@ -29,6 +30,7 @@ DEFAULT_URL = "sqlite:///advice-ledger.db"
 class Ledger(
     RecordMethods,
     GradeMethods,
+    OverviewMethods,
     PairMethods,
     SourceMethods,
     ImportMethods,

@@ -1,14 +1,16 @@
 """The console: server-rendered pages over the ledger."""
 
-from html import escape
+from fastapi import FastAPI
 
-from fastapi import FastAPI, Request
-from fastapi.responses import HTMLResponse
+from advice_ledger.web.console import analyses, assets, decisions, gate, reviews, signing_in
+from advice_ledger.web.console.memo import Memo
+from advice_ledger.web.console.rendering import error_page
+
+__all__ = ["error_page", "install"]
 
 
 def install(app: FastAPI) -> None:
     """Add the console's pages and static files to the app."""
-
-
-def error_page(request: Request, status: int, message: str) -> HTMLResponse:
-    return HTMLResponse(f"<!doctype html><title>Error {status}</title><p>{escape(message)}", status)
+    app.state.console_memo = Memo()
+    for module in (decisions, reviews, analyses, gate, signing_in, assets):
+        app.include_router(module.router, include_in_schema=False)

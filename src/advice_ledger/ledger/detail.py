@@ -1,0 +1,118 @@
+"""One decision in full: its records, its grade, its history and the readings around it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from advice_ledger.analysis.grading.grade import Grade, question_of
+from advice_ledger.analysis.grading.grader import grade_readings
+from advice_ledger.analysis.grading.snapshot import Snapshot
+from advice_ledger.analysis.grading.windows import Reading, count_readings, is_bad
+from advice_ledger.ledger.context import Context
+from advice_ledger.ledger.history import history_of
+from advice_ledger.records import Decision, Kind, Recommendation
+from advice_ledger.results import Result
+from advice_ledger.store import heads, revisions
+from advice_ledger.store.heads import Head
+from advice_ledger.store.readings import load_readings
+from advice_ledger.store.rows import to_record
+from advice_ledger.store.settings import settings_id
+from advice_ledger.store.timeline import load_nearest
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+READINGS_A_SIDE = 60
+
+
+class Place(StrEnum):
+    """Where a grade put a reading."""
+
+    BASELINE = "baseline"
+    RESULT = "result"
+    UNEXPOSED = "unexposed"
+    OUTSIDE = "outside"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PlacedReading(Result):
+    """`bad` is as the grade saw it, which goes by `value` when the settings have limits."""
+
+    observed_at: datetime
+    bad: bool
+    value: float | None
+    place: Place
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class DecisionDetail(Result):
+    """`snapshot` is the latest saved one, or a mere look if there is none. `retraction` is the reason for one.
+
+    `readings` are those that the snapshot saw, earliest first. Only the nearest to the decision are there if
+    `more_readings` is set.
+    """
+
+    decision: Decision
+    recommendation: Recommendation
+    snapshot: Snapshot
+    stale: bool
+    retraction: str | None
+    history: tuple[Snapshot, ...]
+    readings: tuple[PlacedReading, ...]
+    more_readings: bool
+
+
+def load_detail(connection: "Connection", context: Context, decision_id: str) -> DecisionDetail:
+    head = heads.load_head(connection, decision_id)
+    if head is None:
+        raise revisions.not_found(connection, Kind.DECISIONS, (decision_id,))
+    decision = revisions.require_rows(connection, Kind.DECISIONS, (decision_id,))[-1]
+    advice = revisions.require_rows(connection, Kind.RECOMMENDATIONS, (decision["recommendation_id"],))[-1]
+    history = history_of(connection, decision_id)
+    snapshot = history[-1] if history else _look(connection, context, head)
+    before, after = load_nearest(
+        connection,
+        question_of(snapshot.grade),
+        version=head.version if head.latest is None else head.latest.series_version,
+        limit=READINGS_A_SIDE + 1,
+    )
+    nearest = [*reversed(before[:READINGS_A_SIDE]), *after[:READINGS_A_SIDE]]
+    return DecisionDetail(
+        decision=to_record(Kind.DECISIONS, decision),
+        recommendation=to_record(Kind.RECOMMENDATIONS, advice),
+        snapshot=snapshot,
+        stale=not head.retracted and _is_stale(context, head),
+        retraction=decision["reason"],
+        history=tuple(history),
+        readings=tuple(_place(reading, snapshot.grade) for reading in nearest),
+        more_readings=len(nearest) < len(before) + len(after),
+    )
+
+
+def _look(connection: "Connection", context: Context, head: Head) -> Snapshot:
+    question = head.question
+    readings = load_readings(connection, question.subject_id, question.check_key, version=head.version)
+    grade = grade_readings(question, readings, context.policy.for_check(question.check_key))
+    return Snapshot(decision_id=head.decision_id, number=None, graded_at=context.now(), grade=grade)
+
+
+def _is_stale(context: Context, head: Head) -> bool:
+    wanted = settings_id(context.policy.for_check(head.question.check_key))
+    return head.latest is None or head.checked_version != head.version or head.latest.settings_id != wanted
+
+
+def _place(reading: Reading, grade: Grade) -> PlacedReading:
+    # Counted by the grader itself, so that a picture cannot disagree with its verdict.
+    counts = count_readings(question_of(grade), [reading], grade.thresholds)
+    places = (
+        (counts.baseline_observations, Place.BASELINE),
+        (counts.result_observations, Place.RESULT),
+        (counts.after_observations, Place.UNEXPOSED),
+    )
+    return PlacedReading(
+        observed_at=reading.observed_at,
+        bad=is_bad(reading, grade.thresholds),
+        value=reading.value,
+        place=next((place for counted, place in places if counted), Place.OUTSIDE),
+    )

@@ -1,0 +1,80 @@
+"""The `Ledger` methods behind the console's pages and the report."""
+
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+from advice_ledger.analysis.grading.filters import GradeFilter
+from advice_ledger.analysis.grading.rule import Verdict
+from advice_ledger.analysis.grading.snapshot import Snapshot
+from advice_ledger.errors import InvalidTypeError
+from advice_ledger.extras import needs_extra
+from advice_ledger.ledger import listing
+from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.detail import DecisionDetail, load_detail
+from advice_ledger.ledger.listing import GradeCounts
+from advice_ledger.results import Result
+from advice_ledger.store.snapshots import load_verdict_changes
+from advice_ledger.text import show
+from advice_ledger.values import check_id, check_integer
+
+_CHANGES_SHOWN = 8
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class RecentChange(Result):
+    previous_verdict: Verdict
+    snapshot: Snapshot
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Overview(Result):
+    """`graded` counts the decisions that have a verdict. `changes` are the latest changes of one, newest first."""
+
+    graded: int
+    counts: GradeCounts
+    changes: tuple[RecentChange, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Report(Result):
+    """`listed` is how many of the `graded` decisions the file lists."""
+
+    path: str
+    listed: int
+    graded: int
+
+
+class OverviewMethods(HasContext):
+    def overview(self) -> Overview:
+        """Count the verdicts, and find those that changed lately."""
+        counts = listing.count_grades(self._context, GradeFilter())
+        changes = self._context.database.read(
+            lambda each: list(load_verdict_changes(each, limit=_CHANGES_SHOWN))
+        )
+        return Overview(
+            graded=sum(counts.adopted.verdicts.values()) + sum(counts.dismissed.verdicts.values()),
+            counts=counts,
+            changes=tuple(RecentChange(previous_verdict=was, snapshot=now) for was, now in changes),
+        )
+
+    def decision_detail(self, decision_id: str) -> DecisionDetail:
+        """Return a decision with its advice, its grade, its history and the readings nearest to it."""
+        decision_id, context = check_id(decision_id, "decision_id"), self._context
+        return context.database.read(lambda each: load_detail(each, context, decision_id), consistent=True)
+
+    def report(self, path: str | PathLike[str], *, limit: int = 5000) -> Report:
+        """Write the overview and the first `limit` decisions as one HTML file that needs nothing else."""
+        if not isinstance(path, str | PathLike):
+            raise InvalidTypeError(f"path must be text or a Path, not {show(path)}", field="path")
+        limit = check_integer(limit, "limit", minimum=1)
+        with needs_extra("web", "writing a report"):
+            from advice_ledger.files.pages.report import check_report_path, save_report
+
+        file = check_report_path(Path(path))
+        overview = self.overview()
+        found = listing.latest_grades(self._context, GradeFilter(), after=None, expected=limit)
+        snapshots = list(islice(found, limit))
+        save_report(file, overview=overview, snapshots=snapshots, made_at=self._context.now())
+        return Report(path=str(file), listed=len(snapshots), graded=overview.graded)

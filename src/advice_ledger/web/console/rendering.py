@@ -1,0 +1,110 @@
+"""From a route's results to a page."""
+
+from collections.abc import Callable, Hashable
+from datetime import datetime
+from http import HTTPStatus
+from typing import Annotated, TypeVar
+from urllib.parse import urlencode
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from advice_ledger.analysis.calibration import prose as calibration_prose
+from advice_ledger.analysis.calibration.pairs import describe_coverage
+from advice_ledger.analysis.divergence import prose as divergence_prose
+from advice_ledger.analysis.effect import EFFECT_CAVEAT
+from advice_ledger.analysis.grading.snapshot import describe_change
+from advice_ledger.analysis.group_effect import describe_left_out
+from advice_ledger.analysis.groups import label_of
+from advice_ledger.analysis.ranking import RANKING_CAVEAT
+from advice_ledger.files.pages.environment import make_environment
+from advice_ledger.track_record import prose as track_record_prose
+from advice_ledger.track_record.decisions import TRACK_RECORD_CAVEAT
+from advice_ledger.values import canonical_json
+from advice_ledger.web.access import CurrentVisitor, Reading, Visitor, needs_tokens
+from advice_ledger.web.console.assets import asset_url
+from advice_ledger.web.console.memo import Memo
+
+_T = TypeVar("_T")
+
+PAGE_SIZE = 25
+
+_ERROR_TITLES = {
+    403: "That is not allowed",
+    404: "Nothing here",
+    409: "Someone got there first",
+    422: "That cannot be used",
+    503: "The ledger is not answering",
+}
+
+
+def url(path: str, **query: object) -> str:
+    """Ids travel in the query, since a browser would rewrite a path that held `..` or a slash."""
+    given = urlencode({name: value for name, value in query.items() if value is not None and value != ""})
+    return f"{path}?{given}" if given else path
+
+
+def decision_url(decision_id: str) -> str:
+    return url("/decision", id=decision_id)
+
+
+def see(address: str) -> RedirectResponse:
+    return RedirectResponse(address, HTTPStatus.SEE_OTHER)
+
+
+_templates = make_environment(__package__)
+_templates.filters.update(json=canonical_json)
+_templates.globals.update(
+    EFFECT_CAVEAT=EFFECT_CAVEAT,
+    RANKING_CAVEAT=RANKING_CAVEAT,
+    TRACK_RECORD_CAVEAT=TRACK_RECORD_CAVEAT,
+    asset_url=asset_url,
+    calibration_prose=calibration_prose,
+    decision_url=decision_url,
+    describe_change=describe_change,
+    describe_coverage=describe_coverage,
+    describe_left_out=describe_left_out,
+    divergence_prose=divergence_prose,
+    label_of=label_of,
+    track_record_prose=track_record_prose,
+    url=url,
+)
+
+
+def render(
+    request: Request, template: str, *, visitor: Visitor | None = None, status: int = 200, **contents: object
+) -> HTMLResponse:
+    here = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    frame = {"visitor": visitor, "needs_tokens": needs_tokens(request), "here": "?".join(filter(None, here))}
+    return HTMLResponse(_templates.get_template(template).render(frame | contents), status)
+
+
+def error_page(request: Request, status: int, message: str) -> HTMLResponse:
+    """It reads nothing from the ledger, which may be what failed."""
+    title = _ERROR_TITLES.get(status, HTTPStatus(status).phrase)
+    if message == HTTPStatus.NOT_FOUND.phrase:
+        message = "there is no page at this address"
+    return render(request, "error.html", status=status, code=status, title=title, message=message)
+
+
+class _Page:
+    """What a route needs to answer a visitor who may read the ledger."""
+
+    def __init__(self, request: Request, visitor: CurrentVisitor, ledger: Reading) -> None:
+        self._request, self._visitor, self.ledger = request, visitor, ledger
+        # Before the route reads anything: the page is then at least as new as this says.
+        self._token = ledger.reviews.change_token()
+        self._kept_since: datetime | None = None
+
+    def show(self, template: str, *, status: int = 200, **contents: object) -> HTMLResponse:
+        contents |= {"token": self._token, "kept_since": self._kept_since}
+        return render(self._request, template, visitor=self._visitor, status=status, **contents)
+
+    def remembered(self, key: Hashable, compute: Callable[[], _T], size_of: Callable[[_T], int]) -> _T:
+        """Return a result over the whole ledger. If it may be shown again, the page says when it is from."""
+        memo: Memo = self._request.app.state.console_memo
+        value, self._kept_since = memo.get(key, self._token, compute, size_of)
+        return value
+
+
+Page = Annotated[_Page, Depends()]

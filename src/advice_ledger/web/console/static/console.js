@@ -1,0 +1,163 @@
+// Keys and live updates. Every page and form works without this file.
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const isField = (element) => element.matches("input, textarea, select");
+
+// Keys. An element with data-key="a" answers to A, and one with data-key="g d" to G and then D.
+
+let prefix = "";
+
+function press(element) {
+  if (isField(element)) element.focus();
+  else element.click();
+}
+
+function moveAmongRows(step) {
+  const rows = all("[data-row]");
+  const next = rows.indexOf(document.activeElement) + step;
+  rows[Math.max(0, Math.min(next, rows.length - 1))]?.focus();
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (isField(event.target)) {
+    if (event.key === "Escape") {
+      event.preventDefault(); // or a search box would lose its text
+      event.target.blur();
+    }
+    return;
+  }
+  if (document.querySelector("dialog[open]")) return;
+  const keys = prefix + event.key;
+  prefix = keys === "g" ? "g " : "";
+  const target = all("[data-key]").find((element) => element.dataset.key === keys);
+  if (target) {
+    event.preventDefault();
+    // A key that is held down must not judge one item after another.
+    if (!event.repeat) press(target);
+  } else if (keys === "j" || keys === "k") {
+    moveAmongRows(keys === "j" ? 1 : -1);
+  }
+});
+
+// Forms.
+
+let leaving = false;
+
+document.addEventListener("click", (event) => {
+  if (event.target.closest("[data-shows-keys]")) document.querySelector("#keys").showModal();
+  const needed = event.target.closest("[data-needs]")?.dataset.needs;
+  const field = needed && document.getElementById(needed);
+  if (field && !field.value.trim()) {
+    event.preventDefault();
+    field.focus();
+  }
+});
+
+// Enter in a box presses the button that the box belongs to, and never the form's first.
+document.addEventListener("keydown", (event) => {
+  const button = event.target.dataset.enter;
+  if (!button || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  document.getElementById(button)?.click();
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches(".filters select")) event.target.form.requestSubmit();
+});
+
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (leaving) event.preventDefault(); // a double click would conflict with itself
+  leaving = true;
+  setTimeout(() => (leaving = false), 3000);
+});
+
+// Live updates. On a change, fetch this page again and swap each data-live region that differs.
+
+const served = new Map(all("[data-live]").map((region) => [region.id, region.outerHTML]));
+let stream;
+let refreshing = false;
+let behind = false;
+
+// What a reviewer is writing about stays as they read it, revision included, so a stale write is refused.
+function isBeingWritten(region) {
+  return all("input:not([type=hidden]), textarea, select", region).some(
+    (field) => field.value !== "" || field === document.activeElement,
+  );
+}
+
+function swap(region, fresh) {
+  const focused = all("a, button, summary", region).find((each) => each === document.activeElement);
+  const opened = all("details[open]", region).map((details) => details.id);
+  served.set(region.id, fresh.outerHTML);
+  region.replaceWith(fresh);
+  for (const details of all("details", fresh)) details.open = opened.includes(details.id);
+  all("a, button, summary", fresh).find((each) => each.isEqualNode(focused ?? null))?.focus({ preventScroll: true });
+}
+
+function update(page) {
+  for (const region of all("[data-live]")) {
+    const fresh = page.getElementById(region.id);
+    if (!fresh || fresh.outerHTML === served.get(region.id)) continue;
+    if (!isBeingWritten(region)) swap(region, fresh);
+    else if (fresh.dataset.revision !== region.dataset.revision) {
+      for (const notice of all("[data-if-changed]", region)) notice.hidden = false;
+    }
+  }
+  Object.assign(document.body.dataset, page.body.dataset);
+}
+
+async function refresh() {
+  behind = true;
+  if (refreshing) return;
+  refreshing = true;
+  while (behind && !leaving) {
+    behind = false;
+    const started = performance.now();
+    try {
+      const response = await fetch(document.body.dataset.here);
+      if (response.ok && !response.redirected) {
+        update(new DOMParser().parseFromString(await response.text(), "text/html"));
+      }
+    } catch {
+      setTimeout(listen, 2000); // a new stream will tell us again
+    }
+    // The slower the page, the longer the rest, so that open tabs cannot keep a busy server busier.
+    await new Promise((resolve) => setTimeout(resolve, 250 + 4 * (performance.now() - started)));
+  }
+  refreshing = false;
+}
+
+function showConnection(connected) {
+  const status = document.querySelector("#connection");
+  status.hidden = false;
+  status.firstElementChild.className = connected ? "dot good" : "dot warn";
+  status.lastElementChild.textContent = connected ? "Live" : "Reconnecting";
+}
+
+// A browser allows six connections to one server, so only a visible tab holds one.
+function listen() {
+  stream?.close();
+  if (document.hidden || !served.size) return;
+  stream = new EventSource(`/api/v1/stream?since=${document.body.dataset.token}`);
+  stream.addEventListener("open", () => showConnection(true));
+  stream.addEventListener("error", () => {
+    showConnection(false);
+    if (stream.readyState === EventSource.CLOSED) setTimeout(listen, 5000);
+  });
+  stream.addEventListener("change", refresh);
+}
+
+document.addEventListener("visibilitychange", listen);
+addEventListener("pagehide", () => stream?.close());
+addEventListener("pageshow", () => {
+  leaving = false;
+  listen();
+});
+
+for (const element of all("[data-needs-script]")) element.hidden = false;
+
+// On a phone the sections scroll sideways.
+const section = document.querySelector(".side [aria-current]");
+section?.parentElement.scrollTo(section.offsetLeft - innerWidth / 3, 0);
