@@ -113,7 +113,7 @@ def _create_rulings() -> None:
     op.create_index(f"{table}_by_policy", table, ["policy", "id"])
     op.create_index(f"{table}_by_entity", table, ["entity_id", "id"])
     op.create_index(f"{table}_by_outcome", table, ["outcome", "id"])
-    create_partial_index(f"{table}_audited", table, ["policy", "id"], where="audited")
+    create_partial_index(f"{table}_audited", table, ["id"], where="audited")
     create_partial_index(
         f"{table}_watched", table, ["policy", "certificate", "id"], where="audited AND outcome = 'act'"
     )

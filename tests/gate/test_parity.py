@@ -74,7 +74,12 @@ def test_the_service_can_leave_a_bad_loop_but_the_environment_will_not(environme
         {"name": "wait", "priority": 1, "environment": environment},
         {"name": "done", "action": "close"},
     ]
-    gate = Gate(Chart(states=states, arrows=[("wait", "retry", "wait"), ("wait", "finish", "done")]))
+    gate = Gate(
+        Chart(
+            states=states,
+            arrows=[("wait", "retry", "wait"), {"source": "wait", "event": "finish", "target": "done"}],
+        )
+    )
 
     assert gate.decide(gate.start, "finish", evidence()).outcome == outcome
 

@@ -123,6 +123,10 @@ def test_a_policy_that_would_exhaust_the_machine_is_refused(policy):
         Gate.from_policy(policy)
 
 
+def test_a_policy_of_thousands_of_optional_steps_compiles():
+    assert len(compile_policy(";".join(["test(a)*"] * 7000)).states) == 2
+
+
 def test_spacing_and_brackets_leave_the_fingerprint_alone_and_an_edit_does_not():
     fingerprint = compile_policy(FRAUD).fingerprint
     respaced = "(test ( suspicious );act(block))\n\t|test(clean);act(approve)\n"

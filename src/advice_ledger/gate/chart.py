@@ -128,11 +128,10 @@ def check_size(*, states: int, arrows: int) -> None:
 
 
 def _to_arrow(given: object) -> Arrow:
-    parts = given
-    if isinstance(given, Mapping) and given.keys() == set(Arrow._fields):
-        parts = [given[name] for name in Arrow._fields]
-    match parts:
+    match given:
         case [str(source), str(event), str(target)]:
+            return Arrow(source, event, target)
+        case {"source": str(source), "event": str(event), "target": str(target), **others} if not others:
             return Arrow(source, event, target)
     raise InvalidTypeError(
         f"an arrow must be a source, an event and a target, all text, not {show(given)}", field="arrows"

@@ -7,6 +7,7 @@ A state is the set of tests that the last event may have matched, which is how b
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from advice_ledger.gate.chart import Arrow, Chart, ChartState, check_size
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from lark import Token, Tree
 
 _START = 1  # position 0 stands before the text
+_BLOCK_BITS = 128
+_BLOCK = (1 << _BLOCK_BITS) - 1
 
 
 def compile_policy(text: str) -> Chart:
@@ -26,12 +29,17 @@ def compile_policy(text: str) -> Chart:
     return _to_chart(positions)
 
 
-class _Fragment(NamedTuple):
-    """Where a part of the policy can begin and end, and whether it can be skipped."""
+class _Part(NamedTuple):
+    """A part of the policy: the positions that it can begin with, and whether it can be skipped."""
 
+    kind: str
+    parts: tuple["_Part", ...]
     first: int
-    last: int
     optional: bool
+
+    def before(self, following: int) -> int:
+        """Return what can come next when this part does, and after it `following`."""
+        return self.first | following if self.optional else self.first
 
 
 class _Positions:
@@ -39,59 +47,60 @@ class _Positions:
 
     def __init__(self, tree: "Tree[Token]") -> None:
         self.names = [""]
-        self.follows = [0]
         self.tests_of: defaultdict[str, int] = defaultdict(int)
         self.acts = 0
         self._keywords: dict[int, Token] = {}
-        self._link(_START, self._visit(tree).first)
+        self._after_block: dict[tuple[int, int], int] = {}
+        whole = self._visit(tree)
+        self._follows = {0: whole.first}
+        self._link(whole, following=0)
 
     def after(self, positions: int) -> int:
+        # States can hold thousands of positions and differ in few, so each block's answer is remembered.
         following = 0
-        for position in _members(positions):
-            following |= self.follows[position]
+        for offset in range(0, positions.bit_length(), _BLOCK_BITS):
+            block = (positions >> offset) & _BLOCK
+            if (offset, block) not in self._after_block:
+                each = (self._follows[offset + position] for position in _members(block))
+                self._after_block[offset, block] = reduce(or_, each, 0)
+            following |= self._after_block[offset, block]
         return following
 
     def first_stray_act(self) -> "Token | None":
         strays = self.after(_START | self.acts) & self.acts
         return self._keywords[next(_members(strays))] if strays else None
 
-    def _visit(self, node: "Tree[Any]") -> _Fragment:
-        if node.data in ("test", "act"):
-            return self._add(node)
-        parts = map(self._visit, node.children)
-        if node.data == "sequence":
-            return reduce(self._then, parts)
-        if node.data == "choice":
-            return reduce(_either, parts)
-        body = next(parts)
-        self._link(body.last, body.first)
-        return body._replace(optional=True)
+    def _visit(self, node: "Tree[Any]") -> _Part:
+        kind = str(node.data)
+        if kind in ("test", "act"):
+            return _Part(kind, (), self._add(node), optional=False)
+        parts = tuple(map(self._visit, node.children))
+        if kind == "sequence":
+            first = reduce(lambda following, part: part.before(following), reversed(parts), 0)
+            return _Part(kind, parts, first, all(part.optional for part in parts))
+        first = reduce(or_, (part.first for part in parts))
+        return _Part(kind, parts, first, kind == "loop" or any(part.optional for part in parts))
 
-    def _add(self, node: "Tree[Any]") -> _Fragment:
+    def _add(self, node: "Tree[Any]") -> int:
         position, name = len(self.names), str(node.children[-1])
         bit = 1 << position
         self.names.append(name)
-        self.follows.append(0)
         if node.data == "act":
             self.acts |= bit
             self._keywords[position] = cast("Token", node.children[0])
         else:
             self.tests_of[name] |= bit
-        return _Fragment(bit, bit, optional=False)
+        return bit
 
-    def _then(self, head: _Fragment, tail: _Fragment) -> _Fragment:
-        self._link(head.last, tail.first)
-        first = head.first | tail.first if head.optional else head.first
-        last = head.last | tail.last if tail.optional else tail.last
-        return _Fragment(first, last, head.optional and tail.optional)
-
-    def _link(self, sources: int, targets: int) -> None:
-        for position in _members(sources):
-            self.follows[position] |= targets
-
-
-def _either(one: _Fragment, other: _Fragment) -> _Fragment:
-    return _Fragment(one.first | other.first, one.last | other.last, one.optional or other.optional)
+    def _link(self, whole: _Part, *, following: int) -> None:
+        if not whole.parts:
+            self._follows[whole.first.bit_length() - 1] = following
+        if whole.kind == "loop":
+            following |= whole.first
+        for part in reversed(whole.parts):
+            self._link(part, following=following)
+            if whole.kind == "sequence":
+                following = part.before(following)
 
 
 def _to_chart(positions: _Positions) -> Chart:

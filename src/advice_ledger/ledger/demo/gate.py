@@ -16,7 +16,12 @@ _MAX_RISK = 0.10
 
 def fill_gate(ledger: Ledger) -> list[str]:
     """Add this part of the story, and return a few short paragraphs that tell it."""
-    gate, draw = ledger.gate, random.Random(_SEED)
+    # One transaction, since waiting for the disk 300 times would be most of the demo.
+    return ledger._context.database.write(lambda each: _tell(ledger.within(each).gate), create=True)
+
+
+def _tell(gate: LedgerGate) -> list[str]:
+    draw = random.Random(_SEED)
     gate.save_policy(_NAME, _POLICY)
     reviewed = [
         gate.review(

@@ -1,6 +1,6 @@
 """Reading rulings, and recording what people and later events say about them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from advice_ledger.errors import ConflictError, InvalidValueError, NotFoundError
@@ -72,22 +72,22 @@ class ReviewingMethods(HasContext):
         if not said:
             raise InvalidValueError("give a human_judgment, a later_outcome or both")
 
-        def work(connection: "Connection") -> StoredRuling:
-            ruling = _require(connection, ruling_id)
-            entities.lock_entity(connection, ruling.policy, ruling.entity_id)  # keeps an erasure out
-            ruling, stamp = _require(connection, ruling_id), self._context.stamp()
-            _fill_in(connection, ruling, said, stamp)
-            if (
-                ruling.audited
-                and ruling.outcome is Outcome.ACT
-                and later_outcome not in (None, ruling.proposed_action)
-            ):
-                watching.check_certificate(
-                    connection, policies.require_head(connection, ruling.policy), stamp
-                )
-            return _require(connection, ruling_id)
+        context = self._context
+        return context.database.write(lambda each: _review(each, ruling_id, said, context.stamp))
 
-        return self._context.database.write(work)
+
+def _review(
+    connection: "Connection", ruling_id: str, said: dict[str, str], stamp: Callable[[], Stamp]
+) -> StoredRuling:
+    ruling = _require(connection, ruling_id)
+    # Keeps out a second reviewer, and an erasure. If that came first, the last read undoes all this.
+    entities.lock_entity(connection, ruling.policy, ruling.entity_id)
+    _fill_in(connection, ruling, said, stamp())
+    ruling = _require(connection, ruling_id)
+    watched = ruling.audited and ruling.outcome is Outcome.ACT
+    if watched and ruling.later_outcome not in (None, ruling.proposed_action):
+        watching.check_certificate(connection, policies.require_head(connection, ruling.policy), stamp())
+    return ruling
 
 
 def add_pair(

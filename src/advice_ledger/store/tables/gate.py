@@ -106,7 +106,7 @@ rulings = Table(
     Index("ledger_gate_rulings_by_policy", "policy", "id"),
     Index("ledger_gate_rulings_by_entity", "entity_id", "id"),
     Index("ledger_gate_rulings_by_outcome", "outcome", "id"),
-    Index("ledger_gate_rulings_audited", "policy", "id", postgresql_where=AUDITED, sqlite_where=AUDITED),
+    Index("ledger_gate_rulings_audited", "id", postgresql_where=AUDITED, sqlite_where=AUDITED),
     Index(
         "ledger_gate_rulings_watched",
         "policy",

@@ -63,7 +63,7 @@ def set_settings(name: str, release: bool, as_json: bool, **flags: Any) -> None:
 @click.argument("name", required=False)
 @json_option
 def show(name: str | None, as_json: bool) -> None:
-    """Show a policy, its settings and its certificate, or list them all.
+    """Show a policy and its certificate, or list them all.
 
     \b
     Example:
