@@ -1,0 +1,109 @@
+"""The tools that only look. Each docstring is what the agent is told."""
+
+from advice_ledger.analysis.divergence import describe_divergence
+from advice_ledger.analysis.divergence.settings import Thresholds
+from advice_ledger.analysis.evidence import Finding
+from advice_ledger.analysis.grading import Verdict, describe_grade
+from advice_ledger.analysis.grading.snapshot import Snapshot
+from advice_ledger.ledger import Ledger
+from advice_ledger.ledger.reviews import ItemKind
+from advice_ledger.records import Kind, Status
+from advice_ledger.values import check_integer, convert_settings
+
+MAX_PAGE_SIZE = 200
+
+
+class ReadingTools:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def grade(self, decision_id: str, as_of: str | None = None) -> object:
+        """Grade one decision from its readings, saving nothing: holding, not-holding or refused, and why.
+
+        With `as_of`, such as 2026-02-01T09:30:00Z, it uses only what had been recorded by then.
+        """
+        return described(self._ledger.grade(decision_id, save=False, as_of=as_of))
+
+    def list_grades(
+        self,
+        verdict: Verdict | None = None,
+        finding: Finding | None = None,
+        status: Status | None = None,
+        subject_id: str | None = None,
+        check_key: str | None = None,
+        source: str | None = None,
+        search: str | None = None,
+        after: str | None = None,
+        limit: int = 20,
+    ) -> object:
+        """List the latest saved grade of each decision. For more, pass `next` as `after`."""
+        limit = _check_limit(limit)
+        found = self._ledger.grades(
+            verdict=verdict,
+            finding=finding,
+            status=status,
+            subject_id=subject_id,
+            check_key=check_key,
+            source=source,
+            search=search,
+            after=after,
+            limit=limit + 1,
+        )
+        return {"items": found[:limit], "next": found[limit - 1].decision_id if len(found) > limit else None}
+
+    def history(self, decision_id: str) -> object:
+        """List a decision's saved grades, oldest first, each with the change that led to it."""
+        return {"items": self._ledger.history(decision_id)}
+
+    def get_record(
+        self, kind: Kind, id: str, subject_id: str | None = None, check_key: str | None = None
+    ) -> object:
+        """List every version of one record, with who wrote it. Only an observation takes a subject and check."""
+        return {"items": self._ledger.revisions(kind, id, subject_id=subject_id, check_key=check_key)}
+
+    def divergence(
+        self,
+        group_by: str = "group",
+        source: str | None = None,
+        group: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        thresholds: Thresholds | None = None,
+    ) -> object:
+        """Say how often the engine and people judged differently, and who turned out to be right.
+
+        `group_by` is a pair's field, or metadata.KEY. `since` and `until` are instants with a time zone.
+        """
+        settings = convert_settings(Thresholds, thresholds).to_dict() | {"group_by": group_by}
+        found = self._ledger.divergence(settings, source=source, group=group, since=since, until=until)
+        return found.to_dict() | {"description": describe_divergence(found)}
+
+    def list_policies(self) -> object:
+        """List the gate's policies. In a policy's text, test(x) is an event and act(y) an action."""
+        shown = ("name", "text", "audit_rate", "hold_reason", "watch")
+        return {
+            "items": [{name: getattr(each, name) for name in shown} for each in self._ledger.gate.policies()]
+        }
+
+    def get_ruling(self, ruling_id: str) -> object:
+        """Return a ruling of the gate. Once a person has reviewed it, `human_judgment` has their call."""
+        return self._ledger.gate.ruling(ruling_id)
+
+    def review_queue(self, kind: ItemKind | None = None, after: str | None = None, limit: int = 20) -> object:
+        """List what waits for a person: the gate's holds and audits, other unjudged pairs, and open advice.
+
+        For more, pass `next` as `after`.
+        """
+        return self._ledger.reviews.queue(kind=kind, after=after, limit=_check_limit(limit))
+
+    def get_review_item(self, kind: ItemKind, id: str) -> object:
+        """Return a recommendation or a pair with its reviews, its revision and the actions that it takes now."""
+        return self._ledger.reviews.item(kind, id)
+
+
+def described(snapshot: Snapshot) -> object:
+    return snapshot.to_dict() | {"description": describe_grade(snapshot.grade)}
+
+
+def _check_limit(limit: object) -> int:
+    return check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)

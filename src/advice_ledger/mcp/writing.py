@@ -1,0 +1,119 @@
+"""The tools that write. Each docstring is what the agent is told."""
+
+from collections.abc import Sequence
+
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.gate.evidence import Evidence
+from advice_ledger.ledger import Ledger
+from advice_ledger.ledger.reviews import Action, ItemKind
+from advice_ledger.mcp.permissions import refuse_judgment
+from advice_ledger.mcp.reading import described
+from advice_ledger.records import (
+    RECORD_TYPES,
+    Decision,
+    JudgmentPair,
+    Kind,
+    Observation,
+    Recommendation,
+    Record,
+)
+from advice_ledger.values import check_items, convert
+
+MAX_BATCH_RECORDS = 10_000
+
+
+class WritingTools:
+    def __init__(self, ledger: Ledger, *, may_judge: bool) -> None:
+        self._ledger = ledger
+        self._may_judge = may_judge
+
+    def log(
+        self,
+        recommendations: Sequence[Recommendation] = (),
+        decisions: Sequence[Decision] = (),
+        observations: Sequence[Observation] = (),
+        pairs: Sequence[JudgmentPair] = (),
+    ) -> object:
+        """Store records, all or none. Records with ids are safe to send again. Instants need a time zone.
+
+        Give advice the `check_key` of the readings that will show whether it worked, and the basis
+        model-proposed unless it rests on readings. An observation is `exposed` if the advice applied to it.
+        Unless this server allows reviews, decisions and a pair's judgment or outcome are left to people.
+        """
+        batch = zip(Kind, (recommendations, decisions, observations, pairs), strict=True)
+        sent = [(kind, *each) for kind, items in batch for each in enumerate(check_items(items, kind.value))]
+        if not 0 < len(sent) <= MAX_BATCH_RECORDS:
+            raise InvalidValueError(f"log takes from 1 to {MAX_BATCH_RECORDS:,} records, not {len(sent):,}")
+        return self._ledger.add(
+            *(self._record(kind, f"{kind}[{index}]", fields) for kind, index, fields in sent)
+        )
+
+    def save_grade(self, decision_id: str) -> object:
+        """Grade one decision under the ledger's settings, and add the grade to its history if it changed."""
+        return described(self._ledger.grade(decision_id))
+
+    def regrade(self) -> object:
+        """Save a fresh grade for every decision whose readings or settings changed."""
+        return self._ledger.regrade()
+
+    def ask_gate(
+        self,
+        policy: str,
+        entity_id: str,
+        event: str,
+        evidence: Evidence,
+        idempotency_key: str,
+        source: str | None = None,
+        confidence: float | None = None,
+    ) -> object:
+        """Ask whether an action may be taken without a person. Take it only if `outcome` is act.
+
+        A hold waits for review; `get_ruling` shows the answer later. Each call moves the entity one step through
+        the policy, so use a new `idempotency_key` for each event, and the same one to retry.
+        """
+        return self._ledger.gate.decide(
+            policy,
+            entity_id,
+            event,
+            evidence,
+            idempotency_key=idempotency_key,
+            source=source,
+            confidence=confidence,
+        )
+
+    def _record(self, kind: Kind, place: str, fields: object) -> Record:
+        try:
+            record = convert(RECORD_TYPES[kind], fields, f"the {kind.noun}")
+        except InvalidValueError as error:
+            raise InvalidValueError(
+                f"{place}: {error}", field=f"{place}.{error.field}", code=error.code
+            ) from None
+        if not self._may_judge:
+            refuse_judgment(record, place)
+        return record
+
+
+class ReviewingTools:
+    def __init__(self, ledger: Ledger) -> None:
+        self._reviews = ledger.reviews
+
+    def review(
+        self,
+        kind: ItemKind,
+        id: str,
+        action: Action,
+        revision: int,
+        value: str | None = None,
+        note: str | None = None,
+    ) -> object:
+        """Record a person's call on an item, with one of its `actions` and the `revision` that they saw.
+
+        It counts as human judgment, so pass on what a person decided and never judge your own advice.
+        override takes their judgment as `value`; outcome takes what happened (good or bad, for a
+        recommendation); could_not_confirm and note need a `note`. After a stale_review error, read the item again.
+        """
+        return self._reviews.submit(kind, id, action, revision=revision, value=value, note=note)
+
+    def undo_review(self, event_id: str, revision: int, note: str | None = None) -> object:
+        """Take back one of an item's `events`. `revision` is the item's."""
+        return self._reviews.undo(event_id, revision=revision, note=note)
