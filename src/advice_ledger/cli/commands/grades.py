@@ -7,6 +7,7 @@ import click
 from advice_ledger.cli.options import json_option
 from advice_ledger.cli.output import print_json, print_json_list, say
 from advice_ledger.cli.session import given, open_ledger
+from advice_ledger.text import plural
 
 if TYPE_CHECKING:
     from advice_ledger.ledger import Ledger
@@ -33,17 +34,25 @@ _ROWS_IN_A_TABLE = 100
     "--limit", type=click.IntRange(min=1), help=f"At most this many; a table shows {_ROWS_IN_A_TABLE}."
 )
 @click.option("--counts", is_flag=True, help="Only count them, by verdict and refusal code.")
+@click.option("--output", metavar="FILE", help="Write them to a .csv or .xlsx file.")
 @json_option
-def grades(after: str | None, limit: int | None, counts: bool, as_json: bool, **flags: Any) -> None:
+def grades(
+    after: str | None, limit: int | None, counts: bool, output: str | None, as_json: bool, **flags: Any
+) -> None:
     """List the latest grade of each decision.
 
     \b
     Example:
       advice-ledger grades --verdict not-holding --status adopted
       advice-ledger grades --counts
+      advice-ledger grades --output grades.xlsx
     """
+    if counts and output is not None:
+        raise click.UsageError("--counts and --output cannot be combined.")
     ledger, filters = open_ledger(), given(flags)
-    if counts and as_json:
+    if output is not None:
+        _report_written(ledger.write_grades(output, after=after, limit=limit, **filters), output, as_json)
+    elif counts and as_json:
         print_json(ledger.grade_counts(**filters))
     elif counts:
         _show_summary(ledger, filters)
@@ -51,6 +60,13 @@ def grades(after: str | None, limit: int | None, counts: bool, as_json: bool, **
         print_json_list(ledger.iter_grades(after=after, limit=limit, **filters))
     else:
         _show_page(ledger, filters, after, limit or _ROWS_IN_A_TABLE)
+
+
+def _report_written(count: int, path: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"path": path, "grades": count})
+    else:
+        say(f"Wrote {plural(count, 'grade')} to {path}.")
 
 
 def _show_page(ledger: "Ledger", filters: dict[str, Any], after: str | None, limit: int) -> None:

@@ -52,7 +52,9 @@ def _marks() -> Executable:
 def _latest(column: Column[Any], *conditions: TextClause) -> Select[str]:
     """Select a column's highest distinct values, with one step down its index for each."""
     highest = select(column).where(*conditions).order_by(column.desc()).limit(literal_column("1"))
-    first = select(highest.scalar_subquery().label("mark"), literal_column("1").label("depth"))
+    first: Select[Any, int] = select(
+        highest.scalar_subquery().label("mark"), literal_column("1").label("depth")
+    )
     found = first.cte(f"latest_{column.table.name}", recursive=True)
     found = found.union_all(
         select(

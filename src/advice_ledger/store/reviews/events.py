@@ -108,4 +108,5 @@ def erase_orphaned_reviews(connection: Connection) -> dict[str, int]:
 
 def _to_event(row: Row[Any]) -> ReviewEvent:
     cells = {each.name: row._mapping[each.name.lstrip("_")] for each in fields(ReviewEvent)}
-    return ReviewEvent(**cells | {"kind": ItemKind(row.kind), "action": Action(row.action)})
+    cells |= {"kind": ItemKind(row.kind), "action": Action(row.action)}
+    return ReviewEvent(**cells)

@@ -1,0 +1,109 @@
+"""Grades as a CSV file or a workbook, in which nobody's text becomes a formula."""
+
+import csv
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from advice_ledger.analysis.grading.prose import finding_of, warnings_on
+from advice_ledger.analysis.grading.snapshot import Snapshot
+from advice_ledger.extras import needs_extra
+from advice_ledger.files.problems import file_error
+from advice_ledger.files.publishing import new_file
+from advice_ledger.results import to_plain
+
+_COLUMNS: Mapping[str, Callable[[Snapshot], object]] = {
+    "decision_id": attrgetter("decision_id"),
+    "recommendation_id": attrgetter("grade.recommendation_id"),
+    "subject_id": attrgetter("grade.subject_id"),
+    "check_key": attrgetter("grade.check_key"),
+    "source": attrgetter("source"),
+    "status": attrgetter("grade.status"),
+    "decided_at": attrgetter("grade.decided_at"),
+    "verdict": attrgetter("grade.verdict"),
+    "rule": attrgetter("grade.rule"),
+    "finding": lambda each: finding_of(each.grade),
+    "baseline_bad": attrgetter("grade.baseline.bad"),
+    "baseline_observations": attrgetter("grade.baseline.observations"),
+    "baseline_bad_rate": attrgetter("grade.baseline.bad_rate"),
+    "result_bad": attrgetter("grade.result.bad"),
+    "result_observations": attrgetter("grade.result.observations"),
+    "result_bad_rate": attrgetter("grade.result.bad_rate"),
+    "bad_rate_delta": attrgetter("grade.bad_rate_delta"),
+    "refusal_codes": lambda each: " ".join(each.grade.refusal_codes),
+    "warnings": lambda each: " ".join(warnings_on(each.grade)),
+    "superseded_at": attrgetter("grade.superseded_at"),
+    "number": attrgetter("number"),
+    "graded_at": attrgetter("graded_at"),
+    "stale": attrgetter("stale"),
+}
+
+# Where the list separator is a semicolon or a tab, a spreadsheet also starts a cell after those.
+_FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+_ROWS_IN_A_SHEET = 1_048_575
+
+
+def write_grade_report(path: Path, snapshots: Iterable[Snapshot]) -> int:
+    """Write the format that the name's ending asks for, and return the number of grades."""
+    if (write := _WRITERS.get(path.suffix.lower())) is None:
+        raise file_error(str(path), "grades are written as .csv or .xlsx")
+    with new_file(path) as draft:
+        return write(draft, ([to_plain(cell(each)) for cell in _COLUMNS.values()] for each in snapshots))
+
+
+def _write_csv(path: Path, rows: Iterable[list[Any]]) -> int:
+    count = 0
+    # Without the byte-order mark, Excel reads UTF-8 as the system's own encoding.
+    with path.open("w", encoding="utf-8-sig", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(_COLUMNS)
+        for row in rows:
+            writer.writerow(_FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell for cell in row)
+            count += 1
+    return count
+
+
+def _write_workbook(path: Path, rows: Iterable[list[Any]]) -> int:
+    with needs_extra("excel", "writing a workbook"):
+        import xlsxwriter
+
+    count = 0
+    with (
+        path.open("wb") as stream,
+        tempfile.TemporaryDirectory(prefix="advice-ledger-") as spool,
+        xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": spool, "use_zip64": True}) as book,
+    ):
+        sheet = _add_sheet(book)
+        for row in rows:
+            if count and count % _ROWS_IN_A_SHEET == 0:
+                sheet = _add_sheet(book)
+            for column, cell in enumerate(row):
+                _write_cell(sheet, count % _ROWS_IN_A_SHEET + 1, column, cell)
+            count += 1
+    return count
+
+
+def _add_sheet(book: Any) -> Any:
+    number = len(book.worksheets()) + 1
+    sheet = book.add_worksheet("Grades" if number == 1 else f"Grades {number}")
+    sheet.set_column(0, len(_COLUMNS) - 1, 22)
+    sheet.write_row(0, 0, _COLUMNS, book.add_format({"bold": True}))
+    sheet.freeze_panes(1, 1)
+    sheet.autofilter(0, 0, _ROWS_IN_A_SHEET, len(_COLUMNS) - 1)
+    return sheet
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: object) -> None:
+    if not isinstance(cell, str):
+        sheet.write(row, column, cell)
+    elif cell.startswith("<r>"):
+        # XlsxWriter would take it for rich text of its own making, and copy it into the XML unescaped.
+        sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:])
+    elif cell:
+        sheet.write_string(row, column, cell)
+
+
+_WRITERS = {".csv": _write_csv, ".xlsx": _write_workbook}
