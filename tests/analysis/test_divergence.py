@@ -166,3 +166,11 @@ def test_a_group_name_cannot_break_the_paragraph():
     (report,) = compute_divergence(pairs(1, "a", "b", group="x\n\x1b[2J")).groups
 
     assert r"in group 'x\n\x1b[2J'" in describe_divergence(report)
+
+
+def test_a_result_can_be_described_from_its_json():
+    result = compute_divergence(split(9, 2) + pairs(2, "keep", None), {"min_resolved_divergent": 20})
+
+    assert describe_divergence(json.loads(json.dumps(result.to_dict()))) == describe_divergence(result)
+    with pytest.raises(InvalidValueError, match="result must come from compute_divergence"):
+        describe_divergence({"overall": None})

@@ -4,7 +4,7 @@ import io
 import textwrap
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from advice_ledger.analysis.calibration.pairs import PairCalibration
 from advice_ledger.analysis.calibration.prose import describe_rows
@@ -21,6 +21,7 @@ _FORMATS = (".png", ".svg", ".pdf")
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _BLUE, _GREEN, _RED = "#0072B2", "#009E73", "#D55E00"
 _SOURCE_COLOURS = ("#E69F00", "#CC79A7", "#56B4E9", _RED, "#000000")
+_PLAIN_TEXT: dict[Any, Any] = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
 _NAME_CHARACTERS = 30
 _CAPTION_CHARACTERS = 105
 
@@ -38,7 +39,7 @@ def save_reliability_plot(result: PairCalibration, path: Path) -> None:
 
     picture = io.BytesIO()  # so that a failure leaves an earlier file whole
     # A source's name is text: a $ in it starts no formula, and a letter that the font lacks is no fault.
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}), warnings.catch_warnings():
+    with matplotlib.rc_context(_PLAIN_TEXT), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(7, 8), layout="constrained")
         _draw(figure, result)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
-from advice_ledger.analysis.calibration.bins import equal_count_bins, equal_count_ranks, equal_width_bins
+from advice_ledger.analysis.calibration.bins import equal_count_bins, equal_width_bins
 from advice_ledger.analysis.calibration.pairs import Label, PairCalibration, report_pair_calibration
 from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings
 from advice_ledger.analysis.divergence.compute import compute_divergence, report_divergence
@@ -12,7 +12,7 @@ from advice_ledger.analysis.divergence.report import Divergence
 from advice_ledger.analysis.divergence.settings import GROUP_FIELDS, DivergenceSettings
 from advice_ledger.analysis.pair_filters import PairFilter, PairFilters
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.store.pair_confidences import Sampling, count_samples, load_confidences_at, sum_confidences
+from advice_ledger.store.pair_confidences import Sampling, load_bin_starts, sum_confidences
 from advice_ledger.store.pair_counts import iter_pairs, tally_pairs
 from advice_ledger.values import check_word, convert, convert_settings
 
@@ -71,8 +71,7 @@ def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
     if settings.binning is Binning.EQUAL_WIDTH:
         bins = equal_width_bins(settings.bin_count)
     else:
-        ranks = equal_count_ranks(count_samples(connection, sampling), settings.bin_count)
-        bins = equal_count_bins(load_confidences_at(connection, sampling, ranks))
+        bins = equal_count_bins(load_bin_starts(connection, sampling))
     return report_pair_calibration(
         sum_confidences(connection, sampling, bins), bins, sampling.label, settings
     )

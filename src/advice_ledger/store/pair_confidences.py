@@ -6,10 +6,12 @@ from typing import Any
 
 from sqlalchemy import (
     ARRAY,
-    BigInteger,
     ColumnElement,
     Connection,
     Double,
+    FromClause,
+    Integer,
+    Row,
     and_,
     case,
     cast,
@@ -18,16 +20,20 @@ from sqlalchemy import (
     literal_column,
     or_,
     select,
+    type_coerce,
 )
 
 from advice_ledger.analysis.calibration.arithmetic import SCALE, Sums
-from advice_ledger.analysis.calibration.bins import Bins
+from advice_ledger.analysis.calibration.bins import Bins, equal_count_ranks
 from advice_ledger.analysis.calibration.pairs import Label, PairCell, Skip
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
 from advice_ledger.analysis.pair_filters import PairFilter
 from advice_ledger.store.pair_counts import matching
 from advice_ledger.store.sql import on_postgresql
 from advice_ledger.store.tables.records import pairs
+
+# A pair's slot is the index of its bin, or a negative number for the reason to skip it.
+_SKIPS = {-number: skip for number, skip in enumerate(Skip, start=1)}
 
 # Empty text is a missing judgment, and comparing with a missing one gives null.
 _ENGINE, _HUMAN, _OUTCOME = (
@@ -44,8 +50,8 @@ class Sampling:
     label: Label
     settings: CalibrationSettings
 
-    def skip(self) -> ColumnElement[str | None]:
-        """Return the first reason to skip a pair, or null for one that counts."""
+    def skips(self) -> list[tuple[ColumnElement[bool], ColumnElement[int]]]:
+        """Return each reason to skip a pair, in order, with its slot."""
         reasons: dict[Skip, ColumnElement[bool]] = {
             Skip.COULD_NOT_CONFIRM: pairs.c.resolution.is_not(None),
             Skip.NO_ENGINE_JUDGMENT: _ENGINE.is_(None),
@@ -61,64 +67,82 @@ class Sampling:
             reasons[Skip.NO_OUTCOME] = _OUTCOME.is_(None)
         else:
             reasons[Skip.NO_HUMAN_JUDGMENT] = and_(_HUMAN.is_(None), ~pairs.c.auto_accepted)
-        return case(*((reasons[reason], reason.value) for reason in Skip if reason in reasons))
-
-    def correct(self) -> ColumnElement[int]:
-        # An automatic accept that no person overruled stands as upheld.
-        truth = _OUTCOME if self.label is Label.OUTCOME else _HUMAN
-        return case((pairs.c.engine_judgment != truth, literal_column("0")), else_=literal_column("1"))
-
-    def kept(self) -> list[ColumnElement[bool]]:
-        return [*matching(self.wanted), self.skip().is_(None)]
+        return [
+            (reasons[skip], literal_column(str(slot))) for slot, skip in _SKIPS.items() if skip in reasons
+        ]
 
 
-def count_samples(connection: Connection, sampling: Sampling) -> int:
-    return connection.scalar(select(func.count()).select_from(pairs).where(*sampling.kept())) or 0
-
-
-def load_confidences_at(connection: Connection, sampling: Sampling, ranks: Sequence[int]) -> Sequence[float]:
-    """Return the samples' confidences at these places in rising order, counting from 0."""
+def load_bin_starts(connection: Connection, sampling: Sampling) -> Sequence[float]:
+    """Return the confidences at which equal-count bins start."""
+    kept = select().select_from(pairs).where(*matching(sampling.wanted), case(*sampling.skips()).is_(None))
+    samples = connection.execute(kept.add_columns(func.count())).scalar_one()
+    ranks = equal_count_ranks(samples, sampling.settings.bin_count)
+    if on_postgresql(connection):
+        # Each share is the middle of its row, so that no rounding can name a neighbour.
+        shares = literal([(rank + 0.5) / samples for rank in ranks], ARRAY(Double))
+        starts = func.percentile_disc(shares).within_group(pairs.c.confidence)
+        return connection.scalar(kept.add_columns(type_coerce(starts, ARRAY(Double)))) or []
     rank = func.row_number().over(order_by=pairs.c.confidence) - 1
-    ranked = select(pairs.c.confidence, rank.label("rank")).where(*sampling.kept()).subquery()
+    ranked = kept.add_columns(pairs.c.confidence, rank.label("rank")).subquery()
     return connection.scalars(select(ranked.c.confidence).where(ranked.c.rank.in_(ranks))).all()
 
 
 def sum_confidences(connection: Connection, sampling: Sampling, bins: Bins) -> list[PairCell]:
-    confidence = pairs.c.confidence
-    each = (
+    slotted, slot = _in_slots(connection, sampling, bins)
+    truth = _OUTCOME if sampling.label is Label.OUTCOME else _HUMAN
+    keys = [
+        pairs.c.source,
+        pairs.c.group,
+        slot.label("slot"),
+        (_HUMAN == _ENGINE).label("agreed"),
+        (truth == _ENGINE).label("upheld"),
+    ]
+    scaled = _round(connection, pairs.c.confidence * float(SCALE))
+    query = (
         select(
-            pairs.c.source,
-            pairs.c.group,
-            sampling.skip().label("skip"),
-            _bin_index(connection, bins.edges).label("bin_index"),
-            (_ENGINE == _HUMAN).label("agreed"),
-            _OUTCOME.label("outcome"),
-            sampling.correct().label("correct"),
-            confidence,
-            pairs.c.judged_at,
+            *keys,
+            func.count().label("samples"),
+            func.count(_OUTCOME).label("with_outcome"),
+            func.min(pairs.c.judged_at).label("first_judged_at"),
+            func.max(pairs.c.judged_at).label("last_judged_at"),
+            func.sum(cast(scaled, Integer)).label("confidence"),
+            # Squaring a tiny confidence itself would underflow, which PostgreSQL takes for an error.
+            func.sum(cast(_round(connection, pairs.c.confidence * scaled), Integer)).label("squares"),
         )
+        .select_from(slotted)
         .where(*matching(sampling.wanted))
-        .subquery()
+        .group_by(*keys)
     )
-    keys = each.c.source, each.c.group, each.c.skip, each.c.bin_index, each.c.agreed
-    error = each.c.confidence - each.c.correct
-    query = select(
-        *keys,
-        func.count(each.c.outcome),
-        func.min(each.c.judged_at),
-        func.max(each.c.judged_at),
-        func.count(),
-        func.sum(each.c.correct),
-        func.sum(_scaled(connection, each.c.confidence)),
-        func.sum(_scaled(connection, error * error)),
-    ).group_by(*keys)
-    return [_to_cell(*row) for row in connection.execute(query).all()]
+    return [_to_cell(row) for row in connection.execute(query).all()]
 
 
-def _to_cell(*row: Any) -> PairCell:
-    source, group, skip, bin_index, agreed, with_outcome, first, last, *totals = row
-    sums = Sums(*(int(total or 0) for total in totals))
-    return PairCell(source, group, skip and Skip(skip), bin_index, agreed, with_outcome, sums, first, last)
+def _to_cell(row: Row[*tuple[Any, ...]]) -> PairCell:
+    # A kept pair with nothing to compare is an automatic accept that no person overruled.
+    correct = row.upheld is not False
+    return PairCell(
+        source=row.source,
+        group=row.group,
+        place=_SKIPS.get(row.slot, row.slot),
+        agreed=row.agreed,
+        with_outcome=row.with_outcome,
+        sums=Sums.of_alike(
+            row.samples, confidence=row.confidence or 0, squares=row.squares or 0, correct=correct
+        ),
+        first_judged_at=row.first_judged_at,
+        last_judged_at=row.last_judged_at,
+    )
+
+
+def _in_slots(
+    connection: Connection, sampling: Sampling, bins: Bins
+) -> tuple[FromClause, ColumnElement[int]]:
+    slot = case(*sampling.skips(), else_=_bin_index(connection, bins.edges))
+    if not on_postgresql(connection):
+        return pairs, slot
+    # The planner would expect a group for every distinct confidence, and sort the table on disk.
+    # Joined to a list of the slots, it knows how few there are, and hashes in parallel.
+    slots = func.generate_series(min(_SKIPS), len(bins.edges)).table_valued("number").render_derived("slots")
+    return pairs.join(slots, slots.c.number == slot), slots.c.number
 
 
 def _bin_index(connection: Connection, edges: Sequence[float]) -> ColumnElement[int]:
@@ -136,7 +160,6 @@ def _bisect(edges: Sequence[float], low: int, high: int) -> ColumnElement[int]:
     return case((below, _bisect(edges, low, middle)), else_=_bisect(edges, middle + 1, high))
 
 
-def _scaled(connection: Connection, share: ColumnElement[float]) -> ColumnElement[int]:
-    # SQLite's cast truncates, as Python's does, and PostgreSQL's rounds.
-    half_up = share * float(SCALE) + 0.5
-    return cast(func.floor(half_up) if on_postgresql(connection) else half_up, BigInteger)
+def _round(connection: Connection, number: ColumnElement[float]) -> ColumnElement[Any]:
+    """Round halves up. SQLite may have no `floor`, but its cast truncates."""
+    return func.floor(number + 0.5) if on_postgresql(connection) else cast(number + 0.5, Integer)

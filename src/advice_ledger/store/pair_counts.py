@@ -1,6 +1,6 @@
 """Divergence in SQL: the table of judgments for each group, and each group's first disagreements."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from sqlalchemy import ColumnElement, Connection, func, select
@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from advice_ledger.analysis.divergence.tally import Tally
 from advice_ledger.analysis.pair_filters import PairFilter
 from advice_ledger.records import JudgmentPair, Kind
-from advice_ledger.store.rows import standing, to_record
+from advice_ledger.store.rows import retraction_of, standing, to_record
 from advice_ledger.store.sql import same
 from advice_ledger.store.tables.records import pairs
 
@@ -19,7 +19,11 @@ _ROWS_PER_FETCH = 5000
 
 def matching(wanted: PairFilter) -> list[ColumnElement[bool]]:
     """Return the conditions on `pairs` for the revisions that stand and pass the filter."""
-    conditions = [standing(Kind.PAIRS)]
+    return [standing(Kind.PAIRS), *_passing(wanted)]
+
+
+def _passing(wanted: PairFilter) -> list[ColumnElement[bool]]:
+    conditions = []
     if wanted.since is not None:
         conditions.append(pairs.c.judged_at >= wanted.since)
     if wanted.until is not None:
@@ -44,9 +48,7 @@ def tally_pairs(
     """Return the overall tally and each group's. Examples are the first disagreements by id."""
     overall = Tally()
     groups: defaultdict[str | None, Tally] = defaultdict(Tally)
-    keys = pairs.c[group_by], pairs.c.engine_judgment, pairs.c.human_judgment, pairs.c.later_outcome
-    query = select(*keys, func.count()).where(*matching(wanted)).group_by(*keys)
-    for group, engine, human, outcome, count in connection.execute(query).all():
+    for (group, engine, human, outcome), count in _count_cells(connection, wanted, group_by).items():
         overall.count(engine, human, outcome, count)
         groups[group].count(engine, human, outcome, count)
     quotas = {
@@ -59,6 +61,25 @@ def tally_pairs(
     for pair in examples:
         groups[getattr(pair, group_by)].examples.append(pair)
     return overall, {group: tally for group, tally in groups.items() if group is not None}
+
+
+def _count_cells(
+    connection: Connection, wanted: PairFilter, group_by: str
+) -> Counter[tuple[str | None, ...]]:
+    # Counting every revision and taking away the retracted ones saves a look-up for each row.
+    keys = (
+        pairs.c[group_by].label("key"),
+        pairs.c.engine_judgment,
+        pairs.c.human_judgment,
+        pairs.c.later_outcome,
+    )
+    revisions = select(*keys).where(*_passing(wanted)).group_by(*keys)
+    retracted = revisions.join_from(pairs, *retraction_of(Kind.PAIRS, pairs))
+    query = revisions.add_columns(func.count()).union_all(retracted.add_columns(-func.count()))
+    cells: Counter[tuple[str | None, ...]] = Counter()
+    for row in connection.execute(query).all():
+        cells[row[:-1]] += row[-1]
+    return +cells  # without those that came to nothing
 
 
 def _examples_group_by_group(

@@ -33,8 +33,15 @@ class Sums:
 
     @classmethod
     def of(cls, confidence: float, *, correct: bool) -> Self:
-        error = confidence - correct
-        return cls(1, int(correct), int(confidence * SCALE + 0.5), int(error * error * SCALE + 0.5))
+        scaled = int(confidence * SCALE + 0.5)
+        return cls.of_alike(1, confidence=scaled, squares=int(confidence * scaled + 0.5), correct=correct)
+
+    @classmethod
+    def of_alike(cls, samples: int, *, confidence: int, squares: int, correct: bool) -> Self:
+        """Sum samples that are all correct or all wrong, from their confidences' total and their squares'."""
+        if correct:
+            return cls(samples, samples, confidence, samples * SCALE - 2 * confidence + squares)
+        return cls(samples, 0, confidence, squares)
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(

@@ -45,8 +45,7 @@ class PairCell(NamedTuple):
 
     source: str | None
     group: str | None
-    skip: Skip | None
-    bin_index: int
+    place: int | Skip  # the bin's index, or why they are in none
     agreed: bool | None
     with_outcome: int
     sums: Sums
@@ -86,12 +85,12 @@ def report_pair_calibration(
     skipped: Counter[Skip] = Counter()
     eligible = []
     for cell in cells:
-        if cell.skip is None:
-            source, group = (UNKNOWN if name is None else name for name in (cell.source, cell.group))
-            tally.count(source, group, cell.bin_index, cell.sums, cell.first_judged_at, cell.last_judged_at)
+        if isinstance(cell.place, Skip):
+            skipped[cell.place] += cell.sums.samples
         else:
-            skipped[cell.skip] += cell.sums.samples
-        if cell.skip in (None, Skip.NO_OUTCOME):
+            source, group = (UNKNOWN if name is None else name for name in (cell.source, cell.group))
+            tally.count(source, group, cell.place, cell.sums, cell.first_judged_at, cell.last_judged_at)
+        if isinstance(cell.place, int) or cell.place is Skip.NO_OUTCOME:
             eligible.append(cell)
     tally.skipped = skipped.total()
     coverage = OutcomeCoverage(

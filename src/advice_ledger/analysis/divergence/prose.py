@@ -1,22 +1,37 @@
 """A divergence report in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from advice_ledger.analysis.divergence.compute import report_divergence
 from advice_ledger.analysis.divergence.report import Divergence, DivergenceReport, Floor
+from advice_ledger.analysis.divergence.settings import DivergenceSettings
 from advice_ledger.analysis.divergence.statistics import SignTest
+from advice_ledger.analysis.divergence.tally import Tally
 from advice_ledger.errors import InvalidTypeError
 from advice_ledger.text import plural, show
 
 
-def describe_divergence(result: Divergence | DivergenceReport) -> str:
+def describe_divergence(result: Divergence | DivergenceReport | Mapping[str, Any]) -> str:
     """Return one paragraph on a report: one of `groups`, or the overall one of a whole result."""
-    if isinstance(result, Divergence):
-        return " ".join([describe_divergence(result.overall), *(each.message for each in result.warnings)])
-    if not isinstance(result, DivergenceReport):
-        raise InvalidTypeError(
-            f"result must come from compute_divergence, not {show(result)}", field="result"
-        )
-    return " ".join(_refused(result) if result.refusal_codes else _reportable(result))
+    if isinstance(result, DivergenceReport):
+        return " ".join(_refused(result) if result.refusal_codes else _reportable(result))
+    whole = result if isinstance(result, Divergence) else _from_json(result)
+    return " ".join([describe_divergence(whole.overall), *(each.message for each in whole.warnings)])
+
+
+def _from_json(plain: Mapping[str, Any]) -> Divergence:
+    try:
+        overall = Tally()
+        for cell in plain["overall"]["table"]:
+            overall.count(
+                cell["engine_judgment"], cell["human_judgment"], cell["later_outcome"], cell["pairs"]
+            )
+        overall.total = plain["overall"]["total_pairs"]
+        return report_divergence(overall, {}, DivergenceSettings(**plain["thresholds"]).thresholds)
+    except (KeyError, TypeError) as error:
+        message = f"result must come from compute_divergence, or be its to_dict(), not {show(plain)}"
+        raise InvalidTypeError(message, field="result") from error
 
 
 def describe_p_value(p_value: float) -> str:

@@ -13,7 +13,7 @@ from advice_ledger.records import JudgmentPair
 _SEED = 11
 _CALLS = ("run", "inspect", "stop")
 _DAYS = 120
-_HUMAN_ACCURACY = 0.97
+_HUMAN_ACCURACY = 0.99
 _OUTCOME_COVERAGE = 0.6
 
 
@@ -24,7 +24,7 @@ class _Source(NamedTuple):
 
 
 _SOURCES = (
-    _Source("vibration-model", 700, 0.6),
+    _Source("vibration-model", 700, 0.5),
     _Source("thermal-rules", 400, 1),
     _Source("service-agent", 300, 3),
 )
@@ -36,13 +36,13 @@ def fill_pairs(ledger: Ledger) -> list[str]:
     today = ledger._context.now().replace(hour=0, minute=0, second=0, microsecond=0)
     ledger.add(*(pair for source in _SOURCES for pair in _alarms(draw, source, today)))
     calibration = ledger.calibration()
-    best, *_, worst = sorted(calibration.by_source, key=lambda each: each.expected_calibration_error or 0)
+    worst, *_, best = sorted(calibration.by_source, key=lambda each: each.empirical_accuracy or 0)
     return [
         f"The recommenders also triage alarms beside a technician. {describe_divergence(ledger.divergence())}",
         f"Does their confidence mean anything? {worst.source} states {worst.mean_predicted_confidence:.0%} "
         f"and the technician agrees {worst.empirical_accuracy:.0%} of the time. {best.source} states "
-        f"{best.mean_predicted_confidence:.0%} and earns {best.empirical_accuracy:.0%}. "
-        f"{describe_threshold(best, calibration.settings)}",
+        f"{best.mean_predicted_confidence:.0%} and earns {best.empirical_accuracy:.0%}.",
+        f"When could {best.source} act alone? {describe_threshold(best, calibration.settings)}",
     ]
 
 

@@ -1,0 +1,116 @@
+"""Divergence and calibration against bare SQL aggregates: python -m benchmarks.pairs [PAIRS]"""
+
+import csv
+import random
+import statistics
+import sys
+import tempfile
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from advice_ledger import Ledger
+from advice_ledger.store.engines import make_engine
+from tests.support import postgres
+
+ROUNDS = 5
+CALLS = ("approve", "review", "escalate", "decline")
+HEADER = "id,engine_judgment,human_judgment,later_outcome,group,source,confidence,judged_at"
+
+# The least that answers each question: no examples, table, scores, skips or retractions.
+BARE_DIVERGENCE = """
+    SELECT "group", count(*),
+        count(*) FILTER (WHERE engine_judgment <> human_judgment),
+        count(*) FILTER (WHERE engine_judgment <> human_judgment AND later_outcome = engine_judgment),
+        count(*) FILTER (WHERE engine_judgment <> human_judgment AND later_outcome = human_judgment)
+    FROM ledger_pairs GROUP BY 1
+"""
+BARE_CALIBRATION = """
+    SELECT source, "group", {bin}, count(*), count(*) FILTER (WHERE engine_judgment = human_judgment),
+        sum(confidence)
+    FROM ledger_pairs GROUP BY 1, 2, 3
+"""
+BARE_BIN = {"postgresql": "floor(confidence * 10)", "sqlite": "CAST(confidence * 10 AS INTEGER)"}
+COMPARISONS = (
+    ("divergence", "bare divergence"),
+    ("calibration", "bare calibration"),
+    ("calibration", "tuned bare calibration"),
+    ("equal-count calibration", "bare calibration"),
+)
+
+
+def write_pairs(path, count):
+    """Ten groups, five sources and four judgments. One pair in eight differs, and half have an outcome."""
+    draw, start = random.Random(0), datetime(2026, 1, 1, tzinfo=UTC)
+    with path.open("w", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(HEADER.split(","))
+        for number in range(count):
+            confidence, engine = round(1 - 0.7 * draw.random() ** 3, 6), draw.choice(CALLS)
+            human = engine if draw.random() < confidence else draw.choice(CALLS)
+            outcome = draw.choice((engine, human, draw.choice(CALLS))) if draw.random() < 0.5 else ""
+            names = f"group-{draw.randrange(10)}", f"source-{draw.randrange(5)}"
+            judged_at = (start + timedelta(seconds=number)).isoformat()
+            writer.writerow((f"pair-{number:08}", engine, human, outcome, *names, confidence, judged_at))
+
+
+def median_seconds(sides):
+    """Time the sides in turn, so that a busy machine slows them alike. The first round only warms up."""
+    seconds = {name: [] for name in sides}
+    for _ in range(ROUNDS + 1):
+        for name, side in sides.items():
+            started = time.perf_counter()
+            side()
+            seconds[name].append(time.perf_counter() - started)
+    return {name: statistics.median(each[1:]) for name, each in seconds.items()}
+
+
+def measure(url, path, count):
+    engine = make_engine(url)
+    dialect = engine.dialect.name
+    with Ledger.open(url) as ledger, engine.execution_options(isolation_level="AUTOCOMMIT").connect() as bare:
+        ledger.import_files(path)
+        # With no retraction at all, a planner could skip looking for them.
+        for number in range(0, count, 1000):
+            ledger.retract("pair", f"pair-{number:08}", reason="benchmark")
+        bare.exec_driver_sql("VACUUM ANALYZE" if dialect == "postgresql" else "ANALYZE")
+        bare_calibration = BARE_CALIBRATION.format(bin=BARE_BIN[dialect])
+        sides = {
+            "bare divergence": lambda: bare.exec_driver_sql(BARE_DIVERGENCE).all(),
+            "divergence": ledger.divergence,
+            "bare calibration": lambda: bare.exec_driver_sql(bare_calibration).all(),
+            "calibration": ledger.calibration,
+            "equal-count calibration": lambda: ledger.calibration({"binning": "equal-count"}),
+        }
+        if dialect == "postgresql":
+            sides["tuned bare calibration"] = lambda: run_without_sorting(bare, bare_calibration)
+        seconds = median_seconds(sides)
+    engine.dispose()
+    for ours, theirs in COMPARISONS:
+        if theirs in seconds:
+            times = f"{ours:<24}{seconds[ours]:5.2f} s  {theirs:<23}{seconds[theirs]:5.2f} s"
+            print(f"{dialect:<11}{times}  ratio {seconds[ours] / seconds[theirs]:.2f}")
+
+
+def run_without_sorting(connection, query):
+    """PostgreSQL plans the bare calibration badly, which flatters the ledger. This is that query at its best."""
+    connection.exec_driver_sql("SET enable_sort = off; SET jit = off")
+    connection.exec_driver_sql(query).all()
+    connection.exec_driver_sql("RESET enable_sort; RESET jit")
+
+
+def main(count=1_000_000):
+    print(f"{count:,} pairs. Targets on PostgreSQL: divergence 2, calibration 3.")
+    with tempfile.TemporaryDirectory() as folder, postgres.find_server() as server:
+        path = Path(folder) / "pairs.csv"
+        write_pairs(path, count)
+        if server is None:
+            print("No PostgreSQL was found, so only SQLite is measured.")
+        else:
+            with postgres.scratch_database(server) as url:
+                measure(url, path, count)
+        measure(f"sqlite:///{folder}/ledger.db", path, count)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
