@@ -130,11 +130,14 @@ def test_zero_and_false_are_not_missing():
 
 
 def test_text_is_kept_exactly_with_a_warning_unless_it_is_tidied():
-    cells = ["keep ", "cafe\u0301"]
+    cells = ["a\xa0b", "keep ", "cafe\u0301"]
 
     kept, tidied = read_field("human_judgment", *cells), read_field("human_judgment", *cells, tidy=True)
 
-    assert (kept.column("human_judgment"), tidied.column("human_judgment")) == (cells, ["keep", "café"])
+    assert (kept.column("human_judgment"), tidied.column("human_judgment")) == (
+        cells,
+        ["a b", "keep", "café"],
+    )
     assert ("--tidy" in kept.warnings[0], tidied.warnings) == (True, [])
 
 

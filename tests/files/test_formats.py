@@ -202,6 +202,12 @@ def test_a_spreadsheets_error_is_not_taken_for_an_empty_cell(tmp_path, cell, sho
     assert (problem.line, problem.column, problem.value) == (3, "exposed", shown)
 
 
+def test_a_last_row_of_uncomputed_formulas_is_not_lost(tmp_path):
+    problems = read(write_rows(tmp_path / "a.xlsx", [ROWS[0], dict.fromkeys(ROWS[0], "=A2")])).problems
+
+    assert {problem.line for problem in problems} == {3}
+
+
 def test_cells_merged_downwards_give_their_value_to_each_row(tmp_path):
     path = write_rows(tmp_path / "a.xlsx", ROWS)
     book = pytest.importorskip("openpyxl").load_workbook(path)

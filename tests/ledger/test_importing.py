@@ -212,7 +212,7 @@ def test_rejects_are_saved_with_reasons_and_can_be_mended_and_sent_again(ledger,
 
 
 def test_no_rejected_text_becomes_a_formula_and_none_is_changed_by_that(ledger, tmp_path):
-    ids = ["=1+1", "@a", "'=a", "'a", "-5"]
+    ids = ["=1+1", "@a", "'=a", "'a", "-5", "a;=b"]
     path = write_rows(tmp_path / "a.csv", [readings([1])[0] | {"id": id_, "state": "?"} for id_ in ids])
     rejects = tmp_path / "rejects.csv"
 
@@ -221,7 +221,7 @@ def test_no_rejected_text_becomes_a_formula_and_none_is_changed_by_that(ledger, 
     ledger.import_files(rejects, mapping={"map": {"state": {"?": "bad"}}})
 
     saved = [row["id"] for row in csv.DictReader(rejects.read_text().splitlines())]
-    assert saved == ["'=1+1", "'@a", "''=a", "'a", "-5"]
+    assert saved == ["'=1+1", "'@a", "''=a", "'a", "-5", "a;'=b"]
     assert [record(ledger, "observations", id_).id for id_ in ids] == ids
 
 
@@ -237,6 +237,18 @@ def test_chunks_before_a_conflict_stay_and_the_message_says_so(ledger, engine, t
         ledger.import_files(write_rows(tmp_path / "a.csv", readings(range(30))), commit_every=10)
 
     assert stored(engine) == 1 + 20
+
+
+def test_an_export_is_restored_whole_and_never_mixed_with_options(ledger, log_folder):
+    with Ledger.open("sqlite:///other.db") as other:
+        other.import_files(log_folder)
+        other.regrade()
+        other.export("saved")
+
+    with pytest.raises(InvalidValueError, match="restored whole"):
+        ledger.import_files("saved", dry_run=True)
+    assert (ledger.import_files("saved").added, ledger.import_files("saved").duplicates) == (8, 8)
+    assert len(ledger.history("d1")) == 1
 
 
 def test_an_import_joins_the_callers_transaction(ledger, engine, log_folder):

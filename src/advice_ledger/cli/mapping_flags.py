@@ -37,7 +37,7 @@ mapping_options = combined(
     click.option("--separator", metavar="CHARACTER", help="Or tab. By default the header shows it."),
     click.option("--encoding", metavar="NAME", help="By default UTF-8, or failing that Windows-1252."),
     click.option("--sheet", metavar="NAME", help="Read only this sheet of a workbook."),
-    click.option("--tidy", is_flag=True, help="Trim spaces around text, and compose its accents."),
+    click.option("--tidy", is_flag=True, help="Trim text, and mend no-break spaces and separate accents."),
 )
 
 

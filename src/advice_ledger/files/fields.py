@@ -116,13 +116,13 @@ class _TextReader:
         text = read_text(cell, self._field)
         if text is None:
             return None
-        tidied = unicodedata.normalize("NFC", text).strip()
+        tidied = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
         if self._tidy:
             return _TEXT_CHECKS[self._field](tidied, self._field) if tidied else None
         checked = _TEXT_CHECKS[self._field](text, self._field)
         if tidied != text and not self._warned:
             self._warned = True
-            fault = "spaces around it" if text != text.strip() else "accents stored as separate characters"
+            fault = "spaces around it" if text != text.strip() else "a no-break space or a separate accent"
             self._warn(
                 f"{self._field} {show(text)} has {fault}, and was kept so; --tidy mends all such values"
             )

@@ -2,13 +2,16 @@
 
 import re
 
-# Leading apostrophes count too, so that the change can be undone. A plain number is no formula.
-_FORMULA = re.compile(r"'*(?![+-][\d.,]+(?:[eE][+-]?\d+)?\Z)(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+# A spreadsheet that expects another separator starts a cell after each semicolon, tab or line break too.
+_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+# Apostrophes that were there already get one more, so that the change can be undone.
+_FORMULA = r"""(?=(?:['"]|[^\S\t\r\n])*+[=+\-@\uff1d\uff0b\uff0d\uff20])"""
+_NUMBER = re.compile(r"[+-][\d.,]+(?:[eE][+-]?\d+)?")
 
 
 def defused(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
+    return text if _NUMBER.fullmatch(text) else re.sub(_CELL_START + _FORMULA, "'", text)
 
 
 def undefused(text: str) -> str:
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+    return re.sub(f"{_CELL_START}'{_FORMULA}", "", text)

@@ -66,8 +66,10 @@ def _grid(sheet: Any, source: Source, stream: IO[bytes]) -> _Rows:
     if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_SHEET_CELLS:
         raise file_error(source.name, f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells")
     rows: _Rows = sheet.to_python(skip_empty_area=False)
+    width = len(rows[0]) if rows else 0
     for line, column, cell in uncomputed_cells(stream, sheet.name):
-        if line < len(rows) and column < len(rows[line]):
+        if column < width and line * width < MAX_SHEET_CELLS:
+            rows += ([""] * width for _ in range(len(rows), line + 1))  # Last rows may be all formulas.
             rows[line][column] = cell
     # Cells merged downwards show one value for all their rows, but only the first holds it.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():

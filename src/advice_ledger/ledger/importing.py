@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
+from advice_ledger.files.export_manifest import MANIFEST_NAME
 from advice_ledger.files.frames import read_frame
 from advice_ledger.files.mapping import MappingLike, load_mapping
+from advice_ledger.files.problems import file_error
 from advice_ledger.files.reading import Reading, find_files, open_reading
 from advice_ledger.files.rejects import check_rejects_path
 from advice_ledger.ledger.context import Context, HasContext
@@ -43,6 +45,12 @@ class ImportMethods(HasContext):
         given = _check_paths(paths)
         checked = load_mapping(mapping, kind)
         options = _options(dry_run, rejects, commit_every, progress)
+        if exports := [path for path in given if (Path(path) / MANIFEST_NAME).is_file()]:
+            if len(given) > 1 or dry_run or rejects or commit_every or checked != load_mapping(None):
+                raise file_error(
+                    exports[0], "an export is restored whole, so import it alone and with no options"
+                )
+            return _restore(self._context, exports[0], progress)
         files = find_files(given, checked.kind)
         if options.rejects is not None:
             check_rejects_path(options.rejects, files)
@@ -65,6 +73,15 @@ class ImportMethods(HasContext):
         if options.rejects is not None:
             check_rejects_path(options.rejects, [])
         return _run(self._context, Reading([read_frame(frame)], load_mapping(mapping, kind)), options)
+
+
+def _restore(context: Context, folder: str, progress: Progress | None) -> Imported:
+    from advice_ledger.ledger.exporting import ExportMethods  # which imports this module
+
+    restored = ExportMethods(context).restore(folder, progress=progress)
+    return Imported(
+        added=restored.added, duplicates=restored.duplicates, added_by_kind=restored.added_by_kind
+    )
 
 
 def _run(context: Context, reading: Reading, options: RunOptions) -> Imported:
