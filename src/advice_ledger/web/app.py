@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from advice_ledger import __version__
 from advice_ledger.ledger import Ledger
 from advice_ledger.web import api, console, problems
-from advice_ledger.web.guards import Guards
+from advice_ledger.web.guards import Guards, answer_crash, check_host
 
 
 def create_app(ledger: Ledger, *, needs_tokens: bool = False, hosts: Collection[str] = ()) -> FastAPI:
@@ -25,7 +25,8 @@ def create_app(ledger: Ledger, *, needs_tokens: bool = False, hosts: Collection[
     app.state.ledger = ledger
     app.state.needs_tokens = needs_tokens or bool(hosts)
     app.state.stopping = threading.Event()
-    app.add_middleware(Guards, hosts=None if needs_tokens and not hosts else hosts)
+    app.add_middleware(Guards, hosts=None if needs_tokens and not hosts else set(map(check_host, hosts)))
+    app.add_exception_handler(Exception, answer_crash)
     problems.install(app)
     api.install(app)
     console.install(app)

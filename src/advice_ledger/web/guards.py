@@ -10,6 +10,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from advice_ledger.errors import InvalidValueError
 from advice_ledger.text import show
 from advice_ledger.web.problems import refuse
 
@@ -37,12 +38,20 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def check_host(given: str) -> str:
+    """Accept a name or an address, with or without a port, and return it as it is compared."""
+    name = _name_in(given.lower()) or _name_in(f"[{given.lower()}]")
+    if name is None:
+        raise InvalidValueError(f"an allowed host must look like ledger.example.com, not {show(given)}")
+    return name
+
+
 class Guards:
     """ASGI middleware. Loopback names always pass as the Host; `hosts=None` lets any other pass too."""
 
     def __init__(self, app: ASGIApp, *, hosts: Collection[str] | None) -> None:
         self._app = app
-        self._hosts = None if hosts is None else {host.lower().strip("[]") for host in hosts}
+        self._hosts = hosts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -66,11 +75,20 @@ class Guards:
 
     def _answers_to(self, host: str) -> bool:
         """Otherwise any site could point a name of its own at this machine, and be of our origin."""
-        match = _HOST.fullmatch(host)
-        if match is None:
-            return False
-        name = match["name"] or match["address"]
-        return self._hosts is None or name in self._hosts or is_loopback(name)
+        name = _name_in(host)
+        return name is not None and (self._hosts is None or name in self._hosts or is_loopback(name))
+
+
+def answer_crash(request: Request, error: Exception) -> Response:
+    """Starlette sends this from outside all middleware, and then logs the error."""
+    response = refuse(request, 500, "internal_error", "the server failed; its log says why")
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _name_in(host: str) -> str | None:
+    match = _HOST.fullmatch(host)
+    return None if match is None else match["name"] or match["address"]
 
 
 def _is_cross_site(request: Request, host: str) -> bool:

@@ -2,7 +2,6 @@
 
 import logging
 from http import HTTPStatus
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from fastapi import FastAPI, Request, Response
@@ -47,8 +46,9 @@ class Problem(BaseModel):
 
 
 def install(app: FastAPI) -> None:
-    for kind in (LedgerError, HTTPException, RequestValidationError, Exception):
-        app.add_exception_handler(kind, _answer)
+    app.exception_handler(HTTPException)(_from_http)
+    app.exception_handler(LedgerError)(_from_ledger)
+    app.exception_handler(RequestValidationError)(_from_validation)
 
 
 def refuse(request: Request, status: int, code: str, detail: str, *, field: str | None = None) -> Response:
@@ -77,17 +77,11 @@ def _page(request: Request, status: int, message: str) -> Response:
     return RedirectResponse(SIGN_IN_PATH + back, 303)
 
 
-def _answer(request: Request, error: Exception) -> Response:
-    if isinstance(error, LedgerError):
-        return _from_ledger(request, error)
-    if isinstance(error, RequestValidationError):
-        return _from_validation(request, error.errors()[0])
-    if isinstance(error, HTTPException):
-        status = error.status_code
-        response = refuse(request, status, _HTTP_CODES.get(status, "bad_request"), str(error.detail))
-        response.headers.update(error.headers or {})
-        return response
-    return refuse(request, 500, "internal_error", "the server failed; its log says why")
+def _from_http(request: Request, error: HTTPException) -> Response:
+    status = error.status_code
+    response = refuse(request, status, _HTTP_CODES.get(status, "bad_request"), str(error.detail))
+    response.headers.update(error.headers or {})
+    return response
 
 
 def _from_ledger(request: Request, error: LedgerError) -> Response:
@@ -104,7 +98,8 @@ def _from_ledger(request: Request, error: LedgerError) -> Response:
     return response
 
 
-def _from_validation(request: Request, fault: dict[str, Any]) -> Response:
+def _from_validation(request: Request, error: RequestValidationError) -> Response:
+    fault = error.errors()[0]
     if fault["type"] == "json_invalid":
         detail = f"the body is not JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}"
         return refuse(request, 400, _HTTP_CODES[400], detail)

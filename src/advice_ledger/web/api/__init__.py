@@ -62,4 +62,4 @@ for _module in (records, grades, analyses, gate, reviews, stream):
 
 def install(app: FastAPI) -> None:
     app.state.changes = stream.Changes(app.state.ledger)
-    app.include_router(_router)
+    app.router.routes.extend(_router.routes)  # include_router would analyse them again for each app

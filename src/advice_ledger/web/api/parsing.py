@@ -9,6 +9,8 @@ from fastapi import Body, Depends, HTTPException, Query, Request
 from pydantic import SkipValidation
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.text import show
 from advice_ledger.values import convert
 
 Arguments = dict[str, Any]
@@ -27,6 +29,8 @@ def from_body(shape: type[Any]) -> Any:
     def read(request: Request, body: Any) -> Arguments:
         if isinstance(body, bytes):
             raise HTTPException(415, "send the body as JSON, with Content-Type: application/json")
+        if not isinstance(body, dict):
+            raise InvalidValueError(f"the body must be a JSON object, not {show(body)}", field="body")
         return dict(vars(convert(shape, body, "the body")))
 
     read.__annotations__["body"] = Annotated[shape, SkipValidation, Body()]

@@ -20,6 +20,16 @@ _POLL_SECONDS = 0.25
 _KEEP_ALIVE_SECONDS = 15
 _RECONNECT_MILLISECONDS = 1000
 
+_MEDIA_TYPE = "text/event-stream"
+_EVENT = {
+    "type": "object",
+    "properties": {
+        "event": {"enum": ["ready", "change"]},
+        "id": {"type": "string"},
+        "data": {"type": "string"},
+    },
+}
+
 router = APIRouter(tags=["server"])
 
 
@@ -42,11 +52,11 @@ class Changes:
             return self._token
 
 
-class _EventStream(StreamingResponse):
-    media_type = "text/event-stream"
-
-
-@router.get("/stream", response_class=_EventStream, status_code=200)
+@router.get(
+    "/stream",
+    response_class=StreamingResponse,
+    responses={200: {"content": {_MEDIA_TYPE: {"schema": _EVENT}}}},
+)
 async def stream_changes(
     request: Request,
     since: Annotated[str | None, Query(description="A token, if you hold one from before.")] = None,
@@ -56,7 +66,7 @@ async def stream_changes(
     """Send `ready`, then `change` whenever any process reviews or queues an item, or saves a grade."""
     current = await request.app.state.changes.token(max_age_seconds=0)
     events = _events(request, last_event_id or since or current, current, seconds)
-    return _EventStream(events, headers={"X-Accel-Buffering": "no"})
+    return StreamingResponse(events, media_type=_MEDIA_TYPE, headers={"X-Accel-Buffering": "no"})
 
 
 async def _events(request: Request, known: str, current: str, seconds: int) -> AsyncIterator[str]:

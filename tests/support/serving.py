@@ -1,0 +1,88 @@
+"""The application behind a test client, a real server on loopback, and a receiver for webhooks."""
+
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from fastapi.testclient import TestClient
+
+from advice_ledger.records import RECORD_TYPES
+from advice_ledger.web.app import create_app
+from advice_ledger.web.server import Server, listen
+
+
+def client_for(ledger, *, base_url="http://localhost", **options):
+    return TestClient(create_app(ledger, **options), base_url=base_url, follow_redirects=False)
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token.secret}"}
+
+
+def as_batch(*records):
+    return {
+        kind.value: [each.to_dict() for each in records if isinstance(each, record_type)]
+        for kind, record_type in RECORD_TYPES.items()
+    }
+
+
+def problem(response):
+    """Return an error's (status, code), once it is known to be an RFC 9457 problem."""
+    body = response.json()
+    assert response.headers["content-type"] == "application/problem+json"
+    assert body["status"] == response.status_code
+    assert body["title"]
+    assert body["detail"]
+    return response.status_code, body["code"]
+
+
+def eventually(look):
+    deadline = time.monotonic() + 30
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+@contextmanager
+def serving(ledger, *, regrade_every=0, **options):
+    """Yield the address of a server that runs in a thread."""
+    server = Server(create_app(ledger, **options), regrade_every=regrade_every)
+    with listen("127.0.0.1", 0) as listener:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            eventually(lambda: server.started)
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+class _Inbox(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.received.append((self.path, self.headers, body))
+        status = self.server.statuses.pop(0) if self.server.statuses else 204
+        if status is not None:
+            self.send_response(status)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def receiving():
+    """Yield a receiver that answers with its `statuses` in turn and then 204. `None` hangs up."""
+    with HTTPServer(("127.0.0.1", 0), _Inbox) as receiver:
+        receiver.received, receiver.statuses = [], []
+        receiver.url = f"http://127.0.0.1:{receiver.server_port}/hook?team=1"
+        threading.Thread(target=receiver.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield receiver
+        finally:
+            receiver.shutdown()
