@@ -236,7 +236,7 @@ def test_an_export_of_the_first_schema_opens_today(ledger):
     assert ledger.revisions("observation", "o6")[0].reason == "the sensor was unplugged"
 
 
-FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", " \t=1", "{=1}", "http://example.org", "007", "<r><t>x</t></r>"]
+FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " \t=1", "{=1}", "http://example.org", "007", "<r><t>x</t></r>"]
 
 
 @pytest.fixture
@@ -260,7 +260,7 @@ def test_a_csv_report_has_the_counts_beside_the_verdict_and_no_formula(graded):
     shown = ("verdict", "rule", "finding", "baseline_bad", "result_observations", "bad_rate_delta")
     assert [first[name] for name in shown] == ["holding", "within_limits", "inconclusive", "3", "3", "-0.667"]
     assert [each["subject_id"] for each in others] == [
-        *("'=1+1", "'+1", "'-1", "'@SUM(A1)", "' \t'=1"),
+        *("'=1+1", "'+A1", "'-A1", "'@SUM(A1)", " \t'=1"),
         *FORMULAS[5:],
         "a;'=1",
     ]

@@ -6,6 +6,7 @@ from threading import Barrier
 import pytest
 
 from advice_ledger import ConflictError, InvalidValueError, JudgmentPair, Ledger, NotFoundError
+from tests.gate.support import FRAUD, evidence, flawless
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 
 
@@ -256,3 +257,32 @@ def test_the_change_token_notices_a_write_that_began_before_the_latest(ledger):
     slow.add(a_recommendation(id="r2"))
 
     assert ledger.reviews.change_token() != token
+
+
+def test_holds_and_audits_carry_their_ruling_and_are_queued_once(ledger):
+    ledger.gate.save_policy("fraud", FRAUD)  # every ruling is audited until settings are learned
+    held = ledger.gate.decide("fraud", "e1", "suspicious", evidence(agreement=0))
+    acted = ledger.gate.decide("fraud", "e2", "clean", evidence())
+
+    hold, audit = ledger.reviews.queue().items
+
+    assert (hold.origin, hold.current, hold.proposed) == ("hold", held.state_before, "block")
+    assert (hold.reason, audit.origin, audit.ruling) == (held.reason, "audit", acted)
+    assert review(ledger, "pair", held.id, "override", value="approve").ruling.human_judgment == "approve"
+    ledger.gate.review(acted.id, human_judgment="approve")
+    with pytest.raises(ConflictError, match="has changed"):
+        ledger.reviews.submit("pair", acted.id, "affirm", revision=audit.revision)
+    assert ledger.erase("e1", reason="asked").counts["reviews"] == 1
+
+
+def test_a_certificate_that_reported_outcomes_broke_stays_broken_when_they_are_undone(ledger):
+    ledger.gate.save_policy("fraud", FRAUD)
+    ledger.gate.set_settings("fraud", {"audit_rate": 1})
+    ledger.gate.learn("fraud", 0.05, history=flawless(120))
+    acts = [ledger.gate.decide("fraud", name, "suspicious", evidence()) for name in "abc"]
+
+    reported = [review(ledger, "pair", each.id, "outcome", value="approve") for each in acts]
+    for item in reported:
+        undo(ledger, item.events[0])
+
+    assert ledger.gate.policy("fraud").watch.broken

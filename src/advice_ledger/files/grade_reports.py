@@ -1,7 +1,6 @@
 """Grades as a CSV file or a workbook, in which nobody's text becomes a formula."""
 
 import csv
-import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from operator import attrgetter
@@ -11,6 +10,7 @@ from typing import Any
 from advice_ledger.analysis.grading.prose import finding_of, warnings_on
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.extras import needs_extra
+from advice_ledger.files.formulas import defused
 from advice_ledger.files.problems import file_error
 from advice_ledger.files.publishing import new_file
 from advice_ledger.results import to_plain
@@ -41,8 +41,6 @@ _COLUMNS: Mapping[str, Callable[[Snapshot], object]] = {
     "stale": attrgetter("stale"),
 }
 
-# Where the list separator is a semicolon or a tab, a spreadsheet also starts a cell after those.
-_FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 _ROWS_IN_A_SHEET = 1_048_575
 
 
@@ -61,7 +59,7 @@ def _write_csv(path: Path, rows: Iterable[list[Any]]) -> int:
         writer = csv.writer(stream)
         writer.writerow(_COLUMNS)
         for row in rows:
-            writer.writerow(_FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell for cell in row)
+            writer.writerow(defused(cell) if isinstance(cell, str) else cell for cell in row)
             count += 1
     return count
 
