@@ -28,6 +28,7 @@ from advice_ledger.web.console.memo import Memo
 _T = TypeVar("_T")
 
 PAGE_SIZE = 25
+_MOST_GROUPS = 100
 
 _ERROR_TITLES = {
     403: "That is not allowed",
@@ -56,6 +57,7 @@ _templates = make_environment(__package__)
 _templates.filters.update(json=canonical_json)
 _templates.globals.update(
     EFFECT_CAVEAT=EFFECT_CAVEAT,
+    MOST_GROUPS=_MOST_GROUPS,
     RANKING_CAVEAT=RANKING_CAVEAT,
     TRACK_RECORD_CAVEAT=TRACK_RECORD_CAVEAT,
     asset_url=asset_url,

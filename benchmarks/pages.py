@@ -1,0 +1,131 @@
+"""The console's pages on a large ledger against the demo's: python -m benchmarks.pages [DECISIONS]"""
+
+import random
+import sys
+import tempfile
+from contextlib import ExitStack
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+import psycopg
+
+from advice_ledger import Ledger, Recommendation
+from advice_ledger.ledger.demo import fill_demo
+from benchmarks.timing import median_seconds
+from tests.support import postgres
+from tests.support.serving import client_for
+
+TARGET = 2
+CHECKS = ("vibration", "temperature", "leak-test")
+SOURCES = ("vibration-model", "thermal-rules", "service-agent")
+
+# Each page's address in the demo's ledger, and in the large one if it differs.
+PAGES = {
+    "Decisions": ["/decisions"],
+    "Decisions, a late page": ["/decisions?after=dec-motor-01", "/decisions?after=dec-machine-090000"],
+    "Decisions by verdict and status": ["/decisions?verdict=not-holding&status=dismissed"],
+    "Decisions by finding": ["/decisions?finding=inconclusive"],
+    "Decisions by source": ["/decisions?source=thermal-rules"],
+    "Decisions of one subject": ["/decisions?subject_id=pump-7"],
+    "Search, many matches": ["/decisions?search=vibration"],
+    "Search, one match": ["/decisions?search=pump-7"],
+    "Decisions by a rare verdict": ["/decisions?verdict=refused"],
+    "Decisions by a rare finding": ["/decisions?finding=improved"],
+    "One decision": ["/decision?id=dec-pump-7"],
+    "Review queue": ["/review"],
+    "Review queue, advice": ["/review?only=recommendation"],
+    "Gate rulings": ["/gate"],
+}
+WHOLE_LEDGER_PAGES = {"Overview": "/", "Track records": "/track-records", "Effects": "/effects"}
+
+
+def write_log(folder, decisions):
+    """Write two deliveries, with ten readings to a decision in all. A twentieth more advice stays open."""
+    draw, start = random.Random(0), date(2026, 1, 1)
+    first, second = folder / "first", folder / "second"
+    first.mkdir()
+    second.mkdir()
+    with (first / "recommendations.csv").open("w") as stream:
+        stream.write("id,subject_id,check_key,source\n")
+        for number in range(decisions + decisions // 20):
+            stream.write(f"rec-{number:06},machine-{number:06},{CHECKS[number % 3]},{draw.choice(SOURCES)}\n")
+    with (first / "decisions.csv").open("w") as stream:
+        stream.write("id,recommendation_id,status,decided_at\n")
+        for number in range(decisions):
+            status = draw.choice(("adopted", "dismissed"))
+            stream.write(f"dec-machine-{number:06},rec-{number:06},{status},2026-01-04T12:00:00Z\n")
+    for delivery, days in ((first, range(8)), (second, range(8, 10))):
+        with (delivery / "observations.csv").open("w") as stream:
+            stream.write("id,subject_id,check_key,observed_at,state,exposed\n")
+            for day in days:
+                when, bad_rate = start + timedelta(days=day), 1 if day == 0 else 0.5 if day < 4 else 0.2
+                for number in range(decisions):
+                    state = "bad" if draw.random() < bad_rate else "good"
+                    stream.write(
+                        f"o{day},machine-{number:06},{CHECKS[number % 3]},{when},{state},{day > 3}\n"
+                    )
+    return first, second
+
+
+def fill(url, decisions):
+    with Ledger.open(url) as ledger, tempfile.TemporaryDirectory() as folder:
+        fill_demo(ledger)
+        for delivery in write_log(Path(folder), decisions) if decisions else ():
+            ledger.import_files(delivery)
+            ledger.regrade()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("VACUUM ANALYZE")  # as autovacuum soon would
+
+
+def fetch(client, address):
+    client.get(address).raise_for_status()
+
+
+def compare(name, clients, addresses, *, rounds, before_each=None):
+    sides = {
+        side: partial(fetch, clients[side], addresses[index]) for side, index in (("demo", 0), ("large", -1))
+    }
+    for side in sides.values():
+        side()
+    took = median_seconds(sides, rounds=rounds, before_each=before_each)
+    ratio = took["large"] / took["demo"]
+    verdict = "" if ratio <= TARGET else "  over the target"
+    print(
+        f"{name:<34}{1000 * took['demo']:>9.1f}{1000 * took['large']:>10.1f}{ratio:>8.2f}{verdict}",
+        flush=True,
+    )
+
+
+def measure(demo_url, large_url):
+    with ExitStack() as stack:
+        urls = {"demo": demo_url, "large": large_url}
+        ledgers = {side: stack.enter_context(Ledger.open(url)) for side, url in urls.items()}
+        clients = {side: stack.enter_context(client_for(ledger)) for side, ledger in ledgers.items()}
+
+        def change(side):
+            ledgers[side].add(Recommendation(id=f"rec-new-{random.getrandbits(64)}", subject_id="new"))
+
+        print(f"{'Page':<34}{'Demo ms':>9}{'Large ms':>10}{'Ratio':>8}")
+        for name, addresses in PAGES.items():
+            compare(name, clients, addresses, rounds=21)
+        for name, address in WHOLE_LEDGER_PAGES.items():
+            compare(name, clients, [address], rounds=21)
+            compare(f"{name}, after a change", clients, [address], rounds=3, before_each=change)
+
+
+def main(decisions=100_000):
+    with postgres.find_server() as server:
+        if server is None:
+            sys.exit("This needs PostgreSQL: set ADVICE_LEDGER_TEST_URL, start Docker or install it.")
+        with postgres.scratch_database(server) as demo_url, postgres.scratch_database(server) as large_url:
+            print(
+                f"The demo's ledger, and the same plus {decisions:,} decisions and {10 * decisions:,} readings"
+            )
+            fill(demo_url, 0)
+            fill(large_url, decisions)
+            measure(demo_url, large_url)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
