@@ -97,10 +97,7 @@ def _add_sheet(book: Any) -> Any:
 def _write_cell(sheet: Any, row: int, column: int, cell: object) -> None:
     if not isinstance(cell, str):
         sheet.write(row, column, cell)
-    elif cell.startswith("<r>"):
-        # XlsxWriter would take it for rich text of its own making, and copy it into the XML unescaped.
-        sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:])
-    elif cell:
+    elif cell:  # `write` would make formulas and links of some text
         sheet.write_string(row, column, cell)
 
 
