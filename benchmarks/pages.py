@@ -31,12 +31,13 @@ PAGES = {
     "Search, many matches": ["/decisions?search=vibration"],
     "Search, one match": ["/decisions?search=pump-7"],
     "Decisions by a rare verdict": ["/decisions?verdict=refused"],
-    "Decisions by a rare finding": ["/decisions?finding=improved"],
+    "Decisions by a rare finding": ["/decisions?finding=worsened"],
     "One decision": ["/decision?id=dec-pump-7"],
     "Review queue": ["/review"],
     "Review queue, advice": ["/review?only=recommendation"],
     "Gate rulings": ["/gate"],
 }
+# In a large ledger these show the last count, and the browser then asks for a recount. Both are timed.
 WHOLE_LEDGER_PAGES = {"Overview": "/", "Track records": "/track-records", "Effects": "/effects"}
 
 
@@ -110,8 +111,8 @@ def measure(demo_url, large_url):
         for name, addresses in PAGES.items():
             compare(name, clients, addresses, rounds=21)
         for name, address in WHOLE_LEDGER_PAGES.items():
-            compare(name, clients, [address], rounds=21)
-            compare(f"{name}, after a change", clients, [address], rounds=3, before_each=change)
+            compare(name, clients, [address], rounds=21, before_each=change)
+            compare(f"{name}, the recount", clients, [f"{address}?recount=yes"], rounds=3, before_each=change)
 
 
 def main(decisions=100_000):

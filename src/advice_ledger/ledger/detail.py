@@ -5,17 +5,16 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from advice_ledger.analysis.grading.grade import Grade, question_of
-from advice_ledger.analysis.grading.grader import grade_readings
+from advice_ledger.analysis.grading.grade import Grade, build_grade, question_of
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.analysis.grading.windows import Reading, count_readings, is_bad
 from advice_ledger.ledger.context import Context
 from advice_ledger.ledger.history import history_of
+from advice_ledger.ledger.regrading import check_decisions
 from advice_ledger.records import Decision, Kind, Recommendation
 from advice_ledger.results import Result
 from advice_ledger.store import heads, revisions
 from advice_ledger.store.heads import Head
-from advice_ledger.store.readings import load_readings
 from advice_ledger.store.rows import to_record
 from advice_ledger.store.settings import settings_id
 from advice_ledger.store.timeline import load_nearest
@@ -91,9 +90,9 @@ def load_detail(connection: "Connection", context: Context, decision_id: str) ->
 
 
 def _look(connection: "Connection", context: Context, head: Head) -> Snapshot:
-    question = head.question
-    readings = load_readings(connection, question.subject_id, question.check_key, version=head.version)
-    grade = grade_readings(question, readings, context.policy.for_check(question.check_key))
+    """Counted in SQL, so that a long series is never loaded."""
+    (check,) = check_decisions(connection, [head.decision_id], context.policy)
+    grade = build_grade(head.question, check.counts, check.judgment, check.settings)
     return Snapshot(decision_id=head.decision_id, number=None, graded_at=context.now(), grade=grade)
 
 

@@ -35,6 +35,10 @@ class GradeCounts(Result):
     stale: int
     ungraded: int
 
+    @property
+    def graded(self) -> int:
+        return sum(self.adopted.verdicts.values()) + sum(self.dismissed.verdicts.values())
+
 
 def latest_grades(
     context: Context, wanted: GradeFilter, *, after: str | None, expected: int | None

@@ -13,28 +13,18 @@ from advice_ledger.extras import needs_extra
 from advice_ledger.ledger import listing
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.ledger.detail import DecisionDetail, load_detail
-from advice_ledger.ledger.listing import GradeCounts
 from advice_ledger.results import Result
 from advice_ledger.store.snapshots import load_verdict_changes
 from advice_ledger.text import show
 from advice_ledger.values import check_id, check_integer
 
-_CHANGES_SHOWN = 8
+_MOST_CHANGES = 10_000
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class RecentChange(Result):
     previous_verdict: Verdict
     snapshot: Snapshot
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Overview(Result):
-    """`graded` counts the decisions that have a verdict. `changes` are the latest changes of one, newest first."""
-
-    graded: int
-    counts: GradeCounts
-    changes: tuple[RecentChange, ...]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -47,17 +37,11 @@ class Report(Result):
 
 
 class OverviewMethods(HasContext):
-    def overview(self) -> Overview:
-        """Count the verdicts, and find those that changed lately."""
-        counts = listing.count_grades(self._context, GradeFilter())
-        changes = self._context.database.read(
-            lambda each: list(load_verdict_changes(each, limit=_CHANGES_SHOWN))
-        )
-        return Overview(
-            graded=sum(counts.adopted.verdicts.values()) + sum(counts.dismissed.verdicts.values()),
-            counts=counts,
-            changes=tuple(RecentChange(previous_verdict=was, snapshot=now) for was, now in changes),
-        )
+    def recent_changes(self, *, limit: int = 8) -> list[RecentChange]:
+        """Return the latest snapshots that overturned a verdict, newest first."""
+        limit = check_integer(limit, "limit", minimum=1, maximum=_MOST_CHANGES)
+        changes = self._context.database.read(lambda each: list(load_verdict_changes(each, limit=limit)))
+        return [RecentChange(previous_verdict=was, snapshot=now) for was, now in changes]
 
     def decision_detail(self, decision_id: str) -> DecisionDetail:
         """Return a decision with its advice, its grade, its history and the readings nearest to it."""
@@ -73,8 +57,14 @@ class OverviewMethods(HasContext):
             from advice_ledger.files.pages.report import check_report_path, save_report
 
         file = check_report_path(Path(path))
-        overview = self.overview()
+        counts = listing.count_grades(self._context, GradeFilter())
         found = listing.latest_grades(self._context, GradeFilter(), after=None, expected=limit)
         snapshots = list(islice(found, limit))
-        save_report(file, overview=overview, snapshots=snapshots, made_at=self._context.now())
-        return Report(path=str(file), listed=len(snapshots), graded=overview.graded)
+        save_report(
+            file,
+            counts=counts,
+            changes=self.recent_changes(),
+            snapshots=snapshots,
+            made_at=self._context.now(),
+        )
+        return Report(path=str(file), listed=len(snapshots), graded=counts.graded)

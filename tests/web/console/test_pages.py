@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from advice_ledger import Ledger
 from advice_ledger.ledger.demo import fill_demo
 from advice_ledger.web.console import memo
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
@@ -197,28 +196,21 @@ def test_signing_in_never_leads_to_another_site(sqlite_ledger):
     assert response.headers["location"] == "/"
 
 
-def test_a_small_ledger_is_counted_afresh_and_a_large_one_says_when_it_was(sqlite_url, monkeypatch):
-    with Ledger.open(sqlite_url) as ledger, client_for(ledger) as console:
+def test_a_small_ledger_is_counted_afresh_and_a_large_one_says_when_it_may_be_behind(
+    sqlite_ledger, monkeypatch
+):
+    def look(address="/divergence"):
+        words = words_of(console.get(address))
+        return int(re.search(r"Compared (\d+)", words)[1]), "Counted" in words, "out of date" in words
 
-        def after_adding(pair):
-            ledger.add(pair)
-            words = words_of(console.get("/divergence"))
-            return int(re.search(r"Compared (\d+)", words)[1]), "Counted" in words
-
-        monkeypatch.setattr(memo, "LARGE", 3)
-        judged = (a_pair(id=f"j{number}", human_judgment="run") for number in range(9))
-        assert [after_adding(next(judged)) for _ in range(3)] == [(1, False), (2, False), (3, True)]
-        assert after_adding(a_pair()) == (3, True)
-        ledger.reviews.submit("pair", "p1", "affirm", revision=1)
-        assert after_adding(next(judged)) == (5, True)
-
-
-def test_a_kept_result_lasts_until_the_token_changes_or_its_time_is_up(monkeypatch):
-    kept, results = memo.Memo(), iter(range(9))
-
-    def get(token):
-        return kept.get("key", token, lambda: next(results), lambda _: memo.LARGE).value
-
-    assert [get("a"), get("a"), get("b"), get("b")] == [0, 0, 1, 1]
-    monkeypatch.setattr(memo, "LIFETIME", timedelta(0))
-    assert get("b") == 2
+    monkeypatch.setattr(memo, "LARGE", 3)
+    with client_for(sqlite_ledger) as console:
+        for number, expected in enumerate([(1, False, False), (2, False, False), (3, True, False)]):
+            sqlite_ledger.add(a_pair(id=f"j{number}", human_judgment="run"))
+            assert look() == expected
+        sqlite_ledger.add(a_pair())
+        sqlite_ledger.reviews.submit("pair", "p1", "affirm", revision=1)
+        assert look() == (3, True, True)
+        assert look("/divergence?recount=yes") == look() == (4, True, False)
+        monkeypatch.setattr(memo, "LIFETIME", timedelta(0))
+        assert look() == (4, True, True)

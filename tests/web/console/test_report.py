@@ -1,5 +1,6 @@
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -78,3 +79,25 @@ def test_a_long_series_gives_only_the_readings_nearest_the_decision(ledger):
 
     assert [each.observed_at for each in detail.readings] == moments[40:160]
     assert (detail.more_readings, detail.snapshot.grade.baseline.observations) == (True, 100)
+
+
+def test_filtering_by_finding_misses_no_grade_however_close_to_the_line(ledger):
+    windows = [(bad, total) for total in (1, 4, 12) for bad in range(total + 1) if not 2 < bad < total - 2]
+    days = [datetime(2026, 2, 1, tzinfo=UTC) + timedelta(days=day) for day in range(-12, 13)]
+    records = []
+    for number, (before, after) in enumerate(product(windows, repeat=2)):
+        name = f"{number:03}"
+        records += [a_recommendation(id=name, subject_id=name), a_decision(id=name, recommendation_id=name)]
+        for (bad, total), dates in ((before, days[:12]), (after, days[13:])):
+            states = ["bad"] * bad + ["good"] * (total - bad)
+            records += (
+                an_observation(subject_id=name, observed_at=day, state=state, exposed=True)
+                for day, state in zip(dates, states, strict=False)
+            )
+    ledger.add(*records)
+    ledger.regrade()
+
+    for finding in ("improved", "worsened", "inconclusive"):
+        expected = [each for each in ledger.grades() if each.evidence.finding == finding]
+        assert len(expected) > 10
+        assert ledger.grades(finding=finding) == expected

@@ -15,14 +15,19 @@ _FILTERS = ("search", "verdict", "finding", "status", "subject_id", "check_key",
 
 @router.get("/")
 def overview(page: Page) -> Response:
-    found = page.remembered("overview", page.ledger.overview, lambda each: each.graded + each.counts.ungraded)
-    return page.show("overview.html", overview=found, waiting=page.ledger.reviews.counts())
+    ledger = page.ledger
+    return page.show(
+        "overview.html",
+        counts=page.remembered("counts", ledger.grade_counts, lambda each: each.graded + each.ungraded),
+        changes=ledger.recent_changes(),
+        waiting=ledger.reviews.counts(),
+    )
 
 
 @router.post("/regrade")
 def regrade(ledger: Writing) -> Response:
     ledger.regrade()
-    return see("/")
+    return see(url("/", recount="yes"))
 
 
 @router.get("/decisions")

@@ -1,7 +1,6 @@
 """From a route's results to a page."""
 
 from collections.abc import Callable, Hashable
-from datetime import datetime
 from http import HTTPStatus
 from typing import Annotated, TypeVar
 from urllib.parse import urlencode
@@ -29,6 +28,7 @@ _T = TypeVar("_T")
 
 PAGE_SIZE = 25
 _MOST_GROUPS = 100
+_BEHIND = "behind"
 
 _ERROR_TITLES = {
     403: "That is not allowed",
@@ -92,20 +92,31 @@ def error_page(request: Request, status: int, message: str) -> HTMLResponse:
 class _Page:
     """What a route needs to answer a visitor who may read the ledger."""
 
-    def __init__(self, request: Request, visitor: CurrentVisitor, ledger: Reading) -> None:
-        self._request, self._visitor, self.ledger = request, visitor, ledger
+    def __init__(
+        self, request: Request, visitor: CurrentVisitor, ledger: Reading, recount: bool = False
+    ) -> None:
+        self._request, self._visitor, self._recount, self.ledger = request, visitor, recount, ledger
         # Before the route reads anything: the page is then at least as new as this says.
         self._token = ledger.reviews.change_token()
-        self._kept_since: datetime | None = None
+        self._frame: dict[str, object] = {"token": self._token, "counted_at": None}
 
     def show(self, template: str, *, status: int = 200, **contents: object) -> HTMLResponse:
-        contents |= {"token": self._token, "kept_since": self._kept_since}
-        return render(self._request, template, visitor=self._visitor, status=status, **contents)
+        return render(self._request, template, visitor=self._visitor, status=status, **self._frame | contents)
 
     def remembered(self, key: Hashable, compute: Callable[[], _T], size_of: Callable[[_T], int]) -> _T:
-        """Return a result over the whole ledger. If it may be shown again, the page says when it is from."""
-        memo: Memo = self._request.app.state.console_memo
-        value, self._kept_since = memo.get(key, self._token, compute, size_of)
+        """Return a result over the whole ledger. In a large one it may be old, and the page then says so."""
+        request = self._request
+        memo: Memo = request.app.state.console_memo
+        computed = None if self._recount else memo.last(key)
+        computed = computed or memo.current(key, self._token, compute, size_of)
+        if computed.large:
+            self._frame |= {
+                "counted_at": computed.at,
+                "here": f"{request.url.path}?{request.url.include_query_params(recount='yes').query}",
+                # The stream answers a token that is not the ledger's with a change, and the page then recounts.
+                "token": self._token if computed.is_current(self._token) else _BEHIND,
+            }
+        value: _T = computed.value
         return value
 
 
