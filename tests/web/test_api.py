@@ -210,12 +210,13 @@ def test_the_second_of_two_reviewers_is_told_to_read_again_and_the_first_can_und
 def test_health_waits_for_a_ledger_and_does_not_name_the_database(blank_url):
     with Ledger.open(blank_url) as ledger:
         client = client_for(ledger)
-        before = client.get("/api/health")
+        health, grades = client.get("/api/health"), client.get("/api/v1/grades")
         database = ledger.upgrade().database
 
-        assert problem(before) == (503, "schema_mismatch")
-        assert database not in before.text
+        assert (problem(health), problem(grades)) == ((503, "schema_mismatch"), (503, "no_ledger"))
+        assert database not in health.text + grades.text
         assert client.get("/api/health").json() == {"status": "ok"}
+        assert client.head("/api/health").status_code == 200
 
 
 def test_a_database_that_fails_is_a_503_that_does_not_name_it(tmp_path):

@@ -52,7 +52,7 @@ def known(ledger):
     ruling = ledger.gate.decide("fraud", "e", "suspicious", evidence(agreement=0))
     item = ledger.reviews.submit("recommendation", "open", "note", revision=1, note="later")
     names = {"decision_id": "d1", "recommendation_id": "r1", "id": "r1", "policy": "fraud", "event": "clean"}
-    return names | {"ruling_id": ruling.id, "event_id": item.events[0].id}
+    return names | {"ruling_id": ruling.id, "event_id": item.events[0].id, "revision": item.revision}
 
 
 def call(client, case):

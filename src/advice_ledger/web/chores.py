@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -10,6 +11,8 @@ from advice_ledger.ledger import Ledger
 from advice_ledger.text import show
 
 _DELIVER_EVERY_SECONDS = 1
+_REST_FACTOR = 10
+_LONGEST_REST_SECONDS = 30
 
 _log = logging.getLogger(__name__)
 
@@ -20,7 +23,7 @@ def start_chores(
     """Give each chore a thread, so that a slow receiver delays no grade. Either may be killed at any point."""
     chores: list[tuple[str, Callable[[], object], float]] = [
         ("sending webhooks", partial(_deliver, ledger), _DELIVER_EVERY_SECONDS),
-        ("regrading", ledger.regrade, regrade_every),
+        ("regrading", partial(_regrade, ledger, stopping), regrade_every),
     ]
     threads = [
         threading.Thread(target=repeat, args=(name, work, seconds, stopping), name=name, daemon=True)
@@ -47,6 +50,13 @@ def repeat(name: str, work: Callable[[], object], seconds: float, stopping: thre
                 _log.warning("%s works again", name)
             failure = None
         stopping.wait(seconds)
+
+
+def _regrade(ledger: Ledger, stopping: threading.Event) -> None:
+    started = time.monotonic()
+    if not ledger.regrade().graded:
+        # Even finding nothing stale reads every head, which must not keep a large, idle ledger busy.
+        stopping.wait(min((time.monotonic() - started) * _REST_FACTOR, _LONGEST_REST_SECONDS))
 
 
 def _deliver(ledger: Ledger) -> None:

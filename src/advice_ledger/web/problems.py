@@ -86,7 +86,7 @@ def _from_http(request: Request, error: HTTPException) -> Response:
 
 def _from_ledger(request: Request, error: LedgerError) -> Response:
     for kind, status in _STATUSES.items():
-        if isinstance(error, kind):
+        if isinstance(error, kind) and error.code != "no_ledger":
             return refuse(request, status, error.code, str(error), field=getattr(error, "field", None))
     # These name the database, and may be raised before we know who is asking.
     _log.error("%s", error)

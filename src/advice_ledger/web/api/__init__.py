@@ -20,6 +20,7 @@ class Health(BaseModel):
     status: Literal["ok"]
 
 
+@_router.head("/health", include_in_schema=False)
 @_router.get("/health", tags=["server"])
 def get_health(request: Request) -> Health:
     """Answer 200 if the database is reachable and has this release's schema, and else 503. Needs no token."""
