@@ -12,11 +12,15 @@ from tests.support.postgres import plain_url
 CITUS_URL = plain_url(given) if (given := os.environ.get("ADVICE_LEDGER_TEST_CITUS_URL")) else None
 
 
-def rebuild():
+def drop():
     with psycopg.connect(CITUS_URL, autocommit=True) as connection:
         for name in (*metadata.tables, "ledger_schema_version"):
             connection.execute(f"DROP TABLE IF EXISTS {name} CASCADE")
         connection.execute("DROP FUNCTION IF EXISTS ledger_refuse_change")
+
+
+def rebuild():
+    drop()
     with Ledger.open(CITUS_URL) as ledger:
         ledger.upgrade()
         ledger.distribute(shard_count=4)
@@ -26,6 +30,6 @@ def clear():
     """Much quicker than `rebuild`."""
     with psycopg.connect(CITUS_URL) as connection:
         connection.execute("INSERT INTO ledger_erasure_permits VALUES ('tests')")
-        for table in sorted(reversed(metadata.sorted_tables), key=lambda each: each.name.endswith("permits")):
+        for table in sorted(metadata.sorted_tables[::-1], key=lambda each: each.name.endswith("permits")):
             connection.execute(f"DELETE FROM {table.name}")
         connection.execute("UPDATE ledger_schema_version SET version_num = %s", REVISIONS[-1:])

@@ -25,7 +25,7 @@ _ATTEMPTS = 50
 
 def grade(context: Context, decision_id: str, policy: GradePolicy, *, save: bool) -> Snapshot:
     for _ in range(_ATTEMPTS):
-        check = context.database.read(lambda connection: _check(connection, decision_id, policy))
+        check = context.database.read(lambda connection: _check(connection, decision_id, policy, save=save))
         if (snapshot := _conclude(context, check, save=save)) is not None:
             return snapshot
     raise BusyError(f"others keep changing the grade of decision {show(decision_id)}; try again")
@@ -61,7 +61,7 @@ def grade_as_of(context: Context, decision_id: str, policy: GradePolicy, as_of: 
     return context.database.read(work, consistent=True)
 
 
-def _check(connection: "Connection", decision_id: str, policy: GradePolicy) -> Check:
+def _check(connection: "Connection", decision_id: str, policy: GradePolicy, *, save: bool) -> Check:
     head = heads.load_head(connection, decision_id)
     if head is None:
         raise revisions.not_found(connection, Kind.DECISIONS, (decision_id,))
@@ -71,6 +71,8 @@ def _check(connection: "Connection", decision_id: str, policy: GradePolicy) -> C
         )
     question = head.question
     settings = policy.for_check(question.check_key)
+    if save and head.latest is not None and head.is_fresh_under(settings):
+        return Check(head, settings, head.latest.counts, head.latest.judgment)
     readings = load_readings(connection, question.subject_id, question.check_key, version=head.version)
     return Check(head, settings, *assess(question, readings, settings))
 
@@ -78,7 +80,7 @@ def _check(connection: "Connection", decision_id: str, policy: GradePolicy) -> C
 def _conclude(context: Context, check: Check, *, save: bool) -> Snapshot | None:
     """Return `None` if the head moved after it was read."""
     head, now = check.head, context.now()
-    needs_saving = check.changed or head.checked_version != head.version
+    needs_saving = check.changed or not head.is_fresh_under(check.settings)
     if (
         save
         and needs_saving

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # Both bound memory. Each chunk is a transaction of its own, so a killed regrade keeps what it finished.
 _IDS_AT_ONCE = 200_000
-_DECISIONS_AT_ONCE = 5000
+_DECISIONS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -58,33 +58,34 @@ def regrade(
 ) -> Regraded:
     graded = changed = verdicts_changed = 0
     would_change: list[VerdictChange] = []
-    for ids in chunks(_ids(context, None if everything else policy), _DECISIONS_AT_ONCE):
-        checks = context.database.read(partial(check_decisions, decision_ids=ids, policy=policy))
-        if dry_run:
-            would_change += _verdict_changes(context, checks)
-        elif checks:
-            checks = context.database.write(
-                partial(heads.save_checks, checks=checks, graded_at=context.now())
-            )
-        graded += len(checks)
-        changed += sum(check.changed for check in checks)
-        verdicts_changed += sum(check.verdict_changed for check in checks)
-        if progress is not None:
-            progress(graded)
+    work = partial(_regrade_chunk, context, policy, dry_run=dry_run)
+    for ids in _pages_of_ids(context, None if everything else policy):
+        for done in context.database.overlapping(work, list(chunks(ids, _DECISIONS_AT_ONCE))):
+            graded += done.graded
+            changed += done.changed
+            verdicts_changed += done.verdicts_changed
+            would_change += done.would_change or ()
+            if progress is not None:
+                progress(graded)
+    would_change.sort(key=lambda each: each.snapshot.decision_id)
     return Regraded(
         graded=graded,
         changed=changed,
         verdicts_changed=verdicts_changed,
-        would_change=tuple(sorted(would_change, key=lambda each: each.snapshot.decision_id))
-        if dry_run
-        else None,
+        would_change=tuple(would_change) if dry_run else None,
     )
 
 
-def check_all(context: Context, policy: GradePolicy) -> Iterator[Check]:
-    """Grade every decision that stands, as it is now, and save nothing."""
-    for ids in chunks(_ids(context, None), _DECISIONS_AT_ONCE):
-        yield from context.database.read(partial(check_decisions, decision_ids=ids, policy=policy))
+def _regrade_chunk(context: Context, policy: GradePolicy, ids: Sequence[str], *, dry_run: bool) -> Regraded:
+    checks = context.database.read(partial(check_decisions, decision_ids=ids, policy=policy))
+    if checks and not dry_run:
+        checks = context.database.write(lambda each: heads.save_checks(each, checks, context.now()))
+    return Regraded(
+        graded=len(checks),
+        changed=sum(check.changed for check in checks),
+        verdicts_changed=sum(check.verdict_changed for check in checks),
+        would_change=tuple(_verdict_changes(context, checks)) if dry_run else None,
+    )
 
 
 def check_decisions(
@@ -107,13 +108,13 @@ def check_decisions(
     return checks
 
 
-def _ids(context: Context, stale_under: GradePolicy | None) -> Iterator[str]:
+def _pages_of_ids(context: Context, stale_under: GradePolicy | None) -> Iterator[Sequence[str]]:
     after = ""
     while True:
         ids = context.database.read(
             partial(heads.find_ids, stale_under=stale_under, after=after, limit=_IDS_AT_ONCE)
         )
-        yield from ids
+        yield ids
         if len(ids) < _IDS_AT_ONCE:
             return
         after = ids[-1]

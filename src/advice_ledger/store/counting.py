@@ -3,29 +3,32 @@
 from collections.abc import Sequence
 from functools import cache
 from operator import sub
+from typing import NamedTuple
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
     Double,
+    Executable,
     FromClause,
     Integer,
-    Select,
     and_,
     bindparam,
     func,
     literal_column,
     or_,
     select,
+    true,
 )
 
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.analysis.grading.windows import Counts, Question, window_bounds
 from advice_ledger.instants import EARLIEST, LATEST
 from advice_ledger.records import Kind
+from advice_ledger.store.distributing import is_distributed
 from advice_ledger.store.rows import retraction_of
-from advice_ledger.store.sql import as_given, given_rows, same
+from advice_ledger.store.sql import as_given, given_rows, on_postgresql, same
 from advice_ledger.store.tables.base import Instant, Key
 from advice_ledger.store.tables.records import observations
 
@@ -45,17 +48,27 @@ def count_windows(
             (position, question.subject_id, question.check_key, version, question.decided_at, *bounds)
         )
     parameters = {**as_given(rows), "bad_above": settings.bad_above, "bad_below": settings.bad_below}
-    by_value = settings.bad_above is not None or settings.bad_below is not None
+    shape = _Shape(
+        dialect=connection.dialect.name,
+        lateral=on_postgresql(connection) and not is_distributed(connection),
+        by_value=settings.bad_above is not None or settings.bad_below is not None,
+        bounded=any(first or last for *_, first, last in rows),
+    )
     counts = [Counts()] * len(asked)
-    for position, *added in connection.execute(
-        counting(connection.dialect.name, by_value, False), parameters
-    ):
+    for position, *added in connection.execute(_counting_added(shape), parameters).all():
         counts[position] = _to_counts(*added)
-    for position, *retracted in connection.execute(
-        counting(connection.dialect.name, by_value, True), parameters
-    ):
+    for position, *retracted in connection.execute(_counting_retracted(shape), parameters):
         counts[position] = Counts._make(map(sub, counts[position], _to_counts(*retracted)))
     return counts
+
+
+class _Shape(NamedTuple):
+    """What a statement must allow for. Leaving out the rest saves a comparison on every reading."""
+
+    dialect: str
+    lateral: bool
+    by_value: bool
+    bounded: bool
 
 
 def _to_counts(total: int, *counted: int) -> Counts:
@@ -64,40 +77,47 @@ def _to_counts(total: int, *counted: int) -> Counts:
 
 
 @cache
-def counting(dialect: str, by_value: bool, retracted: bool) -> Select[*tuple[int, ...]]:
-    given = given_rows(
-        dialect,
-        position=Integer,
-        subject_id=Key,
-        check_key=Key,
-        version=BigInteger,
-        decided_at=Instant,
-        first=Instant,
-        last=Instant,
+def _counting_added(shape: _Shape) -> Executable:
+    given = _given(shape)
+    if not shape.lateral:
+        return _grouped(shape, given, given.join(observations, _in_series(given, observations)))
+    # One aggregate for each decision needs no sort and no statistics. Citus and SQLite cannot run it.
+    each = (
+        select(*_aggregates(shape, given)).where(_in_series(given, observations)).correlate(given).lateral()
     )
-    reading = observations.c
-    source: FromClause = given.join(observations, _in_series(given, observations))
-    if retracted:
-        retractions, its_retraction = retraction_of(Kind.OBSERVATIONS, observations)
-        source = given.join(retractions, _in_series(given, retractions)).join(observations, its_retraction)
-    bad = _is_bad(by_value)
-    baseline = and_(
-        reading.observed_at < given.c.decided_at,
-        or_(given.c.first.is_(None), reading.observed_at >= given.c.first),
-    )
-    after = and_(
-        reading.observed_at > given.c.decided_at,
-        or_(given.c.last.is_(None), reading.observed_at <= given.c.last),
-    )
-    result = and_(reading.exposed, after)
+    return select(given.c.position, each).join_from(given, each, true())
+
+
+@cache
+def _counting_retracted(shape: _Shape) -> Executable:
+    given = _given(shape)
+    retractions, its_retraction = retraction_of(Kind.OBSERVATIONS, observations)
+    retracted = given.join(retractions, _in_series(given, retractions)).join(observations, its_retraction)
+    return _grouped(shape, given, retracted)
+
+
+def _grouped(shape: _Shape, given: FromClause, source: FromClause) -> Executable:
+    query = select(given.c.position, *_aggregates(shape, given)).select_from(source)
+    # With the subject among the keys, Citus finishes each count on the worker that holds its readings.
+    return query.group_by(given.c.position, observations.c.subject_id)
+
+
+def _given(shape: _Shape) -> FromClause:
+    series = {"subject_id": Key, "check_key": Key}
+    instants = dict.fromkeys(("decided_at", "first", "last"), Instant)
+    return given_rows(shape.dialect, position=Integer, **series, version=BigInteger, **instants)
+
+
+def _aggregates(shape: _Shape, given: FromClause) -> list[ColumnElement[int]]:
+    """Return the number of readings, then the fields of `Counts` but the last."""
+    observed_at, decided_at = observations.c.observed_at, given.c.decided_at
+    baseline, after = observed_at < decided_at, observed_at > decided_at
+    if shape.bounded:
+        baseline &= or_(given.c.first.is_(None), observed_at >= given.c.first)
+        after &= or_(given.c.last.is_(None), observed_at <= given.c.last)
+    result, bad = and_(observations.c.exposed, after), _is_bad(shape.by_value)
     counted = [part for window in (baseline, result, after) for part in (window, and_(window, bad))]
-    counted.append(reading.observed_at == given.c.decided_at)
-    return (
-        select(given.c.position, func.count(), *(func.count().filter(condition) for condition in counted))
-        .select_from(source)
-        # With the subject among the keys, Citus finishes each count on the worker that holds its readings.
-        .group_by(given.c.position, reading.subject_id)
-    )
+    return [func.count(), *(func.count().filter(each) for each in (*counted, observed_at == decided_at))]
 
 
 def _in_series(given: FromClause, table: FromClause) -> ColumnElement[bool]:

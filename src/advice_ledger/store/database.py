@@ -4,7 +4,8 @@ import random
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,8 +23,10 @@ if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
 _T = TypeVar("_T")
+_Item = TypeVar("_Item")
 
 _ATTEMPTS = 8
+_OVERLAPPING = 3
 _FIRST_PAUSE_SECONDS = 0.02
 
 
@@ -57,35 +60,37 @@ class Database:
 
     def read(self, work: Callable[[Connection], _T], *, consistent: bool = False) -> _T:
         """Run `work` in a transaction that writes nothing. If `consistent`, all its queries see one moment."""
-        return self._retrying(lambda: self.reading(consistent=consistent), work)
+        return self._retrying(lambda: self._reading(consistent=consistent), work)
 
     def write(self, work: Callable[[Connection], _T], *, create: bool = False) -> _T:
         """Run `work` in one transaction, and again if it loses to another writer.
 
         With `create`, a database with no ledger is set up first.
         """
-        return self._retrying(lambda: self.writing(create=create), work)
+        return self._retrying(lambda: self._writing(create=create), work)
 
-    @contextmanager
-    def reading(self, *, consistent: bool = False) -> Iterator[Connection]:
+    def reading(self, *, consistent: bool = False) -> AbstractContextManager[Connection]:
         """Like `read`, for work that cannot be run twice."""
-        self._require_ledger(create=False)
-        with self._connected() as connection:
-            if consistent and on_postgresql(connection):
-                connection.execution_options(isolation_level="REPEATABLE READ")
-            elif consistent:
-                _begin_on_sqlite(connection, "DEFERRED")
-            yield connection
+        self._replace_dead_connections()
+        return self._reading(consistent=consistent)
 
-    @contextmanager
-    def writing(self, *, create: bool = False, lock_later: bool = False) -> Iterator[Connection]:
+    def writing(
+        self, *, create: bool = False, lock_later: bool = False
+    ) -> AbstractContextManager[Connection]:
         """Like `write`, for work that cannot be run twice.
 
         With `lock_later`, touch only temporary tables until `take_write_lock`: SQLite's other writers go on.
         """
-        self._require_ledger(create=create)
-        with self._transaction("DEFERRED" if lock_later else "IMMEDIATE") as connection:
-            yield connection
+        self._replace_dead_connections()
+        return self._writing(create=create, sqlite_mode="DEFERRED" if lock_later else "IMMEDIATE")
+
+    def overlapping(self, work: Callable[[_Item], _T], items: Sequence[_Item]) -> Iterator[_T]:
+        """Like `map`, but a few at a time where there is a server to keep busy while Python works."""
+        if self.dialect.name != POSTGRESQL or len(items) < 2:
+            yield from map(work, items)
+            return
+        with ThreadPoolExecutor(_OVERLAPPING) as pool:
+            yield from pool.map(work, items)
 
     def commit_so_far(self, connection: Connection) -> None:
         """Commit in the middle of `writing`, and go on in a new transaction."""
@@ -99,8 +104,7 @@ class Database:
         path = engines.sqlite_path(self._engine.url)
         if path is not None and not path.exists():
             return schema.status_of(self.name, None)  # connecting would create the file
-        with self._connected() as connection:
-            return schema.status_of(self.name, schema.load_revision(connection))
+        return schema.status_of(self.name, self._retrying(self._connected, schema.load_revision))
 
     def upgrade(self) -> schema.SchemaStatus:
         """Set up or upgrade the schema, and return what it was before."""
@@ -110,6 +114,26 @@ class Database:
                 self._connected, lambda each: each.exec_driver_sql("PRAGMA journal_mode = WAL").all()
             )
         return self._retrying(lambda: self._transaction("IMMEDIATE"), self._migrate)
+
+    @contextmanager
+    def _reading(self, *, consistent: bool) -> Iterator[Connection]:
+        self._require_ledger(create=False)
+        with self._connected() as connection:
+            if consistent and on_postgresql(connection):
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            elif consistent:
+                _begin_on_sqlite(connection, "DEFERRED")
+            yield connection
+            connection.commit()  # psycopg forgets its prepared statements at a rollback
+
+    def _writing(self, *, create: bool, sqlite_mode: str = "IMMEDIATE") -> AbstractContextManager[Connection]:
+        self._require_ledger(create=create)
+        return self._transaction(sqlite_mode)
+
+    def _replace_dead_connections(self) -> None:
+        """The pool drops all its connections on finding one dead, as they are after a server's restart."""
+        if self._is_current:
+            self.read(lambda connection: connection.exec_driver_sql("SELECT 1").all())
 
     def _migrate(self, connection: Connection) -> schema.SchemaStatus:
         take_lock(connection, "migrate")
@@ -190,18 +214,24 @@ class _GuestDatabase(Database):
         """The connection is the caller's, and the engine the host's."""
 
     def read(self, work: Callable[[Connection], _T], *, consistent: bool = False) -> _T:
-        with self.reading() as connection:
+        with self._reading(consistent=consistent) as connection:
             return work(connection)
 
     def write(self, work: Callable[[Connection], _T], *, create: bool = False) -> _T:
-        with self.writing(create=create) as connection:
+        with self._writing(create=create) as connection:
             return work(connection)
 
     @contextmanager
-    def reading(self, *, consistent: bool = False) -> Iterator[Connection]:
+    def _reading(self, *, consistent: bool) -> Iterator[Connection]:
         self._require_ledger(create=False)
         with self._connected() as connection:
             yield connection
+
+    def _replace_dead_connections(self) -> None:
+        """The connection is the caller's."""
+
+    def overlapping(self, work: Callable[[_Item], _T], items: Sequence[_Item]) -> Iterator[_T]:
+        return map(work, items)
 
     def commit_so_far(self, connection: Connection) -> None:
         raise InvalidValueError("the ledger cannot commit in chunks inside your transaction")

@@ -5,6 +5,7 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
+import psycopg
 from sqlalchemy import URL, Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
@@ -66,14 +67,23 @@ def sqlite_path(url: URL) -> Path | None:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    # Behind a pooler in transaction mode, a prepared statement is gone by the next transaction.
-    arguments: dict[str, Any] = {"prepare_threshold": None, "client_encoding": "utf8"}
+    arguments: dict[str, Any] = {"client_encoding": "utf8"}
     if "connect_timeout" not in url.query:
         arguments["connect_timeout"] = _CONNECT_TIMEOUT_SECONDS
     # The locks assume that a statement sees what was committed while the one before it waited.
-    return create_engine(
+    engine = create_engine(
         url, connect_args=arguments, isolation_level="READ COMMITTED", use_native_hstore=False
     )
+    event.listen(engine, "connect", _prepare_only_if_direct)
+    return engine
+
+
+def _prepare_only_if_direct(connection: psycopg.Connection[Any], _record: object) -> None:
+    """Behind a pooler in transaction mode, a prepared statement is gone by the next transaction."""
+    # A pooler makes up the process id that it announces, having no one server process to name.
+    if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
+        connection.prepare_threshold = None
+    connection.rollback()
 
 
 def _sqlite_engine(url: URL) -> Engine:

@@ -27,7 +27,7 @@ from advice_ledger.analysis.grading.windows import Counts, Question
 from advice_ledger.store.outbox import enqueue_verdict_changes
 from advice_ledger.store.settings import save_settings, settings_id, wanted_settings_id
 from advice_ledger.store.snapshots import LATEST_SNAPSHOT, SAVED_COLUMNS, Saved, to_saved
-from advice_ledger.store.sql import as_given, given_rows, same, take_lock
+from advice_ledger.store.sql import as_given, fenced, given_rows, same, take_lock
 from advice_ledger.store.tables.base import Instant, Key
 from advice_ledger.store.tables.grades import heads, snapshots
 from advice_ledger.store.tables.records import series
@@ -46,6 +46,11 @@ class Head(NamedTuple):
     checked_version: int | None
     question: Question
     latest: Saved | None
+
+    def is_fresh_under(self, settings: GradeSettings) -> bool:
+        """The opposite of `is_stale`, for one head."""
+        used = self.latest and self.latest.settings_id
+        return self.checked_version == self.version and used == settings_id(settings)
 
 
 class Check(NamedTuple):
@@ -92,7 +97,7 @@ def find_ids(
     if stale_under is not None:
         query = query.outerjoin(series, ITS_SERIES).where(is_stale(stale_under))
     # Fenced, or the planner walks the index for the sake of the limit, which is slow when few are stale.
-    found = query.offset(literal_column("0")).subquery()
+    found = fenced(query).subquery()
     return connection.scalars(select(found).order_by(found.c.decision_id).limit(limit)).all()
 
 

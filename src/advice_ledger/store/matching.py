@@ -35,21 +35,29 @@ def load_matches(
     on_series = select(heads.c.decision_id).join_from(
         (wanted := _given_keys(connection)), heads, same(heads, wanted, *_KEY)
     )
-    found: set[Match] = set()
+    found: set[tuple[str, str, str]] = set()
     for ids, rows in ((decided, [(id_,) for id_ in recommendation_ids]), (on_series, keys)):
-        # Scalar subqueries, because PostgreSQL may answer EXISTS by hashing the whole table.
-        reading = select(observations.c.state).where(same(observations, heads, *_KEY)).limit(1)
-        flagged = reading.where(observations.c.exposed.is_not(None))
-        query = select(
-            heads.c.decision_id,
-            heads.c.subject_id,
-            heads.c.check_key,
-            reading.scalar_subquery().is_not(None),
-            flagged.scalar_subquery().is_not(None),
-        ).where(heads.c.decision_id.in_(ids), ~heads.c.retracted)
+        query = select(*heads.c["decision_id", *_KEY]).where(heads.c.decision_id.in_(ids), ~heads.c.retracted)
         for chunk in chunks(rows):
-            found.update(map(Match._make, connection.execute(query, as_given(chunk))))
-    return sorted(found)
+            found.update(map(tuple, connection.execute(query, as_given(chunk))))
+    flagged = _load_exposure(connection, {row[1:] for row in found})
+    return sorted(Match(*row, row[1:] in flagged, flagged.get(row[1:], False)) for row in found)
+
+
+def _load_exposure(connection: Connection, keys: Collection[SeriesKey]) -> dict[SeriesKey, bool]:
+    """Return the series that have readings, and whether any of those has an exposure flag."""
+    given = _given_keys(connection)
+    # A scalar subquery, because PostgreSQL may answer EXISTS by hashing the whole table.
+    flag = select(observations.c.exposed).where(
+        same(observations, series, *_KEY), observations.c.exposed.is_not(None)
+    )
+    query = (
+        select(*series.c[_KEY], flag.limit(1).scalar_subquery().is_not(None))
+        .join_from(given, series, same(series, given, *_KEY))
+        .where(series.c.version > 0)
+    )
+    rows = (row for chunk in chunks(keys) for row in connection.execute(query, as_given(chunk)))
+    return {(subject_id, check_key): bool(flagged) for subject_id, check_key, flagged in rows}
 
 
 def load_decided_keys(connection: Connection, guesses: Iterable[SeriesKey], *, sample: int) -> set[SeriesKey]:

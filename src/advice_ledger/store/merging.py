@@ -18,6 +18,7 @@ from sqlalchemy import (
     literal,
     select,
     true,
+    tuple_,
     update,
 )
 from sqlalchemy.exc import DBAPIError
@@ -28,10 +29,11 @@ from advice_ledger.errors import BusyError, LedgerError
 from advice_ledger.records import Kind
 from advice_ledger.store import adding, advice
 from advice_ledger.store.database import pause_before_retry, take_write_lock
+from advice_ledger.store.distributing import is_distributed
 from advice_ledger.store.faults import is_contention, is_unique_violation
 from advice_ledger.store.rows import KEY_FIELDS, Row
 from advice_ledger.store.series import raising_versions
-from advice_ledger.store.sql import CHUNK_SIZE, same, upsert
+from advice_ledger.store.sql import CHUNK_SIZE, analyse, fenced, same, upsert
 from advice_ledger.store.staging import Stage
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.records import RECORD_TABLES, observations, recommendation_heads, series
@@ -71,7 +73,7 @@ def merge(
             added[kind] += _Merge(stage, kind, table, part, stamp, refuse).run()
             if commit is not None and commit_every is not None:
                 commit(connection)
-                stage.watch_client()
+                stage.tune_transaction()
     return added
 
 
@@ -109,40 +111,51 @@ class _Merge:
         self.target = RECORD_TABLES[kind]
         self.stamp = stamp
         self.refuse = refuse
+        self.expected: int | None = None
+        self.on_workers = kind is Kind.OBSERVATIONS and is_distributed(stage.connection)
 
     def run(self) -> int:
+        if self.on_workers:
+            self.connection.exec_driver_sql("SET LOCAL citus.max_intermediate_result_size = -1")
         # Facts never change, so duplicates can be found before any lock is taken.
         self._discard_stored()
-        added, complete = self._insert_with_retries()
-        if not complete:
+        self.expected = self.connection.scalar(select(func.count()).select_from(self.staged).where(self.part))
+        added = self._insert_with_retries() if self.expected else 0
+        if added != self.expected:
             self._discard_stored()
             added += self._settle_the_rest()
         return added
 
     def _rows(self) -> FromClause:
-        return select(self.staged).where(self.part).subquery("staged")
+        rows = select(self.staged).where(self.part)
+        # Citus cannot join a temporary table to a distributed one, but it can send a result to the workers.
+        return (fenced(rows) if self.on_workers else rows).subquery("staged")
 
     def _discard_stored(self) -> None:
-        key = KEY_FIELDS[self.kind]
-        content = (
-            self.target.c[name].is_not_distinct_from(self.staged.c[name])
-            for name in FIELDS[self.kind]
-            if name not in key
-        )
-        stored = exists().where(same(self.target, self.staged, *key), *content)
+        stored: ColumnElement[bool]
+        if self.on_workers:
+            rows, place = self._rows(), ("source_number", "line", *KEY_FIELDS[self.kind])
+            found = select(*rows.c[place]).join(self.target, self._is_same_record(rows))
+            stored = tuple_(*self.staged.c[place]).in_(fenced(found))
+        else:
+            stored = exists().where(self._is_same_record(self.staged))
         self.connection.execute(delete(self.staged).where(self.part, stored))
 
-    def _insert_with_retries(self) -> tuple[int, bool]:
-        """Return how many rows went in, and whether that is surely all of them."""
+    def _is_same_record(self, rows: FromClause) -> ColumnElement[bool]:
+        key = KEY_FIELDS[self.kind]
+        others = (name for name in FIELDS[self.kind] if name not in key)
+        content = (self.target.c[name].is_not_distinct_from(rows.c[name]) for name in others)
+        return and_(same(self.target, rows, *key), *content)
+
+    def _insert_with_retries(self) -> int:
         # ON CONFLICT costs half as much again, so it is only used once an id has turned out to be taken.
-        ids_taken = False
+        # Citus passes on a worker's unique violation without its code.
+        ids_taken = self.on_workers
         attempt = 0
         while True:
             try:
                 with self.connection.begin_nested():
-                    return self._insert(
-                        ids_taken=ids_taken
-                    ), not ids_taken and self.kind is not Kind.DECISIONS
+                    return self._insert(ids_taken=ids_taken)
             except (DBAPIError, BusyError) as error:
                 if is_unique_violation(error) and not ids_taken:
                     ids_taken = True
@@ -172,7 +185,7 @@ class _Merge:
         added = self._insert_from(
             rows, select(series.c.version).join_from(rows, series, its_series), ids_taken=ids_taken
         )
-        if ids_taken:
+        if added != self.expected:
             touched = select(rows.c.subject_id, rows.c.check_key).distinct().subquery("touched")
             written = exists().where(same(observations, series, "subject_id", "check_key", "version"))
             self.connection.execute(
@@ -212,7 +225,14 @@ class _Merge:
         )
         if ids_taken:
             insert = insert.on_conflict_do_nothing()
-        return self.connection.execute(insert.execution_options(preserve_rowcount=True)).rowcount
+        if self.on_workers:
+            # Citus's own row count includes the rows that a conflict left out.
+            inserted = insert.returning(self.target.c.revision).cte("inserted")
+            return self.connection.execute(select(func.count()).select_from(inserted)).scalar_one()
+        added = self.connection.execute(insert.execution_options(preserve_rowcount=True)).rowcount
+        if added >= CHUNK_SIZE and self.kind in (Kind.RECOMMENDATIONS, Kind.DECISIONS):
+            analyse(self.connection, self.target)  # their heads are made next, before autovacuum can see them
+        return added
 
     def _settle_the_rest(self) -> int:
         """Every row that is left differs from what is stored, or is a decision with no recommendation."""

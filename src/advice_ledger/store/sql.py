@@ -12,6 +12,8 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
+    Integer,
+    Select,
     Subquery,
     Table,
     Text,
@@ -29,6 +31,7 @@ from sqlalchemy.types import TypeEngine
 from advice_ledger.store.tables.base import instant_text
 
 _T = TypeVar("_T")
+_Select = TypeVar("_Select", bound="Select[*tuple[Any, ...]]")
 
 POSTGRESQL = "postgresql"
 
@@ -56,11 +59,22 @@ def same(left: FromClause, right: FromClause, *names: str) -> ColumnElement[bool
     return and_(*(left.c[name] == right.c[name] for name in names))
 
 
+def fenced(query: _Select) -> _Select:
+    """Make the planner work out a subquery by itself, instead of merging it into the query around it."""
+    return query.offset(literal_column("0"))
+
+
 def qualified_name(connection: Connection, table: Table) -> str:
     """Return a table's quoted name, in the ledger's schema, for SQL that SQLAlchemy does not write."""
     quote = connection.dialect.identifier_preparer.quote_identifier
     schema = connection.schema_for_object(table)
     return f"{quote(schema)}.{quote(table.name)}" if schema else quote(table.name)
+
+
+def analyse(connection: Connection, table: Table) -> None:
+    """Refresh the planner's statistics. For a role that does not own the table, the server skips it."""
+    if on_postgresql(connection):
+        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {qualified_name(connection, table)}")
 
 
 def take_lock(connection: Connection, name: str, *, shared: bool = False) -> None:
@@ -91,9 +105,10 @@ def given_rows(dialect: str, /, **columns: TypeEngine[Any] | type[TypeEngine[Any
             type_coerce(func.json_extract(rows.c.value, literal_column(f"'$[{index}]'")), type_).label(name)
             for index, (name, type_) in enumerate(columns.items())
         ]
-    # Without the offset, each cell would be unpacked again for every row that it is joined to.
-    return select(*cells).offset(literal_column("0")).subquery("given")
+    # The limit tells the planner of a few rows, and stops it unpacking a cell for each row that it joins.
+    return select(*cells).limit(bindparam("given_count", type_=Integer)).subquery("given")
 
 
-def as_given(rows: Sequence[Sequence[str | int | datetime | None]]) -> dict[str, str]:
-    return {"given_rows": json.dumps(rows, default=instant_text, ensure_ascii=False, separators=(",", ":"))}
+def as_given(rows: Sequence[Sequence[str | int | datetime | None]]) -> dict[str, str | int]:
+    packed = json.dumps(rows, default=instant_text, ensure_ascii=False, separators=(",", ":"))
+    return {"given_rows": packed, "given_count": len(rows)}

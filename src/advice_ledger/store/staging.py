@@ -27,8 +27,10 @@ from advice_ledger.store.sql import POSTGRESQL, on_postgresql, qualified_name
 from advice_ledger.store.tables.base import Instant, instant_text
 from advice_ledger.store.tables.records import RECORD_TABLES
 
-# Without this, the server notices a killed importer only once its statement ends, and holds its locks so long.
-_WATCH_THE_CLIENT = """
+# Without the interval, the server notices a killed importer only when its statement ends, and keeps its locks
+# until then. Servers on Windows refuse it. JIT would spend a second on each statement about unanalysed rows.
+_TUNE_TRANSACTION = """
+    SET LOCAL jit = off;
     DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '500ms', true);
     EXCEPTION WHEN invalid_parameter_value THEN NULL; END $$
 """
@@ -44,7 +46,7 @@ class Stage:
         self.sources: list[str] = []
         self.counts: dict[Kind, int] = {}
         self._created: list[Table] = []
-        self.watch_client()
+        self.tune_transaction()
 
     def put(self, batch: Batch) -> None:
         if not batch.lines:
@@ -80,10 +82,10 @@ class Stage:
             self._drop(unnumbered)
         return table
 
-    def watch_client(self) -> None:
-        """Have the server give up this transaction soon after the client dies."""
+    def tune_transaction(self) -> None:
+        """Set the server up for bulk work, until the transaction ends."""
         if on_postgresql(self.connection):
-            self.connection.exec_driver_sql(_WATCH_THE_CLIENT)
+            self.connection.exec_driver_sql(_TUNE_TRANSACTION)
 
     def drop(self) -> None:
         """Call this last. After a failure, the rollback drops the tables instead."""

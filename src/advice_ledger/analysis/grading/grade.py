@@ -8,6 +8,7 @@ from typing import Any
 from advice_ledger.analysis.grading.rule import Judgment, Refusal, Rule, Verdict, deciding_rule
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.analysis.grading.windows import Counts, Question
+from advice_ledger.analysis.rates import rounded_rate
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.instants import parse_instant
 from advice_ledger.records import Basis, Status
@@ -119,5 +120,5 @@ def grade_from_dict(plain: Mapping[str, Any]) -> Grade:
 
 
 def _window(bad: int, observations: int) -> dict[str, Any]:
-    rate = (2000 * bad + observations) // (2 * observations) / 1000 if observations else None
+    rate = rounded_rate(bad, observations)
     return {"observations": observations, "bad": bad, "good": observations - bad, "bad_rate": rate}
