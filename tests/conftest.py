@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 
 import pytest
@@ -7,6 +6,9 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from tests.support import citus, postgres
+from tests.support.missing import missing
+
+pytest.register_assert_rewrite("tests.faults.harness")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -26,10 +28,12 @@ def _away_from_real_ledgers(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def postgres_server():
     with postgres.find_server(fsync="off", full_page_writes="off", max_connections=200) as url:
-        if url is None:
-            reason = "NO POSTGRESQL: set ADVICE_LEDGER_TEST_URL, start Docker or install PostgreSQL"
-            (pytest.fail if os.environ.get("ADVICE_LEDGER_TEST_STRICT") else pytest.skip)(reason)
-        yield url
+        yield url or missing("PostgreSQL: set ADVICE_LEDGER_TEST_URL, start Docker or install it")
+
+
+@pytest.fixture
+def local_binaries():
+    return postgres.find_binaries() or missing("PostgreSQL's own programs")
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,104 @@
+"""Writers in processes of their own, and the promises that are checked after every fault.
+
+Quick by default. With ADVICE_LEDGER_TEST_LONG set (`make faults`), it runs at full size.
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import text
+
+from advice_ledger import Ledger
+from advice_ledger.store.engines import make_engine
+
+LONG = bool(os.environ.get("ADVICE_LEDGER_TEST_LONG"))
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def sized(*, quick, long):
+    return long if LONG else quick
+
+
+@contextmanager
+def processes(module, arguments_of_each, **options):
+    """Start `python -m module` for each list of arguments, and release them together once all are loaded."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": ROOT}
+    started = [
+        subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], **pipes, **options)
+        for arguments in arguments_of_each
+    ]
+    try:
+        for process in started:
+            assert process.stdout.readline() == "ready\n"
+        for process in started:
+            process.stdin.write("go\n")
+            process.stdin.flush()
+        yield started
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+            process.stdin.close()
+            process.stdout.close()
+
+
+def wait_for_go():
+    print("ready", flush=True)
+    sys.stdin.readline()
+
+
+def events_of(writers):
+    """Wait for `writer` processes to end, and return what they were told."""
+    events = [json.loads(line) for writer in writers for line in writer.stdout]
+    assert [writer.wait() for writer in writers] == [0] * len(writers)
+    return events
+
+
+def query(url, statement):
+    engine = make_engine(url)
+    try:
+        with engine.connect() as connection:
+            return connection.execute(text(statement)).all()
+    finally:
+        engine.dispose()
+
+
+def wait_until(condition, *, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(random.uniform(0.01, 0.03))
+
+
+def check_promises(url, events):
+    """Every acknowledged write is there once, no batch is half there, and every grade can be recomputed."""
+    from tests.faults.writer import batch_readings
+
+    stored = Counter(query(url, "SELECT subject_id, id FROM ledger_observations"))
+    standing = set(query(url, "SELECT subject_id, id FROM ledger_current_observations"))
+    decided = {id for (id,) in query(url, "SELECT id FROM ledger_current_decisions")}
+    acknowledged = {event["batch"] for event in events if "batch" in event}
+    assert acknowledged, "nothing was written, so nothing was tested"
+
+    present = acknowledged | {int(id.partition("/")[0]) for _, id in stored} | {int(id) for id in decided}
+    whole = Counter((each.subject_id, each.id) for batch in present for each in batch_readings(batch))
+    assert stored == whole
+    assert decided == set(map(str, present))
+    assert standing.isdisjoint(tuple(event["retracted"]) for event in events if "retracted" in event)
+    times_added = Counter(event["batch"] for event in events if event.get("added"))
+    assert max(times_added.values(), default=1) == 1
+    check_grades(url)
+
+
+def check_grades(url):
+    with Ledger.open(url) as ledger:
+        ledger.regrade()
+        assert ledger.verify().mismatches == ()
+        assert ledger.regrade(all=True).changed == 0, "a head was left looking fresh"

@@ -1,0 +1,87 @@
+import random
+import time
+
+import psycopg
+
+from advice_ledger import Ledger
+from tests.faults.harness import check_grades, processes, query, sized, wait_until
+from tests.support.builders import a_decision, a_recommendation, an_observation
+
+SERIES, READINGS = 100, 2000
+STORED = "SELECT (SELECT count(*) FROM ledger_observations), (SELECT count(*) FROM ledger_pairs)"
+
+
+def write_import(folder):
+    """An import of two kinds, so that half of one could be seen."""
+    folder.mkdir()
+    rows = (
+        f"{folder.name}-{n},s{n % SERIES},c,2026-0{n % 3 + 1}-15,{'bad' if n % 7 else 'good'},true\n"
+        for n in range(READINGS)
+    )
+    (folder / "observations.csv").write_text(
+        "id,subject_id,check_key,observed_at,state,exposed\n" + "".join(rows)
+    )
+    (folder / "pairs.csv").write_text(f"id,engine_judgment\n{folder.name},keep\n")
+    return folder
+
+
+def run(url, *job, kill_after=None):
+    """Return how many seconds the job took, or `None` if it was killed first."""
+    with processes("tests.faults.job", [(url, *job)]) as (process,):
+        started = time.monotonic()
+        if kill_after is not None:
+            time.sleep(kill_after)
+            process.kill()
+        return time.monotonic() - started if process.stdout.readline() == "done\n" else None
+
+
+def test_a_killed_import_or_regrade_leaves_nothing_half_done(url, ledger, tmp_path):
+    advice = [a_recommendation(id=f"r{n}", subject_id=f"s{n}") for n in range(SERIES)]
+    ledger.add(*advice, *(a_decision(id=each.id, recommendation_id=each.id) for each in advice))
+    takes = {
+        "import": run(url, "import", write_import(tmp_path / "first")),
+        "regrade": run(url, "regrade", 1),
+    }
+    draw, kills, imports, attempt = random.Random(0), 0, 1, 1
+
+    while kills < sized(quick=4, long=100):
+        job = ("import", "regrade")[(attempt := attempt + 1) % 2]
+        argument = write_import(tmp_path / str(attempt)) if job == "import" else attempt
+        finished = run(url, job, argument, kill_after=draw.uniform(0, takes[job]))
+        kills += finished is None
+        takes[job] = finished or takes[job]
+        if job == "import":
+            imports += 1
+            again = ledger.import_files(argument)
+            assert again.added in ((0,) if finished else (0, READINGS + 1))
+            assert query(url, STORED) == [(imports * READINGS, imports)]
+        else:
+            ledger.regrade({"baseline_days": attempt})
+            assert {each.grade.thresholds.baseline_days for each in ledger.grades()} == {attempt}
+
+    check_grades(url)
+
+
+def test_a_killed_importer_gives_up_its_locks_in_the_middle_of_a_statement(postgres_url, tmp_path):
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    with psycopg.connect(postgres_url) as blocker:
+        blocker.execute("LOCK TABLE ledger_pairs IN SHARE MODE")
+        with processes("tests.faults.job", [(postgres_url, "import", write_import(tmp_path / "log"))]):
+            wait_until(lambda: query(postgres_url, waiting))
+
+        wait_until(lambda: not query(postgres_url, waiting), seconds=10)
+
+
+def test_an_import_that_is_still_reading_blocks_no_writer(url, ledger, tmp_path):
+    rows = (f"{n},s,c,2026-01-01,bad\n" for n in range(100_000))
+    (tmp_path / "observations.csv").write_text("id,subject_id,check_key,observed_at,state\n" + "".join(rows))
+    impatient = url + ("?timeout=0.1" if url.startswith("sqlite") else "?options=-c%20lock_timeout%3D100")
+    added = []
+
+    with Ledger.open(impatient) as other:
+        ledger.import_files(
+            tmp_path / "observations.csv",
+            progress=lambda read: read == 100_000 and added.append(other.add(an_observation()).added),
+        )
+
+    assert added == [1]

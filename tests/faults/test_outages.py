@@ -1,0 +1,100 @@
+import resource
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+from sqlalchemy import event
+
+from advice_ledger import Ledger, LedgerError
+from advice_ledger.store.engines import make_engine
+from tests.faults.harness import check_grades, check_promises, events_of, processes, query, sized, wait_until
+from tests.support import postgres
+from tests.support.builders import a_holding_log, an_observation, counts_of
+
+DROP_THE_OTHERS = (
+    "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+    "WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'"
+)
+
+
+def under_load(url, fault, times):
+    """Run writers, and cause the fault each time that they have got further."""
+    with Ledger.open(url) as ledger:
+        ledger.upgrade()
+
+    def written():
+        return query(url, "SELECT count(*) FROM ledger_decisions")[0][0]
+
+    with processes(
+        "tests.faults.writer", [(url, seed, 15 + 12 * times, 100_000) for seed in range(3)]
+    ) as writers:
+        for _ in range(times):
+            before = written()
+            wait_until(
+                lambda before=before: written() > before or all(each.poll() is not None for each in writers)
+            )
+            fault()
+        events = events_of(writers)
+    assert {event["error"] for event in events if "error" in event} <= {"database_unreachable"}, events
+    check_promises(url, events)
+    return events
+
+
+def test_a_server_stopped_in_immediate_mode_keeps_every_acknowledged_write(local_binaries):
+    with postgres.Cluster(local_binaries) as cluster:
+
+        def crash():
+            cluster.stop("immediate")
+            cluster.start()
+
+        events = under_load(cluster.url, crash, sized(quick=1, long=15))
+
+    assert any("error" in event for event in events), "no writer noticed, so nothing was tested"
+
+
+def test_dropped_connections_lose_nothing(postgres_url):
+    under_load(postgres_url, partial(query, postgres_url, DROP_THE_OTHERS), sized(quick=2, long=30))
+
+
+def test_a_connection_that_died_in_the_pool_is_replaced_unnoticed(postgres_url):
+    with Ledger.open(postgres_url) as ledger:
+        for call in (
+            lambda: ledger.add(*a_holding_log()),
+            lambda: ledger.add(an_observation()),
+            ledger.regrade,
+            ledger.verify,
+        ):
+            call()
+            query(postgres_url, DROP_THE_OTHERS)
+
+        assert counts_of(ledger.grade("d1")) == ("holding", 4, 4, 1, 3)
+
+
+def test_a_full_disk_on_sqlite_is_a_clear_error_and_nothing_is_half_written(sqlite_url):
+    engine = make_engine(sqlite_url)
+    # SQLite then reports SQLITE_FULL as soon as the file has to grow.
+    event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA max_page_count = 1"))
+    with Ledger.open(engine) as ledger:
+        ledger.add(*a_holding_log())
+
+        with pytest.raises(LedgerError, match="disk is full"):
+            ledger.add(*(an_observation() for _ in range(500)))
+
+        assert counts_of(ledger.grade("d1")) == ("holding", 3, 3, 1, 3)
+    engine.dispose()
+    check_grades(sqlite_url)
+
+
+def test_an_import_that_the_disk_refuses_exits_1_and_can_be_run_again(sqlite_url, tmp_path):
+    rows = (f"{n},s,c,2026-01-01,bad\n" for n in range(8000))
+    (tmp_path / "observations.csv").write_text("id,subject_id,check_key,observed_at,state\n" + "".join(rows))
+    command = [sys.executable, "-m", "advice_ledger", "--db", sqlite_url, "import", "observations.csv"]
+    small_disk = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (500_000, 500_000))
+
+    failed = subprocess.run(command, preexec_fn=small_disk, capture_output=True, text=True, check=False)
+
+    assert (failed.returncode, failed.stderr.count("\n")) == (1, 1), failed.stderr
+    assert "disk" in failed.stderr
+    with Ledger.open(sqlite_url) as ledger:
+        assert ledger.import_files(tmp_path / "observations.csv").added == 8000
