@@ -1,0 +1,1 @@
+"""The ledger against the bare database: python -m benchmarks.speed --help"""

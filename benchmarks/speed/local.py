@@ -1,0 +1,35 @@
+"""The work that needs no database."""
+
+import subprocess
+import sys
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from advice_ledger import Decision, Observation, Recommendation, grade_decision
+from benchmarks.speed import report, rivals
+from benchmarks.speed.data import START
+from benchmarks.timing import median_seconds
+
+
+def measure():
+    series = {"subject_id": "pump", "check_key": "vibration"}
+    decision = Decision(recommendation_id="r", status="adopted", decided_at=START + timedelta(hours=500))
+    log = [
+        Observation(
+            **series, observed_at=START + timedelta(hours=n), state="good" if n % 3 else "bad", exposed=True
+        )
+        for n in range(1000)
+    ]
+    arguments = decision, Recommendation(id="r", **series), log
+    sides = {"ours": partial(grade_decision, *arguments), "bare": partial(rivals.count_in_a_loop, *arguments)}
+    times = median_seconds(sides, rounds=2000)
+    report.ratio("grade_decision on 1,000 records / counting loop", times["ours"], times["bare"], at_most=3)
+
+    commands = {
+        "ours": [Path(sys.executable).with_name("advice-ledger"), "--help"],
+        "bare": [sys.executable, "-c", "pass"],
+    }
+    run = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
+    times = median_seconds({name: partial(run, command) for name, command in commands.items()}, rounds=30)
+    report.ratio("advice-ledger --help / python -c pass", times["ours"], times["bare"], at_most=8)

@@ -1,0 +1,84 @@
+"""The targets, on PostgreSQL."""
+
+import shutil
+from datetime import timedelta
+
+import psycopg
+
+from advice_ledger import Ledger, Observation
+from advice_ledger.store.engines import make_engine
+from benchmarks.speed import jobs, report, rivals
+from benchmarks.speed.data import READINGS_PER_DECISION, START, series_key
+from benchmarks.timing import in_a_new_process, median_seconds, seconds
+
+
+def measure(url, folder, decisions, *, with_pandas):
+    engine = make_engine(url) if with_pandas else None
+    with Ledger.open(url) as ledger, psycopg.connect(url, autocommit=True) as bare:
+        ledger.import_files(folder / "recommendations.csv", folder / "decisions.csv")
+        _import(url, bare, engine, folder)
+        bare.execute("VACUUM ANALYZE")
+        _regrade(url, ledger, bare, engine, decisions)
+        took, megabytes = in_a_new_process(jobs.export, url, folder / "export")
+        report.plain("export", took)
+        report.memory("memory of export", megabytes)
+        shutil.rmtree(folder / "export")
+        _sizes(bare, decisions)
+    if engine is not None:
+        engine.dispose()
+
+
+def _import(url, bare, engine, folder):
+    path = folder / "observations.csv"
+    if engine is not None:
+        rivals.make_bare_table(bare)
+        with_pandas = seconds(lambda: rivals.pandas_to_sql(engine, path))
+    rivals.make_bare_table(bare)
+    bare.execute("CHECKPOINT")
+    copy = seconds(lambda: rivals.bare_copy(bare, path))
+    bare.execute("VACUUM ANALYZE bare")  # or autovacuum would do it during the import
+    bare.execute("CHECKPOINT")
+    ours, megabytes = in_a_new_process(jobs.import_observations, url, folder)
+    report.ratio("import / bare COPY", ours, copy, at_most=1.5)
+    if engine is not None:
+        report.speed_up("import / pandas.to_sql", ours, with_pandas, at_least=2)
+    report.memory("memory of import", megabytes)
+
+
+def _regrade(url, ledger, bare, engine, decisions):
+    report.memory("memory of regrade", in_a_new_process(jobs.regrade, url)[1])
+    sides = {"bare": lambda: bare.execute(rivals.AGGREGATE).fetchall(), "ours": ledger.regrade}
+    times = median_seconds(sides, rounds=5, before_each=lambda side: side == "ours" and _forget_grades(bare))
+    report.ratio("first regrade / bare aggregate", times["ours"], times["bare"], at_most=2.5)
+    if engine is not None:
+        with_pandas = seconds(lambda: rivals.pandas_groupby(engine))
+        report.speed_up("first regrade / pandas read_sql and groupby", times["ours"], with_pandas, at_least=5)
+    bare.execute("VACUUM ANALYZE ledger_heads, ledger_snapshots")
+    few = median_seconds(
+        {"few": ledger.regrade}, rounds=9, before_each=lambda _: touch_a_thousandth(ledger, decisions)
+    )
+    report.ratio("regrade after 0.1 % of series change / first", few["few"], times["ours"], at_most=0.05)
+
+
+def touch_a_thousandth(ledger, decisions):
+    keys = (series_key(number) for number in range(0, decisions, 1000))
+    late = {"observed_at": START + timedelta(days=150), "state": "bad", "exposed": True}
+    ledger.add(
+        *(Observation(subject_id=subject_id, check_key=check_key, **late) for subject_id, check_key in keys)
+    )
+
+
+def _forget_grades(bare):
+    with bare.transaction():
+        bare.execute("SET LOCAL session_replication_role = replica")
+        bare.execute("TRUNCATE ledger_snapshots CASCADE")
+        bare.execute(
+            "UPDATE ledger_heads SET number = 0, verdict = NULL, series_version = NULL, settings_id = NULL"
+        )
+    bare.execute("VACUUM FULL ANALYZE ledger_heads")
+
+
+def _sizes(bare, decisions):
+    for table, rows in (("observations", decisions * READINGS_PER_DECISION), ("snapshots", decisions)):
+        (size,) = bare.execute("SELECT pg_total_relation_size(%s)", [f"ledger_{table}"]).fetchone()
+        print(f"  bytes for each row of {table}, with indexes: {size / rows:.0f}")
