@@ -110,6 +110,8 @@ def test_of_two_racing_reviewers_the_later_gets_409_and_keeps_what_they_typed(vi
     expect(night.get_by_label("Your own judgment")).to_have_value("inspect")
     expect(night.get_by_label("Note")).to_have_value("first line\nsecond line")
     press(night, "n")
+    expect(night.get_by_label("Your own judgment")).to_have_value("inspect")
+    expect(night.get_by_label("Note")).to_have_value("")
     item = sqlite_ledger.reviews.item("pair", "p1")
     assert item.pair.human_judgment == "stop"
     assert [(each.recorded_by, each.note) for each in item.events] == [

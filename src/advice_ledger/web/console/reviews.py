@@ -30,6 +30,9 @@ class Position:
     def at(self, item: ReviewItem) -> "Position":
         return Position(_key_of(item), self.only, self.after)
 
+    def after_reviewing(self, item: ReviewItem) -> "Position":
+        return replace(self, did=_key_of(item), event=item.events[-1].id)
+
     def url(self, path: str = "/review", **changes: object) -> str:
         return url(path, **asdict(self) | changes)
 
@@ -49,6 +52,9 @@ class Draft:
     def note_for(self, action: Action) -> str:
         parts = (self.reason if action is Action.COULD_NOT_CONFIRM else "", self.note)
         return "\n".join(filter(None, parts)).replace("\r\n", "\n")
+
+    def left_after(self, action: Action) -> "Draft":
+        return replace(self, note="", outcome="" if action is Action.OUTCOME else self.outcome)
 
 
 Here = Annotated[Position, Depends()]
@@ -76,9 +82,9 @@ def submit(
         )
     except (ConflictError, InvalidValueError, BusyError) as error:
         return _show(page, position, draft, error)
-    moves_on = action not in (Action.NOTE, Action.OUTCOME)
-    following = _next_waiting(ledger, position) if moves_on else position.at(item)
-    return see(following.url(did=_key_of(item), event=item.events[-1].id))
+    if action in (Action.NOTE, Action.OUTCOME):
+        return _stay(page, position, item, draft.left_after(action))
+    return see(_next_waiting(ledger, position).after_reviewing(item).url())
 
 
 @router.post("/review/undo")
@@ -87,7 +93,7 @@ def undo(page: Page, ledger: Writing, position: Here, draft: Typed, revision: in
         item = ledger.reviews.undo(undoes, revision=revision, note=draft.note_for(Action.UNDO))
     except (ConflictError, InvalidValueError, BusyError) as error:
         return _show(page, position, draft, error)
-    return see(position.at(item).url(did=_key_of(item), event=item.events[-1].id))
+    return _stay(page, position, item, draft.left_after(Action.UNDO))
 
 
 @router.get("/reviews")
@@ -123,6 +129,12 @@ def _show(page: Page, position: Position, draft: Draft, problem: Exception | Non
         draft=draft,
         problem=problem,
     )
+
+
+def _stay(page: Page, position: Position, item: ReviewItem, left: Draft) -> Response:
+    """A redirect would empty the boxes that the review did not use."""
+    position = position.at(item).after_reviewing(item)
+    return see(position.url()) if left == Draft() else _show(page, position, left)
 
 
 def _find_done(ledger: Ledger, position: Position) -> tuple[ReviewItem, ReviewEvent] | None:
