@@ -30,6 +30,7 @@ def clear():
     """Much quicker than `rebuild`."""
     with psycopg.connect(CITUS_URL) as connection:
         connection.execute("INSERT INTO ledger_erasure_permits VALUES ('tests')")
-        for table in sorted(metadata.sorted_tables[::-1], key=lambda each: each.name.endswith("permits")):
-            connection.execute(f"DELETE FROM {table.name}")
+        names = [table.name for table in reversed(metadata.sorted_tables)]
+        for name in sorted(names, key=lambda name: name == "ledger_erasure_permits"):
+            connection.execute(f"DELETE FROM {name}")
         connection.execute("UPDATE ledger_schema_version SET version_num = %s", REVISIONS[-1:])

@@ -83,6 +83,7 @@ class ImportRun:
             if isinstance(part, Batch):
                 self._progress(records := records + len(part.lines))
                 if not self._problems:
+                    self._touched.note(part)
                     yield part
             else:
                 for problem in part:
@@ -91,9 +92,7 @@ class ImportRun:
 
     def _store(self, connection: "Connection", batches: Iterator[Batch]) -> Imported:
         options, stage = self._options, Stage(connection)
-        for batch in batches:
-            self._touched.note(batch)
-            stage.put(batch)
+        stage.put(batches)
         staged = sum(stage.counts.values())
         commit_every = None if options.dry_run else options.commit_every
         added = merge(

@@ -32,6 +32,8 @@ from advice_ledger.store.sql import as_given, given_rows, on_postgresql, same
 from advice_ledger.store.tables.base import Instant, Key
 from advice_ledger.store.tables.records import observations
 
+_Condition = ColumnElement[bool]
+
 
 def count_windows(
     connection: Connection, asked: Sequence[tuple[Question, int]], settings: GradeSettings
@@ -55,10 +57,10 @@ def count_windows(
         bounded=any(first or last for *_, first, last in rows),
     )
     counts = [Counts()] * len(asked)
-    for position, *added in connection.execute(_counting_added(shape), parameters).all():
-        counts[position] = _to_counts(*added)
-    for position, *retracted in connection.execute(_counting_retracted(shape), parameters):
-        counts[position] = Counts._make(map(sub, counts[position], _to_counts(*retracted)))
+    for row in connection.execute(_counting_added(shape), parameters).all():
+        counts[row[0]] = _to_counts(row)
+    for row in connection.execute(_counting_retracted(shape), parameters):
+        counts[row[0]] = Counts._make(map(sub, counts[row[0]], _to_counts(row)))
     return counts
 
 
@@ -71,9 +73,10 @@ class _Shape(NamedTuple):
     bounded: bool
 
 
-def _to_counts(total: int, *counted: int) -> Counts:
-    baseline, _, _, _, after, _, at_boundary = counted
-    return Counts._make((*counted, total - baseline - after - at_boundary))
+def _to_counts(cells: Sequence[int]) -> Counts:
+    _, before, baseline, baseline_bad, since, after, after_bad, result, result_bad, at_boundary = cells
+    outside = before - baseline + since - after
+    return Counts(baseline, baseline_bad, result, result_bad, after, after_bad, at_boundary, outside)
 
 
 @cache
@@ -81,11 +84,14 @@ def _counting_added(shape: _Shape) -> Executable:
     given = _given(shape)
     if not shape.lateral:
         return _grouped(shape, given, given.join(observations, _in_series(given, observations)))
-    # One aggregate for each decision needs no sort and no statistics. Citus and SQLite cannot run it.
-    each = (
-        select(*_aggregates(shape, given)).where(_in_series(given, observations)).correlate(given).lateral()
-    )
-    return select(given.c.position, each).join_from(given, each, true())
+    # An aggregate over each side's own range of the index needs no sort and no statistics, and half as many
+    # comparisons. Citus and SQLite cannot run it.
+    query = select(given.c.position).select_from(given)
+    for side, conditions in _sides(shape, given):
+        counted = select(*(_count(*each) for each in conditions)).where(_in_series(given, observations), side)
+        lateral = counted.correlate(given).lateral()
+        query = query.add_columns(lateral).join(lateral, true())
+    return query
 
 
 @cache
@@ -97,7 +103,8 @@ def _counting_retracted(shape: _Shape) -> Executable:
 
 
 def _grouped(shape: _Shape, given: FromClause, source: FromClause) -> Executable:
-    query = select(given.c.position, *_aggregates(shape, given)).select_from(source)
+    counted = (_count(side, *each) for side, conditions in _sides(shape, given) for each in conditions)
+    query = select(given.c.position, *counted).select_from(source)
     # With the subject among the keys, Citus finishes each count on the worker that holds its readings.
     return query.group_by(given.c.position, observations.c.subject_id)
 
@@ -108,16 +115,21 @@ def _given(shape: _Shape) -> FromClause:
     return given_rows(shape.dialect, position=Integer, **series, version=BigInteger, **instants)
 
 
-def _aggregates(shape: _Shape, given: FromClause) -> list[ColumnElement[int]]:
-    """Return the number of readings, then the fields of `Counts` but the last."""
-    observed_at, decided_at = observations.c.observed_at, given.c.decided_at
-    baseline, after = observed_at < decided_at, observed_at > decided_at
-    if shape.bounded:
-        baseline &= or_(given.c.first.is_(None), observed_at >= given.c.first)
-        after &= or_(given.c.last.is_(None), observed_at <= given.c.last)
-    result, bad = and_(observations.c.exposed, after), _is_bad(shape.by_value)
-    counted = [part for window in (baseline, result, after) for part in (window, and_(window, bad))]
-    return [func.count(), *(func.count().filter(each) for each in (*counted, observed_at == decided_at))]
+def _sides(shape: _Shape, given: FromClause) -> list[tuple[_Condition, list[list[_Condition]]]]:
+    """Return each side of the decision with what to count there, in the order that `_to_counts` reads."""
+    observed_at, decided_at, exposed = observations.c.observed_at, given.c.decided_at, observations.c.exposed
+    bad = _is_bad(shape.by_value)
+    baseline = [or_(given.c.first.is_(None), observed_at >= given.c.first)] if shape.bounded else []
+    after = [or_(given.c.last.is_(None), observed_at <= given.c.last)] if shape.bounded else []
+    return [
+        (observed_at < decided_at, [[], baseline, [*baseline, bad]]),
+        (observed_at > decided_at, [[], after, [*after, bad], [exposed, *after], [exposed, *after, bad]]),
+        (observed_at == decided_at, [[]]),
+    ]
+
+
+def _count(*conditions: _Condition) -> ColumnElement[int]:
+    return (func.count().filter(*conditions) if conditions else func.count()).label(None)
 
 
 def _in_series(given: FromClause, table: FromClause) -> ColumnElement[bool]:

@@ -26,11 +26,11 @@ from sqlalchemy import (
 from sqlalchemy.types import TypeEngine
 
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.store.copying import load_columns
 from advice_ledger.store.engines import make_engine
 from advice_ledger.store.faults import cause_of, translated
 from advice_ledger.store.schema import version_table
 from advice_ledger.store.sql import chunks, on_postgresql, qualified_name
-from advice_ledger.store.staging import load_columns
 from advice_ledger.store.tables import metadata
 from advice_ledger.store.tables.base import Instant
 from advice_ledger.store.tables.records import erasure_permits
@@ -133,7 +133,7 @@ def load_rows(connection: Connection, name: str, layout: Layout, columns: Sequen
     """Append rows, given column by column. The table is as `layout` says, which may not be as it is today."""
     table = Table(name, MetaData(), *(Column(column, _TYPES[kind][0]) for column, kind in layout.items()))
     try:
-        load_columns(connection, table, dict(zip(layout, columns, strict=True)))
+        load_columns(connection, table, list(layout), [columns])
     except (psycopg.IntegrityError, sqlite3.IntegrityError) as error:
         raise RowsRefusedError(cause_of(error)) from error
 

@@ -1,8 +1,8 @@
 """The first half of an import: batches go into temporary tables, and no lock is taken."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
-from itertools import repeat
+from itertools import groupby, repeat
 from typing import Any
 
 from sqlalchemy import (
@@ -23,8 +23,8 @@ from sqlalchemy.schema import CreateTable, DropTable
 
 from advice_ledger.batches import FIELDS, Batch
 from advice_ledger.records import Kind
-from advice_ledger.store.sql import POSTGRESQL, on_postgresql, qualified_name
-from advice_ledger.store.tables.base import Instant, instant_text
+from advice_ledger.store.copying import load_columns
+from advice_ledger.store.sql import POSTGRESQL, on_postgresql
 from advice_ledger.store.tables.records import RECORD_TABLES
 
 # Without the interval, the server notices a killed importer only when its statement ends, and keeps its locks
@@ -34,8 +34,6 @@ _TUNE_TRANSACTION = """
     DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '500ms', true);
     EXCEPTION WHEN invalid_parameter_value THEN NULL; END $$
 """
-_COPY_TYPES = {"text": "text", "instant": "timestamptz", "boolean": "bool", "double": "float8"}
-_COPY_TYPES |= {"integer": "int4", "biginteger": "int8"}
 
 
 class Stage:
@@ -48,22 +46,14 @@ class Stage:
         self._created: list[Table] = []
         self.tune_transaction()
 
-    def put(self, batch: Batch) -> None:
-        if not batch.lines:
-            return
-        if batch.source not in self.sources:
-            self.sources.append(batch.source)
-        columns: dict[str, Iterable[Any]] = {
-            **batch.columns,
-            "line": batch.lines,
-            "source_number": repeat(self.sources.index(batch.source)),
-        }
-        numbered = batch.derived is None or not any(batch.derived)
-        if not numbered:
-            columns["derived"] = batch.derived or ()
-        table = self._create(_stage_table(self.connection.dialect.name, batch.kind, numbered=numbered))
-        load_columns(self.connection, table, columns)
-        self.counts[batch.kind] = self.counts.get(batch.kind, 0) + len(batch.lines)
+    def put(self, batches: Iterable[Batch]) -> None:
+        """Stage every batch. Those alike share one COPY, so that the server stores while Python reads on."""
+        for (table, names), alike in groupby(
+            map(self._place, batches), key=lambda each: (each[0], tuple(each[1]))
+        ):
+            load_columns(
+                self.connection, self._create(table), names, (columns.values() for _, columns in alike)
+            )
 
     def table(self, kind: Kind) -> Table:
         """Return the staged rows of one kind, each with its final id, its `source_number` and its `line`."""
@@ -92,6 +82,21 @@ class Stage:
         for table in list(self._created):
             self._drop(table)
 
+    def _place(self, batch: Batch) -> tuple[Table, dict[str, Iterable[Any]]]:
+        if batch.source not in self.sources:
+            self.sources.append(batch.source)
+        if batch.lines:
+            self.counts[batch.kind] = self.counts.get(batch.kind, 0) + len(batch.lines)
+        columns: dict[str, Iterable[Any]] = {
+            **batch.columns,
+            "line": batch.lines,
+            "source_number": repeat(self.sources.index(batch.source)),
+        }
+        numbered = batch.derived is None or not any(batch.derived)
+        if not numbered:
+            columns["derived"] = batch.derived or ()
+        return _stage_table(self.connection.dialect.name, batch.kind, numbered=numbered), columns
+
     def _create(self, table: Table) -> Table:
         if table not in self._created:
             # An import that failed after committing a chunk leaves its tables on the connection.
@@ -103,36 +108,6 @@ class Stage:
     def _drop(self, table: Table) -> None:
         self.connection.execute(DropTable(table))
         self._created.remove(table)
-
-
-def load_columns(connection: Connection, table: Table, columns: dict[str, Iterable[Any]]) -> None:
-    """Append rows, given column by column, in the fastest way that the database has."""
-    quote = connection.dialect.identifier_preparer.quote_identifier
-    target = f"{qualified_name(connection, table)} ({', '.join(map(quote, columns))})"
-    types = [_type_name(table.c[name]) for name in columns]
-    driver: Any = connection.connection.driver_connection
-    if on_postgresql(connection):
-        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
-            copy.set_types([_COPY_TYPES[name] for name in types])
-            write_row = copy.write_row
-            for row in zip(*columns.values(), strict=False):
-                write_row(row)
-    else:
-        cells = (
-            _instants_as_text(values) if name == "instant" else values
-            for name, values in zip(types, columns.values(), strict=True)
-        )
-        driver.executemany(
-            f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", zip(*cells, strict=False)
-        )
-
-
-def _type_name(column: Column[Any]) -> str:
-    return "instant" if isinstance(column.type, Instant) else type(column.type).__name__.lower()
-
-
-def _instants_as_text(instants: Iterable[Any]) -> Sequence[str | None]:
-    return [instant and instant_text(instant) for instant in instants]
 
 
 @cache
