@@ -39,7 +39,7 @@ def load_matches(
     for ids, rows in ((decided, [(id_,) for id_ in recommendation_ids]), (on_series, keys)):
         query = select(*heads.c["decision_id", *_KEY]).where(heads.c.decision_id.in_(ids), ~heads.c.retracted)
         for chunk in chunks(rows):
-            found.update(map(tuple, connection.execute(query, as_given(chunk))))
+            found.update((id_, subject, check) for id_, subject, check in connection.execute(query, as_given(chunk)))
     flagged = _load_exposure(connection, {row[1:] for row in found})
     return sorted(Match(*row, row[1:] in flagged, flagged.get(row[1:], False)) for row in found)
 
@@ -52,7 +52,7 @@ def _load_exposure(connection: Connection, keys: Collection[SeriesKey]) -> dict[
         same(observations, series, *_KEY), observations.c.exposed.is_not(None)
     )
     query = (
-        select(*series.c[_KEY], flag.limit(1).scalar_subquery().is_not(None))
+        select(series.c.subject_id, series.c.check_key, flag.limit(1).scalar_subquery().is_not(None))
         .join_from(given, series, same(series, given, *_KEY))
         .where(series.c.version > 0)
     )
