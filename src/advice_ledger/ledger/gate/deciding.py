@@ -1,20 +1,18 @@
 """Ruling on one request: step the entity, store the ruling, and queue it for a person if it needs one."""
 
 import hashlib
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from advice_ledger.errors import ConflictError
 from advice_ledger.gate import Evidence, Gate, Ruling
 from advice_ledger.gate.ruling import EntityState, Outcome
-from advice_ledger.instants import EARLIEST
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.ledger.gate import watching
 from advice_ledger.ledger.gate.configuring import audit_rate, load_gate
 from advice_ledger.ledger.gate.reviewing import add_pair
+from advice_ledger.ledger.ids import time_sorted_id
 from advice_ledger.results import Result
 from advice_ledger.store.gate import entities, policies, rulings
 from advice_ledger.store.gate.rulings import StoredRuling
@@ -114,7 +112,8 @@ def _rule(
         gate = gate.with_settings(replace(gate.settings, hold_reason=watching.BROKEN))
     ruling = gate.decide(_restore(gate, position.state, request), request.event, request.evidence)
     rate, proposes = audit_rate(head, gate.settings, broken=broken), ruling.proposed_action is not None
-    audited, ruling_id = proposes and watching.chance() < rate, _new_id(stamp.recorded_at)
+    audited = proposes and watching.chance() < rate
+    ruling_id = f"ruling-{time_sorted_id(stamp.recorded_at)}"
     bars = {each.name: getattr(gate.settings, each.name) for each in fields(gate.settings) if each.repr}
     return ruling, StoredRuling(
         id=ruling_id,
@@ -138,10 +137,6 @@ def _restore(gate: Gate, saved: EntityState | None, request: _Request) -> Entity
         return gate.start if saved is None else gate.restore(saved, saved.fingerprint)
     except ConflictError as error:
         raise ConflictError(f"entity {show(request.entity_id)}: {error}", code=error.code) from None
-
-
-def _new_id(moment: datetime) -> str:
-    return f"ruling-{(moment - EARLIEST) // timedelta(microseconds=1):016x}{secrets.token_hex(6)}"
 
 
 def _key_conflict(request: _Request) -> ConflictError:
