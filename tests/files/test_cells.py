@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from advice_ledger.batches import FIELDS
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files import converters
-from advice_ledger.files.chunks import Table, from_rows
-from advice_ledger.files.mapping import load_mapping
-from advice_ledger.files.reading import Reading
+from advice_ledger.files.formats.chunks import Table, from_rows
+from advice_ledger.files.importing import converters
+from advice_ledger.files.importing.mapping import load_mapping
+from advice_ledger.files.importing.reading import Reading
 from advice_ledger.instants import format_instant
 from advice_ledger.records import RECORD_TYPES, Kind
 from advice_ledger.values import canonical_json

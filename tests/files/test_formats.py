@@ -8,10 +8,10 @@ from datetime import UTC, date, datetime
 import pytest
 
 from advice_ledger.errors import InvalidValueError, NotFoundError
-from advice_ledger.files.frames import read_frame
-from advice_ledger.files.mapping import load_mapping
-from advice_ledger.files.reading import Reading
-from advice_ledger.files.tables import read_rows
+from advice_ledger.files.formats.frames import read_frame
+from advice_ledger.files.formats.tables import read_rows
+from advice_ledger.files.importing.mapping import load_mapping
+from advice_ledger.files.importing.reading import Reading
 from tests.support.files import HEADER, Read, as_csv, as_json_lines, read, write, write_rows, write_workbook
 
 ROWS = [

@@ -4,7 +4,7 @@ from hashlib import sha256
 import pytest
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.mapping import load_mapping
+from advice_ledger.files.importing.mapping import load_mapping
 from advice_ledger.instants import format_instant
 from tests.support.files import HEADER, read, write
 

@@ -6,8 +6,8 @@ import io
 import json
 
 from advice_ledger.batches import Batch
-from advice_ledger.files.mapping import load_mapping
-from advice_ledger.files.reading import find_files, open_reading
+from advice_ledger.files.importing.mapping import load_mapping
+from advice_ledger.files.importing.reading import find_files, open_reading
 
 HEADER = "id,subject_id,check_key,observed_at,state"
 

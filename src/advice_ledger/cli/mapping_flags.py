@@ -43,7 +43,7 @@ mapping_options = combined(
 
 def mapping_from(flags: Mapping[str, Any]) -> dict[str, Any]:
     """Return the saved mapping, if there is one, with the flags laid over it."""
-    from advice_ledger.files.mapping import read_mapping_file
+    from advice_ledger.files.importing.mapping import read_mapping_file
 
     typed = {name: value for name, value in flags.items() if value}
     saved = read_mapping_file(typed.pop("mapping")) if "mapping" in typed else {}
@@ -72,7 +72,7 @@ def _renames(texts: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _translations(texts: Sequence[str]) -> dict[str, dict[str, str]]:
-    from advice_ledger.files.fields import split_field
+    from advice_ledger.files.importing.fields import split_field
 
     translations: dict[str, dict[str, str]] = {}
     for text in texts:

@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
-from advice_ledger.files.chunks import fold
+from advice_ledger.files.formats.chunks import fold
+from advice_ledger.files.formats.tables import Row, describe_columns, find_column, read_rows
 from advice_ledger.files.gate_inputs import blaming
 from advice_ledger.files.problems import file_error
-from advice_ledger.files.tables import Row, describe_columns, find_column, read_rows
 from advice_ledger.gate import CaseGraph
 from advice_ledger.gate.trial import Proposal
 from advice_ledger.text import show

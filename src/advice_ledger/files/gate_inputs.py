@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.json_tables import parse_json
+from advice_ledger.files.formats.json_tables import parse_json
+from advice_ledger.files.formats.sources import as_text, open_source
+from advice_ledger.files.formats.tables import Row, read_rows
 from advice_ledger.files.problems import BadRowsError, file_error
-from advice_ledger.files.sources import as_text, open_source
-from advice_ledger.files.tables import Row, read_rows
 from advice_ledger.gate import PastCase
 from advice_ledger.values import canonical_json
 

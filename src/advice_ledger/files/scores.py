@@ -4,10 +4,10 @@ from pathlib import Path
 
 from advice_ledger.analysis.ranking import RankedScore
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.cells import cell_text, plain
-from advice_ledger.files.numerals import NumberReader
+from advice_ledger.files.formats.tables import Row, describe_columns, find_column, read_rows
+from advice_ledger.files.parsing.cells import cell_text, plain
+from advice_ledger.files.parsing.numerals import NumberReader
 from advice_ledger.files.problems import file_error
-from advice_ledger.files.tables import Row, describe_columns, find_column, read_rows
 from advice_ledger.text import show
 
 _UNUSABLE = frozenset({"nan", "inf", "infinity"})

@@ -7,11 +7,11 @@ from typing import Unpack
 
 from advice_ledger.analysis.grading.filters import GradeFilters
 from advice_ledger.files.grade_reports import write_grade_report
+from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.ledger import transfer
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.ledger.grades import GradeMethods
 from advice_ledger.ledger.import_run import Progress
-from advice_ledger.ledger.importing import PathLike, _check_path
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
 
@@ -40,7 +40,7 @@ class ExportMethods(HasContext):
 
         Tokens and webhooks stay behind. `progress` hears how many rows are done so far.
         """
-        folder = Path(_check_path(path))
+        folder = Path(check_path(path))
         manifest = transfer.export(self._context, folder, progress)
         records = sum(transfer.count_records(manifest).values())
         return Exported(path=str(folder), records=records, rows=sum(each.rows for each in manifest.tables))
@@ -51,7 +51,7 @@ class ExportMethods(HasContext):
         If the ledger holds exactly that export, nothing is added. If it holds anything else, that is a
         `ConflictError`.
         """
-        manifest, loaded = transfer.restore(self._context, Path(_check_path(path)), progress)
+        manifest, loaded = transfer.restore(self._context, Path(check_path(path)), progress)
         counts = transfer.count_records(manifest)
         if not loaded:
             return Restored(added=0, duplicates=sum(counts.values()), added_by_kind={})
@@ -67,4 +67,4 @@ class ExportMethods(HasContext):
     ) -> int:
         """Write what `grades` returns to a `.csv` or `.xlsx` file, and return how many there were."""
         found = GradeMethods(self._context).iter_grades(after=after, limit=limit, **filters)
-        return write_grade_report(Path(_check_path(path)), found)
+        return write_grade_report(Path(check_path(path)), found)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from advice_ledger.batches import Batch
 from advice_ledger.errors import LedgerError
+from advice_ledger.files.importing.reading import Reading
+from advice_ledger.files.importing.rejects import Rejects
 from advice_ledger.files.problems import MAX_PROBLEMS, BadRowsError, Problem, describe_problems
-from advice_ledger.files.reading import Reading
-from advice_ledger.files.rejects import Rejects
 from advice_ledger.ledger.context import Context
 from advice_ledger.ledger.import_warnings import Touched
 from advice_ledger.records import Kind

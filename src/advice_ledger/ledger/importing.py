@@ -1,6 +1,5 @@
 """Importing files and data frames."""
 
-import os
 import tempfile
 from collections.abc import Iterable
 from contextlib import closing
@@ -9,20 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
-from advice_ledger.files.export_manifest import MANIFEST_NAME
-from advice_ledger.files.frames import read_frame
-from advice_ledger.files.mapping import MappingLike, load_mapping
+from advice_ledger.files.exports.manifest import MANIFEST_NAME
+from advice_ledger.files.formats.frames import read_frame
+from advice_ledger.files.importing.mapping import MappingLike, load_mapping
+from advice_ledger.files.importing.reading import Reading, find_files, open_reading
+from advice_ledger.files.importing.rejects import check_rejects_path
+from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.files.problems import file_error
-from advice_ledger.files.reading import Reading, find_files, open_reading
-from advice_ledger.files.rejects import check_rejects_path
 from advice_ledger.ledger.context import Context, HasContext
+from advice_ledger.ledger.exporting import ExportMethods
 from advice_ledger.ledger.import_run import Imported, ImportRun, Progress, RunOptions
 from advice_ledger.records import Kind
 from advice_ledger.store.database import Database
-from advice_ledger.text import show
 from advice_ledger.values import check_integer
-
-PathLike = str | os.PathLike[str]
 
 
 class ImportMethods(HasContext):
@@ -76,8 +74,6 @@ class ImportMethods(HasContext):
 
 
 def _restore(context: Context, folder: str, progress: Progress | None) -> Imported:
-    from advice_ledger.ledger.exporting import ExportMethods  # which imports this module
-
     restored = ExportMethods(context).restore(folder, progress=progress)
     return Imported(
         added=restored.added, duplicates=restored.duplicates, added_by_kind=restored.added_by_kind
@@ -100,7 +96,7 @@ def _options(
 ) -> RunOptions:
     return RunOptions(
         dry_run=dry_run,
-        rejects=None if rejects is None else Path(_check_path(rejects)),
+        rejects=None if rejects is None else Path(check_path(rejects)),
         commit_every=None
         if commit_every is None
         else check_integer(commit_every, "commit_every", minimum=1, maximum=10**12),
@@ -116,15 +112,7 @@ def _check_paths(paths: Iterable[PathLike | Iterable[PathLike]]) -> list[str]:
         several = (
             isinstance(each, Iterable) and not isinstance(each, str | bytes) and not hasattr(each, "read")
         )
-        checked += [_check_path(path) for path in (each if several else [each])]  # type: ignore[union-attr]
+        checked += [check_path(path) for path in (each if several else [each])]  # type: ignore[union-attr]
     if not checked:
         raise InvalidValueError("give at least one file or folder to import")
     return checked
-
-
-def _check_path(path: object) -> str:
-    if not isinstance(path, str | os.PathLike) or not isinstance(text := os.fspath(path), str):
-        raise InvalidTypeError(f"expected the path of a file or folder, not {show(path)}")
-    if not text or "\0" in text:
-        raise InvalidValueError(f"{show(text)} is not a path")
-    return text

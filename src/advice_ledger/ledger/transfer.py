@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from advice_ledger import __version__
 from advice_ledger.errors import ConflictError, SchemaError
-from advice_ledger.files import export_reading, export_writing
-from advice_ledger.files.export_manifest import (
+from advice_ledger.files.exports import reading, writing
+from advice_ledger.files.exports.manifest import (
     MANIFEST_NAME,
     Manifest,
     TableFile,
     check_tables,
     read_manifest,
 )
-from advice_ledger.files.export_writing import Rows
+from advice_ledger.files.exports.writing import Rows
 from advice_ledger.files.problems import file_error
 from advice_ledger.files.publishing import new_folder
 from advice_ledger.ledger.context import Context
@@ -57,11 +57,11 @@ def export(context: Context, folder: Path, progress: Progress | None) -> Manifes
         with new_folder(folder, last=MANIFEST_NAME) as draft:
             for name, layout in dumping.layouts().items():
                 with closing(dumping.dump_rows(connection, name)) as batches:
-                    tables.append(export_writing.write_table(draft, name, layout, meter.counting(batches)))
+                    tables.append(writing.write_table(draft, name, layout, meter.counting(batches)))
             manifest = Manifest(
                 schema_revision=REVISIONS[-1], release=__version__, exported_at=started, tables=tuple(tables)
             )
-            export_writing.write_manifest(draft, manifest)
+            writing.write_manifest(draft, manifest)
     return manifest
 
 
@@ -117,12 +117,12 @@ def _upgraded(context: Context, folder: Path, manifest: Manifest) -> Iterator[Pa
 
 def _verify(folder: Path, manifest: Manifest) -> None:
     for table in manifest.tables:
-        export_reading.verify_table(folder, table)
+        reading.verify_table(folder, table)
 
 
 def _load(connection: "Connection", folder: Path, manifest: Manifest, meter: _Meter) -> None:
     for table in manifest.tables:
-        for lines in export_reading.read_table(folder, table):
+        for lines in reading.read_table(folder, table):
             try:
                 dumping.load_rows(connection, table.name, dict(table.columns), lines.columns)
             except dumping.RowsRefusedError as error:
@@ -135,6 +135,5 @@ def _holds(connection: "Connection", tables: Iterable[TableFile]) -> bool:
     """Whether exporting the ledger would give these very files."""
     smallest_first = sorted(tables, key=lambda table: table.rows)
     return all(dumping.count_rows(connection, each.name) == each.rows for each in smallest_first) and all(
-        export_writing.checksum(dumping.dump_rows(connection, each.name)) == each.sha256
-        for each in smallest_first
+        writing.checksum(dumping.dump_rows(connection, each.name)) == each.sha256 for each in smallest_first
     )

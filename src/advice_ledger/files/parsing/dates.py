@@ -9,7 +9,7 @@ from operator import methodcaller
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.cells import cell_text, is_missing, plain
+from advice_ledger.files.parsing.cells import cell_text, is_missing, plain
 from advice_ledger.instants import parse_instant
 from advice_ledger.text import show, suggest
 

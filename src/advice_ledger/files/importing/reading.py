@@ -7,15 +7,15 @@ from pathlib import Path
 
 from advice_ledger.batches import FIELDS, Batch
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.chunks import Table, fold, header_score
-from advice_ledger.files.ids import with_ids
-from advice_ledger.files.layouts import find_kind, kind_in_name
-from advice_ledger.files.mapping import ALL_FIELDS, FileMapping
-from advice_ledger.files.panels import Panel
+from advice_ledger.files.formats.chunks import Table, fold, header_score
+from advice_ledger.files.formats.tables import SUFFIXES, describe_columns, open_tables, split_name
+from advice_ledger.files.importing.ids import with_ids
+from advice_ledger.files.importing.layouts import find_kind, kind_in_name
+from advice_ledger.files.importing.mapping import ALL_FIELDS, FileMapping
+from advice_ledger.files.importing.panels import Panel
+from advice_ledger.files.importing.rejects import as_it_came
+from advice_ledger.files.importing.rows import TableReader, without_lines
 from advice_ledger.files.problems import Problem, file_error
-from advice_ledger.files.rejects import as_it_came
-from advice_ledger.files.rows import TableReader, without_lines
-from advice_ledger.files.tables import SUFFIXES, describe_columns, open_tables, split_name
 from advice_ledger.records import Kind
 from advice_ledger.text import listed, printable, show
 

@@ -7,14 +7,20 @@ from itertools import compress, repeat
 from typing import Any
 
 from advice_ledger.batches import FIELDS, Batch
-from advice_ledger.files.cells import cell_text, is_missing
-from advice_ledger.files.chunks import Cells, Chunk, Table
-from advice_ledger.files.converters import Converter
-from advice_ledger.files.doubts import Doubts
-from advice_ledger.files.fields import DEFAULTS, Warn, field_converter, number_converter, part_converter
-from advice_ledger.files.layouts import REQUIRED, Layout, find_layouts
-from advice_ledger.files.mapping import FileMapping, Rule
-from advice_ledger.files.metadata import MetadataReader, column_at_fault
+from advice_ledger.files.formats.chunks import Cells, Chunk, Table
+from advice_ledger.files.importing.converters import Converter
+from advice_ledger.files.importing.doubts import Doubts
+from advice_ledger.files.importing.fields import (
+    DEFAULTS,
+    Warn,
+    field_converter,
+    number_converter,
+    part_converter,
+)
+from advice_ledger.files.importing.layouts import REQUIRED, Layout, find_layouts
+from advice_ledger.files.importing.mapping import FileMapping, Rule
+from advice_ledger.files.importing.metadata import MetadataReader, column_at_fault
+from advice_ledger.files.parsing.cells import cell_text, is_missing
 from advice_ledger.files.problems import Problem
 from advice_ledger.records import Kind, State
 from advice_ledger.text import show

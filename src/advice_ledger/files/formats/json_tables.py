@@ -9,9 +9,9 @@ from itertools import count, islice
 from typing import Any
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.chunks import CHUNK_ROWS, MAX_COLUMNS, Chunk, Table, header_score
+from advice_ledger.files.formats.chunks import CHUNK_ROWS, MAX_COLUMNS, Chunk, Table, header_score
+from advice_ledger.files.formats.sources import MAX_LINE_CHARACTERS, TextSource
 from advice_ledger.files.problems import Problem, file_error
-from advice_ledger.files.sources import MAX_LINE_CHARACTERS, TextSource
 from advice_ledger.text import show
 from advice_ledger.values import MAX_METADATA_DEPTH
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from advice_ledger.files.export_manifest import MANIFEST_NAME, Manifest, TableFile, table_path
+from advice_ledger.files.exports.manifest import MANIFEST_NAME, Manifest, TableFile, table_path
 
 Rows = Sequence[Sequence[Any]]
 

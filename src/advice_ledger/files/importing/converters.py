@@ -7,7 +7,7 @@ from types import NoneType
 from typing import Any
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.chunks import Cells
+from advice_ledger.files.formats.chunks import Cells
 
 _MEMO_BYTES = 6 * 1024 * 1024
 _BYTES_PER_ENTRY = 160

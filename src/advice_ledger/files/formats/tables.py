@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.cells import read_boolean, read_text
-from advice_ledger.files.chunks import Table, fold, header_score, is_empty
-from advice_ledger.files.dates import DateReader
-from advice_ledger.files.delimited import read_delimited
-from advice_ledger.files.frames import read_parquet
-from advice_ledger.files.json_tables import read_json
-from advice_ledger.files.numerals import NumberReader
+from advice_ledger.files.formats.chunks import Table, fold, header_score, is_empty
+from advice_ledger.files.formats.delimited import read_delimited
+from advice_ledger.files.formats.frames import read_parquet
+from advice_ledger.files.formats.json_tables import read_json
+from advice_ledger.files.formats.sheets import read_workbook
+from advice_ledger.files.formats.sources import Source, as_text, open_source
+from advice_ledger.files.parsing.cells import read_boolean, read_text
+from advice_ledger.files.parsing.dates import DateReader
+from advice_ledger.files.parsing.numerals import NumberReader
 from advice_ledger.files.problems import BadRowsError, Problem, file_error
-from advice_ledger.files.sheets import read_workbook
-from advice_ledger.files.sources import Source, as_text, open_source
 from advice_ledger.text import listed, show
 
 JSON_LINES = {".jsonl", ".ndjson"}

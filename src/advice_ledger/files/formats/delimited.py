@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import IO
 
-from advice_ledger.files.chunks import (
+from advice_ledger.files.formats.chunks import (
     MAX_HEADER_LINE,
     Chunk,
     Table,
@@ -18,8 +18,8 @@ from advice_ledger.files.chunks import (
     from_rows,
     header_score,
 )
+from advice_ledger.files.formats.sources import TextSource
 from advice_ledger.files.problems import Problem, file_error
-from advice_ledger.files.sources import TextSource
 from advice_ledger.text import plural, show
 
 _SEPARATORS = ",;\t|"

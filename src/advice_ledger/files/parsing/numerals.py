@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import chain
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.cells import is_missing, plain
+from advice_ledger.files.parsing.cells import is_missing, plain
 from advice_ledger.text import show
 from advice_ledger.values import check_number
 

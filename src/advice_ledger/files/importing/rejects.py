@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from advice_ledger.files.cells import cell_text
-from advice_ledger.files.chunks import Chunk, Table
+from advice_ledger.files.formats.chunks import Chunk, Table
+from advice_ledger.files.formats.tables import JSON_LINES, SUFFIXES
 from advice_ledger.files.formulas import defused, undefused
-from advice_ledger.files.layouts import REJECT_COLUMNS
+from advice_ledger.files.importing.layouts import REJECT_COLUMNS
+from advice_ledger.files.parsing.cells import cell_text
 from advice_ledger.files.problems import MAX_PROBLEMS, Problem, file_error
-from advice_ledger.files.tables import JSON_LINES, SUFFIXES
 
 
 def check_rejects_path(path: Path, inputs: Iterable[str | Path]) -> None:

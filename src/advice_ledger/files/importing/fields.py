@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.cells import cell_text, plain, read_boolean, read_text, read_word
-from advice_ledger.files.chunks import fold
-from advice_ledger.files.converters import Converter, ReadMany, ReadOne
-from advice_ledger.files.dates import read_standard
-from advice_ledger.files.mapping import ALL_FIELDS, FileMapping
-from advice_ledger.files.numerals import NumberReader
+from advice_ledger.files.formats.chunks import fold
+from advice_ledger.files.importing.converters import Converter, ReadMany, ReadOne
+from advice_ledger.files.importing.mapping import ALL_FIELDS, FileMapping
+from advice_ledger.files.parsing.cells import cell_text, plain, read_boolean, read_text, read_word
+from advice_ledger.files.parsing.dates import read_standard
+from advice_ledger.files.parsing.numerals import NumberReader
 from advice_ledger.records import Basis, Resolution, State, Status
 from advice_ledger.text import show
 from advice_ledger.values import MAX_KEY_BYTES, check_id, check_name, check_share, check_text

@@ -7,7 +7,7 @@ from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
-from advice_ledger.files.cells import Uncomputed
+from advice_ledger.files.parsing.cells import Uncomputed
 
 _SUSPECT = re.compile(rb"""t=["']e["']|f>(?:<(?:\w+:)?v ?/>|<v></v>|</c>)""")
 _BLOCK_BYTES = 1024 * 1024

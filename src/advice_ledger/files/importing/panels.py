@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from advice_ledger.batches import FIELDS, Batch
-from advice_ledger.files.chunks import Chunk, from_rows
-from advice_ledger.files.mapping import FileMapping
+from advice_ledger.files.formats.chunks import Chunk, from_rows
+from advice_ledger.files.importing.mapping import FileMapping
+from advice_ledger.files.importing.rows import TableReader
 from advice_ledger.files.problems import file_error
-from advice_ledger.files.rows import TableReader
 from advice_ledger.instants import EARLIEST, format_instant
 from advice_ledger.records import Kind, Status
 from advice_ledger.text import plural, show

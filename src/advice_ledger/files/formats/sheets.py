@@ -8,8 +8,7 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 from advice_ledger.extras import needs_extra
-from advice_ledger.files.cells import cell_text
-from advice_ledger.files.chunks import (
+from advice_ledger.files.formats.chunks import (
     CHUNK_ROWS,
     MAX_HEADER_LINE,
     Chunk,
@@ -20,9 +19,10 @@ from advice_ledger.files.chunks import (
     header_score,
     is_empty,
 )
+from advice_ledger.files.formats.sheet_errors import uncomputed_cells
+from advice_ledger.files.formats.sources import Source
+from advice_ledger.files.parsing.cells import cell_text
 from advice_ledger.files.problems import file_error
-from advice_ledger.files.sheet_errors import uncomputed_cells
-from advice_ledger.files.sources import Source
 from advice_ledger.text import listed, show
 
 MAX_SHEET_CELLS = 50_000_000

@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from advice_ledger.batches import FIELDS
-from advice_ledger.files.cells import plain
-from advice_ledger.files.chunks import UNNAMED, Chunk, Table, fold, is_empty
-from advice_ledger.files.fields import Warn
-from advice_ledger.files.layouts import JUDGMENTS, Layout
-from advice_ledger.files.mapping import FileMapping
-from advice_ledger.files.numerals import possible_thousands
+from advice_ledger.files.formats.chunks import UNNAMED, Chunk, Table, fold, is_empty
+from advice_ledger.files.importing.fields import Warn
+from advice_ledger.files.importing.layouts import JUDGMENTS, Layout
+from advice_ledger.files.importing.mapping import FileMapping
+from advice_ledger.files.parsing.cells import plain
+from advice_ledger.files.parsing.numerals import possible_thousands
 from advice_ledger.records import Kind
 from advice_ledger.text import show
 

@@ -6,9 +6,17 @@ from typing import Any
 
 from advice_ledger.errors import InvalidTypeError, LedgerError
 from advice_ledger.extras import needs_extra
-from advice_ledger.files.chunks import CHUNK_ROWS, Cells, Chunk, Table, column_names, from_rows, is_empty
+from advice_ledger.files.formats.chunks import (
+    CHUNK_ROWS,
+    Cells,
+    Chunk,
+    Table,
+    column_names,
+    from_rows,
+    is_empty,
+)
+from advice_ledger.files.formats.sources import Source
 from advice_ledger.files.problems import file_error
-from advice_ledger.files.sources import Source
 from advice_ledger.text import show
 
 _FRAME = "data frame"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from advice_ledger.batches import FIELDS
-from advice_ledger.files.chunks import UNNAMED, Table, fold
-from advice_ledger.files.mapping import PLACEHOLDER, FileMapping, Rule
+from advice_ledger.files.formats.chunks import UNNAMED, Table, fold
+from advice_ledger.files.formats.tables import describe_columns, find_column
+from advice_ledger.files.importing.mapping import PLACEHOLDER, FileMapping, Rule
 from advice_ledger.files.problems import file_error
-from advice_ledger.files.tables import describe_columns, find_column
 from advice_ledger.records import RECORD_TYPES, Kind
 from advice_ledger.text import listed, show
 

@@ -12,7 +12,7 @@ from types import NoneType
 from typing import IO, Any, NamedTuple
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.export_manifest import TableFile
+from advice_ledger.files.exports.manifest import TableFile
 from advice_ledger.files.problems import file_error
 from advice_ledger.text import plural, show
 from advice_ledger.values import check_text

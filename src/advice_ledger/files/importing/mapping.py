@@ -10,10 +10,10 @@ from typing import Any
 
 from advice_ledger.batches import FIELDS
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
-from advice_ledger.files.chunks import fold
-from advice_ledger.files.dates import DateReader, find_zone
+from advice_ledger.files.formats.chunks import fold
+from advice_ledger.files.formats.sources import as_text, check_encoding, open_source
+from advice_ledger.files.parsing.dates import DateReader, find_zone
 from advice_ledger.files.problems import file_error
-from advice_ledger.files.sources import as_text, check_encoding, open_source
 from advice_ledger.records import Kind
 from advice_ledger.text import listed, show, suggest
 from advice_ledger.values import check_boolean, check_items, check_text, check_word, convert, set_fields

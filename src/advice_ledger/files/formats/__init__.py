@@ -1,0 +1,1 @@
+"""Each format of file, and data frames, read into one shape of table."""

@@ -1,0 +1,1 @@
+"""From tables to batches of records, by the user's mapping."""

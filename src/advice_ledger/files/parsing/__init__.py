@@ -1,0 +1,1 @@
+"""Single cells as people type them: text, words, numbers and dates."""
