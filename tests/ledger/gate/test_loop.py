@@ -1,6 +1,8 @@
 """The closed loop: holds and audits go to a person, and their outcomes certify or stop the gate."""
 
+import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -165,18 +167,40 @@ def test_nothing_but_learning_mends_a_broken_certificate(ledger, gate, propose, 
     assert (propose().outcome, gate.policy("fraud").watch.broken) == ("hold", True)
 
 
-def test_with_many_audits_only_some_rulings_read_them_all(ledger, propose, certify, monkeypatch):
+@pytest.mark.parametrize("door", ["fill_in", "add", "import", "correct", "retract, then correct"])
+def test_the_very_next_ruling_is_held_whichever_way_the_breaking_outcome_came(
+    ledger, propose, certify, tmp_path, door
+):
     certify(audit_rate=1)
-    for ruling in [propose(), propose()]:
-        ledger.fill_in(ruling.pair_id, later_outcome="approve")
-    monkeypatch.setattr(watching, "_ALWAYS_READ_UP_TO", 1)
+    ledger.fill_in(propose().id, later_outcome="approve")
+    wrong = replace(pair_of(ledger, propose()), later_outcome="approve")
+    if door == "retract, then correct":
+        ledger.retract("pair", wrong.id, reason="in doubt")
+    assert propose().outcome == "act"
 
-    outcomes = []
-    for draw in (0.9, 0.01, 0.9):
-        monkeypatch.setattr(watching, "chance", lambda draw=draw: draw)
-        outcomes.append(propose().outcome)
+    if door == "fill_in":
+        ledger.fill_in(wrong.id, later_outcome="approve")
+    elif door == "add":
+        ledger.add(wrong)
+    elif door == "import":
+        (tmp_path / "pairs.jsonl").write_text(json.dumps(wrong.to_dict()))
+        ledger.import_files(tmp_path / "pairs.jsonl")
+    else:
+        ledger.correct(wrong, reason="now known")
 
-    assert outcomes == ["act", "hold", "hold"]
+    assert propose().outcome == "hold"
+
+
+def test_unchanged_outcomes_are_not_read_again_for_every_ruling(ledger, propose, certify, monkeypatch):
+    certify(audit_rate=1)
+    ledger.fill_in(propose().id, later_outcome="block")
+    reading = Mock(wraps=watching.read_watch)
+    monkeypatch.setattr(watching, "read_watch", reading)
+
+    for _ in range(5):
+        propose()
+
+    assert reading.call_count in (1, 2)  # the second if a new minute began
 
 
 def test_changing_a_bar_by_hand_gives_up_the_certificate_but_a_pause_does_not(gate, propose, certify):

@@ -107,7 +107,7 @@ def _rule(
     connection: "Connection", request: _Request, position: entities.Position, stamp: Stamp
 ) -> tuple[Ruling, StoredRuling]:
     head = policies.require_head(connection, request.policy)
-    gate, broken = load_gate(connection, head), watching.must_stop(connection, head, stamp)
+    gate, broken = load_gate(connection, head), watching.check_certificate(connection, head, stamp)
     if broken:
         gate = gate.with_settings(replace(gate.settings, hold_reason=watching.BROKEN))
     ruling = gate.decide(_restore(gate, position.state, request), request.event, request.evidence)

@@ -1,6 +1,7 @@
 """Watching a stored certificate, and stopping the gate when it breaks."""
 
 import random
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,10 +15,8 @@ if TYPE_CHECKING:
 
 BROKEN = "audits found more wrong acts than the certificate allows, so the settings must be learned again"
 
-# Outcomes reach pairs by many doors, so the watch reads them all afresh. Once they are many, only some
-# rulings pay for that; at the default audit rate it is still about one reading for each new outcome.
-_ALWAYS_READ_UP_TO = 1000
-_SHARE_READ_BEYOND = 0.05
+# By policy, the outcomes under which this process last found its certificate whole.
+_found_whole: dict[str, Hashable] = {}
 
 # Not the shared generator, which an application may seed, and forked workers would then all repeat.
 chance = random.SystemRandom().random
@@ -32,19 +31,20 @@ def read_watch(connection: "Connection", head: PolicyHead) -> Watch | None:
 
 
 def check_certificate(connection: "Connection", head: PolicyHead, stamp: Stamp) -> bool:
-    """Return whether the certificate is broken, and put that on record the first time."""
+    """Return whether the certificate is broken, and put that on record the first time.
+
+    Outcomes reach pairs by many doors, so every ruling asks. They are read again only after a change.
+    """
     if head.alarmed or head.certificate is None:
         return head.alarmed
+    # An erasure or a rollback can bring an old mark back, so none is trusted beyond the minute.
+    minute = stamp.recorded_at.replace(second=0, microsecond=0)
+    mark = head.certificate, minute, audits.load_change_mark(connection, head.name, head.certificate.version)
+    if _found_whole.get(head.name) == mark:
+        return False
     watch = read_watch(connection, head)
     if watch is None or not watch.broken:
+        _found_whole[head.name] = mark
         return False
     policies.raise_alarm(connection, head.name, head.certificate, stamp)
     return True
-
-
-def must_stop(connection: "Connection", head: PolicyHead, stamp: Stamp) -> bool:
-    """Like `check_certificate`, at a cost that every ruling can bear."""
-    if head.alarmed or head.certificate is None:
-        return head.alarmed
-    many = audits.has_more_acts_than(connection, head.name, head.certificate.version, _ALWAYS_READ_UP_TO)
-    return (not many or chance() < _SHARE_READ_BEYOND) and check_certificate(connection, head, stamp)
