@@ -123,6 +123,25 @@ def test_a_policy_that_would_exhaust_the_machine_is_refused(policy):
         Gate.from_policy(policy)
 
 
+def test_thousands_of_actions_in_each_of_thousands_of_states_are_refused():
+    many_states = "(test(a)|test(b))*;test(a)" + ";(test(a)|test(b))" * 10
+    many_actions = "|".join(f"test(a);act(x{number})" for number in range(2000))
+
+    with pytest.raises(InvalidValueError, match="actions in all"):
+        Gate.from_policy(f"{many_states}|(test(a)|test(b))*;({many_actions})")
+
+
+@pytest.mark.parametrize("name", ["नमस्ते", "cafe\u0301", "承認"])
+def test_a_name_can_be_in_any_script(name):
+    assert Gate.from_policy(f"test({name}) ; act({name})").proposes("s0", name) == name
+
+
+@pytest.mark.parametrize("name", ["\u3164", "a\u202eb", "a€"])
+def test_a_name_that_is_invisible_or_not_a_word_is_refused_at_its_place(name):
+    with pytest.raises(InvalidValueError, match="line 2, column 5: expected"):
+        Gate.from_policy(f"test(a) ;\nact({name})")
+
+
 def test_a_policy_of_thousands_of_optional_steps_compiles():
     assert len(compile_policy(";".join(["test(a)*"] * 7000)).states) == 2
 

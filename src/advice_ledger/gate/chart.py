@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
@@ -114,7 +115,7 @@ class Chart(Result):
             (each.name, each.action, each.rival_actions, each.priority, each.environment)
             for each in self.states
         )
-        arrows = sorted(self.arrows, key=lambda arrow: (arrow.source, arrow.event))
+        arrows = sorted(self.arrows, key=itemgetter(0, 1))
         return canonical_json({"start": self.start, "states": states, "arrows": arrows})
 
 
@@ -129,6 +130,8 @@ def check_size(*, states: int, arrows: int) -> None:
 
 def _to_arrow(given: object) -> Arrow:
     match given:
+        case Arrow():  # only the compiler and other charts make these
+            return given
         case [str(source), str(event), str(target)]:
             return Arrow(source, event, target)
         case {"source": str(source), "event": str(event), "target": str(target), **others} if not others:

@@ -6,16 +6,18 @@ A state is the set of tests that the last event may have matched, which is how b
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+from advice_ledger.errors import InvalidValueError
 from advice_ledger.gate.chart import Arrow, Chart, ChartState, check_size
 
 if TYPE_CHECKING:
     from lark import Token, Tree
 
 _START = 1  # position 0 stands before the text
+_MAX_ACTIONS = 250_000  # only branches that merge by the thousand come near it
 _BLOCK_BITS = 128
 _BLOCK = (1 << _BLOCK_BITS) - 1
 
@@ -66,6 +68,14 @@ class _Positions:
             following |= self._after_block[offset, block]
         return following
 
+    def by_event(self, tests: int) -> Iterator[tuple[str, int]]:
+        """Split tests by the event that they wait for, in the order of the text."""
+        while tests:
+            event = self.names[(tests & -tests).bit_length() - 1]
+            alike = tests & self.tests_of[event]
+            tests ^= alike
+            yield event, alike
+
     def first_stray_act(self) -> "Token | None":
         strays = self.after(_START | self.acts) & self.acts
         return self._keywords[next(_members(strays))] if strays else None
@@ -107,20 +117,28 @@ def _to_chart(positions: _Positions) -> Chart:
     names, waiting = {_START: "s0"}, [_START]
     states: list[ChartState] = []
     arrows: list[Arrow] = []
-    for matched in waiting:  # it grows as states are found, so they are numbered breadth first
-        following = positions.after(matched)
-        acts = following & positions.acts
-        states.append(_state(names[matched], [positions.names[each] for each in _members(acts)]))
-        tests = following & ~acts | positions.after(acts)
-        while tests:
-            event = positions.names[next(_members(tests))]
-            target = tests & positions.tests_of[event]
-            tests ^= target
+    actions = 0
+
+    @cache  # in a wide loop, every state has the same ways out
+    def ways_out(tests: int) -> list[tuple[str, str]]:
+        found = []
+        for event, target in positions.by_event(tests):
             if target not in names:
                 names[target] = f"s{len(names)}"
                 waiting.append(target)
-            arrows.append(Arrow(names[matched], event, names[target]))
+            found.append((event, names[target]))
+        return found
+
+    for matched in waiting:  # it grows as states are found, so they are numbered breadth first
+        name, following = names[matched], positions.after(matched)
+        acts = following & positions.acts
+        states.append(_state(name, [positions.names[each] for each in _members(acts)]))
+        arrows += [Arrow(name, *way) for way in ways_out(following & ~acts | positions.after(acts))]
         check_size(states=len(names), arrows=len(arrows))
+        if (actions := actions + acts.bit_count()) > _MAX_ACTIONS:
+            raise InvalidValueError(
+                f"the policy's states propose more than {_MAX_ACTIONS:,} actions in all, which is the limit"
+            )
     return Chart(states=states, arrows=arrows)
 
 

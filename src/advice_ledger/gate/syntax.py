@@ -1,11 +1,13 @@
 """Reading a policy's text. Importing this module loads lark, so it is imported where it is used."""
 
+import re
+import unicodedata
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.text import listed, show
+from advice_ledger.text import is_blank, listed, show
 from advice_ledger.values import MAX_KEY_BYTES, check_text
 
 MAX_POLICY_BYTES = 64 * 1024
@@ -26,7 +28,7 @@ _GRAMMAR = r"""
     _STAR: "*"
     _THEN: ";"
     _OR: "|"
-    NAME: /\w[\w.:-]*/
+    NAME: /\w([\w.:-]|[^\x00-\x7f\s])*/
     %ignore /\s+/
 """
 
@@ -71,9 +73,20 @@ def _check_limits(text: str) -> None:
         opens_group = token.type == "_OPEN" and previous not in ("_TEST", "ACT")
         if opens_group and depth > MAX_NESTING:
             raise syntax_error(token, f"brackets are nested more than {MAX_NESTING} deep, which is the limit")
-        if len(token.encode()) > MAX_KEY_BYTES:
-            raise syntax_error(token, f"a name can be at most {MAX_KEY_BYTES} bytes long")
+        if token.type == "NAME":
+            _check_name(token)
         previous = token.type
+
+
+def _check_name(name: Token) -> None:
+    if len(name.encode()) > MAX_KEY_BYTES:
+        raise syntax_error(name, f"a name can be at most {MAX_KEY_BYTES} bytes long")
+    if is_blank(name):
+        raise syntax_error(name, "expected a name that can be seen")
+    # Many scripts need combining marks, for which `re` has no class, so the grammar lets more through.
+    for character in re.findall(r"[^\w.:-]", name):
+        if not unicodedata.category(character).startswith("M"):
+            raise syntax_error(name, f"expected letters and digits in a name, not {show(character)}")
 
 
 def _first_fault(text: str) -> InvalidValueError:
