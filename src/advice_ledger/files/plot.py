@@ -31,11 +31,11 @@ def save_reliability_plot(result: PairCalibration, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix not in _FORMATS:
         raise InvalidValueError(f"the plot's name must end in .png, .svg or .pdf, not {show(path.name)}")
-    if not result.sample_count:
-        raise InvalidValueError(f"there is nothing to plot. {describe_rows(result)}")
     with needs_extra("plot", "drawing a plot"):
         import matplotlib
         from matplotlib.figure import Figure
+    if not result.sample_count:
+        raise InvalidValueError(f"there is nothing to plot. {describe_rows(result)}")
 
     picture = io.BytesIO()  # so that a failure leaves an earlier file whole
     # A source's name is text: a $ in it starts no formula, and a letter that the font lacks is no fault.
