@@ -4,9 +4,7 @@ It uses temporary SQLite files, and scratch databases on the PostgreSQL server t
 """
 
 import itertools
-import statistics
 import tempfile
-import time
 from contextlib import ExitStack
 from functools import partial
 
@@ -16,9 +14,10 @@ from advice_ledger import Ledger
 from advice_ledger.store.engines import make_engine
 from advice_ledger.store.sql import chunks
 from advice_ledger.store.tables.gate import rulings
-from advice_ledger.store.tables.records import pairs
+from advice_ledger.store.tables.records import pairs, retractions
 from benchmarks.gate_speed import CASE
 from benchmarks.gate_world import POLICY
+from benchmarks.timing import median_seconds
 from tests.support import postgres
 
 SIZES = (2000, 200_000)
@@ -38,6 +37,7 @@ def fill(ledger, url, size):
     with engine.begin() as connection:
         ruling = connection.execute(select(rulings)).one()._asdict()
         pair = connection.execute(select(pairs).where(pairs.c.revision == 2)).one()._asdict()
+        retraction = connection.execute(select(retractions)).one()._asdict()
         for numbers in chunks(range(size)):
             copies = [
                 ruling
@@ -45,9 +45,10 @@ def fill(ledger, url, size):
                 for n in numbers
             ]
             connection.execute(rulings.insert(), copies)
-            connection.execute(
-                pairs.insert(), [pair | {"id": each["id"]} for each in copies if each["audited"]]
-            )
+            for table, row in ((pairs, pair), (retractions, retraction)):
+                connection.execute(
+                    table.insert(), [row | {"id": each["id"]} for each in copies if each["audited"]]
+                )
         connection.exec_driver_sql("ANALYZE")
     engine.dispose()
 
@@ -64,22 +65,13 @@ def tasks(gate):
     }
 
 
-def mean_milliseconds(sides, calls=100):
-    seconds = [[] for _ in sides]
-    for _ in range(calls):
-        for side, taken in zip(sides, seconds, strict=True):
-            started = time.perf_counter()
-            side()
-            taken.append(time.perf_counter() - started)
-    return [statistics.fmean(taken) * 1000 for taken in seconds]
-
-
 def compare(database, urls):
     with Ledger.open(urls[0]) as short, Ledger.open(urls[1]) as long:
         for ledger, url, size in zip((short, long), urls, SIZES, strict=True):
             fill(ledger, url, size)
         for (name, few), many in zip(tasks(short.gate).items(), tasks(long.gate).values(), strict=True):
-            small, large = mean_milliseconds([few, many])
+            seconds = median_seconds({"few": few, "many": many}, rounds=100)
+            small, large = (each * 1000 for each in seconds.values())
             print(f"{database}, {name}: {small:.1f} ms, then {large:.1f} ms ({large / small:.2f} times)")
 
 

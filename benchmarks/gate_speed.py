@@ -2,12 +2,13 @@
 
 import math
 import random
-import time
 from bisect import bisect_left
 
 from advice_ledger.gate import Evidence, Gate, learn_settings
 from benchmarks.gate_world import POLICY, World
+from benchmarks.timing import median_seconds
 
+CALLS = 1000
 CASE = {
     "n": 40,
     "density": 0.6,
@@ -27,16 +28,14 @@ def bare_checks(n, density, cutoff, degree, agreement, support, score, sorted_sc
     return strong and width < 0.5 and abs(density - cutoff) > width and p > 0.1 and support >= 0.5
 
 
-def best_seconds(sides, *, rounds, calls):
-    """Time the sides in turn, so that a busy machine slows them alike, and keep each one's best."""
-    best = dict.fromkeys(sides, math.inf)
-    for _ in range(rounds):
-        for name, side in sides.items():
-            started = time.process_time()
-            for _ in range(calls):
-                side()
-            best[name] = min(best[name], (time.process_time() - started) / calls)
-    return best
+def repeated(side):
+    """One call is too short to time."""
+
+    def calls():
+        for _ in range(CALLS):
+            side()
+
+    return calls
 
 
 def time_deciding():
@@ -56,10 +55,10 @@ def time_deciding():
         "decide from a mapping with a list of 200 scores": lambda: gate.decide(start, "block", unsorted),
         "decide and write every check's words": lambda: gate.decide(start, "block", small).to_dict(),
     }
-    seconds = best_seconds(sides, rounds=15, calls=1000)
+    seconds = median_seconds({name: repeated(side) for name, side in sides.items()}, rounds=31)
     bare, decide, decide_many, *_ = seconds.values()
     for name, each in seconds.items():
-        print(f"{name}: {each * 1e6:.2f} us")
+        print(f"{name}: {each / CALLS * 1e6:.2f} us, {each / bare:.1f} times bare")
     print(f"decide / bare: {decide / bare:.2f} (target 5)")
     print(f"100,000 scores / 200: {decide_many / decide:.2f} (target 2)")
 
@@ -67,7 +66,7 @@ def time_deciding():
 def time_learning():
     short, long = (World(seed=0, size=size).history(size) for size in (10_000, 100_000))
     sides = {"short": lambda: learn_settings(short, 0.05), "long": lambda: learn_settings(long, 0.05)}
-    small, large = best_seconds(sides, rounds=3, calls=1).values()
+    small, large = median_seconds(sides, rounds=5).values()
     print(f"learning: {small:.2f} s from 10,000 cases, {large:.2f} s from 100,000")
     print(f"100,000 cases / 10,000: {large / small:.1f} (target 12)")
 

@@ -2,15 +2,14 @@
 
 import csv
 import random
-import statistics
 import sys
 import tempfile
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from advice_ledger import Ledger
 from advice_ledger.store.engines import make_engine
+from benchmarks.timing import median_seconds
 from tests.support import postgres
 
 ROUNDS = 5
@@ -34,7 +33,6 @@ BARE_BIN = {"postgresql": "floor(confidence * 10)", "sqlite": "CAST(confidence *
 COMPARISONS = (
     ("divergence", "bare divergence"),
     ("calibration", "bare calibration"),
-    ("calibration", "tuned bare calibration"),
     ("equal-count calibration", "bare calibration"),
 )
 
@@ -54,17 +52,6 @@ def write_pairs(path, count):
             writer.writerow((f"pair-{number:08}", engine, human, outcome, *names, confidence, judged_at))
 
 
-def median_seconds(sides):
-    """Time the sides in turn, so that a busy machine slows them alike. The first round only warms up."""
-    seconds = {name: [] for name in sides}
-    for _ in range(ROUNDS + 1):
-        for name, side in sides.items():
-            started = time.perf_counter()
-            side()
-            seconds[name].append(time.perf_counter() - started)
-    return {name: statistics.median(each[1:]) for name, each in seconds.items()}
-
-
 def measure(url, path, count):
     engine = make_engine(url)
     dialect = engine.dialect.name
@@ -78,25 +65,26 @@ def measure(url, path, count):
         sides = {
             "bare divergence": lambda: bare.exec_driver_sql(BARE_DIVERGENCE).all(),
             "divergence": ledger.divergence,
-            "bare calibration": lambda: bare.exec_driver_sql(bare_calibration).all(),
+            "bare calibration": lambda: run_well_planned(bare, bare_calibration),
             "calibration": ledger.calibration,
             "equal-count calibration": lambda: ledger.calibration({"binning": "equal-count"}),
         }
-        if dialect == "postgresql":
-            sides["tuned bare calibration"] = lambda: run_without_sorting(bare, bare_calibration)
-        seconds = median_seconds(sides)
+        median_seconds(sides, rounds=1)  # to warm up
+        seconds = median_seconds(sides, rounds=ROUNDS)
     engine.dispose()
     for ours, theirs in COMPARISONS:
-        if theirs in seconds:
-            times = f"{ours:<24}{seconds[ours]:5.2f} s  {theirs:<23}{seconds[theirs]:5.2f} s"
-            print(f"{dialect:<11}{times}  ratio {seconds[ours] / seconds[theirs]:.2f}")
+        times = f"{ours:<24}{seconds[ours]:5.2f} s  {theirs:<17}{seconds[theirs]:5.2f} s"
+        print(f"{dialect:<11}{times}  ratio {seconds[ours] / seconds[theirs]:.2f}")
 
 
-def run_without_sorting(connection, query):
-    """PostgreSQL plans the bare calibration badly, which flatters the ledger. This is that query at its best."""
+def run_well_planned(connection, query):
+    """Left alone, PostgreSQL sorts the table to group by a computed bin, which would flatter the ledger."""
+    if connection.dialect.name != "postgresql":
+        return connection.exec_driver_sql(query).all()
     connection.exec_driver_sql("SET enable_sort = off; SET jit = off")
-    connection.exec_driver_sql(query).all()
+    rows = connection.exec_driver_sql(query).all()
     connection.exec_driver_sql("RESET enable_sort; RESET jit")
+    return rows
 
 
 def main(count=1_000_000):
