@@ -9,4 +9,5 @@ from advice_ledger.ledger.ledger import Ledger
 def fill_demo(ledger: Ledger) -> list[str]:
     """Fill an empty ledger, and return the paragraphs that tell the story of the pairs and the gate."""
     fill_grades(ledger)
-    return [*fill_pairs(ledger), *fill_gate(ledger)]
+    about_the_gate = fill_gate(ledger)  # first, since its rulings add pairs that the figures must count
+    return [*fill_pairs(ledger), *about_the_gate]
