@@ -249,3 +249,10 @@ def test_any_table_can_be_read_as_rows_that_know_their_line(read_text, tmp_path)
         second.number("run_score")
     with pytest.raises(InvalidValueError, match="no column 'label'"):
         list(read_rows(path, required=["passed", "label"]))
+
+
+def test_a_command_with_no_decimal_flag_is_not_told_to_use_one(tmp_path):
+    [row] = read_rows(write(tmp_path / "scores.csv", 'id,score\na,"1,234"\n'))
+
+    with pytest.raises(InvalidValueError, match=r"line 2.*write the column with decimal points"):
+        row.number("score")

@@ -288,3 +288,12 @@ def test_keys_that_differ_only_by_case_or_spaces_get_a_warning(ledger, tmp_path,
 
     assert "has subject 'web', check 'c', but readings have subject 'Web '" in new_readings.warnings[-1]
     assert "has subject 'DB', check 'c', but readings have subject 'db'" in new_decision.warnings[-1]
+
+
+def test_one_file_under_several_names_does_not_double_rows_with_no_id(ledger, engine, tmp_path):
+    path = write(tmp_path / "observations.csv", f"{HEADER}\n" + ",s,c,2026-01-15,bad\n" * 2)
+    (tmp_path / "linked.csv").hardlink_to(path)
+
+    imported = ledger.import_files(path, "./observations.csv", tmp_path, "linked.csv")
+
+    assert imported.added == stored(engine) == 2

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime, time
 from functools import partial
@@ -26,6 +27,9 @@ from advice_ledger.files.problems import file_error
 from advice_ledger.text import listed, show
 
 MAX_SHEET_CELLS = 50_000_000
+
+# What zipfile and the XML parser raise for a damaged archive, or a method or encoding that they do not know.
+_DAMAGE = (BadZipFile, ParseError, zlib.error, EOFError, LookupError, NotImplementedError, UnicodeError)
 
 _Rows = list[list[Any]]
 
@@ -57,7 +61,10 @@ def _load(source: Source, only: str | None) -> dict[str, _Rows]:
                 known = listed(map(show, book.sheet_names or ["none"]))
                 raise file_error(source.name, f"it has no sheet {show(only or '')}, only {known}")
             return {name: _grid(book.get_sheet_by_name(name), source, stream) for name in names}
-    except (CalamineError, BadZipFile, ParseError) as error:
+    except BaseException as error:
+        # A panic in calamine arrives as a BaseException whose class cannot be imported.
+        if not isinstance(error, (CalamineError, *_DAMAGE)) and type(error).__name__ != "PanicException":
+            raise
         message = f"it is not a workbook that can be read ({show(str(error))})"
         raise file_error(source.name, message) from None
 

@@ -89,7 +89,7 @@ class TextSource:
             try:
                 yield io.TextIOWrapper(stream, self.encoding, newline="")
             except UnicodeError:
-                message = f"this is not {self.encoding} text; name the file's encoding with --encoding"
+                message = f"this is not {self.encoding} text; save it as UTF-8, or name its encoding with --encoding"
                 raise file_error(self.name, message, line=_bad_line(self.source, self.encoding)) from None
 
     def read_line(self, stream: IO[str], line: int) -> str:

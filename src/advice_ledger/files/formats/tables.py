@@ -7,7 +7,6 @@ for row in read_rows("scores.xlsx", required=["score"], optional=["passed"]):
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +18,6 @@ from advice_ledger.files.formats.json_tables import read_json
 from advice_ledger.files.formats.sheets import read_workbook
 from advice_ledger.files.formats.sources import Source, as_text, open_source
 from advice_ledger.files.parsing.cells import read_boolean, read_text
-from advice_ledger.files.parsing.dates import DateReader
 from advice_ledger.files.parsing.numerals import NumberReader
 from advice_ledger.files.problems import BadRowsError, Problem, file_error
 from advice_ledger.text import listed, show
@@ -98,14 +96,12 @@ class Row:
         return self._read(column, read_text)
 
     def number(self, column: str) -> float | None:
-        reader = self._numbers.get(column) or self._numbers.setdefault(column, NumberReader(column))
-        return self._read(column, lambda cell, _: reader(cell))
+        if column not in self._numbers:
+            self._numbers[column] = NumberReader(column, has_flag=False)
+        return self._read(column, lambda cell, _: self._numbers[column](cell))
 
     def boolean(self, column: str) -> bool | None:
         return self._read(column, read_boolean)
-
-    def instant(self, column: str) -> datetime | None:
-        return self._read(column, DateReader().read)
 
     def error(self, message: str, column: str | None = None) -> BadRowsError:
         """Return an error that names this row's file and line."""

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.parsing.cells import cell_text, is_missing, plain
+from advice_ledger.files.parsing.date_formats import months_spanned, read_formatted
 from advice_ledger.instants import parse_instant
 from advice_ledger.text import show, suggest
 
@@ -27,6 +28,7 @@ _DATE_AND_TIME = re.compile(
     rf"(?: ?(?P<half>[ap])\.?m\.?)?(?: ?(?P<zone>{_OFFSET})(?: utc)?)?",
     re.ASCII,
 )
+_BASIC_TIME = re.compile(r"(?<=^\d{8})t(\d\d)(\d\d)(\d\d)", re.ASCII)  # 20260201T103000Z
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _DATES = [
     re.compile(pattern, re.ASCII)
@@ -48,8 +50,6 @@ _PERIODS = [
 _STANDARD_LINES = re.compile(
     r"(?:\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-]\d\d:[0-5]\d)\n)*+", re.ASCII
 )
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EXCEL_EPOCH = date(1899, 12, 30)
 
 
 class _UnclearError(Exception):
@@ -86,6 +86,10 @@ class DateReader:
     period: str | None = None
     clock_change: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.pattern:
+            months_spanned(self.pattern)
+
     def read(self, cell: object, field: str) -> datetime | None:
         if is_missing(cell):
             return None
@@ -101,9 +105,11 @@ class DateReader:
         return parse_instant(moment, field)
 
     def _from_text(self, typed: str) -> date:
-        if self.pattern and (moment := _by_pattern(typed.strip(), self.pattern)):
-            return moment
+        if self.pattern and (moment := read_formatted(typed.strip(), self.pattern)):
+            months = months_spanned(self.pattern)
+            return self._place(moment.year, moment.month, months) if months else moment
         text = _WEEKDAY.sub("", " ".join(plain(typed[:100]).replace("\u2212", "-").split()))
+        text = _BASIC_TIME.sub(r"t\1:\2:\3", text)
         if timed := _DATE_AND_TIME.fullmatch(text):
             if day := self._date(timed["date"]):
                 return datetime.combine(day, _time(timed))
@@ -147,11 +153,13 @@ class DateReader:
         match = _PERIODS[0].fullmatch(text) or _PERIODS[1].fullmatch(text)
         if match is None or (first := _month(match["month"] or "1")) is None:
             return None
+        if match["quarter"]:
+            return self._place(int(match["year"]), 3 * int(match["quarter"]) - 2, 3)
+        return self._place(int(match["year"]), first, 1 if match["month"] else 12)
+
+    def _place(self, year: int, first: int, months: int) -> date:
         if self.period is None:
             raise _UnclearError("is a period, not a day; place it with --period start, middle or end")
-        year, months = int(match["year"]), 1 if match["month"] else 12
-        if match["quarter"]:
-            first, months = 3 * int(match["quarter"]) - 2, 3
         if self.period == "start":
             return date(year, first, 1)
         if self.period == "middle":
@@ -191,18 +199,3 @@ def _time(match: re.Match[str]) -> time:
 def _fixed_zone(match: re.Match[str]) -> tzinfo:
     offset = timedelta(hours=int(match["hours"] or 0), minutes=int(match["minutes"] or 0))
     return timezone(-offset if match["sign"] == "-" else offset)
-
-
-def _by_pattern(text: str, pattern: str) -> date | None:
-    """Read a date in the user's own format. Another column may be in a usual one, so a miss is no error."""
-    try:
-        if pattern in ("unix", "unix-ms"):
-            return _UNIX_EPOCH + timedelta(milliseconds=1 if pattern == "unix-ms" else 1000) * float(text)
-        if pattern == "excel":
-            days, part = divmod(float(text.replace(",", ".")), 1)
-            day = _EXCEL_EPOCH + timedelta(days=days)
-            return datetime.combine(day, time()) + timedelta(seconds=round(part * 86400)) if part else day
-        moment = datetime.strptime(text, pattern)  # noqa: DTZ007
-    except (ValueError, re.error):
-        return None
-    return moment if re.search("%[HIXcz]", pattern) else moment.date()

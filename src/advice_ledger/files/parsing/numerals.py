@@ -32,9 +32,13 @@ def possible_thousands(cells: Sequence[str]) -> str | None:
 
 
 class NumberReader:
-    """Reads one column. Unless the mark is given, the first number that shows it settles it for the rest."""
+    """Reads one column. Unless the mark is given, the first number that shows it settles it for the rest.
 
-    def __init__(self, field: str, mark: str | None = None) -> None:
+    `has_flag` says whether the user could give the mark with `--decimal`.
+    """
+
+    def __init__(self, field: str, mark: str | None = None, *, has_flag: bool = True) -> None:
+        self._has_flag = has_flag
         self._field = field
         self._given = mark is not None
         self._mark = mark
@@ -82,9 +86,10 @@ class NumberReader:
             return readings["."]
         if len(readings) == 2 and not self._given and (self._mark or ".") not in text:
             # Only a stated mark can turn 1,234 or 1.234 into a thousand and more.
-            raise self._error(
-                f"{show(cell)} may have decimals or thousands; name the decimal mark with --decimal"
-            )
+            unclear = f"{show(cell)} may have decimals or thousands"
+            if self._has_flag:
+                raise self._error(f"{unclear}; name the decimal mark with --decimal")
+            raise self._error(f"{unclear}; write the column with decimal points and no thousands marks")
         self._mark = self._mark or next(iter(readings))
         if self._mark not in readings:
             origin = "given with --decimal" if self._given else "of the column's other numbers"
