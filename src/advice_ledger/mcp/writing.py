@@ -6,20 +6,10 @@ from advice_ledger.errors import InvalidValueError
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews import Action, ItemKind
+from advice_ledger.ledger.service_batches import read_batch
 from advice_ledger.mcp.permissions import refuse_judgment
 from advice_ledger.mcp.reading import described
-from advice_ledger.records import (
-    RECORD_TYPES,
-    Decision,
-    JudgmentPair,
-    Kind,
-    Observation,
-    Recommendation,
-    Record,
-)
-from advice_ledger.values import check_items, convert
-
-MAX_BATCH_RECORDS = 10_000
+from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation
 
 
 class WritingTools:
@@ -40,13 +30,13 @@ class WritingTools:
         model-proposed unless it rests on readings. An observation is `exposed` if the advice applied to it.
         Unless this server allows reviews, decisions and a pair's judgment or outcome are left to people.
         """
-        batch = zip(Kind, (recommendations, decisions, observations, pairs), strict=True)
-        sent = [(kind, *each) for kind, items in batch for each in enumerate(check_items(items, kind.value))]
-        if not 0 < len(sent) <= MAX_BATCH_RECORDS:
-            raise InvalidValueError(f"log takes from 1 to {MAX_BATCH_RECORDS:,} records, not {len(sent):,}")
-        return self._ledger.add(
-            *(self._record(kind, f"{kind}[{index}]", fields) for kind, index, fields in sent)
-        )
+        records = read_batch(dict(zip(Kind, (recommendations, decisions, observations, pairs), strict=True)))
+        if not records:
+            raise InvalidValueError("log needs at least one record")
+        if not self._may_judge:
+            for place, record in records.items():
+                refuse_judgment(record, place)
+        return self._ledger.add(*records.values())
 
     def save_grade(self, decision_id: str) -> object:
         """Grade one decision under the ledger's settings, and add the grade to its history if it changed."""
@@ -80,17 +70,6 @@ class WritingTools:
             source=source,
             confidence=confidence,
         )
-
-    def _record(self, kind: Kind, place: str, fields: object) -> Record:
-        try:
-            record = convert(RECORD_TYPES[kind], fields, f"the {kind.noun}")
-        except InvalidValueError as error:
-            raise InvalidValueError(
-                f"{place}: {error}", field=f"{place}.{error.field}", code=error.code
-            ) from None
-        if not self._may_judge:
-            refuse_judgment(record, place)
-        return record
 
 
 class ReviewingTools:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from advice_ledger.errors import BusyError, ConflictError, InvalidValueError, LedgerError, NotFoundError
+from advice_ledger.ledger.service_batches import TooLargeError
 from advice_ledger.text import printable
 from advice_ledger.web.access import SIGN_IN_PATH, ForbiddenError, UnauthorizedError
 
@@ -23,6 +24,7 @@ _STATUSES = {
     ForbiddenError: 403,
     NotFoundError: 404,
     ConflictError: 409,
+    TooLargeError: 413,
     InvalidValueError: 422,
 }
 _HTTP_CODES = {

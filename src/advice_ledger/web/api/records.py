@@ -4,28 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Response
 from pydantic import SkipValidation
 
-from advice_ledger.errors import InvalidValueError
 from advice_ledger.ledger.recording import Added, check_kind
-from advice_ledger.records import (
-    RECORD_TYPES,
-    Decision,
-    JudgmentPair,
-    Kind,
-    Observation,
-    Recommendation,
-    Record,
-)
+from advice_ledger.ledger.service_batches import read_batch, read_record
+from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation, Record
 from advice_ledger.results import Result
 from advice_ledger.store.revisions import Revision
-from advice_ledger.values import check_items, convert
 from advice_ledger.web.access import Reading, Writing
 from advice_ledger.web.api.answers import Items, answer
 from advice_ledger.web.api.parsing import Arguments, from_body
-
-MAX_BATCH_RECORDS = 10_000
 
 router = APIRouter(tags=["records"])
 
@@ -73,10 +62,7 @@ def add_records(ledger: Writing, batch: Annotated[Arguments, from_body(Batch)]) 
 
     `ids` lists the recommendations, decisions, observations and pairs, in that order.
     """
-    sent = [(kind, *each) for kind in Kind for each in enumerate(check_items(batch[kind], kind.value))]
-    if len(sent) > MAX_BATCH_RECORDS:
-        raise HTTPException(413, f"the batch has {len(sent):,} records; the limit is {MAX_BATCH_RECORDS:,}")
-    return answer(ledger.add(*(_to_record(kind, fields, f"{kind}[{index}]") for kind, index, fields in sent)))
+    return answer(ledger.add(*read_batch(batch).values()))
 
 
 @router.get("/records/{kind}/{id:ledger_id}", response_model=Items[Revision])
@@ -100,16 +86,5 @@ def retract_record(ledger: Writing, retraction: Annotated[Arguments, from_body(R
 @router.post("/corrections", response_model=Amended)
 def correct_record(ledger: Writing, correction: Annotated[Arguments, from_body(Correction)]) -> Response:
     """Retract a record and put another in its place, under the same id."""
-    record = _to_record(check_kind(correction["kind"]), correction["record"], "record")
+    record = read_record(check_kind(correction["kind"]), correction["record"], "record")
     return answer(Amended(changed=ledger.correct(record, reason=correction["reason"])))
-
-
-def _to_record(kind: Kind, fields: object, place: str) -> Record:
-    if not isinstance(fields, dict):
-        raise InvalidValueError(f"{place} must be a JSON object", field=place)
-    try:
-        return convert(RECORD_TYPES[kind], fields, f"the {kind.noun}")
-    except InvalidValueError as error:
-        raise InvalidValueError(
-            f"{place}: {error}", field=f"{place}.{error.field}", code=error.code
-        ) from None
