@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import pairwise
 from threading import Barrier
 
 import pytest
@@ -273,6 +274,33 @@ def test_holds_and_audits_carry_their_ruling_and_are_queued_once(ledger):
     with pytest.raises(ConflictError, match="has changed"):
         ledger.reviews.submit("pair", acted.id, "affirm", revision=audit.revision)
     assert ledger.erase("e1", reason="asked").counts["reviews"] == 1
+
+
+def test_holds_come_first_on_every_page_and_after_a_restore(ledger):
+    ledger.gate.save_policy("fraud", FRAUD)
+    ledger.add(a_pair(id="a"), a_pair(id="judged"), a_pair(id="z"), a_recommendation())
+    review(ledger, "pair", "judged", "affirm")
+    audit = ledger.gate.decide("fraud", "e1", "clean", evidence()).id
+    hold = ledger.gate.decide("fraud", "e2", "suspicious", evidence(agreement=0)).id
+    order = [hold, audit, "a", "z", "r1"]
+
+    ledger.export("export")
+    with Ledger.open("sqlite:///copy.db") as copy:
+        copy.restore("export")
+        assert waiting(ledger) == waiting(copy) == order
+    for id_, following in pairwise(order):
+        review(ledger, "pair", id_, "affirm")
+        assert ledger.reviews.queue(after=f"pair:{id_}", limit=1).items[0].id == following
+
+
+def test_an_erased_hold_leaves_the_queue_and_its_cursor_skips_nothing(ledger):
+    ledger.gate.save_policy("fraud", FRAUD)
+    erased, kept = (ledger.gate.decide("fraud", each, "suspicious", evidence(agreement=0)) for each in "ab")
+
+    ledger.erase("a", reason="asked")
+
+    assert ledger.reviews.counts().pairs == 1
+    assert [each.id for each in ledger.reviews.queue(after=f"pair:{erased.id}").items] == [kept.id]
 
 
 def test_a_certificate_that_reported_outcomes_broke_stays_broken_when_they_are_undone(ledger):

@@ -1,12 +1,10 @@
 """Queries across decisions: the latest grade of each, and counts of them."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Double, Select, and_, cast, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
 
-from advice_ledger.analysis.evidence import DEFAULT_ALPHA, Finding
 from advice_ledger.analysis.grading.filters import GradeFilter
 from advice_ledger.analysis.grading.settings import GradePolicy
 from advice_ledger.analysis.grading.snapshot import Snapshot
@@ -14,6 +12,7 @@ from advice_ledger.store.heads import ITS_SERIES, is_stale
 from advice_ledger.store.snapshots import LATEST_SNAPSHOT, WITH_SETTINGS, with_settings
 from advice_ledger.store.tables.grades import heads, snapshots
 from advice_ledger.store.tables.records import series
+from advice_ledger.store.tables.reviews import MIGHT_BE
 
 
 class Tally(NamedTuple):
@@ -68,8 +67,8 @@ def _conditions(wanted: GradeFilter, policy: GradePolicy) -> list[ColumnElement[
         conditions.append(is_stale(policy) if wanted.stale else ~is_stale(policy))
     if wanted.changed_since is not None:
         conditions.append(snapshots.c.recorded_at >= wanted.changed_since)
-    if wanted.finding in (Finding.IMPROVED, Finding.WORSENED):
-        conditions.append(_might_be(wanted.finding))
+    if wanted.finding in MIGHT_BE:
+        conditions.append(MIGHT_BE[wanted.finding])
     if wanted.search:
         searched = (
             heads.c[name]
@@ -77,18 +76,3 @@ def _conditions(wanted: GradeFilter, policy: GradePolicy) -> list[ColumnElement[
         )
         conditions.append(or_(*(column.icontains(wanted.search, autoescape=True) for column in searched)))
     return conditions
-
-
-def _might_be(finding: Finding) -> ColumnElement[bool]:
-    """Return a condition that every grade with this finding meets, and few others do.
-
-    The log of the e-value is at most Pearson's chi-square less log 4: the chi-square bounds the log of the
-    best likelihood ratio, and the prior costs each window at least half of its likelihood.
-    """
-    names = ("baseline_bad", "baseline_observations", "result_bad", "result_observations")
-    bad_before, before, bad_after, after = (cast(snapshots.c[name], Double) for name in names)
-    rise, bad, total = bad_after * before - bad_before * after, bad_before + bad_after, before + after
-    return and_(
-        rise > 0 if finding is Finding.WORSENED else rise < 0,
-        total * rise * rise >= before * after * bad * (total - bad) * math.log(4 / DEFAULT_ALPHA),
-    )

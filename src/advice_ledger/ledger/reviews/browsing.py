@@ -47,9 +47,9 @@ class BrowsingMethods(HasContext):
     def queue(
         self, *, kind: ItemKind | str | None = None, after: str | None = None, limit: int = 50
     ) -> ReviewPage:
-        """Return a page of what waits: unjudged pairs (holds and audits among them), then open recommendations.
+        """Return a page of what waits: holds, then audits, other unjudged pairs, and open recommendations.
 
-        Each kind is in id order, which for the gate's rulings is oldest first.
+        Each of those is in id order, which for the gate's rulings is oldest first.
         """
         kinds = list(ItemKind) if kind is None else [check_word(kind, "kind", ItemKind)]
         starts = {each: start for each, start in _starts(after).items() if each in kinds}

@@ -1,13 +1,11 @@
 """Reviewing: an event and its effect in one transaction, if the item is still as the reviewer read it."""
 
-import secrets
 from dataclasses import replace
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from advice_ledger.errors import ConflictError, InvalidValueError
-from advice_ledger.instants import EARLIEST
 from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.ids import time_sorted_id
 from advice_ledger.ledger.reviews import effects
 from advice_ledger.ledger.reviews.items import ItemState, ReviewItem, require_item
 from advice_ledger.store import amending
@@ -84,9 +82,8 @@ class SubmittingMethods(HasContext):
 
     def _event(self, item: ReviewItem, action: Action, value: str | None, note: str | None) -> ReviewEvent:
         stamp = self._context.stamp()
-        microseconds = (stamp.recorded_at - EARLIEST) // timedelta(microseconds=1)
         return ReviewEvent(
-            id=f"review-{microseconds:016x}{secrets.token_hex(4)}",
+            id=f"review-{time_sorted_id(stamp.recorded_at)}",
             kind=item.kind,
             item_id=item.id,
             revision=item.revision,

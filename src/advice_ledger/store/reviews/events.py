@@ -14,8 +14,8 @@ from advice_ledger.records import Kind
 from advice_ledger.results import Result
 from advice_ledger.store.deleting import delete_where
 from advice_ledger.store.sql import same
-from advice_ledger.store.tables.records import RECORD_TABLES
-from advice_ledger.store.tables.reviews import reviews
+from advice_ledger.store.tables.records import RECORD_TABLES, pairs
+from advice_ledger.store.tables.reviews import reviews, waiting_pairs
 from advice_ledger.text import show
 
 
@@ -98,7 +98,8 @@ def load_recent(
 
 
 def erase_orphaned_reviews(connection: Connection) -> dict[str, int]:
-    """Delete the events of items that an erasure has just removed, under its permit."""
+    """Delete the events and queue entries of items that an erasure has just removed, under its permit."""
+    delete_where(connection, waiting_pairs, ~exists().where(pairs.c.id == waiting_pairs.c.id))
     erased = 0
     for kind in ItemKind:
         its_item = exists().where(RECORD_TABLES[kind.records].c.id == reviews.c.item_id)

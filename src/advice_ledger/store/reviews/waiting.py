@@ -1,18 +1,20 @@
-"""What waits for a person. The queue is a question put to the facts, so nothing can be in it twice."""
+"""What waits for a person, in the order in which it is offered."""
 
 from collections import defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import Connection, Select, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Select, case, func, literal, literal_column, select, tuple_
 
 from advice_ledger.records import Kind
 from advice_ledger.store.reviews.events import ItemKind
-from advice_ledger.store.rows import Row, retraction_of, standing
-from advice_ledger.store.tables.records import UNJUDGED, decisions, pairs, recommendation_heads
+from advice_ledger.store.rows import Row, retraction_of
+from advice_ledger.store.tables.gate import rulings
+from advice_ledger.store.tables.records import decisions, pairs, recommendation_heads
+from advice_ledger.store.tables.reviews import AUDITS, HOLDS, OTHER_PAIRS, waiting_pairs
 
-# Each spells its condition as its partial index does. A bound value would keep SQLite from using that.
 _WAITING: dict[ItemKind, Select[str]] = {
-    ItemKind.PAIR: select(pairs.c.id).where(UNJUDGED, standing(Kind.PAIRS)).order_by(pairs.c.id),
+    ItemKind.PAIR: select(waiting_pairs.c.id).order_by(waiting_pairs.c.lane, waiting_pairs.c.id),
+    # Spelt as in its partial index. A bound value would keep SQLite from using that.
     ItemKind.RECOMMENDATION: select(recommendation_heads.c.id)
     .where(recommendation_heads.c.state == literal_column("'open'"))
     .order_by(recommendation_heads.c.id),
@@ -22,8 +24,18 @@ _WAITING: dict[ItemKind, Select[str]] = {
 def load_ids(connection: Connection, kind: ItemKind, *, after: str | None, limit: int) -> list[str]:
     query = _WAITING[kind].limit(limit)
     if after is not None:
-        query = query.where(query.selected_columns.id > after)
+        query = query.where(_comes_after(connection, kind, after))
     return list(connection.scalars(query))
+
+
+def _comes_after(connection: Connection, kind: ItemKind, id: str) -> ColumnElement[bool]:
+    if kind is ItemKind.RECOMMENDATION:
+        return recommendation_heads.c.id > id
+    # From the facts, since the pair may have left the queue. If it was erased, repeat items rather than skip any.
+    ruled = select(case((rulings.c.outcome == "hold", HOLDS), else_=AUDITS)).where(rulings.c.id == id)
+    stored = select(literal(OTHER_PAIRS)).where(pairs.c.id == id).limit(1)
+    lane = connection.scalar(select(func.coalesce(ruled.scalar_subquery(), stored.scalar_subquery(), HOLDS)))
+    return tuple_(waiting_pairs.c.lane, waiting_pairs.c.id) > tuple_(literal(lane), literal(id))
 
 
 def count(connection: Connection, kind: ItemKind, *, up_to: int) -> int:

@@ -1,6 +1,6 @@
-"""Review events, and the indexes that tell cheaply whether anything has changed."""
+"""Review events, the pairs that wait, and the indexes that keep the console's reads cheap."""
 
-from sqlalchemy import CheckConstraint, Column, Index, Integer, Table, Text
+from sqlalchemy import CheckConstraint, Column, Index, Integer, Table, Text, TextClause, text
 
 from advice_ledger.store.tables.base import FACTS, Key, metadata, one_of, stamp_columns
 from advice_ledger.store.tables.grades import snapshots
@@ -27,6 +27,20 @@ reviews = Table(
     info=FACTS,
 )
 
+HOLDS, AUDITS, OTHER_PAIRS = range(3)
+
+# Bookkeeping: the unjudged revisions that stand. An index on the facts would keep every pair that ever waited.
+# Triggers on pairs and retractions fill and empty it, whoever writes, so a restore rebuilds it.
+waiting_pairs = Table(
+    "ledger_waiting_pairs",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    Column("lane", Integer, nullable=False),  # HOLDS, AUDITS or OTHER_PAIRS
+    Index("ledger_waiting_pairs_in_order", "lane", "id"),
+    info={"exported": False},
+)
+
 # A batch shares one instant, the latest, so it only appends to these.
 for _table in (recommendations, decisions, retractions, snapshots):
     Index(f"{_table.name}_by_recorded_at", _table.c.recorded_at)
@@ -36,3 +50,32 @@ Index(
     postgresql_where=UNJUDGED,
     sqlite_where=UNJUDGED,
 )
+
+
+def _might_be(direction: str) -> TextClause:
+    """Return a condition that every grade whose finding goes this way meets, and few others do.
+
+    The log of the e-value is at most Pearson's chi-square less log 4: the chi-square bounds the log of the
+    best likelihood ratio, and the prior costs each window at least half of its likelihood. The bar of 4.38 is
+    just under log(4 / DEFAULT_ALPHA).
+    """
+    before, after, bar = (
+        f"CAST({each} AS DOUBLE PRECISION)" for each in ("baseline_bad", "result_bad", 4.38)
+    )
+    rise = f"({after} * baseline_observations - {before} * result_observations)"
+    total, bad = "(baseline_observations + result_observations)", "(baseline_bad + result_bad)"
+    # As an equality, PostgreSQL takes it to be rare, and does not read every head to join it.
+    return text(
+        f"CASE WHEN {rise} {direction} 0 AND {rise} * {rise} * {total} > "
+        f"{bar} * baseline_observations * result_observations * {bad} * ({total} - {bad}) THEN 1 END = 1"
+    )
+
+
+MIGHT_BE = {"improved": _might_be("<"), "worsened": _might_be(">")}
+for _finding, _condition in MIGHT_BE.items():
+    Index(
+        f"ledger_snapshots_maybe_{_finding}",
+        snapshots.c.decision_id,
+        postgresql_where=_condition,
+        sqlite_where=_condition,
+    )

@@ -43,7 +43,7 @@ def list_queue(
     after: After = None,
     limit: Limit = DEFAULT_PAGE_SIZE,
 ) -> Response:
-    """Return what waits for a person: unjudged pairs, holds and audits, then open recommendations."""
+    """Return what waits for a person: holds, then audits, other unjudged pairs, and open recommendations."""
     return answer(ledger.reviews.queue(kind=kind, after=after, limit=limit))
 
 
