@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, TextClause, func, or_, select
 
 from advice_ledger.analysis.grading.filters import GradeFilter
 from advice_ledger.analysis.grading.settings import GradePolicy
@@ -58,8 +58,8 @@ def tally(connection: Connection, wanted: GradeFilter, policy: GradePolicy) -> S
     return [Tally._make(row) for row in connection.execute(query)]
 
 
-def _conditions(wanted: GradeFilter, policy: GradePolicy) -> list[ColumnElement[bool]]:
-    conditions: list[ColumnElement[bool]] = [~heads.c.retracted]
+def _conditions(wanted: GradeFilter, policy: GradePolicy) -> list[ColumnElement[bool] | TextClause]:
+    conditions: list[ColumnElement[bool] | TextClause] = [~heads.c.retracted]
     for name in ("verdict", "status", "subject_id", "check_key", "source"):
         if (value := getattr(wanted, name)) is not None:
             conditions.append(heads.c[name] == str(value))
