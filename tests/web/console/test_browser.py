@@ -65,24 +65,24 @@ def test_every_review_has_one_key(visit, site, sqlite_ledger):
         page.keyboard.type(text)
         press(page, "Enter")
 
-    press(page, "j")
-    press(page, "k")
+    expect(page.locator(".sides")).to_have_text(re.compile(r"Current state\s*s0\s*Proposed\s*order_part"))
+    for key in "jka":
+        press(page, key)
     say("n", "asked the day shift")
     say("t", "run")
     say("o", "run")
     say("c", "no photo")
-    expect(page.locator(".sides")).to_have_text(re.compile(r"Current state\s*s0\s*Proposed\s*order_part"))
-    for key in "aauad":
+    for key in "auad":
         press(page, key)
 
     expect(page.get_by_text("Nothing waits here")).to_be_visible()
     events = [each.event for each in reversed(sqlite_ledger.reviews.recent())]
     assert [(each.item_id, each.action, each.value, each.note) for each in events] == [
+        (hold.id, "affirm", "order_part", None),
         ("p1", "note", None, "asked the day shift"),
         ("p1", "outcome", "run", None),
         ("p1", "override", "run", None),
         ("p2", "could_not_confirm", None, "no photo"),
-        (hold.id, "affirm", "order_part", None),
         ("r1", "adopt", None, None),
         ("r1", "undo", None, None),
         ("r1", "adopt", None, None),
