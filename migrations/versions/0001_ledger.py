@@ -162,12 +162,6 @@ def _create_pairs() -> None:
     create_partial_index(
         "ledger_pairs_divergent", "ledger_pairs", ["group", "id"], where="engine_judgment <> human_judgment"
     )
-    create_partial_index(
-        "ledger_pairs_unjudged",
-        "ledger_pairs",
-        ["id"],
-        where="coalesce(human_judgment, '') = '' AND resolution IS NULL AND NOT auto_accepted",
-    )
 
 
 def _create_logs() -> None:

@@ -71,7 +71,7 @@ def test_the_revision_constant_follows_the_migrations():
 
 def test_every_table_of_facts_has_its_triggers_at_head(engine):
     query = {
-        "sqlite": "SELECT tbl_name FROM sqlite_master WHERE type = 'trigger' GROUP BY 1 HAVING count(*) = 2",
+        "sqlite": "SELECT tbl_name FROM sqlite_master WHERE name GLOB '*_no_*' GROUP BY 1 HAVING count(*) = 2",
         "postgresql": "SELECT tgrelid::regclass::text FROM pg_trigger WHERE tgname LIKE '%append_only'",
     }
     with engine.connect() as connection:

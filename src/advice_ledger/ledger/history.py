@@ -11,7 +11,7 @@ from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.ledger.context import Context
 from advice_ledger.records import Kind
 from advice_ledger.store import revisions, snapshots
-from advice_ledger.store.readings import VersionedReading, load_every_reading
+from advice_ledger.store.readings import VersionedReading, load_changes
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -25,7 +25,8 @@ def history_of(connection: "Connection", decision_id: str) -> list[Snapshot]:
     stored = snapshots.load_history(connection, decision_id)
     if not stored:
         revisions.require_rows(connection, Kind.DECISIONS, (decision_id,))
-    readings_of = cache(partial(load_every_reading, connection))
+    since = min((saved.series_version for saved, _ in stored), default=0)
+    readings_of = cache(partial(load_changes, connection, since=since))
     made = [(saved.series_version, saved.to_snapshot(settings)) for saved, settings in stored]
     explained = [snapshot for _, snapshot in made[:1]]
     for (old_version, old), (version, new) in pairwise(made):

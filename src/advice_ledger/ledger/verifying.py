@@ -11,7 +11,7 @@ from advice_ledger.ledger.context import Context
 from advice_ledger.results import Result, to_plain
 from advice_ledger.store import auditing
 from advice_ledger.store.auditing import Audited
-from advice_ledger.store.readings import VersionedReading, load_every_reading
+from advice_ledger.store.readings import VersionedReading, load_changes
 from advice_ledger.store.settings import settings_from_json, settings_id
 from advice_ledger.store.snapshots import to_saved
 from advice_ledger.text import printable, show
@@ -35,7 +35,7 @@ def verify(context: Context, progress: Callable[[int], None] | None) -> Verifica
     checked = 0
     with context.database.reading(consistent=True) as connection:
         found = {key: ["the snapshot is missing"] for key in auditing.find_missing_snapshots(connection)}
-        readings_of = lru_cache(maxsize=1)(partial(load_every_reading, connection))
+        readings_of = lru_cache(maxsize=1)(partial(load_changes, connection))
         for checked, audited in enumerate(auditing.stream_snapshots(connection), start=1):
             try:
                 differences = list(_differences(audited, readings_of))

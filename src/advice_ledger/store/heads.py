@@ -27,7 +27,7 @@ from advice_ledger.analysis.grading.windows import Counts, Question
 from advice_ledger.store.outbox import enqueue_verdict_changes
 from advice_ledger.store.settings import save_settings, settings_id, wanted_settings_id
 from advice_ledger.store.snapshots import LATEST_SNAPSHOT, SAVED_COLUMNS, Saved, to_saved
-from advice_ledger.store.sql import as_given, fenced, given_rows, same, take_lock
+from advice_ledger.store.sql import as_given, fenced, given_rows, same
 from advice_ledger.store.tables.base import Instant, Key
 from advice_ledger.store.tables.grades import heads, snapshots
 from advice_ledger.store.tables.records import series
@@ -119,8 +119,6 @@ def save_checks(connection: Connection, checks: Sequence[Check], graded_at: date
     Two graders of one decision therefore never both save a snapshot.
     """
     dialect = connection.dialect.name
-    if len(checks) > 1:
-        take_lock(connection, "regrade")  # two bulk updates could lock their heads in different orders
     advances = [
         (
             each.head.decision_id,
@@ -132,13 +130,14 @@ def save_checks(connection: Connection, checks: Sequence[Check], graded_at: date
         )
         for each in checks
     ]
-    advanced = set(connection.scalars(_advancing(dialect), as_given(advances)))
+    # In id order, so that two regrades queue up for the heads that they share.
+    advanced = set(connection.scalars(_advancing(dialect), as_given(sorted(advances))).all())
     saved = [check for check in checks if check.head.decision_id in advanced]
     changed = [check for check in saved if check.changed]
     if changed:
-        save_settings(connection, (check.settings for check in changed if _has_new_settings(check)))
         rows = [_snapshot_row(check) for check in changed]
         connection.execute(_inserting_snapshots(dialect), {**as_given(rows), "graded_at": graded_at})
+        save_settings(connection, (check.settings for check in changed if _has_new_settings(check)))
     if flipped := [(each.head.decision_id, each.next_number) for each in changed if each.verdict_changed]:
         enqueue_verdict_changes(connection, flipped, graded_at)
     return saved

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, select
+from sqlalchemy import Connection, bindparam, exists, or_, select
 
 from advice_ledger.analysis.grading.windows import Reading
 from advice_ledger.records import Kind
@@ -23,8 +23,10 @@ _IN_SERIES = (
 STANDING_AT_VERSION = _IN_SERIES.where(
     _row.version <= _VERSION, ~exists().where(_its_retraction, _retractions.c.version <= _VERSION)
 )
-_WITH_VERSIONS = _IN_SERIES.add_columns(_row.version, _retractions.c.version).outerjoin(
-    _retractions, _its_retraction
+_CHANGED_SINCE = (
+    _IN_SERIES.where(or_(_row.version > _VERSION, _retractions.c.version > _VERSION))
+    .add_columns(_row.version, _retractions.c.version)
+    .outerjoin(_retractions, _its_retraction)
 )
 
 
@@ -49,7 +51,11 @@ def load_readings(
     return rows
 
 
-def load_every_reading(connection: Connection, subject_id: str, check_key: str) -> list[VersionedReading]:
-    """Return every reading that the series ever had, with the versions that added and retracted it."""
-    rows = connection.execute(_WITH_VERSIONS, {"subject_id": subject_id, "check_key": check_key})
+def load_changes(
+    connection: Connection, subject_id: str, check_key: str, *, since: int = 0
+) -> list[VersionedReading]:
+    """Return the readings that were added or retracted after one version: by default, all there ever were."""
+    rows = connection.execute(
+        _CHANGED_SINCE, {"subject_id": subject_id, "check_key": check_key, "version": since}
+    )
     return [VersionedReading._make(row) for row in rows]

@@ -1,6 +1,6 @@
 """The metadata and the column types that every table shares."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -48,10 +48,17 @@ class Instant(TypeDecorator[datetime]):
     def column_expression(self, column: ColumnElement[datetime]) -> ColumnElement[datetime]:
         return _InUtc(column)
 
-    def process_result_value(self, value: datetime | str | None, dialect: Dialect) -> datetime | None:
-        if isinstance(value, str):
-            return datetime.fromisoformat(value)
-        return None if value is None else datetime.combine(value, value.time(), UTC)
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], datetime | None]:
+        # One plain function for each dialect, since this runs for every reading that is loaded.
+        return _from_text if dialect.name == "sqlite" else _from_naive_utc
+
+
+def _from_text(text: str | None) -> datetime | None:
+    return None if text is None else datetime.fromisoformat(text)
+
+
+def _from_naive_utc(moment: datetime | None) -> datetime | None:
+    return None if moment is None else datetime.combine(moment, moment.time(), UTC)
 
 
 class _InUtc(FunctionElement[datetime]):

@@ -152,7 +152,6 @@ pairs = Table(
     CheckConstraint("id <> '' AND revision >= 1", name="keys"),
     CheckConstraint("confidence BETWEEN 0 AND 1", name="confidence"),
     Index("ledger_pairs_divergent", "group", "id", postgresql_where=DIVERGENT, sqlite_where=DIVERGENT),
-    Index("ledger_pairs_unjudged", "id", postgresql_where=UNJUDGED, sqlite_where=UNJUDGED),
     info=FACTS,
 )
 
