@@ -69,6 +69,11 @@ def test_the_revision_constant_follows_the_migrations():
     assert tuple(script.revision for script in scripts)[::-1] == REVISIONS
 
 
+# On Citus, grants stand in for the triggers of the distributed tables.
+on_one_server = pytest.mark.parametrize("url", ["sqlite", "postgresql"], indirect=True)
+
+
+@on_one_server
 def test_every_table_of_facts_has_its_triggers_at_head(engine):
     query = {
         "sqlite": "SELECT tbl_name FROM sqlite_master WHERE name GLOB '*_no_*' GROUP BY 1 HAVING count(*) = 2",
@@ -80,6 +85,7 @@ def test_every_table_of_facts_has_its_triggers_at_head(engine):
         }
 
 
+@on_one_server
 def test_facts_cannot_be_changed_deleted_or_truncated(ledger, engine):
     ledger.add(*a_holding_log())
     ledger.regrade()

@@ -16,7 +16,10 @@ def drop():
     with psycopg.connect(CITUS_URL, autocommit=True) as connection:
         for name in (*metadata.tables, "ledger_schema_version"):
             connection.execute(f"DROP TABLE IF EXISTS {name} CASCADE")
-        connection.execute("DROP FUNCTION IF EXISTS ledger_refuse_change")
+        for (name,) in connection.execute(
+            "SELECT proname FROM pg_proc WHERE proname ~ '^ledger_'"
+        ).fetchall():
+            connection.execute(f"DROP FUNCTION {name}")
 
 
 def rebuild():

@@ -39,7 +39,9 @@ def load_matches(
     for ids, rows in ((decided, [(id_,) for id_ in recommendation_ids]), (on_series, keys)):
         query = select(*heads.c["decision_id", *_KEY]).where(heads.c.decision_id.in_(ids), ~heads.c.retracted)
         for chunk in chunks(rows):
-            found.update((id_, subject, check) for id_, subject, check in connection.execute(query, as_given(chunk)))
+            found.update(
+                (id_, subject, check) for id_, subject, check in connection.execute(query, as_given(chunk))
+            )
     flagged = _load_exposure(connection, {row[1:] for row in found})
     return sorted(Match(*row, row[1:] in flagged, flagged.get(row[1:], False)) for row in found)
 
