@@ -1,12 +1,16 @@
+import _thread
 import resource
+import sqlite3
 import subprocess
 import sys
+import threading
+from contextlib import closing
 from functools import partial
 
 import pytest
 from sqlalchemy import event
 
-from advice_ledger import Ledger, LedgerError
+from advice_ledger import BusyError, Ledger, LedgerError
 from advice_ledger.store.engines import make_engine
 from tests.faults.harness import check_grades, check_promises, events_of, processes, query, sized, wait_until
 from tests.support import postgres
@@ -98,3 +102,14 @@ def test_an_import_that_the_disk_refuses_exits_1_and_can_be_run_again(sqlite_url
     assert "disk" in failed.stderr
     with Ledger.open(sqlite_url) as ledger:
         assert ledger.import_files(tmp_path / "observations.csv").added == 8000
+
+
+def test_a_wait_for_sqlites_lock_can_be_interrupted_and_otherwise_ends_in_a_busy_error(sqlite_url):
+    with closing(sqlite3.connect(sqlite_url.removeprefix("sqlite:///"))) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        with Ledger.open(sqlite_url) as patient, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            threading.Timer(0.2, _thread.interrupt_main).start()
+            patient.add(an_observation())
+
+        with Ledger.open(f"{sqlite_url}?timeout=0") as impatient, pytest.raises(BusyError):
+            impatient.add(an_observation())

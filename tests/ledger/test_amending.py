@@ -1,10 +1,15 @@
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from sqlalchemy import select
 
-from advice_ledger import ConflictError, InvalidValueError, JudgmentPair, Ledger, NotFoundError
+from advice_ledger import ConflictError, GradePolicy, InvalidValueError, JudgmentPair, Ledger, NotFoundError
+from advice_ledger.ledger.regrading import check_decisions
+from advice_ledger.store.heads import save_checks
 from advice_ledger.store.tables import metadata
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation, counts_of
 
@@ -117,6 +122,56 @@ def test_filling_in_does_not_revive_a_retracted_pair(ledger):
         ledger.add(JudgmentPair(id="p", engine_judgment="keep", later_outcome="keep"))
     with pytest.raises(ConflictError, match="retracted"):
         ledger.fill_in("p", later_outcome="keep")
+
+
+def test_an_outcome_that_a_correction_removed_can_be_filled_in_again(ledger):
+    pair = JudgmentPair(id="p", engine_judgment="keep")
+    ledger.add(pair)
+    ledger.fill_in("p", later_outcome="keep")
+    ledger.correct(pair, reason="too early to say")
+
+    assert [ledger.fill_in("p", later_outcome="keep") for _ in range(2)] == [True, False]
+    assert ledger.revisions("pair", "p")[-1].record.later_outcome == "keep"
+
+
+def test_revisions_never_overlap_in_time_even_by_a_slow_clock(graded):
+    slow = Ledger(replace(graded._context, now=lambda: datetime(2020, 1, 1, tzinfo=UTC)))
+    graded.correct(replace(a_holding_log()[-1], state="good"), reason="first")
+
+    slow.correct(replace(a_holding_log()[-1], value=1), reason="second")
+    slow.retract("observation", "o6", reason="third")
+
+    times = [
+        time
+        for each in graded.revisions("observation", "o6")
+        for time in (each.recorded_at, each.retracted_at)
+    ]
+    assert times == sorted(times)
+
+
+def test_a_grade_read_before_an_erasure_is_not_saved_for_the_same_ids_added_again(ledger, engine):
+    ledger.add(*a_holding_log())
+    with engine.connect() as connection:
+        outdated = check_decisions(connection, ["d1"], GradePolicy())
+    ledger.erase("s", reason="asked")
+    ledger.add(a_recommendation(), a_decision(), an_observation())
+
+    with engine.begin() as connection:
+        assert save_checks(connection, outdated, datetime.now(UTC)) == []
+
+
+def test_erasing_beside_a_sqlite_reader_does_not_wait_and_says_what_is_left(sqlite_url, caplog):
+    with (
+        Ledger.open(sqlite_url) as ledger,
+        closing(sqlite3.connect(sqlite_url.removeprefix("sqlite:///"))) as reader,
+    ):
+        ledger.add(*a_holding_log())
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM ledger_current_observations").fetchall()
+
+        ledger.erase("s", reason="asked")
+
+    assert "keeps old copies" in caplog.text
 
 
 def log_about(subject_id):

@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import text
 
-from advice_ledger import GradePolicy, InvalidValueError, Ledger, NotFoundError
+from advice_ledger import GradePolicy, InvalidValueError, Ledger, LedgerError, NotFoundError
+from advice_ledger.store.engines import make_engine
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation, counts_of
 from tests.support.tampering import tamper
 
@@ -235,6 +236,40 @@ def test_verify_names_the_snapshots_that_an_altered_row_breaks(ledger, engine, t
         ("d1", number) for number in named
     ]
     assert words in result.mismatches[0].differences[0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE ledger_heads SET verdict = 'not-holding'",
+        "UPDATE ledger_heads SET retracted = true",
+        "UPDATE ledger_heads SET subject_id = 'other'",
+        "UPDATE ledger_heads SET number = 0",
+        "DELETE FROM ledger_heads",
+        "INSERT INTO ledger_retractions VALUES ('decisions', 'd1', 1, 'why', '2026-01-01', NULL)",
+    ],
+)
+def test_verify_names_a_decision_whose_head_was_altered(ledger, engine, change):
+    ledger.add(*a_holding_log())
+    ledger.regrade()
+
+    with engine.begin() as connection:
+        connection.exec_driver_sql(change)
+
+    (mismatch,) = ledger.verify().mismatches
+    assert (mismatch.decision_id, mismatch.differences) == ("d1", ("its head does not match the records",))
+
+
+def test_an_instant_altered_into_nonsense_is_an_error_that_says_so(sqlite_url):
+    engine = make_engine(sqlite_url)
+    with Ledger.open(engine) as ledger:
+        ledger.add(*a_holding_log())
+        ledger.regrade()
+        tamper(engine, "ledger_snapshots", "UPDATE {} SET decided_at = 'junk'")
+
+        with pytest.raises(LedgerError, match="'junk' where an instant belongs"):
+            ledger.verify()
+    engine.dispose()
 
 
 def test_a_ledgers_own_settings_apply_to_every_call(url):

@@ -96,3 +96,12 @@ def test_a_lock_that_the_caller_will_not_wait_for_is_a_busy_error(postgres_url):
 def test_within_takes_only_a_session_or_a_connection(ledger, theirs):
     with pytest.raises(InvalidValueError, match="Session or a Connection, not Engine"):
         ledger.within(theirs)
+
+
+def test_a_closed_connection_or_an_unbound_session_is_a_clear_error(ledger, theirs):
+    closed = theirs.connect()
+    closed.close()
+
+    for caller in (closed, Session()):
+        with pytest.raises(InvalidValueError, match="open Connection, or a Session with one bind"):
+            ledger.within(caller).add(an_observation())

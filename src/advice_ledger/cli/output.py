@@ -55,27 +55,16 @@ def warn(text: str) -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], *, right: Sequence[str] = ()
 ) -> None:
-    """Print a table whose cells fold rather than lose text. `right` names the columns to align that way."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    """Print a table. `right` names the columns to align that way."""
+    from advice_ledger.cli.tables import print_fitted
 
-    table = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold"
-    )
-    for header in headers:
-        table.add_column(
-            Text(printable(header)), justify="right" if header in right else "left", overflow="fold"
-        )
-    for row in rows:
-        cells = (
-            cell if isinstance(cell, Styled) else Styled("" if cell is None else str(cell), "")
-            for cell in row
-        )
-        table.add_row(*(Text(printable(cell.text), style=cell.style) for cell in cells))
-    # In a pipe, a row stays on one line.
-    Console(width=None if sys.stdout.isatty() else 100_000).print(table)
+    cells = [[_printable_cell(cell) for cell in row] for row in rows]
+    print_fitted([printable(header) for header in headers], cells, right=right)
+
+
+def _printable_cell(cell: object) -> Styled:
+    text, style = cell if isinstance(cell, Styled) else ("" if cell is None else str(cell), "")
+    return Styled(printable(text), style)
 
 
 @contextmanager

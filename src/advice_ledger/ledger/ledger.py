@@ -18,6 +18,7 @@ from advice_ledger.ledger.reviews import LedgerReviews
 from advice_ledger.ledger.service import ServiceMethods
 from advice_ledger.ledger.sources import SourceMethods
 from advice_ledger.store.database import Database
+from advice_ledger.store.guest import GuestDatabase
 from advice_ledger.values import check_id
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class Ledger(
 
     def within(self, session: "Session | Connection") -> Self:
         """Return this ledger inside your transaction. It never commits, and a failed call undoes only itself."""
-        return type(self)(replace(self._context, database=self._context.database.within(session)))
+        return type(self)(replace(self._context, database=GuestDatabase(self._context.database, session)))
 
     def acting_as(self, actor: str) -> Self:
         """Return this ledger with `actor` recorded as the author of whatever is written through it."""

@@ -1,16 +1,17 @@
 """Adding, reading, retracting, correcting and erasing records."""
 
+import logging
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from advice_ledger.errors import ConflictError, InvalidTypeError, InvalidValueError, NotFoundError
+from advice_ledger.errors import InvalidTypeError, InvalidValueError, NotFoundError
 from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.records import RECORD_TYPES, JudgmentPair, Kind, Record
 from advice_ledger.results import Result
-from advice_ledger.store import adding, amending, erasing, revisions
+from advice_ledger.store import adding, amending, erasing, revisions, sqlite_locks
 from advice_ledger.store.erasing import Erasure
 from advice_ledger.store.revisions import Revision
 from advice_ledger.store.rows import RecordKey, key_of, name_of, to_row
@@ -19,6 +20,11 @@ from advice_ledger.values import check_id, check_name, check_text, check_word
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+_STILL_ON_DISK = (
+    "The rows are erased, but an open transaction keeps old copies in SQLite's files. "
+    "They go when the last connection closes, or at the next: PRAGMA wal_checkpoint(TRUNCATE)"
+)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -63,16 +69,8 @@ class RecordMethods(HasContext):
         fields = {name: value for name, value in to_row(Kind.PAIRS, sent).items() if value}
         if not fields:
             raise InvalidValueError("give a human_judgment or a later_outcome to fill in")
-
-        def work(connection: "Connection") -> bool:
-            latest = amending.lock_latest(connection, Kind.PAIRS, key)
-            if latest["reason"] is not None:
-                raise ConflictError(f"{name_of(Kind.PAIRS, key)} was retracted")
-            return (
-                adding.add_rows(connection, {Kind.PAIRS: [{**latest, **fields}]}, self._context.stamp()) > 0
-            )
-
-        return self._context.database.write(work)
+        context = self._context
+        return context.database.write(lambda each: amending.fill_in(each, key, fields, context.stamp()))
 
     def revisions(
         self, kind: Kind | str, id: str, *, subject_id: str | None = None, check_key: str | None = None
@@ -122,7 +120,8 @@ class RecordMethods(HasContext):
         erasure = context.database.write(
             lambda each: erasing.erase_subject(each, subject_id, reason, context.stamp())
         )
-        context.database.read(erasing.flush_deleted_pages)
+        if not context.database.read(sqlite_locks.empty_the_log):
+            logging.getLogger("advice_ledger").warning(_STILL_ON_DISK)
         return erasure
 
     def erasures(self) -> list[Erasure]:

@@ -34,7 +34,10 @@ class Verification(Result):
 def verify(context: Context, progress: Callable[[int], None] | None) -> Verification:
     checked = 0
     with context.database.reading(consistent=True) as connection:
-        found = {key: ["the snapshot is missing"] for key in auditing.find_missing_snapshots(connection)}
+        found = {
+            key: ["its head does not match the records"] for key in auditing.find_wrong_heads(connection)
+        }
+        found |= {key: ["the snapshot is missing"] for key in auditing.find_missing_snapshots(connection)}
         readings_of = lru_cache(maxsize=1)(partial(load_changes, connection))
         for checked, audited in enumerate(auditing.stream_snapshots(connection), start=1):
             try:

@@ -1,5 +1,6 @@
 """Adding records: each is new, a duplicate, a pair's next revision, or refused."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -44,7 +45,8 @@ def add_rows(connection: Connection, rows: Mapping[Kind, Sequence[Row]], stamp: 
 
 def settle(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp) -> Iterator[Outcome]:
     """Decide about rows that could not be inserted, by what is stored under their ids."""
-    stored = revisions.load_rows(connection, kind, {key_of(kind, row) for row in rows})
+    counts = Counter(key_of(kind, row) for row in rows)
+    stored = revisions.load_rows(connection, kind, counts)
     for row in rows:
         key = key_of(kind, row)
         if key not in stored:
@@ -52,8 +54,8 @@ def settle(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp
             continue
         while (outcome := _settle_one(connection, kind, row, stored[key], stamp)) is None:
             stored |= revisions.load_rows(connection, kind, [key])
-        if outcome.added:
-            stored[key].append({**row, "revision": stored[key][-1]["revision"] + 1, "reason": None})
+        if outcome.added and counts[key] > 1:
+            stored |= revisions.load_rows(connection, kind, [key])
         yield outcome
 
 
@@ -92,14 +94,15 @@ def _settle_one(
         return Outcome(row)
     latest = stored[-1]
     if kind is not Kind.PAIRS or latest["reason"] is not None or not fills_in(latest, row):
-        return Outcome(row, error=_conflict(kind, latest, row))
-    if not revisions.insert_retraction(connection, kind, latest, FILLED_IN, stamp):
-        return None
-    revisions.insert_revision(connection, kind, row, latest["revision"] + 1, stamp)
-    return Outcome(row, added=True)
+        return Outcome(row, error=conflict(kind, latest, row))
+    return (
+        Outcome(row, added=True)
+        if revisions.replace(connection, kind, latest, row, FILLED_IN, stamp)
+        else None
+    )
 
 
-def _conflict(kind: Kind, stored: Row, sent: Row) -> ConflictError:
+def conflict(kind: Kind, stored: Row, sent: Row) -> ConflictError:
     field = differences(kind, stored, sent)[0]
     was, now = ("empty" if row[field] is None else show(to_plain(row[field])) for row in (stored, sent))
     return ConflictError(

@@ -1,12 +1,16 @@
 """Bookkeeping for recommendations and decisions: the lock on each, and heads that follow the facts."""
 
+import secrets
 from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
     Connection,
     Executable,
+    Select,
     bindparam,
     case,
     exists,
@@ -85,14 +89,16 @@ def _refresh_recommendations() -> Executable:
     )
 
 
-def _refresh_standing_decisions(dialect: str) -> Executable:
+def heads_from_facts() -> Select[*tuple[Any, ...]]:
+    """Return what the head of each standing decision must say, under the heads' own column names."""
     decision, recommendation, later = decisions.c, recommendations.c, decisions.alias("later")
     next_decided_at = select(func.min(later.c.decided_at)).where(
         later.c.recommendation_id == decision.recommendation_id,
         later.c.decided_at > decision.decided_at,
         standing(Kind.DECISIONS, later),
     )
-    facts = {
+    facts: dict[str, ColumnElement[Any]] = {
+        "decision_id": decision.id,
         "decision_revision": decision.revision,
         "recommendation_id": recommendation.id,
         "recommendation_revision": recommendation.revision,
@@ -105,18 +111,21 @@ def _refresh_standing_decisions(dialect: str) -> Executable:
         "source": recommendation.source,
         "retracted": false(),
     }
-    rows = (
-        select(
-            decision.id,
-            literal_column("0").label("number"),
-            literal_column("0").label("generation"),
-            *facts.values(),
-        )
+    return (
+        select(*(value.label(name) for name, value in facts.items()))
         .join_from(decisions, recommendations, recommendation.id == decision.recommendation_id)
-        .where(decision.recommendation_id.in_(_IDS), standing(Kind.DECISIONS), standing(Kind.RECOMMENDATIONS))
-        .order_by(decision.id)
+        .where(standing(Kind.DECISIONS), standing(Kind.RECOMMENDATIONS))
     )
-    insert = upsert(dialect, heads).from_select(["decision_id", "number", "generation", *facts], rows)
+
+
+def _refresh_standing_decisions(dialect: str) -> Executable:
+    rows = heads_from_facts().where(decisions.c.recommendation_id.in_(_IDS)).order_by(decisions.c.id)
+    _, *facts = rows.selected_columns.keys()
+    # A head made again after an erasure must not pass for the one that a grader read before it.
+    generation = bindparam("first_generation", type_=BigInteger, callable_=lambda: secrets.randbits(52))
+    insert = upsert(dialect, heads).from_select(
+        ["decision_id", *facts, "number", "generation"], rows.add_columns(literal_column("0"), generation)
+    )
     return insert.on_conflict_do_update(
         index_elements=[heads.c.decision_id],
         set_={name: insert.excluded[name] for name in facts}

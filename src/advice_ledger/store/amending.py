@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from advice_ledger.errors import BusyError, ConflictError
 from advice_ledger.records import Kind
 from advice_ledger.store import advice, revisions, series
-from advice_ledger.store.adding import refuse_orphan
+from advice_ledger.store.adding import FILLED_IN, conflict, fills_in, refuse_orphan
 from advice_ledger.store.rows import RecordKey, Row, differences, key_of, name_of
 from advice_ledger.store.sql import take_lock
 from advice_ledger.store.tables.base import Stamp
@@ -27,7 +27,8 @@ def retract(connection: Connection, kind: Kind, key: RecordKey, reason: str, sta
     if kind is Kind.RECOMMENDATIONS:
         _refuse_if_decided(connection, key[0])
     with _bookkeeping(connection, kind, latest) as added_columns:
-        _retract_row(connection, kind, {**latest, **added_columns}, reason, stamp)
+        if not revisions.insert_retraction(connection, kind, {**latest, **added_columns}, reason, stamp):
+            raise _overtaken(kind, key)
     return True
 
 
@@ -43,10 +44,21 @@ def correct(connection: Connection, kind: Kind, row: Row, reason: str, stamp: St
             f"a correction cannot change the {fixed} of {name_of(kind, key)}; retract it and add one with a new id"
         )
     with _bookkeeping(connection, kind, latest) as added_columns:
-        if stands:
-            _retract_row(connection, kind, {**latest, **added_columns}, reason, stamp)
-        revisions.insert_revision(connection, kind, {**row, **added_columns}, latest["revision"] + 1, stamp)
+        old, new = {**latest, **added_columns}, {**row, **added_columns}
+        if not revisions.replace(connection, kind, old, new, reason, stamp):
+            raise _overtaken(kind, key)
     return True
+
+
+def fill_in(connection: Connection, key: RecordKey, fields: Row, stamp: Stamp) -> bool:
+    """Supply what a pair now lacks, even if an earlier revision had it. Return `False` if it lacks none."""
+    latest = lock_latest(connection, Kind.PAIRS, key)
+    if latest["reason"] is not None:
+        raise ConflictError(f"{name_of(Kind.PAIRS, key)} was retracted")
+    row = {**latest, **fields}
+    if not fills_in(latest, row):
+        raise conflict(Kind.PAIRS, latest, row)
+    return correct(connection, Kind.PAIRS, row, FILLED_IN, stamp)
 
 
 def lock_latest(connection: Connection, kind: Kind, key: RecordKey) -> Row:
@@ -82,10 +94,9 @@ def _recommendation_id(kind: Kind, row: Row) -> str:
     return str(row["id" if kind is Kind.RECOMMENDATIONS else "recommendation_id"])
 
 
-def _retract_row(connection: Connection, kind: Kind, row: Row, reason: str, stamp: Stamp) -> None:
+def _overtaken(kind: Kind, key: RecordKey) -> BusyError:
     # Batches fill in pairs without the lock, which they could not take for a million.
-    if not revisions.insert_retraction(connection, kind, row, reason, stamp):
-        raise BusyError(f"another writer has just revised {name_of(kind, key_of(kind, row))}; try again")
+    return BusyError(f"another writer has just revised {name_of(kind, key)}; try again")
 
 
 def _refuse_if_decided(connection: Connection, recommendation_id: str) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, and_, exists, func, select
+from sqlalchemy import Connection, and_, exists, func, or_, select
 
 from advice_ledger.analysis.grading.windows import Question
+from advice_ledger.store.advice import heads_from_facts
 from advice_ledger.store.snapshots import ITS_SETTINGS, LATEST_SNAPSHOT, SAVED_COLUMNS
 from advice_ledger.store.sql import CHUNK_SIZE
 from advice_ledger.store.tables.grades import grade_settings, heads, snapshots
@@ -65,3 +66,20 @@ def find_missing_snapshots(connection: Connection) -> list[tuple[str, int]]:
     return [
         (decision_id, number) for query in (gaps, lost) for decision_id, number in connection.execute(query)
     ]
+
+
+def find_wrong_heads(connection: Connection) -> list[tuple[str, int]]:
+    """Return the (decision id, latest number) of heads that the facts do not bear out. Lists rely on them."""
+    head, facts = heads.c, heads_from_facts().subquery()
+    differs = or_(*(head[name].is_distinct_from(column) for name, column in facts.c.items()))
+    its_facts = head.decision_id == facts.c.decision_id
+    later = exists().where(snapshots.c.decision_id == head.decision_id, snapshots.c.number > head.number)
+    queries = (
+        select(facts.c.decision_id, func.coalesce(head.number, 0)).outerjoin(heads, its_facts).where(differs),
+        select(head.decision_id, head.number).where(~head.retracted, ~exists().where(its_facts)),
+        select(head.decision_id, head.number)
+        .join(snapshots, LATEST_SNAPSHOT)
+        .where(head.verdict.is_distinct_from(snapshots.c.verdict)),
+        select(head.decision_id, head.number).where(later),
+    )
+    return [(decision_id, number) for query in queries for decision_id, number in connection.execute(query)]

@@ -1,26 +1,21 @@
-"""Transactions: on connections of our own, with retries, or inside a caller's."""
+"""Transactions on connections of our own, with retries."""
 
 import random
 import re
-import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, delete, false
+from sqlalchemy import URL, Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
 from advice_ledger.errors import BusyError, InvalidTypeError, InvalidValueError, LedgerError, NotFoundError
-from advice_ledger.store import engines, schema
+from advice_ledger.store import engines, schema, sqlite_locks
 from advice_ledger.store.faults import ConnectionLostError, cause_of, translated
 from advice_ledger.store.sql import POSTGRESQL, on_postgresql, take_lock
-from advice_ledger.store.tables.records import erasure_permits
 from advice_ledger.text import show
-
-if TYPE_CHECKING:
-    from sqlalchemy.orm import Session
 
 _T = TypeVar("_T")
 _Item = TypeVar("_Item")
@@ -95,10 +90,7 @@ class Database:
     def commit_so_far(self, connection: Connection) -> None:
         """Commit in the middle of `writing`, and go on in a new transaction."""
         connection.commit()
-        _begin_on_sqlite(connection, "IMMEDIATE")
-
-    def within(self, caller: "Session | Connection") -> "Database":
-        return _GuestDatabase(self, caller)
+        sqlite_locks.begin(connection, "IMMEDIATE")
 
     def status(self) -> schema.SchemaStatus:
         path = engines.sqlite_path(self._engine.url)
@@ -122,7 +114,7 @@ class Database:
             if consistent and on_postgresql(connection):
                 connection.execution_options(isolation_level="REPEATABLE READ")
             elif consistent:
-                _begin_on_sqlite(connection, "DEFERRED")
+                sqlite_locks.begin(connection, "DEFERRED")
             yield connection
             connection.commit()  # psycopg forgets its prepared statements at a rollback
 
@@ -177,7 +169,7 @@ class Database:
     @contextmanager
     def _transaction(self, sqlite_mode: str) -> Iterator[Connection]:
         with self._connected() as connection:
-            _begin_on_sqlite(connection, sqlite_mode)
+            sqlite_locks.begin(connection, sqlite_mode)
             yield connection
             connection.commit()
 
@@ -200,101 +192,8 @@ class Database:
             return work(connection)
 
 
-class _GuestDatabase(Database):
-    """Works in a savepoint of the caller's transaction, and never commits or retries."""
-
-    def __init__(self, host: Database, caller: "Session | Connection") -> None:
-        if not isinstance(caller, Connection) and not callable(getattr(caller, "get_bind", None)):
-            raise InvalidTypeError(f"within needs a Session or a Connection, not {type(caller).__name__}")
-        vars(self).update(vars(host))
-        self._host = host
-        self._caller = caller
-
-    def close(self) -> None:
-        """The connection is the caller's, and the engine the host's."""
-
-    def read(self, work: Callable[[Connection], _T], *, consistent: bool = False) -> _T:
-        with self._reading(consistent=consistent) as connection:
-            return work(connection)
-
-    def write(self, work: Callable[[Connection], _T], *, create: bool = False) -> _T:
-        with self._writing(create=create) as connection:
-            return work(connection)
-
-    @contextmanager
-    def _reading(self, *, consistent: bool) -> Iterator[Connection]:
-        self._require_ledger(create=False)
-        with self._connected() as connection:
-            yield connection
-
-    def _replace_dead_connections(self) -> None:
-        """The connection is the caller's."""
-
-    def overlapping(self, work: Callable[[_Item], _T], items: Sequence[_Item]) -> Iterator[_T]:
-        return map(work, items)
-
-    def commit_so_far(self, connection: Connection) -> None:
-        raise InvalidValueError("the ledger cannot commit in chunks inside your transaction")
-
-    def status(self) -> schema.SchemaStatus:
-        with self._connected() as connection:
-            return schema.status_of(self.name, schema.load_revision(connection))
-
-    def upgrade(self) -> schema.SchemaStatus:
-        self._host._was_set_up_by_guest = True
-        with self._transaction("IMMEDIATE") as connection:
-            return self._migrate(connection)
-
-    def _require_ledger(self, *, create: bool) -> None:
-        if not self._host._is_current:
-            self._check_or_set_up(create=create)
-            # Tables that were made in a caller's transaction go if the caller rolls back.
-            self._host._is_current = not self._host._was_set_up_by_guest
-
-    @contextmanager
-    def _connected(self) -> Iterator[Connection]:
-        with translated(self.name):
-            caller = self._caller
-            connection = caller if isinstance(caller, Connection) else caller.connection()
-            engines.check_driver(connection.engine)
-            theirs = connection.get_execution_options().get("schema_translate_map")
-            connection.execution_options(schema_translate_map=self._schema_map)
-            try:
-                yield connection
-            finally:
-                connection.execution_options(schema_translate_map=theirs)
-
-    @contextmanager
-    def _transaction(self, sqlite_mode: str) -> Iterator[Connection]:
-        with self._connected() as connection:
-            if getattr(connection.connection.driver_connection, "autocommit", False) is True:
-                raise InvalidValueError(
-                    "within needs a transaction, but this connection is in autocommit mode"
-                )
-            # Otherwise our savepoint would be SQLite's outermost transaction, and releasing it would commit.
-            _begin_on_sqlite(connection, sqlite_mode)
-            with connection.begin_nested():
-                yield connection
-
-
-def take_write_lock(connection: Connection) -> None:
-    """End the lock-free start of `writing(lock_later=True)`."""
-    if not on_postgresql(connection):
-        connection.execute(delete(erasure_permits).where(false()))
-
-
 def pause_before_retry(attempt: int) -> None:
     time.sleep(_FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1.5))
-
-
-def _begin_on_sqlite(connection: Connection, mode: str) -> None:
-    """The driver would begin late and deferred, and a reader that turns writer cannot wait for the lock."""
-    driver = connection.connection.driver_connection
-    if isinstance(driver, sqlite3.Connection):
-        if not connection.in_transaction():
-            connection.begin()  # an application's own listener may begin here
-        if not driver.in_transaction:
-            driver.execute(f"BEGIN {mode}")
 
 
 def _check_schema_name(name: object, engine: Engine) -> None:

@@ -1,7 +1,6 @@
 """Erasing a subject: the one way in which facts leave the ledger."""
 
 import json
-import sqlite3
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -63,13 +62,6 @@ def erase_subject(connection: Connection, subject_id: str, reason: str, stamp: S
 def load_erasures(connection: Connection) -> list[Erasure]:
     rows = connection.execute(select(erasures).order_by(erasures.c.recorded_at, erasures.c.id))
     return [Erasure(**row._asdict() | {"counts": json.loads(row.counts)}) for row in rows]
-
-
-def flush_deleted_pages(connection: Connection) -> None:
-    """After the commit, drop the old copies of the rows that SQLite's write-ahead log still holds."""
-    driver = connection.connection.driver_connection
-    if isinstance(driver, sqlite3.Connection) and not driver.in_transaction:
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
 
 
 def _shut_out_writers(connection: Connection) -> None:

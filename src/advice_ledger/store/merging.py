@@ -28,12 +28,13 @@ from advice_ledger.batches import FIELDS
 from advice_ledger.errors import BusyError, LedgerError
 from advice_ledger.records import Kind
 from advice_ledger.store import adding, advice
-from advice_ledger.store.database import pause_before_retry, take_write_lock
+from advice_ledger.store.database import pause_before_retry
 from advice_ledger.store.distributing import is_distributed
 from advice_ledger.store.faults import is_contention, is_unique_violation
 from advice_ledger.store.rows import KEY_FIELDS, Row
 from advice_ledger.store.series import raising_versions
 from advice_ledger.store.sql import CHUNK_SIZE, analyse, fenced, same, upsert
+from advice_ledger.store.sqlite_locks import take_write_lock
 from advice_ledger.store.staging import Stage
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.records import RECORD_TABLES, observations, recommendation_heads, series

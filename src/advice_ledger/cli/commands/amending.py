@@ -123,7 +123,9 @@ def erase(subject_id: str, reason: str, yes: bool, as_json: bool) -> None:
       advice-ledger erase customer-42 --reason "erasure request 2026-118"
     """
     ledger = open_ledger()
-    question = f"Delete all advice, decisions, readings, grades and rulings about {show(subject_id)}? This cannot be undone."
+    question = (
+        f"Delete all advice, decisions, readings, grades and rulings about {show(subject_id)} for good?"
+    )
     if not yes and not click.confirm(question, err=True):
         say("Nothing was erased.", err=True)
         sys.exit(1)

@@ -124,10 +124,9 @@ def _revise_pair(
     event: ReviewEvent,
 ) -> int:
     # An import fills pairs in without their lock. Only one writer can retract a revision, and that settles it.
-    if not revisions.insert_retraction(connection, Kind.PAIRS, latest, reason, _stamp(event)):
+    if not revisions.replace(connection, Kind.PAIRS, latest, {**latest, **fields}, reason, _stamp(event)):
         raise stale(item)
     added: int = latest["revision"] + 1
-    revisions.insert_revision(connection, Kind.PAIRS, {**latest, **fields}, added, _stamp(event))
     return added
 
 

@@ -11,6 +11,9 @@ from sqlalchemy.sql.elements import ColumnElement
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
+from advice_ledger.errors import LedgerError
+from advice_ledger.text import show
+
 metadata = MetaData(
     naming_convention={
         "pk": "%(table_name)s_pkey",
@@ -54,7 +57,11 @@ class Instant(TypeDecorator[datetime]):
 
 
 def _from_text(text: str | None) -> datetime | None:
-    return None if text is None else datetime.fromisoformat(text)
+    try:
+        return None if text is None else datetime.fromisoformat(text)
+    except (TypeError, ValueError):
+        message = f"the database holds {show(text)} where an instant belongs; another program has altered it"
+        raise LedgerError(message, code="database_error") from None
 
 
 def _from_naive_utc(moment: datetime | None) -> datetime | None:
