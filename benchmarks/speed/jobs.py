@@ -1,6 +1,10 @@
 """Whole jobs, each run in a process of its own so that its memory can be measured."""
 
+from importlib import import_module
+
 from advice_ledger import Ledger
+from advice_ledger.store.engines import make_engine
+from benchmarks.speed import rivals
 from benchmarks.timing import seconds
 
 
@@ -19,3 +23,13 @@ def regrade(url):
 def export(url, folder):
     with Ledger.open(url) as ledger:
         return seconds(lambda: ledger.export(folder))
+
+
+def pandas_to_sql(url, path):
+    import_module("pandas")
+    return seconds(lambda: rivals.pandas_to_sql(make_engine(url), path))
+
+
+def pandas_groupby(url):
+    import_module("pandas")
+    return seconds(lambda: rivals.pandas_groupby(make_engine(url)))

@@ -6,33 +6,30 @@ from datetime import timedelta
 import psycopg
 
 from advice_ledger import Ledger, Observation
-from advice_ledger.store.engines import make_engine
 from benchmarks.speed import jobs, report, rivals
 from benchmarks.speed.data import READINGS_PER_DECISION, START, series_key
 from benchmarks.timing import in_a_new_process, median_seconds, seconds
 
 
 def measure(url, folder, decisions, *, with_pandas):
-    engine = make_engine(url) if with_pandas else None
     with Ledger.open(url) as ledger, psycopg.connect(url, autocommit=True) as bare:
         ledger.import_files(folder / "recommendations.csv", folder / "decisions.csv")
-        _import(url, bare, engine, folder)
+        _import(url, bare, folder, with_pandas)
         bare.execute("VACUUM ANALYZE")
-        _regrade(url, ledger, bare, engine, decisions)
+        bare.execute("CHECKPOINT")
+        _regrade(url, ledger, bare, decisions, with_pandas)
         took, megabytes = in_a_new_process(jobs.export, url, folder / "export")
         report.plain("export", took)
         report.memory("memory of export", megabytes)
         shutil.rmtree(folder / "export")
         _sizes(bare, decisions)
-    if engine is not None:
-        engine.dispose()
 
 
-def _import(url, bare, engine, folder):
+def _import(url, bare, folder, with_pandas):
     path = folder / "observations.csv"
-    if engine is not None:
+    if with_pandas:
         rivals.make_bare_table(bare)
-        with_pandas = seconds(lambda: rivals.pandas_to_sql(engine, path))
+        by_pandas, _ = in_a_new_process(jobs.pandas_to_sql, url, path)
     rivals.make_bare_table(bare)
     bare.execute("CHECKPOINT")
     copy = seconds(lambda: rivals.bare_copy(bare, path))
@@ -40,19 +37,19 @@ def _import(url, bare, engine, folder):
     bare.execute("CHECKPOINT")
     ours, megabytes = in_a_new_process(jobs.import_observations, url, folder)
     report.ratio("import / bare COPY", ours, copy, at_most=1.5)
-    if engine is not None:
-        report.speed_up("import / pandas.to_sql", ours, with_pandas, at_least=2)
+    if with_pandas:
+        report.speed_up("import / pandas.to_sql", ours, by_pandas, at_least=2)
     report.memory("memory of import", megabytes)
 
 
-def _regrade(url, ledger, bare, engine, decisions):
+def _regrade(url, ledger, bare, decisions, with_pandas):
     report.memory("memory of regrade", in_a_new_process(jobs.regrade, url)[1])
     sides = {"bare": lambda: bare.execute(rivals.AGGREGATE).fetchall(), "ours": ledger.regrade}
-    times = median_seconds(sides, rounds=5, before_each=lambda side: side == "ours" and _forget_grades(bare))
+    times = median_seconds(sides, rounds=7, before_each=lambda side: side == "ours" and _forget_grades(bare))
     report.ratio("first regrade / bare aggregate", times["ours"], times["bare"], at_most=2.5)
-    if engine is not None:
-        with_pandas = seconds(lambda: rivals.pandas_groupby(engine))
-        report.speed_up("first regrade / pandas read_sql and groupby", times["ours"], with_pandas, at_least=5)
+    if with_pandas:
+        by_pandas, _ = in_a_new_process(jobs.pandas_groupby, url)
+        report.speed_up("first regrade / pandas read_sql and groupby", times["ours"], by_pandas, at_least=5)
     bare.execute("VACUUM ANALYZE ledger_heads, ledger_snapshots")
     few = median_seconds(
         {"few": ledger.regrade}, rounds=9, before_each=lambda _: touch_a_thousandth(ledger, decisions)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # Both bound memory. Each chunk is a transaction of its own, so a killed regrade keeps what it finished.
 _IDS_AT_ONCE = 200_000
-_DECISIONS_AT_ONCE = 2000
+_DECISIONS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
