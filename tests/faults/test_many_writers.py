@@ -1,4 +1,5 @@
-from tests.faults.harness import check_promises, events_of, processes, sized
+from tests.faults.harness import check_promises, events_of, processes, query, sized
+from tests.support.citus import CITUS_URL
 
 
 def run_writers(url, count, steps):
@@ -13,6 +14,10 @@ def test_sixteen_writers_lose_nothing_and_see_no_deadlock(url):
 
     assert [event for event in events if "error" in event] == []
     check_promises(url, events)
+    if url.startswith("postgresql") and url != CITUS_URL:
+        # Retries would hide a wrong lock order, at a second for each deadlock.
+        counted = "SELECT deadlocks FROM pg_stat_database WHERE datname = current_database()"
+        assert query(url, counted) == [(0,)]
 
 
 def test_processes_that_migrate_at_once_all_succeed(blank_url):

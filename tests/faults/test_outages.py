@@ -1,9 +1,8 @@
-import _thread
 import resource
+import signal
 import sqlite3
 import subprocess
 import sys
-import threading
 from contextlib import closing
 from functools import partial
 
@@ -104,12 +103,18 @@ def test_an_import_that_the_disk_refuses_exits_1_and_can_be_run_again(sqlite_url
         assert ledger.import_files(tmp_path / "observations.csv").added == 8000
 
 
-def test_a_wait_for_sqlites_lock_can_be_interrupted_and_otherwise_ends_in_a_busy_error(sqlite_url):
+def test_a_wait_for_sqlites_lock_hears_signals_and_otherwise_ends_in_a_busy_error(sqlite_url):
     with closing(sqlite3.connect(sqlite_url.removeprefix("sqlite:///"))) as holder:
         holder.execute("BEGIN IMMEDIATE")
-        with Ledger.open(sqlite_url) as patient, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-            threading.Timer(0.2, _thread.interrupt_main).start()
-            patient.add(an_observation())
-
         with Ledger.open(f"{sqlite_url}?timeout=0") as impatient, pytest.raises(BusyError):
             impatient.add(an_observation())
+
+        # The write gets the lock only if this handler runs while it waits, as Ctrl-C's must.
+        previous = signal.signal(signal.SIGALRM, lambda *_: holder.rollback())
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        try:
+            with Ledger.open(f"{sqlite_url}?timeout=20") as patient:
+                assert patient.add(an_observation()).added == 1
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, previous)

@@ -27,7 +27,7 @@ from advice_ledger.analysis.grading.windows import Counts, Question
 from advice_ledger.store.outbox import enqueue_verdict_changes
 from advice_ledger.store.settings import save_settings, settings_id, wanted_settings_id
 from advice_ledger.store.snapshots import LATEST_SNAPSHOT, SAVED_COLUMNS, Saved, to_saved
-from advice_ledger.store.sql import as_given, fenced, given_rows, same
+from advice_ledger.store.sql import POSTGRESQL, as_given, fenced, given_rows, same
 from advice_ledger.store.tables.base import Instant, Key
 from advice_ledger.store.tables.grades import heads, snapshots
 from advice_ledger.store.tables.records import series
@@ -130,8 +130,7 @@ def save_checks(connection: Connection, checks: Sequence[Check], graded_at: date
         )
         for each in checks
     ]
-    # In id order, so that two regrades queue up for the heads that they share.
-    advanced = set(connection.scalars(_advancing(dialect), as_given(sorted(advances))).all())
+    advanced = set(connection.scalars(_advancing(dialect), as_given(advances)).all())
     saved = [check for check in checks if check.head.decision_id in advanced]
     changed = [check for check in saved if check.changed]
     if changed:
@@ -199,6 +198,11 @@ def _advancing(dialect: str) -> Executable:
         step=Integer,
         verdict=Text,
     )
+    if dialect == POSTGRESQL:
+        # An UPDATE locks in whatever order its plan finds the rows. Every writer of heads must go by id.
+        wanted = heads.alias("wanted")
+        in_order = select(given).join(wanted, same(wanted, given, "decision_id", "generation"))
+        given = in_order.order_by(wanted.c.decision_id).with_for_update(of=wanted, key_share=True).subquery()
     return (
         update(heads)
         .where(same(heads, given, "decision_id", "generation"))
