@@ -1,8 +1,10 @@
+import json
 import resource
 import signal
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
@@ -11,53 +13,60 @@ from sqlalchemy import event
 
 from advice_ledger import BusyError, Ledger, LedgerError
 from advice_ledger.store.engines import make_engine
-from tests.faults.harness import check_grades, check_promises, events_of, processes, query, sized, wait_until
+from tests.faults.harness import check_grades, check_promises, processes, query, sized, wait_until
 from tests.support import postgres
 from tests.support.builders import a_holding_log, an_observation, counts_of
 
-DROP_THE_OTHERS = (
-    "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+THE_OTHERS = (
+    "FROM pg_stat_activity "
     "WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'"
 )
+DROP_THE_OTHERS = "SELECT pg_terminate_backend(pid, 5000) " + THE_OTHERS
 
 
 def under_load(url, fault, times):
-    """Run writers, and cause the fault each time that they have got further."""
+    """Run writers until the fault has struck so many times, with new writes before and after each."""
     with Ledger.open(url) as ledger:
         ledger.upgrade()
+    events = []
 
-    def written():
-        return query(url, "SELECT count(*) FROM ledger_decisions")[0][0]
+    def listen(writer):
+        for line in writer.stdout:
+            events.append(json.loads(line))
 
-    with processes(
-        "tests.faults.writer", [(url, seed, 15 + 12 * times, 100_000) for seed in range(3)]
-    ) as writers:
+    def wait_for(key):
+        heard = len(events)
+        wait_until(lambda: any(key in event for event in events[heard:]))
+
+    endless = [(url, seed, 10**9, 100_000) for seed in range(3)]
+    with ThreadPoolExecutor(3) as pool, processes("tests.faults.writer", endless) as writers:
+        listeners = [pool.submit(listen, writer) for writer in writers]
         for _ in range(times):
-            before = written()
-            wait_until(
-                lambda before=before: written() > before or all(each.poll() is not None for each in writers)
-            )
-            fault()
-        events = events_of(writers)
+            wait_for("batch")
+            fault(wait_for)
+        wait_for("batch")
+        for writer in writers:
+            writer.kill()
+        for listener in listeners:
+            listener.result()
     assert {event["error"] for event in events if "error" in event} <= {"database_unreachable"}, events
+    wait_until(lambda: not query(url, "SELECT 1 " + THE_OTHERS))  # a last commit may still be under way
     check_promises(url, events)
-    return events
 
 
 def test_a_server_stopped_in_immediate_mode_keeps_every_acknowledged_write(local_binaries):
     with postgres.Cluster(local_binaries) as cluster:
 
-        def crash():
+        def crash(wait_for):
             cluster.stop("immediate")
+            wait_for("error")
             cluster.start()
 
-        events = under_load(cluster.url, crash, sized(quick=1, long=15))
-
-    assert any("error" in event for event in events), "no writer noticed, so nothing was tested"
+        under_load(cluster.url, crash, sized(quick=1, long=15))
 
 
 def test_dropped_connections_lose_nothing(postgres_url):
-    under_load(postgres_url, partial(query, postgres_url, DROP_THE_OTHERS), sized(quick=2, long=30))
+    under_load(postgres_url, lambda _: query(postgres_url, DROP_THE_OTHERS), sized(quick=2, long=30))
 
 
 def test_a_connection_that_died_in_the_pool_is_replaced_unnoticed(postgres_url):

@@ -91,8 +91,9 @@ def main(url, seed, steps, batches):
                 event = step(ledger, draw, int(batches), written)
             except LedgerError as error:
                 event = {"error": error.code, "message": str(error)}
-                time.sleep(0.1)  # leaves steps for after the server is back
-            print(json.dumps(event), flush=True)
+                time.sleep(0.1)
+            sys.stdout.write(json.dumps(event) + "\n")  # in one piece, in case of a kill
+            sys.stdout.flush()
 
 
 if __name__ == "__main__":

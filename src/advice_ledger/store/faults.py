@@ -26,7 +26,7 @@ def translated(database_name: str) -> Iterator[None]:
     except (exc.DBAPIError, psycopg.Error, sqlite3.Error) as error:
         if is_contention(error):
             raise BusyError(f"{database_name} is busy ({cause_of(error)}); try again") from error
-        if isinstance(error, exc.DBAPIError) and error.connection_invalidated:
+        if _is_disconnection(error):
             raise ConnectionLostError(f"lost the connection to {database_name}: {cause_of(error)}") from error
         raise LedgerError(
             f"{database_name} reported an error: {cause_of(error)}", code="database_error"
@@ -50,6 +50,13 @@ def is_unique_violation(error: BaseException) -> bool:
     if isinstance(original, psycopg.Error):
         return original.sqlstate == _UNIQUE_VIOLATION
     return getattr(original, "sqlite_errorcode", 0) == sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY
+
+
+def _is_disconnection(error: BaseException) -> bool:
+    if isinstance(error, exc.DBAPIError):
+        return error.connection_invalidated
+    # COPY goes round SQLAlchemy. No code means no answer; classes 08 and 57P are a lost or ended session.
+    return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(("08", "57P"))
 
 
 def _original(error: BaseException) -> BaseException:
