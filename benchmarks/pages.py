@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from advice_ledger import Ledger, Recommendation
+from advice_ledger import Decision, Ledger, Recommendation
 from advice_ledger.ledger.demo import fill_demo
 from benchmarks.timing import median_seconds
 from tests.support import postgres
@@ -20,18 +20,28 @@ TARGET = 2
 CHECKS = ("vibration", "temperature", "leak-test")
 SOURCES = ("vibration-model", "thermal-rules", "service-agent")
 
-# Each page's address in the demo's ledger, and in the large one if it differs.
+# Each page's address in the demo's ledger, and in the large one if it differs. Both show as many rows.
 PAGES = {
     "Decisions": ["/decisions"],
-    "Decisions, a late page": ["/decisions?after=dec-motor-01", "/decisions?after=dec-machine-090000"],
-    "Decisions by verdict and status": ["/decisions?verdict=not-holding&status=dismissed"],
-    "Decisions by finding": ["/decisions?finding=inconclusive"],
-    "Decisions by source": ["/decisions?source=thermal-rules"],
-    "Decisions of one subject": ["/decisions?subject_id=pump-7"],
+    "A late page": ["/decisions?after=dec-motor-01", "/decisions?after=dec-machine-090000"],
+    "By verdict and status": ["/decisions?verdict=not-holding&status=dismissed"],
+    "By finding": ["/decisions?finding=inconclusive"],
+    "By source": ["/decisions?source=thermal-rules"],
+    "By a source that began half-way": ["/decisions?source=thermal-rules", "/decisions?source=new-model"],
+    "By a rare verdict": ["/decisions?verdict=refused"],
+    "By a rare finding": ["/decisions?finding=worsened"],
+    "By a rare source": ["/decisions?source=pilot-model"],
+    "By a rare check and a verdict": ["/decisions?check_key=noise&verdict=holding"],
+    "Of one subject": ["/decisions?subject_id=pump-7"],
+    "Of one subject, by verdict": ["/decisions?subject_id=pump-7&verdict=not-holding"],
     "Search, many matches": ["/decisions?search=vibration"],
+    "Search, one in twenty": ["/decisions?search=vibration", "/decisions?search=42"],
+    "Search, a tenth, all late": ["/decisions?search=vibration", "/decisions?search=machine-09"],
     "Search, one match": ["/decisions?search=pump-7"],
-    "Decisions by a rare verdict": ["/decisions?verdict=refused"],
-    "Decisions by a rare finding": ["/decisions?finding=worsened"],
+    "Search, one among its like": ["/decisions?search=pump-7", "/decisions?search=machine-090000"],
+    "Search, no match": ["/decisions?search=turbine"],
+    "Search, two letters": ["/decisions?search=ki"],
+    "Search and a rare verdict": ["/decisions?search=thermal&verdict=refused"],
     "One decision": ["/decision?id=dec-pump-7"],
     "Review queue": ["/review"],
     "Review queue, advice": ["/review?only=recommendation"],
@@ -50,7 +60,8 @@ def write_log(folder, decisions):
     with (first / "recommendations.csv").open("w") as stream:
         stream.write("id,subject_id,check_key,source\n")
         for number in range(decisions + decisions // 20):
-            stream.write(f"rec-{number:06},machine-{number:06},{CHECKS[number % 3]},{draw.choice(SOURCES)}\n")
+            source = draw.choice(SOURCES if number < decisions // 2 else (*SOURCES, "new-model"))
+            stream.write(f"rec-{number:06},machine-{number:06},{CHECKS[number % 3]},{source}\n")
     with (first / "decisions.csv").open("w") as stream:
         stream.write("id,recommendation_id,status,decided_at\n")
         for number in range(decisions):
@@ -72,11 +83,19 @@ def write_log(folder, decisions):
 def fill(url, decisions):
     with Ledger.open(url) as ledger, tempfile.TemporaryDirectory() as folder:
         fill_demo(ledger)
+        ledger.add(
+            Recommendation(id="rec-pilot", subject_id="mill-1", check_key="noise", source="pilot-model"),
+            Decision(
+                id="dec-pilot", recommendation_id="rec-pilot", status="adopted", decided_at="2026-01-04"
+            ),
+        )
+        ledger.regrade()
         for delivery in write_log(Path(folder), decisions) if decisions else ():
             ledger.import_files(delivery)
             ledger.regrade()
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute("VACUUM ANALYZE")  # as autovacuum soon would
+    if not url.startswith("sqlite"):
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("VACUUM ANALYZE")  # as autovacuum soon would
 
 
 def fetch(client, address):
@@ -115,17 +134,21 @@ def measure(demo_url, large_url):
             compare(f"{name}, the recount", clients, [f"{address}?recount=yes"], rounds=3, before_each=change)
 
 
+def run(database, demo_url, large_url, decisions):
+    print(f"{database}: the demo, and the same plus {decisions:,} decisions and {10 * decisions:,} readings")
+    fill(demo_url, 0)
+    fill(large_url, decisions)
+    measure(demo_url, large_url)
+
+
 def main(decisions=100_000):
     with postgres.find_server() as server:
         if server is None:
             sys.exit("This needs PostgreSQL: set ADVICE_LEDGER_TEST_URL, start Docker or install it.")
         with postgres.scratch_database(server) as demo_url, postgres.scratch_database(server) as large_url:
-            print(
-                f"The demo's ledger, and the same plus {decisions:,} decisions and {10 * decisions:,} readings"
-            )
-            fill(demo_url, 0)
-            fill(large_url, decisions)
-            measure(demo_url, large_url)
+            run("PostgreSQL", demo_url, large_url, decisions)
+    with tempfile.TemporaryDirectory() as folder:
+        run("SQLite", f"sqlite:///{folder}/demo.db", f"sqlite:///{folder}/large.db", decisions)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from advice_ledger import Ledger
+from advice_ledger.store import listing
 from advice_ledger.store.schema import REVISIONS
 from tests.compatibility.freeze import EVIDENCE, FORMATS, ROWS_WITHOUT_IDS, answers
 from tests.support import postgres
@@ -17,9 +18,18 @@ from tests.support.shared import assert_contains
 stored_formats = pytest.mark.parametrize("stored", sorted(FORMATS.iterdir()), ids=lambda path: path.name)
 
 
+@pytest.fixture(autouse=True)
+def _search_by_index(monkeypatch):
+    """As a large ledger would, so that an index which an upgrade left empty shows."""
+    monkeypatch.setattr(listing, "_is_short_walk", lambda *_, **__: False)
+
+
 def check_whole_and_usable(ledger, stored):
     assert_contains(answers(ledger), json.loads((stored / "answers.json").read_text()))
     assert (ledger.verify().ok, ledger.verify().checked) == (True, 3)
+    assert [each.source for each in ledger.grades(search="ODE") + ledger.grades(source="model")] == [
+        "model"
+    ] * 2
     # Ids made from content, settings' digests and policies' fingerprints are all part of the format.
     Path("observations.csv").write_text(ROWS_WITHOUT_IDS)
     assert ledger.import_files("observations.csv").duplicates == 2

@@ -16,7 +16,7 @@ from advice_ledger import Ledger, NotFoundError, SchemaError, include_name
 from advice_ledger.store.engines import make_engine
 from advice_ledger.store.migrating import migrate, migrations_folder
 from advice_ledger.store.schema import REVISIONS
-from advice_ledger.store.tables import metadata
+from advice_ledger.store.tables import TABLE_NAMES, metadata
 from tests.support.builders import a_holding_log
 
 FACT_TABLES = [table for table in metadata.sorted_tables if table.info.get("facts")]
@@ -56,11 +56,10 @@ def test_the_migrations_make_exactly_the_tables(blank_url, blank_engine):
     with Ledger.open(blank_url) as ledger:
         ledger.upgrade()
 
+    made = TABLE_NAMES if blank_url.startswith("sqlite") else {*metadata.tables, "ledger_search_texts"}
     assert described(blank_engine) == declared
-    assert set(inspect(blank_engine).get_table_names()) == {*metadata.tables, "ledger_schema_version"}
-    assert all(
-        name.startswith("ledger_") for name in [*metadata.tables, *inspect(blank_engine).get_view_names()]
-    )
+    assert set(inspect(blank_engine).get_table_names()) == {*made, "ledger_schema_version"}
+    assert all(name.startswith("ledger_") for name in [*made, *inspect(blank_engine).get_view_names()])
 
 
 def test_the_revision_constant_follows_the_migrations():

@@ -43,7 +43,7 @@ class GradeCounts(Result):
 def latest_grades(
     context: Context, wanted: GradeFilter, *, after: str | None, expected: int | None
 ) -> Iterator[Snapshot]:
-    size = min(expected or _PAGE_SIZE, _PAGE_SIZE)
+    after, size = after or "", min(expected or _PAGE_SIZE, _PAGE_SIZE)
     while True:
         load = partial(listing.load_latest, wanted=wanted, policy=context.policy, after=after, limit=size)
         page = context.database.read(load)

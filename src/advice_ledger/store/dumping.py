@@ -31,7 +31,7 @@ from advice_ledger.store.engines import make_engine
 from advice_ledger.store.faults import cause_of, translated
 from advice_ledger.store.schema import version_table
 from advice_ledger.store.sql import chunks, on_postgresql, qualified_name
-from advice_ledger.store.tables import metadata
+from advice_ledger.store.tables import TABLE_NAMES, metadata
 from advice_ledger.store.tables.base import Instant
 from advice_ledger.store.tables.records import erasure_permits
 
@@ -77,7 +77,7 @@ def older_database(path: Path, revision: str) -> Iterator[tuple[Connection, dict
     """Yield a transaction on a new SQLite ledger of an older schema, and its exported tables' column names."""
     from advice_ledger.store.migrating import migrate
 
-    private, engine = {version_table.name, *metadata.tables} - layouts().keys(), make_engine(sqlite_url(path))
+    private, engine = {version_table.name, *TABLE_NAMES} - layouts().keys(), make_engine(sqlite_url(path))
     try:
         with translated(str(path)), engine.begin() as connection:
             migrate(connection, revision)

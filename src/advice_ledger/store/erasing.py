@@ -28,6 +28,7 @@ from advice_ledger.store.tables.records import (
     recommendations,
     series,
 )
+from advice_ledger.store.trigrams import drop_deleted_trigrams
 from advice_ledger.text import show
 from advice_ledger.values import canonical_json
 
@@ -77,6 +78,7 @@ def _erase_advice(connection: Connection, subject_id: str) -> dict[str, int]:
     its_recommendations = select(recommendations.c.id).where(recommendations.c.subject_id == subject_id)
     its_decisions = select(decisions.c.id).where(decisions.c.recommendation_id.in_(its_recommendations))
     delete_where(connection, heads, heads.c.subject_id == subject_id)
+    drop_deleted_trigrams(connection)
     delete_where(connection, recommendation_heads, recommendation_heads.c.id.in_(its_recommendations))
     return {
         "snapshots": delete_where(connection, snapshots, snapshots.c.decision_id.in_(its_decisions)),

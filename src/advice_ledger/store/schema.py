@@ -11,7 +11,7 @@ from advice_ledger.store.sql import on_postgresql
 from advice_ledger.text import show
 
 # Oldest first. A test holds this equal to the migrations.
-REVISIONS = ("0001", "0002", "0003", "0004")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")
 
 version_table = Table("ledger_schema_version", MetaData(), Column("version_num", Text))
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import string
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
@@ -38,6 +39,8 @@ POSTGRESQL = "postgresql"
 # As many values as one statement binds, well under SQLite's limit of 32,766.
 CHUNK_SIZE = 5000
 
+_TO_LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
 
 def on_postgresql(connection: Connection) -> bool:
     return connection.dialect.name == POSTGRESQL
@@ -57,6 +60,15 @@ def chunks(items: Iterable[_T], size: int = CHUNK_SIZE) -> Iterator[list[_T]]:
 def same(left: FromClause, right: FromClause, *names: str) -> ColumnElement[bool]:
     """Return the condition that two relations agree on these columns."""
     return and_(*(left.c[name] == right.c[name] for name in names))
+
+
+def contains(dialect: str, whole: ColumnElement[str], part: ColumnElement[str]) -> ColumnElement[bool]:
+    return (func.strpos if dialect == POSTGRESQL else func.instr)(whole, part) > literal_column("0")
+
+
+def lower_as_keys(text: str) -> str:
+    """Change only A to Z, as both databases' `lower` does to a key."""
+    return text.translate(_TO_LOWER_CASE)
 
 
 def fenced(query: _Select) -> _Select:

@@ -95,4 +95,5 @@ heads = Table(
     # Raised by every update. A grader saves only if it is still what the grader read.
     Column("generation", BigInteger, nullable=False),
     Index("ledger_heads_by_series", "subject_id", "check_key"),
+    Index("ledger_heads_by_verdict", "verdict", "decision_id"),
 )
