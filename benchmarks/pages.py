@@ -28,6 +28,7 @@ PAGES = {
     "By finding": ["/decisions?finding=inconclusive"],
     "By source": ["/decisions?source=thermal-rules"],
     "By a source that began half-way": ["/decisions?source=thermal-rules", "/decisions?source=new-model"],
+    "By a verdict of late decisions": ["/decisions?verdict=not-holding&after=dec-m"],
     "By a rare verdict": ["/decisions?verdict=refused"],
     "By a rare finding": ["/decisions?finding=worsened"],
     "By a rare source": ["/decisions?source=pilot-model"],
@@ -73,7 +74,8 @@ def write_log(folder, decisions):
             for day in days:
                 when, bad_rate = start + timedelta(days=day), 1 if day == 0 else 0.5 if day < 4 else 0.2
                 for number in range(decisions):
-                    state = "bad" if draw.random() < bad_rate else "good"
+                    mended = day > 3 and number < decisions * 0.7  # so only late decisions fail to hold
+                    state = "bad" if draw.random() < bad_rate and not mended else "good"
                     stream.write(
                         f"o{day},machine-{number:06},{CHECKS[number % 3]},{when},{state},{day > 3}\n"
                     )

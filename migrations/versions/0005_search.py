@@ -79,6 +79,8 @@ def _index_with_gin() -> None:
         "CREATE INDEX ledger_search_trigrams ON ledger_search_texts USING gin (ledger_trigrams(text)) "
         "WITH (gin_pending_list_limit = 512)"
     )
+    # No query's plan goes by them, and sampling would work out 30,000 texts' trigrams.
+    op.execute("ALTER INDEX ledger_search_trigrams ALTER COLUMN 1 SET STATISTICS 0")
     op.execute("ANALYZE ledger_search_texts")
     for name, (event, statements) in _follow_heads(differs="IS DISTINCT FROM").items():
         op.execute(

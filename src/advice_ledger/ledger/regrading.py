@@ -17,6 +17,7 @@ from advice_ledger.store import heads
 from advice_ledger.store.counting import count_windows
 from advice_ledger.store.heads import Check, Head
 from advice_ledger.store.sql import chunks
+from advice_ledger.store.statistics import BULK_ROWS, GRADED_TABLES, analyse_outgrown
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -60,6 +61,8 @@ def regrade(
     would_change: list[VerdictChange] = []
     work = partial(_regrade_chunk, context, policy, dry_run=dry_run)
     for ids in _pages_of_ids(context, None if everything else policy):
+        if len(ids) >= BULK_ROWS and not dry_run:
+            context.database.write(lambda each: analyse_outgrown(each, *GRADED_TABLES))
         for done in context.database.overlapping(work, list(chunks(ids, _DECISIONS_AT_ONCE))):
             graded += done.graded
             changed += done.changed

@@ -20,8 +20,8 @@ from advice_ledger.text import show
 _T = TypeVar("_T")
 _Item = TypeVar("_Item")
 
-_ATTEMPTS = 8
-_OVERLAPPING = 3
+ATTEMPTS = 8
+_OVERLAPPING = 4
 _FIRST_PAUSE_SECONDS = 0.02
 
 
@@ -176,7 +176,7 @@ class Database:
     def _retrying(
         self, begin: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], _T]
     ) -> _T:
-        for attempt in range(_ATTEMPTS - 1):
+        for attempt in range(ATTEMPTS - 1):
             committing = False
             try:
                 with begin() as connection:

@@ -1,7 +1,7 @@
 """The ledger inside a caller's transaction."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import Connection
@@ -32,12 +32,10 @@ class GuestDatabase(Database):
     def close(self) -> None:
         """The connection is the caller's, and the engine the host's."""
 
-    def read(self, work: Callable[[Connection], _T], *, consistent: bool = False) -> _T:
-        with self._reading(consistent=consistent) as connection:
-            return work(connection)
-
-    def write(self, work: Callable[[Connection], _T], *, create: bool = False) -> _T:
-        with self._writing(create=create) as connection:
+    def _retrying(
+        self, begin: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], _T]
+    ) -> _T:
+        with begin() as connection:
             return work(connection)
 
     @contextmanager

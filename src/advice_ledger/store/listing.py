@@ -44,7 +44,7 @@ def load_latest(
     query = (
         _WITH_HEADS.add_columns(heads.c.source, is_stale(policy).label("stale"))
         .where(*where.by_state, *where.by_name)
-        .order_by(where.id_to_walk)
+        .order_by(*where.order)
     )
     if not where.by_name or _is_short_walk(connection, where, after=after, limit=limit):
         rest = query.where(heads.c.decision_id > after, snapshots.c.decision_id > after)
@@ -84,7 +84,7 @@ def _is_short_walk(connection: Connection, where: Conditions, *, after: str, lim
     ahead = select(matching).outerjoin_from(heads, series, ITS_SERIES)
     if where.needs_snapshots:
         ahead = ahead.join_from(heads, snapshots, LATEST_SNAPSHOT).where(snapshots.c.decision_id > after)
-    ahead = ahead.where(*where.by_state, heads.c.decision_id > after).order_by(where.id_to_walk)
+    ahead = ahead.where(*where.by_state, heads.c.decision_id > after).order_by(*where.order)
     reach = _HEADS_WALKED_PER_MATCH * limit
     sample = ahead.limit(reach).subquery()
     walked, matches = connection.execute(select(func.count(), func.count(sample.c.matching))).one()

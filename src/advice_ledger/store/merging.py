@@ -28,18 +28,19 @@ from advice_ledger.batches import FIELDS
 from advice_ledger.errors import BusyError, LedgerError
 from advice_ledger.records import Kind
 from advice_ledger.store import adding, advice
-from advice_ledger.store.database import pause_before_retry
+from advice_ledger.store.database import ATTEMPTS, pause_before_retry
 from advice_ledger.store.distributing import is_distributed
 from advice_ledger.store.faults import is_contention, is_unique_violation
 from advice_ledger.store.rows import KEY_FIELDS, Row
 from advice_ledger.store.series import raising_versions
-from advice_ledger.store.sql import CHUNK_SIZE, analyse, fenced, same, upsert
+from advice_ledger.store.sql import CHUNK_SIZE, chunks, fenced, same, upsert
 from advice_ledger.store.sqlite_locks import take_write_lock
 from advice_ledger.store.staging import Stage
+from advice_ledger.store.statistics import BULK_ROWS, analyse_outgrown
 from advice_ledger.store.tables.base import Stamp
+from advice_ledger.store.tables.grades import heads
 from advice_ledger.store.tables.records import RECORD_TABLES, observations, recommendation_heads, series
-
-_ATTEMPTS = 8
+from advice_ledger.store.tables.search import search_texts
 
 
 class Refused(NamedTuple):
@@ -112,7 +113,7 @@ class _Merge:
         self.target = RECORD_TABLES[kind]
         self.stamp = stamp
         self.refuse = refuse
-        self.expected: int | None = None
+        self.expected = 0
         self.on_workers = kind is Kind.OBSERVATIONS and is_distributed(stage.connection)
 
     def run(self) -> int:
@@ -120,7 +121,8 @@ class _Merge:
             self.connection.exec_driver_sql("SET LOCAL citus.max_intermediate_result_size = -1")
         # Facts never change, so duplicates can be found before any lock is taken.
         self._discard_stored()
-        self.expected = self.connection.scalar(select(func.count()).select_from(self.staged).where(self.part))
+        left = select(func.count()).select_from(self.staged).where(self.part)
+        self.expected = self.connection.execute(left).scalar_one()
         added = self._insert_with_retries() if self.expected else 0
         if added != self.expected:
             self._discard_stored()
@@ -160,7 +162,7 @@ class _Merge:
             except (DBAPIError, BusyError) as error:
                 if is_unique_violation(error) and not ids_taken:
                     ids_taken = True
-                elif (isinstance(error, BusyError) or is_contention(error)) and attempt < _ATTEMPTS:
+                elif (isinstance(error, BusyError) or is_contention(error)) and attempt < ATTEMPTS:
                     pause_before_retry(attempt := attempt + 1)
                 else:
                     raise
@@ -178,10 +180,12 @@ class _Merge:
                 list(recommendation_heads.c), new_heads
             )
             self.connection.execute(insert.on_conflict_do_nothing())
+            self._analyse(recommendation_heads)
         return added
 
     def _insert_observations(self, rows: FromClause, *, ids_taken: bool) -> int:
         self.connection.execute(raising_versions(self.dialect, rows))
+        self._analyse(series)
         its_series = same(series, rows, "subject_id", "check_key")
         added = self._insert_from(
             rows, select(series.c.version).join_from(rows, series, its_series), ids_taken=ids_taken
@@ -207,7 +211,9 @@ class _Merge:
         added = self._insert_from(rows, extra, ids_taken=ids_taken)
         if advice.lock_recommendations(self.connection, set(ids) - locked.keys()):
             raise BusyError("a recommendation arrived while its decisions were being imported; try again")
-        advice.refresh_heads(self.connection, locked)
+        for some in chunks(sorted(locked)):
+            advice.refresh_heads(self.connection, some)
+            self._analyse(heads, search_texts)
         return added
 
     def _insert_from(self, rows: FromClause, extra: Select[Any], *, ids_taken: bool) -> int:
@@ -231,9 +237,12 @@ class _Merge:
             inserted = insert.returning(self.target.c.revision).cte("inserted")
             return self.connection.execute(select(func.count()).select_from(inserted)).scalar_one()
         added = self.connection.execute(insert.execution_options(preserve_rowcount=True)).rowcount
-        if added >= CHUNK_SIZE and self.kind in (Kind.RECOMMENDATIONS, Kind.DECISIONS):
-            analyse(self.connection, self.target)  # their heads are made next, before autovacuum can see them
+        self._analyse(self.target)
         return added
+
+    def _analyse(self, *tables: Table) -> None:
+        if self.expected >= BULK_ROWS:
+            analyse_outgrown(self.connection, *tables)
 
     def _settle_the_rest(self) -> int:
         """Every row that is left differs from what is stored, or is a decision with no recommendation."""

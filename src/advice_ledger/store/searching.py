@@ -6,7 +6,7 @@ from functools import cache
 from sqlalchemy import Connection, Executable, Integer, Text, bindparam, select
 
 from advice_ledger.analysis.grading.filters import GradeFilter
-from advice_ledger.store.sql import chunks, contains, lower_as_keys
+from advice_ledger.store.sql import chunks, contains, leading, lower_as_keys
 from advice_ledger.store.tables.search import search_texts
 from advice_ledger.store.trigrams import texts_with_trigrams, trigram_query
 
@@ -52,20 +52,14 @@ def _finding(dialect: str, schema: str | None, column: str | None, fragment_coun
     key = bindparam("key", type_=Text)
     if column is None:
         texts = texts_with_trigrams(dialect, schema, key).c
+        query = select(texts.decision_id)
     else:
-        texts = (
-            select(search_texts.c.decision_id, search_texts.c.text)
-            .where(search_texts.c[column] == key)
-            .subquery()
-            .c
-        )
+        texts = search_texts.c
+        query = select(texts.decision_id).where(leading(texts[column], key)).order_by(texts[column])
     fragments = (bindparam(f"fragment_{index}", type_=Text) for index in range(fragment_count))
     return (
-        select(texts.decision_id)
-        .where(
-            texts.decision_id > bindparam("after"),
-            *(contains(dialect, texts.text, each) for each in fragments),
-        )
+        query.where(texts.decision_id > bindparam("after"))
+        .where(*(contains(dialect, texts.text, each) for each in fragments))
         .order_by(texts.decision_id)
         .limit(bindparam("limit", type_=Integer))
     )

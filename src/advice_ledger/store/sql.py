@@ -76,17 +76,20 @@ def fenced(query: _Select) -> _Select:
     return query.offset(literal_column("0"))
 
 
+def leading(column: ColumnElement[str], value: ColumnElement[str] | str) -> ColumnElement[bool]:
+    """Return `column = value`, for a query that is ordered by that column and then by an id.
+
+    Given a plain equality, PostgreSQL drops the column from the order. It may then walk every id, in the hope
+    that matches are spread evenly. This way, only an index that starts with the column gives the order.
+    """
+    return column.in_([value, value])
+
+
 def qualified_name(connection: Connection, table: Table) -> str:
     """Return a table's quoted name, in the ledger's schema, for SQL that SQLAlchemy does not write."""
     quote = connection.dialect.identifier_preparer.quote_identifier
     schema = connection.schema_for_object(table)
     return f"{quote(schema)}.{quote(table.name)}" if schema else quote(table.name)
-
-
-def analyse(connection: Connection, table: Table) -> None:
-    """Refresh the planner's statistics. For a role that does not own the table, the server skips it."""
-    if on_postgresql(connection):
-        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {qualified_name(connection, table)}")
 
 
 def take_lock(connection: Connection, name: str, *, shared: bool = False) -> None:

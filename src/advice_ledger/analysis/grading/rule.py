@@ -1,6 +1,7 @@
 """The verdict: a rule on counts, with floors under it."""
 
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 from advice_ledger.analysis.grading.settings import GradeSettings
@@ -48,6 +49,10 @@ class Judgment(NamedTuple):
     would_be_verdict: Verdict
 
 
+# There are few, and a regrade that shares them leaves the garbage collector less to visit.
+_judgment = cache(Judgment)
+
+
 def structural_refusals(question: Question, settings: GradeSettings) -> tuple[Refusal, ...]:
     """Return the reasons for which no reading could make this gradeable."""
     codes: tuple[Refusal, ...] = (Refusal.NO_CHECK_KEY,) if is_blank(question.check_key) else ()
@@ -57,7 +62,7 @@ def structural_refusals(question: Question, settings: GradeSettings) -> tuple[Re
 
 
 def refuse(codes: tuple[Refusal, ...]) -> Judgment:
-    return Judgment(Verdict.REFUSED, codes, Verdict.REFUSED)
+    return _judgment(Verdict.REFUSED, codes, Verdict.REFUSED)
 
 
 def judge(counts: Counts, settings: GradeSettings) -> Judgment:
@@ -66,8 +71,8 @@ def judge(counts: Counts, settings: GradeSettings) -> Judgment:
         return refuse(codes)
     would_be = _verdict(counts, counts.after_bad, counts.after_observations, settings)
     if codes:
-        return Judgment(Verdict.REFUSED, codes, would_be)
-    return Judgment(_verdict(counts, counts.result_bad, counts.result_observations, settings), (), would_be)
+        return _judgment(Verdict.REFUSED, codes, would_be)
+    return _judgment(_verdict(counts, counts.result_bad, counts.result_observations, settings), (), would_be)
 
 
 def deciding_rule(counts: Counts, judgment: Judgment, settings: GradeSettings) -> Rule:
