@@ -31,6 +31,13 @@ PAGES = {
     "By a verdict of late decisions": ["/decisions?verdict=not-holding&after=dec-m"],
     "By a rare verdict": ["/decisions?verdict=refused"],
     "By a rare finding": ["/decisions?finding=worsened"],
+    "By a finding that is common": ["/decisions?finding=inconclusive", "/decisions?finding=improved"],
+    "By a rare verdict and a finding": ["/decisions?verdict=refused&finding=improved"],
+    "By a verdict that belies a finding": ["/decisions?verdict=not-holding&finding=improved"],
+    "By finding and status": [
+        "/decisions?finding=inconclusive&status=dismissed",
+        "/decisions?finding=improved&status=dismissed",
+    ],
     "By a rare source": ["/decisions?source=pilot-model"],
     "By a rare check and a verdict": ["/decisions?check_key=noise&verdict=holding"],
     "Of one subject": ["/decisions?subject_id=pump-7"],

@@ -1,9 +1,9 @@
-"""Indexes for the list of decisions: by verdict, and by any part of a decision's names."""
+"""Indexes for the list of decisions: by verdict and finding, and by any part of a decision's names."""
 
 import sqlalchemy as sa
 from alembic import op
 
-from advice_ledger.store.ddl import KEY, create_table, on_postgresql, optional, required
+from advice_ledger.store.ddl import KEY, create_partial_index, create_table, on_postgresql, optional, required
 
 revision = "0005"
 down_revision = "0004"
@@ -14,10 +14,30 @@ _WATCHED = (*_NAMES[1:], "status")
 
 def upgrade() -> None:
     op.create_index("ledger_heads_by_verdict", "ledger_heads", ["verdict", "decision_id"])
+    _index_findings()
     if on_postgresql():
         _index_with_gin()
     else:
         _index_with_fts5()
+
+
+def _index_findings() -> None:
+    rise = (
+        "(CAST(result_bad AS DOUBLE PRECISION) * baseline_observations"
+        " - CAST(baseline_bad AS DOUBLE PRECISION) * result_observations)"
+    )
+    total, bad = "(baseline_observations + result_observations)", "(baseline_bad + result_bad)"
+    for finding, direction in (("improved", "<"), ("worsened", ">")):
+        might_be = (
+            f"CASE WHEN {rise} {direction} 0 AND {rise} * {rise} * {total} > CAST(5.5 AS DOUBLE PRECISION)"
+            f" * baseline_observations * result_observations * {bad} * ({total} - {bad}) THEN 1 END = 1"
+        )
+        name = f"ledger_snapshots_maybe_{finding}"
+        op.drop_index(name, "ledger_snapshots")
+        create_partial_index(name, "ledger_snapshots", ["decision_id"], where=might_be)
+        create_partial_index(
+            f"{name}_by_verdict", "ledger_snapshots", ["verdict", "decision_id"], where=might_be
+        )
 
 
 def _insert_text(head: str) -> str:

@@ -21,7 +21,7 @@ stored_formats = pytest.mark.parametrize("stored", sorted(FORMATS.iterdir()), id
 @pytest.fixture(autouse=True)
 def _search_by_index(monkeypatch):
     """As a large ledger would, so that an index which an upgrade left empty shows."""
-    monkeypatch.setattr(listing, "_is_short_walk", lambda *_, **__: False)
+    monkeypatch.setattr(listing, "_filters_to_look_up", lambda _, where, **__: list(where.by_name))
 
 
 def check_whole_and_usable(ledger, stored):

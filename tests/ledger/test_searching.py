@@ -18,9 +18,11 @@ AWKWARD = "aAbB1 |%_/\\'\"*:&(\nÉé中😀\uffff\ufffd\U0010ffff"
 A_TO_Z = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
-@pytest.fixture(params=["walking", "by index"])
+@pytest.fixture(params=[0, 1, 4], ids=["walking", "one filter by index", "all by index"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(listing, "_is_short_walk", lambda *_, **__: request.param == "walking")
+    monkeypatch.setattr(
+        listing, "_filters_to_look_up", lambda _, where, **__: [*where.by_name][: request.param]
+    )
 
 
 def decided(id, *, status="adopted", **advice):
@@ -188,6 +190,8 @@ def test_a_rare_match_is_found_without_reading_every_decision(crowded, engine):
         {"verdict": verdict},
         {"finding": "worsened"},
         {"search": "r-", "verdict": verdict},
+        {"search": "r-", "source": "pilot"},
+        {"finding": "worsened", "verdict": verdict},
     ]
     with engine.connect() as connection:
         work = rows_read if engine.dialect.name == "postgresql" else steps_taken

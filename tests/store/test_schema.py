@@ -3,20 +3,24 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import product
 
 import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import MetaData, delete, inspect, text, update
+from sqlalchemy import BigInteger, MetaData, delete, inspect, select, text, update
 from sqlalchemy.exc import IntegrityError
 
 from advice_ledger import Ledger, NotFoundError, SchemaError, include_name
+from advice_ledger.analysis.evidence import find_change
 from advice_ledger.store.engines import make_engine
 from advice_ledger.store.migrating import migrate, migrations_folder
 from advice_ledger.store.schema import REVISIONS
+from advice_ledger.store.sql import as_given, given_rows
 from advice_ledger.store.tables import TABLE_NAMES, metadata
+from advice_ledger.store.tables.reviews import MIGHT_BE
 from tests.support.builders import a_holding_log
 
 FACT_TABLES = [table for table in metadata.sorted_tables if table.info.get("facts")]
@@ -206,3 +210,15 @@ def test_heavy_libraries_are_loaded_only_where_they_are_used(sqlite_url, code, u
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
 
     assert set(loaded) & set(unwanted.split()) == set()
+
+
+def test_the_indexes_of_findings_leave_none_out(engine):
+    sizes = [*product(range(1, 13), repeat=2), (1, 700), (700, 1), (2, 30), (30, 2), (3, 100), (60, 60)]
+    windows = [(b0, n0, b1, n1) for n0, n1 in sizes for b0 in range(n0 + 1) for b1 in range(n1 + 1)]
+    names = ("baseline_bad", "baseline_observations", "result_bad", "result_observations")
+    given = given_rows(engine.dialect.name, **dict.fromkeys(names, BigInteger))
+
+    for finding, might_be in MIGHT_BE.items():
+        with engine.connect() as connection:
+            indexed = set(connection.execute(select(given).where(might_be), as_given(windows)))
+        assert {each for each in windows if find_change(*each) == finding} < indexed

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from advice_ledger.analysis.evidence import Finding, find_change
 from advice_ledger.analysis.grading.filters import GradeFilter
-from advice_ledger.analysis.grading.prose import finding_of
 from advice_ledger.analysis.grading.rule import Refusal, Verdict
 from advice_ledger.analysis.grading.snapshot import Snapshot
+from advice_ledger.analysis.grading.windows import Counts
 from advice_ledger.ledger.context import Context
 from advice_ledger.records import Status
 from advice_ledger.results import Result
@@ -43,17 +44,21 @@ class GradeCounts(Result):
 def latest_grades(
     context: Context, wanted: GradeFilter, *, after: str | None, expected: int | None
 ) -> Iterator[Snapshot]:
-    after, size = after or "", min(expected or _PAGE_SIZE, _PAGE_SIZE)
+    # The database knows only which grades might have a finding, so ask it for some to spare.
+    after, size = after or "", min((expected or _PAGE_SIZE) * (2 if wanted.finding else 1), _PAGE_SIZE)
     while True:
         load = partial(listing.load_latest, wanted=wanted, policy=context.policy, after=after, limit=size)
         page = context.database.read(load)
-        # The finding is never stored, so that a better method needs no migration.
-        yield from (
-            each for each in page if wanted.finding is None or wanted.finding is finding_of(each.grade)
-        )
+        yield from (each.to_snapshot() for each in page if _has_finding(each.saved.counts, wanted.finding))
         if len(page) < size:
             return
-        after, size = page[-1].decision_id, min(size * 4, _PAGE_SIZE)
+        after, size = page[-1].saved.decision_id, min(size * 4, _PAGE_SIZE)
+
+
+def _has_finding(counts: Counts, wanted: Finding | None) -> bool:
+    """The finding is never stored, so that a better method needs no migration."""
+    windows = counts.baseline_bad, counts.baseline_observations, counts.result_bad, counts.result_observations
+    return wanted is None or wanted is find_change(*windows)
 
 
 def count_grades(context: Context, wanted: GradeFilter) -> GradeCounts:

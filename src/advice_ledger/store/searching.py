@@ -1,6 +1,6 @@
 """Finding decisions by their names, through the search texts. It may offer too many, and never misses one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from sqlalchemy import Connection, Executable, Integer, Text, bindparam, select
@@ -14,16 +14,24 @@ _MOST_IDS_AT_ONCE = 100_000
 
 
 def find_candidates(
-    connection: Connection, wanted: GradeFilter, *, after: str, expected: int
+    connection: Connection, wanted: GradeFilter, to_look_up: Sequence[str], *, after: str, expected: int
 ) -> Iterator[list[str]]:
-    """Yield in order, a few at first, the ids of decisions that may have the wanted names and status."""
+    """Yield in order, a few at first, the ids of decisions that may have the wanted names and status.
+
+    `to_look_up` names the filters that an index is asked about. The others are checked on what it finds.
+    """
     fragments = _fragments(wanted)
-    column = _column_to_walk(wanted)
-    key = getattr(wanted, column) if column else trigram_query(connection, fragments)
-    statement = _finding(
-        connection.dialect.name, connection.schema_for_object(search_texts), column, len(fragments)
+    # A check or a source has an index in id order, while the trigrams' matches must all be read and sorted.
+    column = to_look_up[0] if list(to_look_up) in (["check_key"], ["source"]) else None
+    key = (
+        getattr(wanted, column)
+        if column
+        else trigram_query(connection, [fragments[each] for each in to_look_up])
     )
-    parameters = {"key": key, **{f"fragment_{index}": each for index, each in enumerate(fragments)}}
+    statement = _finding(
+        connection.dialect.name, connection.schema_for_object(search_texts), column, tuple(fragments)
+    )
+    parameters = {"key": key, **{f"{name}_fragment": each for name, each in fragments.items()}}
     limit = 2 * expected
     while key is not None:
         ids = connection.scalars(statement, {**parameters, "after": after, "limit": limit}).all()
@@ -33,22 +41,22 @@ def find_candidates(
         after, limit = ids[-1], min(8 * limit, _MOST_IDS_AT_ONCE)
 
 
-def _fragments(wanted: GradeFilter) -> list[str]:
-    """Return what the search text of every wanted decision contains."""
-    names = [wanted.search] if wanted.search else []
-    names += [f"|{name}|" for name in (wanted.check_key, wanted.source) if name is not None]
-    status = [] if wanted.status is None else [f"{wanted.status.upper()}|"]
-    return [lower_as_keys(name) for name in names] + status
-
-
-def _column_to_walk(wanted: GradeFilter) -> str | None:
-    """A lone check or source has an index in id order. The trigrams' matches must all be read and sorted."""
-    given = [name for name in ("check_key", "source") if getattr(wanted, name) is not None]
-    return given[0] if len(given) == 1 and not wanted.search else None
+def _fragments(wanted: GradeFilter) -> dict[str, str]:
+    """Return, for each filter, what the search text of a decision that meets it contains."""
+    fragments = {
+        name: f"|{lower_as_keys(value)}|"
+        for name in ("check_key", "source")
+        if (value := getattr(wanted, name)) is not None
+    }
+    if wanted.search:
+        fragments["search"] = lower_as_keys(wanted.search)
+    if wanted.status is not None:
+        fragments["status"] = f"{wanted.status.upper()}|"
+    return fragments
 
 
 @cache
-def _finding(dialect: str, schema: str | None, column: str | None, fragment_count: int) -> Executable:
+def _finding(dialect: str, schema: str | None, column: str | None, filters: tuple[str, ...]) -> Executable:
     key = bindparam("key", type_=Text)
     if column is None:
         texts = texts_with_trigrams(dialect, schema, key).c
@@ -56,7 +64,7 @@ def _finding(dialect: str, schema: str | None, column: str | None, fragment_coun
     else:
         texts = search_texts.c
         query = select(texts.decision_id).where(leading(texts[column], key)).order_by(texts[column])
-    fragments = (bindparam(f"fragment_{index}", type_=Text) for index in range(fragment_count))
+    fragments = (bindparam(f"{name}_fragment", type_=Text) for name in filters)
     return (
         query.where(texts.decision_id > bindparam("after"))
         .where(*(contains(dialect, texts.text, each) for each in fragments))

@@ -55,13 +55,11 @@ Index(
 def _might_be(direction: str) -> TextClause:
     """Return a condition that every grade whose finding goes this way meets, and few others do.
 
-    The log of the e-value is at most Pearson's chi-square less log 4: the chi-square bounds the log of the
-    best likelihood ratio, and the prior costs each window at least half of its likelihood. The bar of 4.38 is
-    just under log(4 / DEFAULT_ALPHA).
+    Pearson's chi-square bounds the log of the best likelihood ratio, and the prior divides the likelihood of n
+    readings by at least sqrt(pi * n). No windows whose sizes multiply to less than 18 can give a finding. So
+    the bar of 5.5 is just under log(pi * sqrt(18) / DEFAULT_ALPHA).
     """
-    before, after, bar = (
-        f"CAST({each} AS DOUBLE PRECISION)" for each in ("baseline_bad", "result_bad", 4.38)
-    )
+    before, after, bar = (f"CAST({each} AS DOUBLE PRECISION)" for each in ("baseline_bad", "result_bad", 5.5))
     rise = f"({after} * baseline_observations - {before} * result_observations)"
     total, bad = "(baseline_observations + result_observations)", "(baseline_bad + result_bad)"
     # As an equality, PostgreSQL takes it to be rare, and does not read every head to join it.
@@ -73,9 +71,10 @@ def _might_be(direction: str) -> TextClause:
 
 MIGHT_BE = {"improved": _might_be("<"), "worsened": _might_be(">")}
 for _finding, _condition in MIGHT_BE.items():
-    Index(
-        f"ledger_snapshots_maybe_{_finding}",
-        snapshots.c.decision_id,
-        postgresql_where=_condition,
-        sqlite_where=_condition,
-    )
+    for _suffix, _columns in (("", ["decision_id"]), ("_by_verdict", ["verdict", "decision_id"])):
+        Index(
+            f"ledger_snapshots_maybe_{_finding}{_suffix}",
+            *(snapshots.c[name] for name in _columns),
+            postgresql_where=_condition,
+            sqlite_where=_condition,
+        )
