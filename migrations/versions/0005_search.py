@@ -29,7 +29,7 @@ def _index_findings() -> None:
     total, bad = "(baseline_observations + result_observations)", "(baseline_bad + result_bad)"
     for finding, direction in (("improved", "<"), ("worsened", ">")):
         might_be = (
-            f"CASE WHEN {rise} {direction} 0 AND {rise} * {rise} * {total} > CAST(5.5 AS DOUBLE PRECISION)"
+            f"CASE WHEN {rise} {direction} 0 AND {rise} * {rise} * {total} > CAST(8.9 AS DOUBLE PRECISION)"
             f" * baseline_observations * result_observations * {bad} * ({total} - {bad}) THEN 1 END = 1"
         )
         name = f"ledger_snapshots_maybe_{finding}"

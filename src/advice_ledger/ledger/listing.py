@@ -44,8 +44,10 @@ class GradeCounts(Result):
 def latest_grades(
     context: Context, wanted: GradeFilter, *, after: str | None, expected: int | None
 ) -> Iterator[Snapshot]:
-    # The database knows only which grades might have a finding, so ask it for some to spare.
-    after, size = after or "", min((expected or _PAGE_SIZE) * (2 if wanted.finding else 1), _PAGE_SIZE)
+    after, size = after or "", expected or _PAGE_SIZE
+    if wanted.finding is not None:
+        size += size // 4  # the database knows only which grades might have it
+    size = min(size, _PAGE_SIZE)
     while True:
         load = partial(listing.load_latest, wanted=wanted, policy=context.policy, after=after, limit=size)
         page = context.database.read(load)

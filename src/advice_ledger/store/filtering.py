@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Column, ColumnElement, TextClause, func, literal, or_, select
+from sqlalchemy import Column, ColumnElement, TextClause, func, literal, or_
 
 from advice_ledger.analysis.grading.filters import GradeFilter
 from advice_ledger.analysis.grading.settings import GradePolicy
 from advice_ledger.store.heads import is_stale
-from advice_ledger.store.sql import contains, leading, lower_as_keys
+from advice_ledger.store.sql import contains, leading, lower_as_keys, unseen
 from advice_ledger.store.tables.grades import heads, snapshots
 from advice_ledger.store.tables.reviews import MIGHT_BE
 
@@ -27,7 +27,7 @@ class Conditions(NamedTuple):
 
     def first(self, count: int) -> ColumnElement[int] | int:
         """Return a limit. PostgreSQL takes a finding to be rare, so if it saw the limit it might sort them all."""
-        return select(literal(count)).scalar_subquery() if self.needs_snapshots else count
+        return unseen(literal(count)) if self.needs_snapshots else count
 
 
 def to_conditions(dialect: str, wanted: GradeFilter, policy: GradePolicy) -> Conditions:
@@ -55,8 +55,9 @@ def to_conditions(dialect: str, wanted: GradeFilter, policy: GradePolicy) -> Con
 
 
 def _by_name(dialect: str, wanted: GradeFilter) -> dict[str, ColumnElement[bool]]:
+    # The planner has no index for these, and for a value that it knew to be rare it would read every head.
     conditions = {
-        name: heads.c[name] == str(value)
+        name: heads.c[name] == unseen(literal(str(value)))
         for name in ("status", "check_key", "source")
         if (value := getattr(wanted, name)) is not None
     }

@@ -38,7 +38,7 @@ def find_candidates(
         yield from chunks(ids)
         if len(ids) < limit:
             return
-        after, limit = ids[-1], min(8 * limit, _MOST_IDS_AT_ONCE)
+        after, limit = ids[-1], min(4 * limit, _MOST_IDS_AT_ONCE)
 
 
 def _fragments(wanted: GradeFilter) -> dict[str, str]:

@@ -76,6 +76,11 @@ def fenced(query: _Select) -> _Select:
     return query.offset(literal_column("0"))
 
 
+def unseen(value: ColumnElement[_T]) -> ColumnElement[_T]:
+    """Hide a value from the planner, which then plans for a typical one."""
+    return select(value).scalar_subquery()
+
+
 def leading(column: ColumnElement[str], value: ColumnElement[str] | str) -> ColumnElement[bool]:
     """Return `column = value`, for a query that is ordered by that column and then by an id.
 

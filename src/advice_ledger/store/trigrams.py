@@ -6,7 +6,7 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement, Connection, Function, Subquery, Text, cast, select
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from advice_ledger.store.sql import POSTGRESQL, fenced, on_postgresql
+from advice_ledger.store.sql import POSTGRESQL, fenced, on_postgresql, unseen
 from advice_ledger.store.tables.search import search_texts, trigram_index, trigram_vocabulary
 
 _Text = TypeVar("_Text", str, bytes)
@@ -36,8 +36,7 @@ def texts_with_trigrams(dialect: str, schema: str | None, query: ColumnElement[s
     within = () if schema is None else (schema,)
     trigrams = Function("ledger_trigrams", search_texts.c.text, packagenames=within, type_=Text)
     # A planner that saw the query, or a limit, might skip the index and work out every text's trigrams again.
-    hidden = select(cast(query, TSQUERY)).scalar_subquery()
-    return fenced(texts.where(trigrams.bool_op("@@")(hidden))).subquery()
+    return fenced(texts.where(trigrams.bool_op("@@")(unseen(cast(query, TSQUERY))))).subquery()
 
 
 def drop_deleted_trigrams(connection: Connection) -> None:

@@ -56,10 +56,10 @@ def _might_be(direction: str) -> TextClause:
     """Return a condition that every grade whose finding goes this way meets, and few others do.
 
     Pearson's chi-square bounds the log of the best likelihood ratio, and the prior divides the likelihood of n
-    readings by at least sqrt(pi * n). No windows whose sizes multiply to less than 18 can give a finding. So
-    the bar of 5.5 is just under log(pi * sqrt(18) / DEFAULT_ALPHA).
+    readings by at least sqrt(pi * n). So at the default alpha, windows whose sizes multiply to over 13,700 need
+    a chi-square over 8.9. Among all smaller windows, the least for a finding is 9, at 0 of 3 and then 6 of 6.
     """
-    before, after, bar = (f"CAST({each} AS DOUBLE PRECISION)" for each in ("baseline_bad", "result_bad", 5.5))
+    before, after, bar = (f"CAST({each} AS DOUBLE PRECISION)" for each in ("baseline_bad", "result_bad", 8.9))
     rise = f"({after} * baseline_observations - {before} * result_observations)"
     total, bad = "(baseline_observations + result_observations)", "(baseline_bad + result_bad)"
     # As an equality, PostgreSQL takes it to be rare, and does not read every head to join it.
