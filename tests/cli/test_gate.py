@@ -144,3 +144,19 @@ def test_bad_input_is_named_and_nothing_is_written(plain_cli, arguments, content
 )
 def test_an_incomplete_command_is_bad_usage(plain_cli, arguments):
     assert "Usage:" in plain_cli("gate", *arguments, exit_code=2).stderr
+
+
+def test_a_guess_about_a_files_encoding_is_reported(plain_cli):
+    files = {
+        "nodes.csv": "id,label\nZoë,fraud\nb,honest\n",
+        "edges.csv": "a,b\nZoë,b\n",
+        "proposals.csv": "id,event\nZoë,clean\n",
+        "scores.csv": "id,score\nZoë,1\n",
+    }
+    for name, content in files.items():
+        Path(name).write_text(content, encoding="cp1252")
+
+    graph = ("--nodes", "nodes.csv", "--edges", "edges.csv", "--proposals", "proposals.csv")
+    said = plain_cli("gate", "try", FRAUD, *graph, *IMPLIES).stderr + plain_cli("rank", "scores.csv").stderr
+
+    assert [name for name in files if f"Warning: {name}: it is not UTF-8" in said] == list(files)

@@ -242,17 +242,19 @@ def test_a_pandas_index_is_a_column_and_narrow_floats_keep_their_digits():
 def test_any_table_can_be_read_as_rows_that_know_their_line(read_text, tmp_path):
     path = write(tmp_path / "scores.csv", "Scores\nRun Score;Passed\n0,5;yes\n\nhigh;no\n")
 
-    first, second = read_rows(path, required=["run_score"], optional=["passed"])
+    warnings = []
+    first, second = read_rows(path, warnings.append, required=["run_score"], optional=["passed"])
+    assert warnings == [f"{path}: passed over 1 line above the header"]
 
     assert (first.line, first.number("run_score"), first.boolean("passed")) == (3, 0.5, True)
     with pytest.raises(InvalidValueError, match="line 5, column 'run_score'"):
         second.number("run_score")
     with pytest.raises(InvalidValueError, match="no column 'label'"):
-        list(read_rows(path, required=["passed", "label"]))
+        list(read_rows(path, warnings.append, required=["passed", "label"]))
 
 
 def test_a_command_with_no_decimal_flag_is_not_told_to_use_one(tmp_path):
-    [row] = read_rows(write(tmp_path / "scores.csv", 'id,score\na,"1,234"\n'))
+    [row] = read_rows(write(tmp_path / "scores.csv", 'id,score\na,"1,234"\n'), pytest.fail)
 
     with pytest.raises(InvalidValueError, match=r"line 2.*write the column with decimal points"):
         row.number("score")

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from advice_ledger.files.formats.chunks import fold
-from advice_ledger.files.formats.tables import Row, describe_columns, find_column, read_rows
+from advice_ledger.files.formats.tables import Row, Warn, describe_columns, find_column, read_rows
 from advice_ledger.files.gate_inputs import blaming
 from advice_ledger.files.problems import file_error
 from advice_ledger.gate import CaseGraph
@@ -16,12 +16,17 @@ _EDGE_COLUMNS = (("a", "b"), ("source", "target"), ("from", "to"))
 
 
 def read_graph(
-    nodes: str | Path, *, edges: str | Path | None, link_by: Sequence[str], label_count: int | None
+    nodes: str | Path,
+    warn: Warn,
+    *,
+    edges: str | Path | None,
+    link_by: Sequence[str],
+    label_count: int | None,
 ) -> CaseGraph:
     """Read cases (`id`, `label`), linked by a file of edges or else by the values in some of their columns."""
     labels: dict[str, str | None] = {}
     attributes = {}
-    for row in read_rows(nodes, required=["id"], optional=["label", *link_by]):
+    for row in read_rows(nodes, warn, required=["id"], optional=["label", *link_by]):
         if not labels:
             _require_columns(row, ["label", *link_by])
         with blaming(row):
@@ -34,20 +39,20 @@ def read_graph(
         raise file_error(str(nodes), "it has no cases")
     if edges is None:
         return CaseGraph.from_attributes(labels, attributes, label_count=label_count)
-    return CaseGraph.from_edges(labels, _read_edges(edges, labels), label_count=label_count)
+    return CaseGraph.from_edges(labels, _read_edges(edges, warn, labels), label_count=label_count)
 
 
-def read_proposals(path: str | Path, graph: CaseGraph) -> Iterator[Proposal]:
-    for row in read_rows(path, required=["id", "event"], optional=["score"]):
+def read_proposals(path: str | Path, warn: Warn, graph: CaseGraph) -> Iterator[Proposal]:
+    for row in read_rows(path, warn, required=["id", "event"], optional=["score"]):
         with blaming(row):
             case = _known_case(row, "id", graph.labels)
             proposal = Proposal(id=case, event=row.text("event") or "", score=row.number("score"))
         yield proposal
 
 
-def _read_edges(path: str | Path, cases: Container[str]) -> Iterator[list[str]]:
+def _read_edges(path: str | Path, warn: Warn, cases: Container[str]) -> Iterator[list[str]]:
     ends: Sequence[str] = ()
-    for row in read_rows(path, optional=[name for pair in _EDGE_COLUMNS for name in pair]):
+    for row in read_rows(path, warn, optional=[name for pair in _EDGE_COLUMNS for name in pair]):
         ends = ends or _edge_columns(row)
         yield [_known_case(row, end, cases) for end in ends]
 

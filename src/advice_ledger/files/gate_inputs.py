@@ -8,7 +8,7 @@ from typing import Any
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.json_tables import parse_json
 from advice_ledger.files.formats.sources import as_text, open_source
-from advice_ledger.files.formats.tables import Row, read_rows
+from advice_ledger.files.formats.tables import Row, Warn, read_rows
 from advice_ledger.files.problems import BadRowsError, file_error
 from advice_ledger.gate import PastCase
 from advice_ledger.values import canonical_json
@@ -34,11 +34,11 @@ def read_settings(given: str) -> dict[str, Any]:
     return found["settings"] if isinstance(found.get("settings"), dict) else found
 
 
-def read_history(path: str | Path) -> list[PastCase]:
+def read_history(path: str | Path, warn: Warn) -> list[PastCase]:
     """Read past cases. Their evidence is in columns of its own, or is an object in one called `evidence`."""
     cases = []
     for row in read_rows(
-        path, required=["action", "correct"], optional=[*_NUMBERS, "evidence", "calibration_scores"]
+        path, warn, required=["action", "correct"], optional=[*_NUMBERS, "evidence", "calibration_scores"]
     ):
         with blaming(row):
             fields: dict[str, Any] = {"action": row.text("action"), "correct": row.boolean("correct")}

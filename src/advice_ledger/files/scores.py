@@ -4,7 +4,7 @@ from pathlib import Path
 
 from advice_ledger.analysis.ranking import RankedScore
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.formats.tables import Row, describe_columns, find_column, read_rows
+from advice_ledger.files.formats.tables import Row, Warn, describe_columns, find_column, read_rows
 from advice_ledger.files.parsing.cells import cell_text, plain
 from advice_ledger.files.parsing.numerals import NumberReader
 from advice_ledger.files.problems import file_error
@@ -15,6 +15,7 @@ _UNUSABLE = frozenset({"nan", "inf", "infinity"})
 
 def read_scores(
     path: str | Path,
+    warn: Warn,
     *,
     id_column: str = "id",
     score_column: str = "score",
@@ -22,7 +23,7 @@ def read_scores(
     decimal: str | None = None,
 ) -> list[RankedScore]:
     """Return the file's entries in order. A score that is empty, NaN or infinite is read as `None`."""
-    rows = list(read_rows(path, required=[id_column], optional=[score_column], encoding=encoding))
+    rows = list(read_rows(path, warn, required=[id_column], optional=[score_column], encoding=encoding))
     if rows and not any(score_column in row.cells for row in rows):
         table = rows[0].table
         if find_column(table.names, score_column, table.source) is None:

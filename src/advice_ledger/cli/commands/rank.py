@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from advice_ledger.cli.options import json_option
-from advice_ledger.cli.output import print_json
+from advice_ledger.cli.output import print_json, warn
 from advice_ledger.cli.session import given, open_ledger
 from advice_ledger.cli.source_options import by_option, now_option, score_options
 
@@ -55,7 +55,7 @@ def rank(file: str | None, as_json: bool, **flags: Any) -> None:
         from advice_ledger.files.scores import read_scores
 
         _refuse(given(flags), "is for the ledger's track records, not for a FILE")
-        ranking = ranking_confidence(read_scores(file, **file_flags), settings)
+        ranking = ranking_confidence(read_scores(file, warn, **file_flags), settings)
     (print_json if as_json else show_ranking)(ranking)
 
 

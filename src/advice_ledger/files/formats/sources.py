@@ -126,7 +126,7 @@ def as_text(source: Source, encoding: str | None) -> TextSource:
         return TextSource(source, "utf-16-be" if start[0] == 0 else "utf-16-le")
     if _is_utf8(source):
         return TextSource(source, "utf-8")
-    warning = "it is not UTF-8, so it was read as Windows-1252; if that is wrong, use --encoding"
+    warning = "it is not UTF-8, so it was read as Windows-1252; if that is wrong, save it as UTF-8 or use --encoding"
     return TextSource(source, "cp1252", (warning,))
 
 

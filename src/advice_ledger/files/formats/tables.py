@@ -1,6 +1,6 @@
 """Any supported file as tables, or as rows with their line numbers.
 
-for row in read_rows("scores.xlsx", required=["score"], optional=["passed"]):
+for row in read_rows("scores.xlsx", print, required=["score"], optional=["passed"]):
     print(row.line, row.number("score"), row.boolean("passed"))
 """
 
@@ -25,6 +25,8 @@ from advice_ledger.text import listed, show
 JSON_LINES = {".jsonl", ".ndjson"}
 _DELIMITED = {".csv", ".tsv", ".tab"}
 SUFFIXES = {*_DELIMITED, *JSON_LINES, ".json", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"}
+
+Warn = Callable[[str], None]
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _T = TypeVar("_T")
@@ -119,6 +121,7 @@ class Row:
 
 def read_rows(
     path: str | Path,
+    warn: Warn,
     *,
     required: Sequence[str] = (),
     optional: Sequence[str] = (),
@@ -126,11 +129,14 @@ def read_rows(
 ) -> Iterator[Row]:
     """Yield a file's rows. A column that is asked for is keyed as it was asked for, and others as they stand.
 
-    A `required` column must be in the header, and have a value in every row.
+    A `required` column must be in the header, and have a value in every row. `warn` hears of each guess
+    about the file, such as its encoding.
     """
     asked = [*required, *optional]
     with open_tables(path, asked, encoding=encoding) as tables:
         table = max(tables, key=lambda each: header_score(each.names, set(map(fold, asked)))[0])
+        for warning in table.warnings:
+            warn(f"{table.source}: {warning}")
         for name in required:
             if table.names and find_column(table.names, name, table.source) is None:
                 raise file_error(

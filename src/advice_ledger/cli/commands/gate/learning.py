@@ -12,7 +12,7 @@ from advice_ledger.cli.commands.gate.options import (
 )
 from advice_ledger.cli.commands.gate.views import show_learned, show_trial, warn_of
 from advice_ledger.cli.options import json_option
-from advice_ledger.cli.output import print_json, say
+from advice_ledger.cli.output import print_json, say, warn
 from advice_ledger.cli.session import open_ledger
 from advice_ledger.text import show
 
@@ -60,7 +60,10 @@ def try_policy(
     gate = build_gate(read_policy(policy), chosen_settings(flags))
     warn_of(gate.faults)
     trial = try_gate(
-        gate, graph, proposals=None if proposals is None else read_proposals(proposals, graph), **options
+        gate,
+        graph,
+        proposals=None if proposals is None else read_proposals(proposals, warn, graph),
+        **options,
     )
     if history_file is not None:
         write_history(history_file, trial.history)
@@ -102,7 +105,7 @@ def learn(
 
     if history_file is not None and since is not None:
         raise click.UsageError("Give --history or --since, not both.")
-    history = None if history_file is None else read_history(history_file)
+    history = None if history_file is None else read_history(history_file, warn)
     if name is not None:
         learned = open_ledger().gate.learn(
             name, max_risk, history=history, since=since, seed=seed, save=not dry_run

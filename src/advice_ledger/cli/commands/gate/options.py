@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from advice_ledger.cli.options import combined
+from advice_ledger.cli.output import warn
 from advice_ledger.cli.session import given
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def take_graph(flags: dict[str, Any]) -> "CaseGraph":
     nodes, links = flags.pop("nodes"), {name: flags.pop(name) for name in ("edges", "link_by", "label_count")}
     if nodes is None or (links["edges"] is None) == (not links["link_by"]):
         raise click.UsageError("Give --nodes, with either --edges or --link-by.")
-    return read_graph(nodes, **links)
+    return read_graph(nodes, warn, **links)
 
 
 def chosen_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
