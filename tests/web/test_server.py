@@ -121,3 +121,12 @@ def test_a_port_in_use_is_a_plain_error_and_makes_no_ledger(plain_cli, tmp_path)
 
     assert f"cannot listen on '127.0.0.1', port {port}" in result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_head_is_answered_as_get_is_but_with_no_body(ledger):
+    with serving(ledger) as address, httpx.Client(base_url=address, trust_env=False) as client:
+        for path in ("/api/health", "/sign-in", "/decisions", "/nothing"):
+            head, get = client.head(path), client.get(path)
+            assert (head.status_code, head.content) == (get.status_code, b"")
+            assert head.headers["content-length"] == str(len(get.content))
+        assert client.head("/api/v1/stream").status_code == 405

@@ -9,6 +9,7 @@ from advice_ledger import __version__
 from advice_ledger.ledger import Ledger
 from advice_ledger.web import api, console, problems
 from advice_ledger.web.guards import Guards, answer_crash, check_host
+from advice_ledger.web.head_requests import HeadAsGet
 
 
 def create_app(ledger: Ledger, *, needs_tokens: bool = False, hosts: Collection[str] = ()) -> FastAPI:
@@ -25,6 +26,7 @@ def create_app(ledger: Ledger, *, needs_tokens: bool = False, hosts: Collection[
     app.state.ledger = ledger
     app.state.needs_tokens = needs_tokens or bool(hosts)
     app.state.stopping = threading.Event()
+    app.add_middleware(HeadAsGet)
     app.add_middleware(Guards, hosts=None if needs_tokens and not hosts else set(map(check_host, hosts)))
     app.add_exception_handler(Exception, answer_crash)
     problems.install(app)
