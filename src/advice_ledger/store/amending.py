@@ -34,8 +34,15 @@ def retract(connection: Connection, kind: Kind, key: RecordKey, reason: str, sta
 
 def correct(connection: Connection, kind: Kind, row: Row, reason: str, stamp: Stamp) -> bool:
     """Replace a record, or reinstate a retracted one. Return `False` if it stands as given already."""
+    latest = lock_latest(connection, kind, key_of(kind, row))
+    return correct_locked(connection, kind, latest, row, reason, stamp)
+
+
+def correct_locked(
+    connection: Connection, kind: Kind, latest: Row, row: Row, reason: str, stamp: Stamp
+) -> bool:
+    """Like `correct`, given what `lock_latest` returned."""
     key = key_of(kind, row)
-    latest = lock_latest(connection, kind, key)
     changed, stands = differences(kind, latest, row), latest["reason"] is None
     if stands and not changed:
         return False
@@ -58,7 +65,7 @@ def fill_in(connection: Connection, key: RecordKey, fields: Row, stamp: Stamp) -
     row = {**latest, **fields}
     if not fills_in(latest, row):
         raise conflict(Kind.PAIRS, latest, row)
-    return correct(connection, Kind.PAIRS, row, FILLED_IN, stamp)
+    return correct_locked(connection, Kind.PAIRS, latest, row, FILLED_IN, stamp)
 
 
 def lock_latest(connection: Connection, kind: Kind, key: RecordKey) -> Row:

@@ -43,7 +43,7 @@ def load_latest_grades(connection: Connection, *, after: str, limit: int) -> Seq
         .limit(limit)
     )
     page = []
-    for decision_id, source, check_key, current, settings, *saved in connection.execute(query):
+    for decision_id, source, check_key, current, settings, *saved in connection.execute(query).all():
         graded = (None, None) if settings is None else (to_saved(saved), settings_from_json(settings))
         page.append(LatestGrade(decision_id, source, check_key, bool(current), *graded))
     return page

@@ -125,7 +125,7 @@ def _fill_in(connection: "Connection", ruling: StoredRuling, said: dict[str, str
     if "human_judgment" in said and not latest["human_judgment"]:
         row |= {"judged_at": stamp.recorded_at, "auto_accepted": False, "resolution": None}
     # As a correction, since adding would take a revision that was once undone for a duplicate.
-    amending.correct(connection, Kind.PAIRS, row, adding.FILLED_IN, stamp)
+    amending.correct_locked(connection, Kind.PAIRS, latest, row, adding.FILLED_IN, stamp)
 
 
 def _require(connection: "Connection", ruling_id: str) -> StoredRuling:
