@@ -41,11 +41,11 @@ def _index_findings() -> None:
 
 
 def _insert_text(head: str) -> str:
-    names = " || '|' || ".join(f"coalesce({head}.{name}, '')" for name in _NAMES)
+    names = " || 'X' || ".join(f"lower(coalesce({head}.{name}, ''))" for name in _NAMES)
     return (
         "INSERT INTO ledger_search_texts (decision_id, check_key, source, text) "
         f"SELECT {head}.decision_id, {head}.check_key, {head}.source, "
-        f"upper({head}.status) || '|' || lower({names}) || '||'"
+        f"upper({head}.status) || 'X' || {names} || 'XX'"
     )
 
 

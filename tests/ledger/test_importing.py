@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import event, text
 
-from advice_ledger import ConflictError, InvalidValueError, Ledger, NotFoundError
+from advice_ledger import BusyError, ConflictError, InvalidValueError, Ledger, NotFoundError, Recommendation
 from advice_ledger.ledger import import_warnings
+from advice_ledger.store.engines import make_engine
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation, counts_of
 from tests.support.files import HEADER, as_csv, as_json_lines, write, write_rows
 
@@ -320,3 +321,28 @@ def test_postgresql_finds_known_rows_without_reading_the_history(postgres_url, t
 
     assert (new.added, new.duplicates) == (20, 20)
     assert 20 <= cost <= 200
+
+
+def test_advice_that_is_erased_in_the_middle_of_its_import_gets_a_clear_error(postgres_url, tmp_path):
+    write_rows(
+        tmp_path / "recommendations.csv", [{"id": f"r{n}", "subject_id": f"s{n}"} for n in range(3000)]
+    )
+    write_rows(tmp_path / "decisions.csv", [a_decision(recommendation_id="r1").to_dict()])
+    engine = make_engine(postgres_url)
+    with Ledger.open(engine) as ledger, Ledger.open(postgres_url) as other:
+        interruptions = {
+            "INSERT INTO ledger_recommendations ": lambda: other.add(
+                Recommendation(id="r1", subject_id="s1")
+            ),
+            "INSERT INTO ledger_recommendation_heads ": lambda: other.erase("s1", reason="asked"),
+        }
+
+        @event.listens_for(engine, "before_cursor_execute")
+        def interrupt(_connection, _cursor, statement, *_):
+            for start in filter(statement.startswith, list(interruptions)):
+                interruptions.pop(start)()
+
+        with pytest.raises(BusyError, match="'r1' was being erased; try again"):
+            ledger.import_files(tmp_path)
+        assert ledger.import_files(tmp_path).added == 3001
+    engine.dispose()

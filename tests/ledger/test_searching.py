@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import Pool, event, select
 
 from advice_ledger import Ledger
 from advice_ledger.store import listing
@@ -14,7 +14,7 @@ from advice_ledger.store.tables.search import search_texts
 from tests.support.builders import a_decision, a_recommendation, an_observation
 
 # What LIKE, tsquery or FTS5 would read as syntax, and characters of each length in UTF-8.
-AWKWARD = "aAbB1 |%_/\\'\"*:&(\nÉé中😀\uffff\ufffd\U0010ffff"
+AWKWARD = "aAxX1 |%_/\\'\"*:&(\nÉé中😀\uffff\ufffd\U0010ffff"
 A_TO_Z = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -57,7 +57,7 @@ def test_a_search_finds_exactly_the_decisions_with_that_text_in_a_name(ledger):
         *(some_text() for _ in range(20)),
         "adopted",
         "ADOPTED",
-        "||",
+        "xx",
     }:
         having = [
             id for id in names if any(text.translate(A_TO_Z) in name.translate(A_TO_Z) for name in names[id])
@@ -145,18 +145,43 @@ def test_erasing_a_subject_takes_its_search_texts(ledger, engine):
         assert connection.scalars(select(search_texts.c.decision_id)).all() == ["d2"]
 
 
+@pytest.fixture
+def _sqlite_that_keeps_deleted_bytes():
+    """As most builds do, though not Debian's."""
+
+    def turn_off(connection, _):
+        connection.execute("PRAGMA secure_delete = OFF")
+
+    event.listen(Pool, "connect", turn_off)
+    yield
+    event.remove(Pool, "connect", turn_off)
+
+
+@pytest.mark.usefixtures("_sqlite_that_keeps_deleted_bytes")
 def test_no_trigram_of_an_erased_subject_stays_in_a_sqlite_file():
     def holds_it():
         return "中文名".encode()[1:] in Path("advice-ledger.db").read_bytes()
 
     with Ledger.open() as ledger:
         ledger.add(*decided("d1", subject_id="中文名"), *decided("d2"))
+        for number in range(60):
+            ledger.add(*decided(f"c{number}", subject_id="s" * 100))
+            ledger.regrade()
     assert holds_it()
 
     with Ledger.open() as ledger:
         ledger.erase("中文名", reason="asked")
 
     assert not holds_it()
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_search_for_one_character_that_starts_many_different_names(ledger):
+    names = {f"d{number:03}": f"王{chr(0x4E00 + number)}" for number in range(100)}
+    ledger.add(*decided("a"), *(each for id, name in names.items() for each in decided(id, subject_id=name)))
+    ledger.regrade()
+
+    assert found(ledger, search="王") == found(ledger, search="王", status="adopted") == list(names)
 
 
 @pytest.fixture

@@ -54,3 +54,21 @@ def test_a_large_regrade_does_so_too_but_a_dry_run_changes_nothing(ledger, url):
 
     ledger.regrade()
     assert believed_rows(url, "heads", "series") == {"heads": COUNT, "series": COUNT}
+
+
+def test_statistics_are_refreshed_when_a_table_has_doubled_and_no_sooner(ledger, url, tmp_path):
+    believed = []
+    for start, end in ((0, 2000), (2000, 2600), (2600, 5000)):
+        rows = [an_observation(id=f"o{number}").to_dict() for number in range(start, end)]
+        ledger.import_files(write_rows(tmp_path / "observations.csv", rows))
+        believed += believed_rows(url, "observations").values()
+
+    assert believed == [2000, 2000, 5000]
+
+
+def test_erasing_many_readings_does_not_go_by_old_statistics(ledger, url):
+    ledger.add(*[an_observation()] * 2500)
+
+    ledger.erase("s", reason="asked")
+
+    assert believed_rows(url, "observations") == {"observations": 2500}

@@ -32,6 +32,7 @@ def rebuild():
 def clear():
     """Much quicker than `rebuild`."""
     with psycopg.connect(CITUS_URL) as connection:
+        connection.execute("ANALYZE ledger_observations")  # for the reason that `erase` does
         connection.execute("INSERT INTO ledger_erasure_permits VALUES ('tests')")
         names = [table.name for table in reversed(metadata.sorted_tables)]
         for name in sorted(names, key=lambda name: name == "ledger_erasure_permits"):

@@ -96,9 +96,11 @@ def _sqlite_engine(url: URL) -> Engine:
     engine = create_engine(
         url, connect_args=arguments, poolclass=QueuePool, pool_size=size, max_overflow=overflow
     )
-    event.listen(engine, "connect", _enforce_foreign_keys)
+    event.listen(engine, "connect", _set_pragmas)
     return engine
 
 
-def _enforce_foreign_keys(connection: sqlite3.Connection, _record: object) -> None:
+def _set_pragmas(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
+    # Any write can move a name within the file, and `erase` could not find the copy that it left behind.
+    connection.execute("PRAGMA main.secure_delete = ON")

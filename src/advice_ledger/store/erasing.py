@@ -16,6 +16,7 @@ from advice_ledger.store.gate.erasure import erase_entity
 from advice_ledger.store.outbox import erase_orphaned_deliveries
 from advice_ledger.store.reviews import erase_orphaned_reviews
 from advice_ledger.store.sql import on_postgresql, qualified_name
+from advice_ledger.store.statistics import analyse
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.grades import heads, snapshots
 from advice_ledger.store.tables.records import (
@@ -31,6 +32,8 @@ from advice_ledger.store.tables.records import (
 from advice_ledger.store.trigrams import drop_deleted_trigrams
 from advice_ledger.text import show
 from advice_ledger.values import canonical_json
+
+_MANY_READINGS = 2000
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -88,6 +91,10 @@ def _erase_advice(connection: Connection, subject_id: str) -> dict[str, int]:
 
 
 def _erase_readings(connection: Connection, subject_id: str) -> dict[str, int]:
+    # A foreign key is checked for each reading, and with old statistics each check can read the whole series.
+    its_readings = select(observations.c.id).where(observations.c.subject_id == subject_id)
+    if connection.scalar(its_readings.offset(_MANY_READINGS).limit(1)) is not None:
+        analyse(connection, observations)
     for table in (observation_retractions, series):
         delete_where(connection, table, table.c.subject_id == subject_id)
     return {"observations": delete_where(connection, observations, observations.c.subject_id == subject_id)}

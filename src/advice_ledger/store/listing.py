@@ -60,7 +60,7 @@ def load_latest(
     to_look_up = _filters_to_look_up(connection, where, after=after, limit=limit)
     if not to_look_up:
         rest = query.where(heads.c.decision_id > after, snapshots.c.decision_id > after)
-        return _load(connection, rest.limit(where.first(limit)))
+        return _load(connection, rest.limit(where.limit_of(limit)))
     page: list[Listed] = []
     for ids in searching.find_candidates(connection, wanted, to_look_up, after=after, expected=limit):
         page += _load(connection, query.where(heads.c.decision_id.in_(ids)).limit(limit - len(page)))
@@ -102,7 +102,7 @@ def _filters_to_look_up(connection: Connection, where: Conditions, *, after: str
     ahead = ahead.where(*where.by_state, heads.c.decision_id > after).order_by(*where.order)
     enough = min(limit, _MOST_MATCHES_SOUGHT)
     reach = _HEADS_WALKED_PER_MATCH * enough
-    sample = ahead.limit(where.first(reach)).subquery()
+    sample = ahead.limit(where.limit_of(reach)).subquery()
     counts = (func.count().filter(condition) for condition in (and_(*sample.c), *sample.c))
     walked, meeting_all, *meeting_each = connection.execute(select(func.count(), *counts)).one()
     if walked < reach or meeting_all >= enough:

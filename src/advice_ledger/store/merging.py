@@ -175,7 +175,8 @@ class _Merge:
             return self._insert_decisions(rows, ids_taken=ids_taken)
         added = self._insert_from(rows, select(), ids_taken=ids_taken)
         if self.kind is Kind.RECOMMENDATIONS:
-            new_heads = select(rows.c.id, literal(1), literal("open")).where(true()).order_by(rows.c.id)
+            stored = exists().where(same(self.target, rows, "id"))  # one that was there may have been erased
+            new_heads = select(rows.c.id, literal(1), literal("open")).where(stored).order_by(rows.c.id)
             insert = upsert(self.dialect, recommendation_heads).from_select(
                 list(recommendation_heads.c), new_heads
             )

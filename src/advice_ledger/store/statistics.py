@@ -21,8 +21,14 @@ _OUTGROWN = text("""
 
 
 def analyse_outgrown(connection: Connection, *tables: Table) -> None:
-    """Refresh the statistics that are far off. For a role that does not own a table, the server skips it."""
+    """Refresh the statistics that are far off. Those of a distributed table are out of sight, on the workers."""
     if on_postgresql(connection):
-        names = [qualified_name(connection, table) for table in tables]
-        for name in connection.scalars(_OUTGROWN, {"names": names}).all():
-            connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {name}")
+        by_name = {qualified_name(connection, table): table for table in tables}
+        for name in connection.scalars(_OUTGROWN, {"names": list(by_name)}).all():
+            analyse(connection, by_name[name])
+
+
+def analyse(connection: Connection, table: Table) -> None:
+    """For a role that does not own the table, the server skips it."""
+    if on_postgresql(connection):
+        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {qualified_name(connection, table)}")

@@ -1,6 +1,6 @@
 """The index of the search texts' trigrams: GIN on PostgreSQL, and FTS5 on SQLite."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Function, Subquery, Text, cast, select
@@ -13,18 +13,22 @@ _Text = TypeVar("_Text", str, bytes)
 
 # FTS5 reads these two noncharacters as the replacement character.
 _AS_FTS5_READS = str.maketrans("\ufffe\uffff", "\ufffd\ufffd")
+# FTS5 takes time for each choice at each match, so with many it is quicker to read every text.
+_MOST_CHOICES = 64
 _FTS5_COMMAND = trigram_index.c[trigram_index.name]
 
 
-def trigram_query(connection: Connection, fragments: Sequence[str]) -> str | None:
-    """Return a query that any text with all the fragments matches, or `None` if there is no such text."""
+def trigram_query(connection: Connection, fragments: Iterable[str]) -> str:
+    """Return a query that any text with all the fragments matches. It is empty if it would rule nothing out."""
     if on_postgresql(connection):
         # As `ledger_trigrams` writes them: of bytes, and in hexadecimal, which needs no quoting.
         lexemes = (each for fragment in fragments for each in _covering(fragment.encode()))
         return " & ".join(each.hex() if len(each) == 3 else f"{each.hex()}:*" for each in lexemes)
     terms = (each for fragment in fragments for each in _covering(fragment.translate(_AS_FTS5_READS)))
-    choices = [[each] if len(each) == 3 else _starting_with(connection, each) for each in terms]
-    return " AND ".join(f"({' OR '.join(map(_quoted, each))})" for each in choices) if all(choices) else None
+    choices = ([each] if len(each) == 3 else _starting_with(connection, each) for each in terms)
+    return " AND ".join(
+        f"({' OR '.join(map(_quoted, each))})" for each in choices if len(each) <= _MOST_CHOICES
+    )
 
 
 def texts_with_trigrams(dialect: str, schema: str | None, query: ColumnElement[str]) -> Subquery:
@@ -51,8 +55,9 @@ def _covering(fragment: _Text) -> list[_Text]:
 
 
 def _starting_with(connection: Connection, start: str) -> Sequence[str]:
-    term = trigram_vocabulary.c.term
-    return connection.scalars(select(term).where(term.between(start, start.ljust(3, "\U0010ffff")))).all()
+    term, last = trigram_vocabulary.c.term, start.ljust(3, "\U0010ffff")
+    found = connection.scalars(select(term).where(term.between(start, last)).limit(_MOST_CHOICES + 1)).all()
+    return found or [last]  # which no text has
 
 
 def _quoted(trigram: str) -> str:

@@ -10,8 +10,12 @@ from advice_ledger.store.tables.base import Key
 
 _metadata = MetaData()
 
-# The text is "STATUS|decision|recommendation|subject|check|source||", with the names' A to Z in lower case.
-# So no search finds a status, and a trigram starts at every character of a name.
+# A search text is a decision's status in capitals, and then each of these with A to Z in lower case. A capital
+# stands between them, and twice at the end. So no search matches anything else, and a trigram starts at every
+# character of a name.
+SEARCHED_NAMES = ("decision_id", "recommendation_id", "subject_id", "check_key", "source")
+SEPARATOR = "X"
+
 # These indexes are not on the heads, where each regrade that changed a verdict would have to add to them.
 search_texts = Table(
     "ledger_search_texts",

@@ -25,7 +25,7 @@ CREATE FUNCTION public.ledger_heads_index() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO '$user', 'public'
     SET enable_seqscan TO 'off'
-    AS $$ BEGIN INSERT INTO ledger_search_texts (decision_id, check_key, source, text) SELECT NEW.decision_id, NEW.check_key, NEW.source, upper(NEW.status) || '|' || lower(coalesce(NEW.decision_id, '') || '|' || coalesce(NEW.recommendation_id, '') || '|' || coalesce(NEW.subject_id, '') || '|' || coalesce(NEW.check_key, '') || '|' || coalesce(NEW.source, '')) || '||'; RETURN NULL; END $$;
+    AS $$ BEGIN INSERT INTO ledger_search_texts (decision_id, check_key, source, text) SELECT NEW.decision_id, NEW.check_key, NEW.source, upper(NEW.status) || 'X' || lower(coalesce(NEW.decision_id, '')) || 'X' || lower(coalesce(NEW.recommendation_id, '')) || 'X' || lower(coalesce(NEW.subject_id, '')) || 'X' || lower(coalesce(NEW.check_key, '')) || 'X' || lower(coalesce(NEW.source, '')) || 'XX'; RETURN NULL; END $$;
 
 
 --
@@ -36,7 +36,7 @@ CREATE FUNCTION public.ledger_heads_reindex() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO '$user', 'public'
     SET enable_seqscan TO 'off'
-    AS $$ BEGIN DELETE FROM ledger_search_texts WHERE decision_id = OLD.decision_id; INSERT INTO ledger_search_texts (decision_id, check_key, source, text) SELECT NEW.decision_id, NEW.check_key, NEW.source, upper(NEW.status) || '|' || lower(coalesce(NEW.decision_id, '') || '|' || coalesce(NEW.recommendation_id, '') || '|' || coalesce(NEW.subject_id, '') || '|' || coalesce(NEW.check_key, '') || '|' || coalesce(NEW.source, '')) || '||'; RETURN NULL; END $$;
+    AS $$ BEGIN DELETE FROM ledger_search_texts WHERE decision_id = OLD.decision_id; INSERT INTO ledger_search_texts (decision_id, check_key, source, text) SELECT NEW.decision_id, NEW.check_key, NEW.source, upper(NEW.status) || 'X' || lower(coalesce(NEW.decision_id, '')) || 'X' || lower(coalesce(NEW.recommendation_id, '')) || 'X' || lower(coalesce(NEW.subject_id, '')) || 'X' || lower(coalesce(NEW.check_key, '')) || 'X' || lower(coalesce(NEW.source, '')) || 'XX'; RETURN NULL; END $$;
 
 
 --
@@ -735,9 +735,9 @@ CREATE TABLE public.ledger_webhooks (
 -- Data for Name: ledger_decisions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_decisions VALUES ('d1', 1, 'r1', 1, 'adopted', '2026-02-01 13:45:00+13:45', NULL, NULL, '2026-12-26 04:58:59.377438+13:45', 'ops');
-INSERT INTO public.ledger_decisions VALUES ('d1', 2, 'r1', 1, 'adopted', '2026-02-01 13:45:00+13:45', NULL, 'agreed', '2026-12-26 04:58:59.481853+13:45', 'ops');
-INSERT INTO public.ledger_decisions VALUES ('review-00e32375c52ce5b8fdc1aedf41fa', 1, 'r2', 1, 'dismissed', '2026-12-26 04:58:59.518648+13:45', 'ops', NULL, '2026-12-26 04:58:59.518648+13:45', 'ops');
+INSERT INTO public.ledger_decisions VALUES ('d1', 1, 'r1', 1, 'adopted', '2026-02-01 13:45:00+13:45', NULL, NULL, '2026-12-26 05:17:17.378775+13:45', 'ops');
+INSERT INTO public.ledger_decisions VALUES ('d1', 2, 'r1', 1, 'adopted', '2026-02-01 13:45:00+13:45', NULL, 'agreed', '2026-12-26 05:17:17.447467+13:45', 'ops');
+INSERT INTO public.ledger_decisions VALUES ('review-00e32376069e6f9d54f799764321', 1, 'r2', 1, 'dismissed', '2026-12-26 05:17:17.478557+13:45', 'ops', NULL, '2026-12-26 05:17:17.478557+13:45', 'ops');
 
 
 --
@@ -750,7 +750,7 @@ INSERT INTO public.ledger_decisions VALUES ('review-00e32375c52ce5b8fdc1aedf41fa
 -- Data for Name: ledger_erasures; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_erasures VALUES ('23ed107a8e23408ca01f754832c5affc', 'asked', '{"decisions":0,"observations":1,"pairs":0,"recommendations":0,"reviews":0,"rulings":0,"snapshots":0}', '2026-12-26 04:58:59.490112+13:45', 'ops');
+INSERT INTO public.ledger_erasures VALUES ('b5f6c5c5201f484cb3e1c880f7f82d1a', 'asked', '{"decisions":0,"observations":1,"pairs":0,"recommendations":0,"reviews":0,"rulings":0,"snapshots":0}', '2026-12-26 05:17:17.452953+13:45', 'ops');
 
 
 --
@@ -771,23 +771,23 @@ INSERT INTO public.ledger_gate_entities VALUES ('b', 'fraud', 's2', '2faceefb2b1
 -- Data for Name: ledger_gate_policies; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_gate_policies VALUES ('fraud', 1, 'test(flagged) ; test(confirmed) ; act(block)', NULL, '2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0', '2026-12-26 04:58:59.650709+13:45', 'ops');
+INSERT INTO public.ledger_gate_policies VALUES ('fraud', 1, 'test(flagged) ; test(confirmed) ; act(block)', NULL, '2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0', '2026-12-26 05:17:17.60777+13:45', 'ops');
 
 
 --
 -- Data for Name: ledger_gate_rulings; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e32375c52f0843aabe6df27b82', 'a-flagged', '98eee23e7f14099f26c4b7b6c269aa931912e49fd87b94957bd66d5ba9f721be', 'fraud', 1, 1, NULL, 'a', 1, 'flagged', 'hold', 'nothing_proposed', NULL, 's0', 's1', false, NULL, NULL, '2026-12-26 04:58:59.658563+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate did nothing. The policy proposes nothing in state ''s1''.","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"the policy proposes nothing in state ''s1''","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e32375c52f141ee4edb27d7fb3', 'b-flagged', 'cbc346c14c6651878ae2b8c32d5662221256dcf02d6377fdaeb8dcf1aad3a1a7', 'fraud', 1, 1, NULL, 'b', 1, 'flagged', 'hold', 'nothing_proposed', NULL, 's0', 's1', false, NULL, NULL, '2026-12-26 04:58:59.661598+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate did nothing. The policy proposes nothing in state ''s1''.","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"the policy proposes nothing in state ''s1''","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e32375c52f19aca3b096bb55e7', 'b-confirmed', '31b5373504c20104d437d1d8cd0762662b313ad8668d44424f3c30e06d2a6f99', 'fraud', 1, 1, NULL, 'b', 2, 'confirmed', 'hold', 'checks_failed', 'block', 's1', 's2', true, NULL, NULL, '2026-12-26 04:58:59.66302+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate held ''block'' for a person to decide. Do the related cases support this action? No: too few of the related cases support this action (support 0.20, needs at least 0.50).","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"too few of the related cases support this action (support 0.20, needs at least 0.50)","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237606a088446cc295c459a7', 'a-flagged', '98eee23e7f14099f26c4b7b6c269aa931912e49fd87b94957bd66d5ba9f721be', 'fraud', 1, 1, NULL, 'a', 1, 'flagged', 'hold', 'nothing_proposed', NULL, 's0', 's1', false, NULL, NULL, '2026-12-26 05:17:17.61594+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate did nothing. The policy proposes nothing in state ''s1''.","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"the policy proposes nothing in state ''s1''","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237606a0949e3b1043835e5d', 'b-flagged', 'cbc346c14c6651878ae2b8c32d5662221256dcf02d6377fdaeb8dcf1aad3a1a7', 'fraud', 1, 1, NULL, 'b', 1, 'flagged', 'hold', 'nothing_proposed', NULL, 's0', 's1', false, NULL, NULL, '2026-12-26 05:17:17.619102+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate did nothing. The policy proposes nothing in state ''s1''.","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"the policy proposes nothing in state ''s1''","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237606a09ae6358ccba6cd0b', 'b-confirmed', '31b5373504c20104d437d1d8cd0762662b313ad8668d44424f3c30e06d2a6f99', 'fraud', 1, 1, NULL, 'b', 2, 'confirmed', 'hold', 'checks_failed', 'block', 's1', 's2', true, NULL, NULL, '2026-12-26 05:17:17.62071+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate held ''block'' for a person to decide. Do the related cases support this action? No: too few of the related cases support this action (support 0.20, needs at least 0.50).","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"too few of the related cases support this action (support 0.20, needs at least 0.50)","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}');
 
 
 --
 -- Data for Name: ledger_gate_settings; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_gate_settings VALUES ('fraud', 1, '84b8511dc3bb90f72965445d66d9908a5387c1ff90098df65a31a737b4b17ffd', NULL, NULL, false, '2026-12-26 04:58:59.650709+13:45', 'ops', NULL, '{"alpha":0.1,"audit_rate":0.05,"calibration_scores":{},"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}');
+INSERT INTO public.ledger_gate_settings VALUES ('fraud', 1, '84b8511dc3bb90f72965445d66d9908a5387c1ff90098df65a31a737b4b17ffd', NULL, NULL, false, '2026-12-26 05:17:17.60777+13:45', 'ops', NULL, '{"alpha":0.1,"audit_rate":0.05,"calibration_scores":{},"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}');
 
 
 --
@@ -802,29 +802,29 @@ INSERT INTO public.ledger_grade_settings VALUES ('4e9122d044da1f1e', 1, '{"bad_a
 -- Data for Name: ledger_heads; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_heads VALUES ('d1', 2, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, NULL, false, 2, 'refused', 3, '4e9122d044da1f1e', 1817465387442449);
-INSERT INTO public.ledger_heads VALUES ('review-00e32375c52ce5b8fdc1aedf41fa', 1, 'r2', 1, 's', 'c', 'dismissed', 'observed', '2026-12-26 04:58:59.518648+13:45', NULL, 'model', false, 1, 'refused', 3, '4e9122d044da1f1e', 4344177403073443);
+INSERT INTO public.ledger_heads VALUES ('d1', 2, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, NULL, false, 2, 'refused', 3, '4e9122d044da1f1e', 2236644836945906);
+INSERT INTO public.ledger_heads VALUES ('review-00e32376069e6f9d54f799764321', 1, 'r2', 1, 's', 'c', 'dismissed', 'observed', '2026-12-26 05:17:17.478557+13:45', NULL, 'model', false, 1, 'refused', 3, '4e9122d044da1f1e', 3795461110860678);
 
 
 --
 -- Data for Name: ledger_observation_retractions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_observation_retractions VALUES ('s', 'c', 'o1', 1, 3, 'unplugged', '2026-12-26 04:58:59.474541+13:45', 'ops');
+INSERT INTO public.ledger_observation_retractions VALUES ('s', 'c', 'o1', 1, 3, 'unplugged', '2026-12-26 05:17:17.442584+13:45', 'ops');
 
 
 --
 -- Data for Name: ledger_observations; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'd7213eac780eef9f909314b0-1', 1, 2, '2026-01-02 13:45:00+13:45', 'good', NULL, 0.1, '{"shift":"nuit"}', '2026-12-26 04:58:59.452628+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'd7213eac780eef9f909314b0-2', 1, 2, '2026-01-02 13:45:00+13:45', 'good', NULL, 0.1, '{"shift":"nuit"}', '2026-12-26 04:58:59.452628+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o1', 1, 1, '2026-01-10 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-26 04:58:59.377438+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o2', 1, 1, '2026-01-11 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-26 04:58:59.377438+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o3', 1, 1, '2026-01-12 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-26 04:58:59.377438+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o4', 1, 1, '2026-02-10 13:45:00+13:45', 'good', true, NULL, NULL, '2026-12-26 04:58:59.377438+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o5', 1, 1, '2026-02-11 13:45:00+13:45', 'good', true, NULL, NULL, '2026-12-26 04:58:59.377438+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o6', 1, 1, '2026-02-12 13:45:00+13:45', 'bad', true, NULL, NULL, '2026-12-26 04:58:59.377438+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'd7213eac780eef9f909314b0-1', 1, 2, '2026-01-02 13:45:00+13:45', 'good', NULL, 0.1, '{"shift":"nuit"}', '2026-12-26 05:17:17.428055+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'd7213eac780eef9f909314b0-2', 1, 2, '2026-01-02 13:45:00+13:45', 'good', NULL, 0.1, '{"shift":"nuit"}', '2026-12-26 05:17:17.428055+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o1', 1, 1, '2026-01-10 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-26 05:17:17.378775+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o2', 1, 1, '2026-01-11 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-26 05:17:17.378775+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o3', 1, 1, '2026-01-12 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-26 05:17:17.378775+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o4', 1, 1, '2026-02-10 13:45:00+13:45', 'good', true, NULL, NULL, '2026-12-26 05:17:17.378775+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o5', 1, 1, '2026-02-11 13:45:00+13:45', 'good', true, NULL, NULL, '2026-12-26 05:17:17.378775+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o6', 1, 1, '2026-02-12 13:45:00+13:45', 'bad', true, NULL, NULL, '2026-12-26 05:17:17.378775+13:45', 'ops');
 
 
 --
@@ -837,9 +837,9 @@ INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o6', 1, 1, '2026-02-12
 -- Data for Name: ledger_pairs; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_pairs VALUES ('p', 1, 'keep', 'drop', NULL, 'g', 0.9, NULL, NULL, false, NULL, NULL, '2026-12-26 04:58:59.540371+13:45', 'ops');
-INSERT INTO public.ledger_pairs VALUES ('p', 2, 'keep', 'drop', 'keep', 'g', 0.9, NULL, NULL, false, NULL, NULL, '2026-12-26 04:58:59.542251+13:45', 'ops');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e32375c52f19aca3b096bb55e7', 1, 'block', NULL, NULL, 'fraud', NULL, NULL, NULL, false, NULL, '{"entity_id":"b","event":"confirmed","gate":"hold"}', '2026-12-26 04:58:59.66302+13:45', 'ops');
+INSERT INTO public.ledger_pairs VALUES ('p', 1, 'keep', 'drop', NULL, 'g', 0.9, NULL, NULL, false, NULL, NULL, '2026-12-26 05:17:17.499566+13:45', 'ops');
+INSERT INTO public.ledger_pairs VALUES ('p', 2, 'keep', 'drop', 'keep', 'g', 0.9, NULL, NULL, false, NULL, NULL, '2026-12-26 05:17:17.501342+13:45', 'ops');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237606a09ae6358ccba6cd0b', 1, 'block', NULL, NULL, 'fraud', NULL, NULL, NULL, false, NULL, '{"entity_id":"b","event":"confirmed","gate":"hold"}', '2026-12-26 05:17:17.62071+13:45', 'ops');
 
 
 --
@@ -854,31 +854,31 @@ INSERT INTO public.ledger_recommendation_heads VALUES ('r2', 1, 'decided');
 -- Data for Name: ledger_recommendations; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_recommendations VALUES ('r1', 1, 's', 'c', NULL, NULL, NULL, 'observed', NULL, NULL, '2026-12-26 04:58:59.377438+13:45', 'ops');
+INSERT INTO public.ledger_recommendations VALUES ('r1', 1, 's', 'c', NULL, NULL, NULL, 'observed', NULL, NULL, '2026-12-26 05:17:17.378775+13:45', 'ops');
 INSERT INTO public.ledger_recommendations VALUES ('r2', 1, 's', 'c', NULL, 'model', 0.30000000000000004, 'observed', 'Zoë said "no",
-then =1+1', '{"n":[1,2.5,null]}', '2026-12-26 04:58:59.377438+13:45', 'ops');
+then =1+1', '{"n":[1,2.5,null]}', '2026-12-26 05:17:17.378775+13:45', 'ops');
 
 
 --
 -- Data for Name: ledger_retractions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_retractions VALUES ('decisions', 'd1', 1, 'late note', '2026-12-26 04:58:59.481853+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'p', 1, 'filled in', '2026-12-26 04:58:59.542251+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('decisions', 'd1', 1, 'late note', '2026-12-26 05:17:17.447467+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'p', 1, 'filled in', '2026-12-26 05:17:17.501342+13:45', 'ops');
 
 
 --
 -- Data for Name: ledger_reviews; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_reviews VALUES ('review-00e32375c52ce5b8fdc1aedf41fa', 'recommendation', 'r2', 1, 'dismiss', NULL, NULL, NULL, NULL, '2026-12-26 04:58:59.518648+13:45', 'ops');
+INSERT INTO public.ledger_reviews VALUES ('review-00e32376069e6f9d54f799764321', 'recommendation', 'r2', 1, 'dismiss', NULL, NULL, NULL, NULL, '2026-12-26 05:17:17.478557+13:45', 'ops');
 
 
 --
 -- Data for Name: ledger_runs; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_runs VALUES ('default', 1, 'run', '2026-01-01 13:45:00+13:45', 'success', NULL, '["t"]', NULL, '2026-12-26 04:58:59.546533+13:45', 'ops');
+INSERT INTO public.ledger_runs VALUES ('default', 1, 'run', '2026-01-01 13:45:00+13:45', 'success', NULL, '["t"]', NULL, '2026-12-26 05:17:17.505282+13:45', 'ops');
 
 
 --
@@ -892,8 +892,8 @@ INSERT INTO public.ledger_schema_version VALUES ('0005');
 -- Data for Name: ledger_search_texts; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_search_texts VALUES ('d1', 'c', NULL, 'ADOPTED|d1|r1|s|c|||');
-INSERT INTO public.ledger_search_texts VALUES ('review-00e32375c52ce5b8fdc1aedf41fa', 'c', 'model', 'DISMISSED|review-00e32375c52ce5b8fdc1aedf41fa|r2|s|c|model||');
+INSERT INTO public.ledger_search_texts VALUES ('d1', 'c', NULL, 'ADOPTEDXd1Xr1XsXcXXX');
+INSERT INTO public.ledger_search_texts VALUES ('review-00e32376069e6f9d54f799764321', 'c', 'model', 'DISMISSEDXreview-00e32376069e6f9d54f799764321Xr2XsXcXmodelXX');
 
 
 --
@@ -913,9 +913,9 @@ INSERT INTO public.ledger_series VALUES ('s', 'c', 3);
 -- Data for Name: ledger_snapshots; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_snapshots VALUES ('d1', 1, 1, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, 1, '20d0616340ff93ce', 3, 3, 3, 1, 3, 1, 0, 0, 'holding', '', 'holding', NULL, '2026-12-26 04:58:59.431246+13:45');
-INSERT INTO public.ledger_snapshots VALUES ('d1', 2, 2, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, 3, '4e9122d044da1f1e', 4, 4, 1, 0, 1, 0, 0, 2, 'refused', 'result_below_minimum,exposed_result_below_minimum', 'refused', 'holding', '2026-12-26 04:58:59.53615+13:45');
-INSERT INTO public.ledger_snapshots VALUES ('review-00e32375c52ce5b8fdc1aedf41fa', 1, 1, 'r2', 1, 's', 'c', 'dismissed', 'observed', '2026-12-26 04:58:59.518648+13:45', NULL, 3, '4e9122d044da1f1e', 7, 5, 0, 0, 0, 0, 0, 0, 'refused', 'result_below_minimum,exposed_result_below_minimum', 'refused', NULL, '2026-12-26 04:58:59.53615+13:45');
+INSERT INTO public.ledger_snapshots VALUES ('d1', 1, 1, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, 1, '20d0616340ff93ce', 3, 3, 3, 1, 3, 1, 0, 0, 'holding', '', 'holding', NULL, '2026-12-26 05:17:17.413929+13:45');
+INSERT INTO public.ledger_snapshots VALUES ('d1', 2, 2, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, 3, '4e9122d044da1f1e', 4, 4, 1, 0, 1, 0, 0, 2, 'refused', 'result_below_minimum,exposed_result_below_minimum', 'refused', 'holding', '2026-12-26 05:17:17.495349+13:45');
+INSERT INTO public.ledger_snapshots VALUES ('review-00e32376069e6f9d54f799764321', 1, 1, 'r2', 1, 's', 'c', 'dismissed', 'observed', '2026-12-26 05:17:17.478557+13:45', NULL, 3, '4e9122d044da1f1e', 7, 5, 0, 0, 0, 0, 0, 0, 'refused', 'result_below_minimum,exposed_result_below_minimum', 'refused', NULL, '2026-12-26 05:17:17.495349+13:45');
 
 
 --
@@ -928,7 +928,7 @@ INSERT INTO public.ledger_snapshots VALUES ('review-00e32375c52ce5b8fdc1aedf41fa
 -- Data for Name: ledger_waiting_pairs; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_waiting_pairs VALUES ('ruling-00e32375c52f19aca3b096bb55e7', 1, 0);
+INSERT INTO public.ledger_waiting_pairs VALUES ('ruling-00e3237606a09ae6358ccba6cd0b', 1, 0);
 
 
 --
