@@ -108,18 +108,19 @@ def fill(url, decisions):
 
 
 def fetch(client, address):
-    client.get(address).raise_for_status()
+    return client.get(address).raise_for_status().text
 
 
 def compare(name, clients, addresses, *, rounds, before_each=None):
     sides = {
         side: partial(fetch, clients[side], addresses[index]) for side, index in (("demo", 0), ("large", -1))
     }
-    for side in sides.values():
-        side()
+    rows = {side: page().count("/decision?id=") for side, page in sides.items()}
+    if name in PAGES and rows["demo"] != rows["large"]:
+        sys.exit(f"{name}: the pages link to different numbers of decisions, {rows}")
     took = median_seconds(sides, rounds=rounds, before_each=before_each)
     ratio = took["large"] / took["demo"]
-    verdict = "" if ratio <= TARGET else "  over the target"
+    verdict = "  over the target" if ratio > TARGET else ""
     print(
         f"{name:<34}{1000 * took['demo']:>9.1f}{1000 * took['large']:>10.1f}{ratio:>8.2f}{verdict}",
         flush=True,
