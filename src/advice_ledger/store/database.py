@@ -28,6 +28,8 @@ _FIRST_PAUSE_SECONDS = 0.02
 class Database:
     """One ledger's database. Nothing connects until the first read or write."""
 
+    _attempts = ATTEMPTS
+
     def __init__(self, target: str | URL | Engine, *, schema_name: str | None, create: bool) -> None:
         if not isinstance(target, str | URL | Engine):
             raise InvalidTypeError(f"the database must be a URL or an Engine, not {type(target).__name__}")
@@ -176,7 +178,7 @@ class Database:
     def _retrying(
         self, begin: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], _T]
     ) -> _T:
-        for attempt in range(ATTEMPTS - 1):
+        for attempt in range(self._attempts - 1):
             committing = False
             try:
                 with begin() as connection:

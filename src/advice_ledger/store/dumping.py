@@ -31,6 +31,7 @@ from advice_ledger.store.engines import make_engine
 from advice_ledger.store.faults import cause_of, translated
 from advice_ledger.store.schema import version_table
 from advice_ledger.store.sql import chunks, on_postgresql, qualified_name
+from advice_ledger.store.statistics import analyse
 from advice_ledger.store.tables import TABLE_NAMES, metadata
 from advice_ledger.store.tables.base import Instant
 from advice_ledger.store.tables.records import erasure_permits
@@ -140,8 +141,8 @@ def load_rows(connection: Connection, name: str, layout: Layout, columns: Sequen
 
 def refresh_statistics(connection: Connection) -> None:
     """Or PostgreSQL would plan the first queries for empty tables."""
-    if on_postgresql(connection):
-        connection.exec_driver_sql(f"ANALYZE {_all_tables(connection)}")
+    for name in layouts():
+        analyse(connection, metadata.tables[name])
 
 
 def _is_empty(connection: Connection) -> bool:

@@ -1,7 +1,7 @@
 """The ledger inside a caller's transaction."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import Connection
@@ -22,6 +22,8 @@ _Item = TypeVar("_Item")
 class GuestDatabase(Database):
     """Works in a savepoint of the caller's transaction, and never commits or retries."""
 
+    _attempts = 1
+
     def __init__(self, host: Database, caller: "Session | Connection") -> None:
         if not isinstance(caller, Connection) and not callable(getattr(caller, "get_bind", None)):
             raise InvalidTypeError(f"within needs a Session or a Connection, not {type(caller).__name__}")
@@ -31,12 +33,6 @@ class GuestDatabase(Database):
 
     def close(self) -> None:
         """The connection is the caller's, and the engine the host's."""
-
-    def _retrying(
-        self, begin: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], _T]
-    ) -> _T:
-        with begin() as connection:
-            return work(connection)
 
     @contextmanager
     def _reading(self, *, consistent: bool) -> Iterator[Connection]:

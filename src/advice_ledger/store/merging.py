@@ -212,6 +212,7 @@ class _Merge:
         added = self._insert_from(rows, extra, ids_taken=ids_taken)
         if advice.lock_recommendations(self.connection, set(ids) - locked.keys()):
             raise BusyError("a recommendation arrived while its decisions were being imported; try again")
+        # In chunks here too, so that the later ones are planned for the heads that the first have made.
         for some in chunks(sorted(locked)):
             advice.refresh_heads(self.connection, some)
             self._analyse(heads, search_texts)

@@ -78,14 +78,10 @@ def _choose_index(
 @cache
 def _finding(dialect: str, schema: str | None, index: str | None, filters: tuple[str, ...]) -> Executable:
     key = bindparam("key", type_=Text)
-    if index == _TRIGRAMS:
-        texts = texts_with_trigrams(dialect, schema, key).c
-        query = select(texts.decision_id)
-    else:
-        texts = search_texts.c
-        query = select(texts.decision_id)
-        if index is not None:
-            query = query.where(leading(texts[index], key)).order_by(texts[index])
+    texts = (texts_with_trigrams(dialect, schema, key) if index == _TRIGRAMS else search_texts).c
+    query = select(texts.decision_id)
+    if index is not None and index != _TRIGRAMS:
+        query = query.where(leading(texts[index], key)).order_by(texts[index])
     fragments = (bindparam(f"{name}_fragment", type_=Text) for name in filters)
     return (
         query.where(texts.decision_id > bindparam("after"))
