@@ -11,8 +11,8 @@ from functools import partial
 from sqlalchemy import select
 
 from advice_ledger import Ledger
-from advice_ledger.store.engines import make_engine
-from advice_ledger.store.sql import chunks
+from advice_ledger.store.db.dialects import chunks
+from advice_ledger.store.db.engines import make_engine
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import pairs, retractions
 from benchmarks.gate_speed import CASE

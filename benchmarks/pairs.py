@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from advice_ledger import Ledger
-from advice_ledger.store.engines import make_engine
+from advice_ledger.store.db.engines import make_engine
 from benchmarks.timing import median_seconds
 from tests.support import postgres
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from advice_ledger import JudgmentPair, Ledger, Recommendation
-from advice_ledger.store.engines import make_engine
+from advice_ledger.store.db.engines import make_engine
 from advice_ledger.store.tables import metadata
 from benchmarks.timing import median_seconds
 from tests.support import postgres

@@ -108,7 +108,7 @@ def ledger(url):
 @pytest.fixture
 def engine(url):
     """A way round the ledger, to the same database."""
-    from advice_ledger.store.engines import make_engine
+    from advice_ledger.store.db.engines import make_engine
 
     made = make_engine(url)
     yield made

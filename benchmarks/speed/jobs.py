@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from advice_ledger import Ledger
-from advice_ledger.store.engines import make_engine
+from advice_ledger.store.db.engines import make_engine
 from benchmarks.speed import rivals
 from benchmarks.timing import seconds
 

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
         State,
         Status,
     )
-    from advice_ledger.store.autogenerate import include_name
+    from advice_ledger.store.db.schema import include_name
 
 __version__ = "0.1.0"
 
@@ -66,7 +66,7 @@ _NAMES_BY_MODULE = {
     "files.config": "read_grade_policy",
     "ledger": "Ledger",
     "records": "Basis Decision JudgmentPair Observation Recommendation State Status",
-    "store.autogenerate": "include_name",
+    "store.db.schema": "include_name",
 }
 
 if not TYPE_CHECKING:  # a type checker would accept any misspelt name if it saw this

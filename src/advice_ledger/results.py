@@ -1,7 +1,8 @@
-"""The JSON form of records and results."""
+"""Results, their JSON form, and the warnings that travel with them."""
 
 import dataclasses
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
 from typing import Any
@@ -34,3 +35,11 @@ def to_plain(value: object) -> Any:
     if isinstance(value, (list, tuple)):
         return [to_plain(item) for item in value]
     return value
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Caveat(Result):
+    """A reason to doubt a result. `code` is stable; `message` is for people."""
+
+    code: str
+    message: str

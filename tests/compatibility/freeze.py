@@ -11,7 +11,7 @@ from pathlib import Path
 
 from advice_ledger import JudgmentPair, Ledger
 from advice_ledger.results import to_plain
-from advice_ledger.store.schema import REVISIONS
+from advice_ledger.store.db.schema import REVISIONS
 from tests.support import postgres
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 

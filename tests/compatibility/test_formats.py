@@ -8,8 +8,8 @@ import psycopg
 import pytest
 
 from advice_ledger import Ledger
-from advice_ledger.store import listing
-from advice_ledger.store.schema import REVISIONS
+from advice_ledger.store.db.schema import REVISIONS
+from advice_ledger.store.grades import lists as listing
 from tests.compatibility.freeze import EVIDENCE, FORMATS, ROWS_WITHOUT_IDS, answers
 from tests.support import postgres
 from tests.support.builders import a_holding_log

@@ -16,7 +16,7 @@ from pathlib import Path
 from sqlalchemy import text
 
 from advice_ledger import Ledger
-from advice_ledger.store.engines import make_engine
+from advice_ledger.store.db.engines import make_engine
 
 LONG = bool(os.environ.get("ADVICE_LEDGER_TEST_LONG"))
 ROOT = Path(__file__).resolve().parents[2]

@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import event
 
 from advice_ledger import BusyError, Ledger, LedgerError
-from advice_ledger.store.engines import make_engine
+from advice_ledger.store.db.engines import make_engine
 from tests.faults.harness import check_grades, check_promises, processes, query, sized, wait_until
 from tests.support import postgres
 from tests.support.builders import a_holding_log, an_observation, counts_of

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from advice_ledger.batches import FIELDS
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.chunks import Table, from_rows
-from advice_ledger.files.importing import converters
+from advice_ledger.files.importing import fields as converters
+from advice_ledger.files.importing.inputs import Inputs
 from advice_ledger.files.importing.mapping import load_mapping
-from advice_ledger.files.importing.reading import Reading
 from advice_ledger.instants import format_instant
 from advice_ledger.records import RECORD_TYPES, Kind
 from advice_ledger.values import canonical_json
@@ -22,7 +22,7 @@ def read_cells(kind, rows, *, chunk_rows=100, **mapping):
     parts = [numbered[start : start + chunk_rows] for start in range(0, len(rows), chunk_rows)]
     chunks = [from_rows(names, *zip(*part, strict=True)) for part in parts]
     table = Table(source="test", title="", names=names, chunks=lambda: iter(chunks))
-    return Read(Reading([table], load_mapping(mapping, kind)))
+    return Read(Inputs([table], load_mapping(mapping, kind)))
 
 
 def read_field(field, *cells, **mapping):

@@ -10,8 +10,8 @@ import pytest
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.files.formats.frames import read_frame
 from advice_ledger.files.formats.tables import read_rows
+from advice_ledger.files.importing.inputs import Inputs
 from advice_ledger.files.importing.mapping import load_mapping
-from advice_ledger.files.importing.reading import Reading
 from tests.support.files import HEADER, Read, as_csv, as_json_lines, read, write, write_rows, write_workbook
 
 ROWS = [
@@ -228,13 +228,13 @@ def test_a_frame_reads_like_a_file(library):
     stamped = [row | {"observed_at": datetime.fromisoformat(row["observed_at"])} for row in ROWS]
     frame = pytest.importorskip(library).DataFrame(stamped)
 
-    assert Read(Reading([read_frame(frame)], load_mapping(None))).rows == EXPECTED
+    assert Read(Inputs([read_frame(frame)], load_mapping(None))).rows == EXPECTED
 
 
 def test_a_pandas_index_is_a_column_and_narrow_floats_keep_their_digits():
     frame = pytest.importorskip("pandas").DataFrame([ROWS[0] | {"value": 0.1}]).astype({"value": "float32"})
 
-    [row] = Read(Reading([read_frame(frame.set_index("id"))], load_mapping(None))).rows
+    [row] = Read(Inputs([read_frame(frame.set_index("id"))], load_mapping(None))).rows
 
     assert (row["id"], row["value"]) == ("007", 0.1)
 

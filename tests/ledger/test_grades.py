@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import text
 
 from advice_ledger import GradePolicy, InvalidValueError, Ledger, LedgerError, NotFoundError
-from advice_ledger.store.engines import make_engine
+from advice_ledger.store.db.engines import make_engine
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation, counts_of
 from tests.support.tampering import tamper
 

@@ -5,7 +5,7 @@ import os
 import psycopg
 
 from advice_ledger import Ledger
-from advice_ledger.store.schema import REVISIONS
+from advice_ledger.store.db.schema import REVISIONS
 from advice_ledger.store.tables import metadata
 from tests.support.postgres import plain_url
 

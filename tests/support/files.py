@@ -6,8 +6,8 @@ import io
 import json
 
 from advice_ledger.batches import Batch
+from advice_ledger.files.importing.inputs import find_files, open_inputs
 from advice_ledger.files.importing.mapping import load_mapping
-from advice_ledger.files.importing.reading import find_files, open_reading
 
 HEADER = "id,subject_id,check_key,observed_at,state"
 
@@ -88,5 +88,5 @@ class Read:
 
 def read(path, **mapping):
     checked = load_mapping(mapping)
-    with open_reading(find_files([path], checked.kind), checked) as reading:
+    with open_inputs(find_files([path], checked.kind), checked) as reading:
         return Read(reading)

@@ -3,7 +3,7 @@ from urllib.parse import quote
 import pytest
 
 from advice_ledger import InvalidValueError, JudgmentPair, Ledger, Observation
-from advice_ledger.ledger.service_batches import MAX_BATCH_RECORDS
+from advice_ledger.batches import MAX_BATCH_RECORDS
 from advice_ledger.results import to_plain
 from tests.gate.support import FRAUD, evidence
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation

@@ -9,7 +9,8 @@ import httpx
 import pytest
 
 from advice_ledger import BusyError, Ledger
-from advice_ledger.web import chores, server
+from advice_ledger.web import server
+from advice_ledger.web.server import repeat
 from tests.support.builders import a_holding_log, a_recommendation, an_observation
 from tests.support.serving import as_batch, bearer, client_for, eventually, serving
 
@@ -72,7 +73,7 @@ def test_a_chore_outlives_failures_and_logs_a_repeated_one_once(caplog):
             raise failures.pop(0)
         stopping.set()
 
-    chores.repeat("regrading", work, 0, stopping)
+    repeat("regrading", work, 0, stopping)
 
     assert caplog.messages == ["regrading failed: locked", "regrading failed: 'bug'", "regrading works again"]
 

@@ -11,7 +11,7 @@ import pytest
 from sqlalchemy import select
 
 from advice_ledger import ConflictError, InvalidValueError, Ledger
-from advice_ledger.ledger import delivering
+from advice_ledger.ledger import webhooks as delivering
 from advice_ledger.store.tables.service import outbox
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 

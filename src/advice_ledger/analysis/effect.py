@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA, check_alpha
-from advice_ledger.analysis.scores import FLOAT_NOISE, read_field
+from advice_ledger.analysis.numbers import FLOAT_NOISE, read_field
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.records import Status
 from advice_ledger.results import Result

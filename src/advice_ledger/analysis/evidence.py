@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
-from advice_ledger.analysis.scores import FLOAT_NOISE
+from advice_ledger.analysis.numbers import FLOAT_NOISE
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.results import Result
 from advice_ledger.text import show
@@ -31,7 +31,7 @@ class Finding(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Evidence(Result):
+class ChangeEvidence(Result):
     """The strength of the case that the bad rate changed, and the rates that each window still allows."""
 
     log_e_value: float
@@ -42,7 +42,7 @@ class Evidence(Result):
 
 def weigh_evidence(
     baseline_bad: int, baseline_total: int, result_bad: int, result_total: int, alpha: float = DEFAULT_ALPHA
-) -> Evidence:
+) -> ChangeEvidence:
     """Test the baseline's bad rate against the result's.
 
     It assumes independent readings with one rate per window, so a season or a trend also shows up as a
@@ -51,7 +51,7 @@ def weigh_evidence(
     baseline = _check_window(baseline_bad, baseline_total, "baseline")
     result = _check_window(result_bad, result_total, "result")
     alpha = check_alpha(alpha)
-    return Evidence(
+    return ChangeEvidence(
         log_e_value=_log_e_value(*baseline, *result),
         finding=find_change(*baseline, *result, alpha),
         baseline_interval=_plausible_rates(*baseline, alpha),

@@ -5,13 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from advice_ledger.analysis.caveats import Caveat
 from advice_ledger.analysis.effect import Effect, estimate_effect
-from advice_ledger.analysis.grading.rule import Refusal
-from advice_ledger.analysis.grading.windows import Counts
+from advice_ledger.analysis.grading.rule import Counts, Refusal
 from advice_ledger.analysis.groups import Case, Grouping, fields_of
 from advice_ledger.records import Status
-from advice_ledger.results import Result
+from advice_ledger.results import Caveat, Result
 from advice_ledger.text import listed, plural
 
 # Not the floor on bad baseline readings, nor the one on exposure: they would select subjects by outcome.

@@ -6,8 +6,7 @@ from dataclasses import fields
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from advice_ledger.analysis.grading.rule import Judgment
-from advice_ledger.analysis.grading.windows import Counts, Question
+from advice_ledger.analysis.grading.rule import Counts, Judgment, Question
 from advice_ledger.text import is_blank
 from advice_ledger.values import check_word
 

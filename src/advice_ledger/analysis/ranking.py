@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from advice_ledger.analysis.scores import (
+from advice_ledger.analysis.numbers import (
     FLOAT_NOISE,
     check_comparable,
     check_float,

@@ -1,4 +1,4 @@
-"""The command line. Commands import the ledger when they run, so that `--help` stays quick."""
+"""The command line: one module for each feature, with its commands and their views. `app` lists them."""
 
 from advice_ledger.cli.app import main
 

@@ -2,21 +2,75 @@
 
 import errno
 import io
-import pkgutil
 import sys
+from collections import UserDict
 from importlib import import_module
 from typing import Any
 
 import click
 
 from advice_ledger import __version__
-from advice_ledger.cli import commands
-from advice_ledger.cli.session import GlobalOptions
+from advice_ledger.cli.options import GlobalOptions
 from advice_ledger.errors import LedgerError
 from advice_ledger.text import printable
 
+# Under each heading of `--help`: a command's name, where it is, and what it is for. A module is imported only
+# when one of its commands runs, so that each starts quickly.
+_COMMANDS = {
+    "Start": {
+        "demo": ("demo.demo", "Show a made-up story, in a ledger of its own."),
+        "import": ("imports.import_", "Store the records in files or folders."),
+        "serve": ("service.serve", "Run the console and the HTTP API."),
+    },
+    "Whether the advice worked": {
+        "effect": ("effect.effect", "Compare those who adopted advice with those who dismissed it."),
+        "report": ("exports.report", "Write the overview as one HTML file."),
+        "regrade": ("grades.regrade", "Grade every decision that is new or has new readings."),
+        "grades": ("grades.grades", "List the latest grade of each decision."),
+        "grade": ("grades.grade", "Grade one decision."),
+        "history": ("grades.history", "Show how one decision's grade changed, and why."),
+    },
+    "How far an engine can be trusted": {
+        "calibration": ("calibration.calibration", "Compare its confidence with how often it was right."),
+        "divergence": ("divergence.divergence", "Show where it and people disagree, and who was right."),
+        "track-record": ("track_records.track_record", "Score each source by how its advice turned out."),
+        "rank": ("track_records.rank", "Say whether the best source stands clear of the rest."),
+        "gate": ("gate.gate", "Let it act alone only when the ledger says it may."),
+        "review": ("reviews.review", "Work through what waits for a person."),
+    },
+    "Records": {
+        "show": ("records.show_record", "Show every version of a record."),
+        "correct": ("records.correct", "Replace a wrong record."),
+        "retract": ("records.retract", "Stop a record from counting."),
+        "fill-in": ("records.fill_in", "Supply what a judgment pair was missing."),
+        "erase": ("records.erase", "Delete everything about a subject, for good."),
+        "erasures": ("records.erasures", "List the erasures."),
+    },
+    "Running a ledger": {
+        "db": ("db.db", "Check, upgrade or distribute the database."),
+        "export": ("exports.export", "Write the whole ledger to a folder that import restores."),
+        "verify": ("grades.verify", "Recompute every saved grade."),
+        "token": ("service.token", "Say who may use the server."),
+        "webhook": ("service.webhook", "Tell other systems when a verdict changes."),
+        "mcp": ("service.mcp", "Offer the ledger to an agent as tools."),
+    },
+}
+_PLACES = {name: place for section in _COMMANDS.values() for name, (place, _) in section.items()}
+
+
+class _LazyCommands(UserDict[str, Any]):
+    def __getitem__(self, name: str) -> click.Command:
+        module, _, function = self.data[name].rpartition(".")
+        command: click.Command = getattr(import_module(f"{__package__}.{module}"), function)
+        return command
+
 
 class _App(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, section in _COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{name:<12}", summary) for name, (_, summary) in section.items()])
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not know users' alphabets
@@ -31,7 +85,11 @@ class _App(click.Group):
             raise click.ClickException(f"{place}{error.strerror or error}") from error
 
 
-@click.group(cls=_App, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_App,
+    commands=_LazyCommands(_PLACES),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.option(
     "--db",
     metavar="URL",
@@ -59,8 +117,3 @@ def main(context: click.Context, /, **options: str | None) -> None:
       advice-ledger import exports/ && advice-ledger regrade && advice-ledger grades
     """
     context.obj = GlobalOptions(**options)
-
-
-for _module in pkgutil.iter_modules(commands.__path__):
-    for _command in import_module(f"{commands.__name__}.{_module.name}").COMMANDS:
-        main.add_command(_command)

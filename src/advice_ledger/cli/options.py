@@ -1,9 +1,47 @@
-"""Options that several commands share."""
+"""The options that several commands share, and the ledger that they open."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from advice_ledger.analysis.grading.settings import GradePolicy
+    from advice_ledger.ledger import Ledger
+
+
+class GlobalOptions(NamedTuple):
+    db: str | None
+    schema: str | None
+    config: str | None
+    actor: str | None
+
+
+def open_ledger(settings_flags: Mapping[str, Any] | None = None) -> "Ledger":
+    """Open the ledger until the command ends. Its grade settings are the flags, then the file's."""
+    from advice_ledger.ledger import Ledger
+
+    context = click.get_current_context()
+    options: GlobalOptions = context.obj
+    policy = _grade_policy(options.config, given(settings_flags or {}))
+    ledger = context.with_resource(Ledger.open(options.db, schema=options.schema, settings=policy))
+    return ledger if options.actor is None else ledger.acting_as(options.actor)
+
+
+def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the flags that the user typed."""
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def _grade_policy(config: str | None, flags: Mapping[str, Any]) -> "GradePolicy":
+    from advice_ledger.analysis.grading.settings import GradePolicy
+    from advice_ledger.files.config import DEFAULT_CONFIG, read_grade_policy
+
+    if config is None and not DEFAULT_CONFIG.exists():
+        return GradePolicy(flags)
+    return read_grade_policy(Path(config or DEFAULT_CONFIG), overrides=flags)
+
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -43,3 +81,68 @@ grade_settings_options = combined(
     click.option("--bad-above", type=float, metavar="X", help="A reading with a value is bad above this."),
     click.option("--bad-below", type=float, metavar="X", help="A reading with a value is bad below this."),
 )
+
+
+def by_option(default: str) -> Callable[[Any], Any]:
+    choices = click.Choice(["source", "check", "check_key"])
+    return click.option("--by", type=choices, metavar="source|check", help=f"What to group by ({default}).")
+
+
+now_option = click.option("--now", metavar="INSTANT", help="Measure ages from here, not from the present.")
+
+# These and the next arrive under the names of `TrackRecordSettings`.
+score_options = combined(
+    click.option(
+        "--posture",
+        type=click.Choice(["skip", "suppress"]),
+        help="Little evidence tends to 0, or to 1 (skip).",
+    ),
+    click.option(
+        "--half-life-days", type=float, metavar="X", help="A verdict's half-life; 0 for none (180)."
+    ),
+    click.option(
+        "--saturation-runs", type=float, metavar="X", help="New verdicts that are evidence enough (10)."
+    ),
+    click.option("--min-runs", type=int, metavar="N", help="Verdicts needed for a score (3)."),
+)
+
+health_options = combined(
+    click.option("--recent-n", type=int, metavar="N", help="Verdicts that count as recent (10)."),
+    click.option(
+        "--drift-threshold", type=float, metavar="X", help="A greater fall in success is drift (0.2)."
+    ),
+    click.option("--probation-runs", type=int, metavar="N", help="Verdicts that end probation (5)."),
+    click.option("--success-bonus", type=float, metavar="X", help="On probation, a success adds this (0.1)."),
+    click.option(
+        "--failure-ceiling", type=float, metavar="X", help="And a failure caps health at this (0.5)."
+    ),
+    click.option(
+        "--retire-threshold", type=float, metavar="X", help="Suggest retiring below this health (0.3)."
+    ),
+    click.option("--retire-min-runs", type=int, metavar="N", help="Verdicts needed to suggest that (10)."),
+)
+
+
+_FILTERS = ("since", "until", "source", "group")
+
+pair_filter_options = combined(
+    click.option("--since", metavar="INSTANT", help="Only pairs judged at or after this date or instant."),
+    click.option("--until", metavar="INSTANT", help="Only pairs judged before it."),
+    click.option("--source", metavar="NAME", help="Only pairs from this source."),
+    click.option("--group", metavar="NAME", help="Only pairs in this group."),
+)
+
+
+def settings_and_filters(flags: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    settings = given(flags)
+    filters = {name: settings.pop(name) for name in _FILTERS if name in settings}
+    return settings, filters
+
+
+def no_pairs_message(filters: Mapping[str, Any]) -> str:
+    if not filters:
+        return "There are no judgment pairs yet. Load some with: advice-ledger import pairs.csv"
+    undated = (
+        " A time filter leaves out pairs with no judged_at." if filters.keys() & {"since", "until"} else ""
+    )
+    return f"No judgment pair matches.{undated}"

@@ -11,8 +11,8 @@ from advice_ledger.analysis.grading.prose import finding_of, warnings_on
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.extras import needs_extra
 from advice_ledger.files.formulas import defused
+from advice_ledger.files.paths import new_file
 from advice_ledger.files.problems import file_error
-from advice_ledger.files.publishing import new_file
 from advice_ledger.results import to_plain
 
 _COLUMNS: Mapping[str, Callable[[Snapshot], object]] = {

@@ -6,9 +6,9 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from advice_ledger.analysis.calibration.measure import CalibrationGroup
 from advice_ledger.analysis.calibration.pairs import PairCalibration
 from advice_ledger.analysis.calibration.prose import describe_rows
-from advice_ledger.analysis.calibration.report import CalibrationGroup
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.extras import needs_extra
 from advice_ledger.text import printable, show

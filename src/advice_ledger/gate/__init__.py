@@ -3,10 +3,9 @@
 from advice_ledger.gate.certificate import Watch, watch_certificate
 from advice_ledger.gate.chart import Chart, ChartState
 from advice_ledger.gate.checks import Check
-from advice_ledger.gate.evidence import CalibrationScores, Evidence
+from advice_ledger.gate.evidence import CalibrationScores, Evidence, PastCase
 from advice_ledger.gate.gate import Gate
 from advice_ledger.gate.graph import CaseGraph
-from advice_ledger.gate.history import PastCase
 from advice_ledger.gate.learning import LearnedSettings, learn_settings
 from advice_ledger.gate.ruling import Ruling
 from advice_ledger.gate.settings import GateSettings

@@ -1,16 +1,60 @@
-"""The six checks, each with its figures and a line that says what it found."""
+"""The six checks: their arithmetic, which learning shares, and a line that says what each found."""
 
+from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from math import log
 
-from advice_ledger.gate import rules
 from advice_ledger.gate.chart import Chart
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.parity import winning_states
 from advice_ledger.gate.settings import GateSettings
 from advice_ledger.results import Result
 from advice_ledger.text import listed, plural, show
+
+WIDEST_EDGE = 0.5
+_LN_5 = log(5)
+
+
+def strength(evidence: Evidence) -> float:
+    agreement = evidence.agreement
+    return evidence.degree * agreement**2 if agreement > 0 else 0.0
+
+
+def cases_agree(evidence: Evidence, min_strength: float) -> bool:
+    return strength(evidence) > min_strength
+
+
+def edge_width(n: int, scale: float) -> float:
+    """Return how near the cut-off a density of `n` cases can be and still fall either side of it."""
+    width = scale * _LN_5 / log(n) ** 2 if n >= 2 else WIDEST_EDGE
+    return width if width < WIDEST_EDGE else WIDEST_EDGE
+
+
+def clears_edge(evidence: Evidence, scale: float) -> bool:
+    width = edge_width(evidence.n, scale)
+    return width < WIDEST_EDGE and abs(evidence.density - evidence.density_cutoff) > width
+
+
+def familiarity(evidence: Evidence, learned_scores: Sequence[float] | None) -> float | None:
+    """Return the conformal p-value of the case's score, or `None` when it cannot be measured."""
+    scores = learned_scores or evidence.calibration_scores
+    if evidence.score is None or not scores:
+        return None
+    count = len(scores)
+    return (1 + count - bisect_left(scores, evidence.score)) / (count + 1)
+
+
+def is_familiar(p: float | None, alpha: float, require_calibration: bool) -> bool:
+    if p is None:
+        return not require_calibration and alpha < 1
+    return p > alpha
+
+
+def is_supported(evidence: Evidence, min_support: float) -> bool:
+    return evidence.support is None or evidence.support >= min_support
 
 
 class Trust(StrEnum):
@@ -80,20 +124,20 @@ def _progress(chart: Chart) -> Check:
 
 
 def _agreement(evidence: Evidence, bar: float) -> Check:
-    strength, passed = rules.strength(evidence), rules.cases_agree(evidence, bar)
+    found, passed = strength(evidence), cases_agree(evidence, bar)
     finding = "agree" if passed else "do not agree strongly enough"
-    shown, needed = _apart(strength, bar)
+    shown, needed = _apart(found, bar)
     summary = f"the related cases {finding} (strength {shown}, needs more than {needed})"
-    return _check("agreement", passed, summary, strength, bar)
+    return _check("agreement", passed, summary, found, bar)
 
 
 def _knife_edge(evidence: Evidence, scale: float) -> Check:
-    gap, width = evidence.density - evidence.density_cutoff, rules.edge_width(evidence.n, scale)
-    passed = rules.clears_edge(evidence, scale)
+    gap, width = evidence.density - evidence.density_cutoff, edge_width(evidence.n, scale)
+    passed = clears_edge(evidence, scale)
     side = "above" if gap > 0 else "below" if gap < 0 else "at"
     density, cutoff = _apart(evidence.density, evidence.density_cutoff)
     place = f"density {density} is {side} the cut-off of {cutoff}"
-    if width == rules.WIDEST_EDGE:
+    if width == WIDEST_EDGE:
         summary = f"too few related cases ({evidence.n:,}) to tell a real cluster from chance ({place})"
     else:
         finding = "clear of the knife-edge" if passed else "too close to call whether this is a real cluster"
@@ -104,8 +148,8 @@ def _knife_edge(evidence: Evidence, scale: float) -> Check:
 
 def _familiarity(evidence: Evidence, settings: GateSettings, action: str | None) -> Check:
     learned = settings.calibration_scores.get(action or "")
-    p = rules.familiarity(evidence, learned)
-    passed = rules.is_familiar(p, settings.alpha, settings.require_calibration)
+    p = familiarity(evidence, learned)
+    passed = is_familiar(p, settings.alpha, settings.require_calibration)
     if p is None:
         missing = "this case has no score" if evidence.score is None else "there are no calibration scores"
         summary = f"familiarity not measured: {missing}{'' if passed else ', and the settings require it'}"
@@ -121,7 +165,7 @@ def _familiarity(evidence: Evidence, settings: GateSettings, action: str | None)
 def _support(evidence: Evidence, bar: float) -> Check:
     if evidence.support is None:
         return _check("support", True, "support not measured", None, bar)
-    passed = rules.is_supported(evidence, bar)
+    passed = is_supported(evidence, bar)
     shown, needed = _apart(evidence.support, bar)
     finding = "the related cases support" if passed else "too few of the related cases support"
     summary = f"{finding} this action (support {shown}, needs at least {needed})"

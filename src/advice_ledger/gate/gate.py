@@ -6,10 +6,16 @@ from typing import Any, Self
 
 from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.gate.chart import Chart
-from advice_ledger.gate.checks import check_chart
+from advice_ledger.gate.checks import (
+    cases_agree,
+    check_chart,
+    clears_edge,
+    familiarity,
+    is_familiar,
+    is_supported,
+)
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.policy import compile_policy
-from advice_ledger.gate.rules import cases_agree, clears_edge, familiarity, is_familiar, is_supported
 from advice_ledger.gate.ruling import EntityState, Outcome, Ruling, Step
 from advice_ledger.gate.settings import GateSettings
 from advice_ledger.text import show

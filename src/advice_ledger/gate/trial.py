@@ -7,9 +7,9 @@ from typing import Any
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.gate.checks import CHECK_NAMES
+from advice_ledger.gate.evidence import PastCase
 from advice_ledger.gate.gate import Gate
 from advice_ledger.gate.graph import CaseGraph
-from advice_ledger.gate.history import PastCase
 from advice_ledger.gate.ruling import Outcome, Ruling
 from advice_ledger.results import Result
 from advice_ledger.text import listed, show, suggest

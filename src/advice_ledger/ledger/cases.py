@@ -4,17 +4,22 @@ So an analysis across decisions is right straight after an import, and writes no
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from advice_ledger.analysis.grading.rule import Judgment
+from advice_ledger.analysis.grading.rule import Counts, Judgment, Question
 from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
-from advice_ledger.analysis.grading.windows import Counts, Question
-from advice_ledger.analysis.groups import Case
+from advice_ledger.analysis.groups import Case, Grouping
+from advice_ledger.errors import NotFoundError
 from advice_ledger.ledger.context import Context
-from advice_ledger.ledger.regrading import check_decisions
-from advice_ledger.store.cases import LatestGrade, load_latest_grades
-from advice_ledger.store.settings import settings_id
+from advice_ledger.ledger.grades import assess_decisions
+from advice_ledger.store.grades.heads import LatestGrade, load_latest_grades
+from advice_ledger.store.grades.settings import settings_id
+from advice_ledger.text import show, suggest
+from advice_ledger.values import (
+    check_id,
+    check_items,
+)
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -56,5 +61,18 @@ def _bring_up_to_date(
         else:
             to_count[settings][latest.decision_id] = latest
     for settings, by_id in to_count.items():
-        for head, _, counts, judgment in check_decisions(connection, list(by_id), GradePolicy(settings)):
+        for head, _, counts, judgment in assess_decisions(connection, list(by_id), GradePolicy(settings)):
             yield to_case(by_id[head.decision_id], head.question, counts, judgment, stale=True)
+
+
+def check_names(names: Iterable[str] | None, field: str) -> list[str]:
+    given = () if names is None else check_items(names, field)
+    return list(dict.fromkeys(check_id(name, field) for name in given))
+
+
+def require_groups(names: Iterable[str], known: Collection[str | None], by: Grouping) -> None:
+    for name in names:
+        if name not in known:
+            raise NotFoundError(
+                f"no decision has the {by.noun} {show(name)}{suggest(name, filter(None, known))}"
+            )

@@ -1,12 +1,20 @@
 """What every use case works with."""
 
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
 from advice_ledger.analysis.grading.settings import GradePolicy, PolicyLike, to_policy
-from advice_ledger.store.database import Database
+from advice_ledger.instants import EARLIEST
+from advice_ledger.store.db.database import Database
 from advice_ledger.store.tables.base import Stamp
+
+if TYPE_CHECKING:
+    pass
+
+Progress = Callable[[int], None]
 
 
 def _now() -> datetime:
@@ -33,3 +41,8 @@ class HasContext:
 
     def __init__(self, context: Context) -> None:
         self._context = context
+
+
+def time_sorted_id(now: datetime) -> str:
+    """Return 28 hexadecimal digits that sort by time, and differ even within one microsecond."""
+    return f"{(now - EARLIEST) // timedelta(microseconds=1):016x}{secrets.token_hex(6)}"

@@ -1,82 +1,222 @@
-"""The `Ledger` methods about grades."""
+"""Making grades. One decision is counted in Python and many in SQL, and the same pure rule judges both."""
 
-from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import Unpack
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from advice_ledger.analysis.grading.filters import GradeFilter, GradeFilters
-from advice_ledger.analysis.grading.settings import PolicyLike
+from advice_ledger.analysis.grading.grade import assess, build_grade, grade_decision
+from advice_ledger.analysis.grading.rule import Counts, Verdict, judge, refuse, structural_refusals
+from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
 from advice_ledger.analysis.grading.snapshot import Snapshot
-from advice_ledger.instants import InstantLike, parse_instant
-from advice_ledger.ledger import grading, history, listing, regrading, verifying
-from advice_ledger.ledger.context import HasContext
-from advice_ledger.ledger.listing import GradeCounts
-from advice_ledger.ledger.regrading import Regraded
-from advice_ledger.ledger.verifying import Verification
-from advice_ledger.values import check_id, check_integer, check_name, convert
+from advice_ledger.errors import BusyError, NotFoundError
+from advice_ledger.instants import format_instant
+from advice_ledger.ledger.context import Context
+from advice_ledger.records import Kind
+from advice_ledger.results import Result
+from advice_ledger.store.db.dialects import chunks
+from advice_ledger.store.db.statistics import BULK_ROWS, GRADED_TABLES, analyse_outgrown
+from advice_ledger.store.grades.heads import (
+    Assessment,
+    Head,
+    find_ids,
+    load_head,
+    load_heads,
+    save_assessments,
+)
+from advice_ledger.store.grades.readings import load_readings
+from advice_ledger.store.grades.windows import count_windows
+from advice_ledger.store.records import revisions
+from advice_ledger.text import show
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+# Each lost attempt means that another grader or writer got through.
+_ATTEMPTS = 50
+# Both bound memory. Each chunk is a transaction of its own, so a killed regrade keeps what it finished.
+_IDS_AT_ONCE = 200_000
+_DECISIONS_AT_ONCE = 1000
 
 
-class GradeMethods(HasContext):
-    def grade(
-        self,
-        decision_id: str,
-        settings: PolicyLike = None,
-        *,
-        save: bool = True,
-        as_of: InstantLike | None = None,
-    ) -> Snapshot:
-        """Grade one decision, and save a snapshot if its grade or settings changed.
+@dataclass(frozen=True, kw_only=True, slots=True)
+class VerdictChange(Result):
+    previous_verdict: Verdict
+    snapshot: Snapshot
 
-        With `save=False` it only looks. With `as_of` it looks at what had been recorded by that instant.
-        """
-        decision_id, policy = check_id(decision_id, "decision_id"), self._context.policy_or(settings)
-        if as_of is not None:
-            return grading.grade_as_of(self._context, decision_id, policy, parse_instant(as_of, "as_of"))
-        return grading.grade(self._context, decision_id, policy, save=save)
 
-    def regrade(
-        self,
-        settings: PolicyLike = None,
-        *,
-        all: bool = False,
-        dry_run: bool = False,
-        progress: Callable[[int], None] | None = None,
-    ) -> Regraded:
-        """Grade every stale decision, or `all` of them. `progress` hears how many are done so far.
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Regraded(Result):
+    """`changed` counts new snapshots, and `verdicts_changed` those whose verdict is not the one before.
 
-        A `dry_run` saves nothing, and lists the verdicts that would change.
-        """
-        policy = self._context.policy_or(settings)
-        return regrading.regrade(self._context, policy, everything=all, dry_run=dry_run, progress=progress)
+    Only a dry run has `would_change`.
+    """
 
-    def grades(
-        self, *, after: str | None = None, limit: int | None = None, **filters: Unpack[GradeFilters]
-    ) -> list[Snapshot]:
-        """Return the latest saved snapshot of each decision that stands, in id order.
+    graded: int
+    changed: int
+    verdicts_changed: int
+    would_change: Sequence[VerdictChange] | None = None
 
-        For the next page, pass the last `decision_id` as `after`.
-        """
-        return list(self.iter_grades(after=after, limit=limit, **filters))
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in Result.to_dict(self).items() if value is not None}
 
-    def iter_grades(
-        self, *, after: str | None = None, limit: int | None = None, **filters: Unpack[GradeFilters]
-    ) -> Iterator[Snapshot]:
-        """Like `grades`, holding only a page in memory at a time."""
-        after = None if after is None else check_name(after, "after")
-        limit = None if limit is None else check_integer(limit, "limit", maximum=2**62)
-        found = listing.latest_grades(
-            self._context, convert(GradeFilter, filters, "the filter"), after=after, expected=limit
+
+def grade_one(context: Context, decision_id: str, policy: GradePolicy, *, save: bool) -> Snapshot:
+    for _ in range(_ATTEMPTS):
+        check = context.database.read(
+            lambda connection: _assess_one(connection, decision_id, policy, save=save)
         )
-        return islice(found, limit)
+        if (snapshot := _conclude(context, check, save=save)) is not None:
+            return snapshot
+    raise BusyError(f"others keep changing the grade of decision {show(decision_id)}; try again")
 
-    def grade_counts(self, **filters: Unpack[GradeFilters]) -> GradeCounts:
-        """Count the latest grades by verdict and refusal code, adopted and dismissed apart."""
-        return listing.count_grades(self._context, convert(GradeFilter, filters, "the filter"))
 
-    def history(self, decision_id: str) -> list[Snapshot]:
-        """Return a decision's snapshots, oldest first, each after the first with the `change` that led to it."""
-        return history.load_history(self._context, check_id(decision_id, "decision_id"))
+def grade_as_of(context: Context, decision_id: str, policy: GradePolicy, as_of: datetime) -> Snapshot:
+    def work(connection: "Connection") -> Snapshot:
+        revisions.require_rows(connection, Kind.DECISIONS, (decision_id,))
+        found = revisions.load_standing(connection, Kind.DECISIONS, as_of, id=decision_id)
+        advice = found and revisions.load_standing(
+            connection, Kind.RECOMMENDATIONS, as_of, id=found[-1].recommendation_id
+        )
+        if not advice:
+            raise NotFoundError(
+                f"at {format_instant(as_of)}, decision {show(decision_id)} was not recorded yet, or had been "
+                "retracted; this goes by when rows were recorded, not by their own dates"
+            )
+        decision, recommendation = found[-1], advice[-1]
+        check_key = recommendation.check_key or ""
+        siblings = revisions.load_standing(
+            connection, Kind.DECISIONS, as_of, recommendation_id=recommendation.id
+        )
+        later = (each.decided_at for each in siblings if each.decided_at > decision.decided_at)
+        readings = revisions.load_standing(
+            connection, Kind.OBSERVATIONS, as_of, subject_id=recommendation.subject_id, check_key=check_key
+        )
+        settings = policy.for_check(check_key)
+        then = grade_decision(
+            decision, recommendation, readings, settings, superseded_at=min(later, default=None)
+        )
+        return Snapshot(decision_id=decision_id, number=None, graded_at=as_of, grade=then)
 
-    def verify(self, *, progress: Callable[[int], None] | None = None) -> Verification:
-        """Recompute every snapshot from the rows and settings that it saw, and name each that differs."""
-        return verifying.verify(self._context, progress)
+    return context.database.read(work, consistent=True)
+
+
+def _assess_one(connection: "Connection", decision_id: str, policy: GradePolicy, *, save: bool) -> Assessment:
+    head = load_head(connection, decision_id)
+    if head is None:
+        raise revisions.not_found(connection, Kind.DECISIONS, (decision_id,))
+    if head.retracted:
+        raise NotFoundError(
+            f"decision {show(decision_id)} was retracted; its history remains", code="retracted"
+        )
+    question = head.question
+    settings = policy.for_check(question.check_key)
+    if save and head.latest is not None and head.is_fresh_under(settings):
+        return Assessment(head, settings, head.latest.counts, head.latest.judgment)
+    readings = load_readings(connection, question.subject_id, question.check_key, version=head.version)
+    return Assessment(head, settings, *assess(question, readings, settings))
+
+
+def _conclude(context: Context, check: Assessment, *, save: bool) -> Snapshot | None:
+    """Return `None` if the head moved after it was read."""
+    head, now = check.head, context.now()
+    needs_saving = check.changed or not head.is_fresh_under(check.settings)
+    if (
+        save
+        and needs_saving
+        and not context.database.write(lambda each: save_assessments(each, [check], now))
+    ):
+        return None
+    if head.latest is not None and not check.changed:
+        return head.latest.to_snapshot(check.settings)
+    made = build_grade(head.question, check.counts, check.judgment, check.settings)
+    return Snapshot(
+        decision_id=head.decision_id, number=check.next_number if save else None, graded_at=now, grade=made
+    )
+
+
+def regrade_stale(
+    context: Context,
+    policy: GradePolicy,
+    *,
+    everything: bool,
+    dry_run: bool,
+    progress: Callable[[int], None] | None,
+) -> Regraded:
+    graded = changed = verdicts_changed = 0
+    would_change: list[VerdictChange] = []
+    work = partial(_regrade_chunk, context, policy, dry_run=dry_run)
+    for ids in _pages_of_ids(context, None if everything else policy):
+        if len(ids) >= BULK_ROWS and not dry_run:
+            context.database.write(lambda each: analyse_outgrown(each, *GRADED_TABLES))
+        for done in context.database.overlapping(work, list(chunks(ids, _DECISIONS_AT_ONCE))):
+            graded += done.graded
+            changed += done.changed
+            verdicts_changed += done.verdicts_changed
+            would_change += done.would_change or ()
+            if progress is not None:
+                progress(graded)
+    would_change.sort(key=lambda each: each.snapshot.decision_id)
+    return Regraded(
+        graded=graded,
+        changed=changed,
+        verdicts_changed=verdicts_changed,
+        would_change=tuple(would_change) if dry_run else None,
+    )
+
+
+def _regrade_chunk(context: Context, policy: GradePolicy, ids: Sequence[str], *, dry_run: bool) -> Regraded:
+    checks = context.database.read(partial(assess_decisions, decision_ids=ids, policy=policy))
+    if checks and not dry_run:
+        checks = context.database.write(lambda each: save_assessments(each, checks, context.now()))
+    return Regraded(
+        graded=len(checks),
+        changed=sum(check.changed for check in checks),
+        verdicts_changed=sum(check.verdict_changed for check in checks),
+        would_change=tuple(_verdict_changes(context, checks)) if dry_run else None,
+    )
+
+
+def assess_decisions(
+    connection: "Connection", decision_ids: Sequence[str], policy: GradePolicy
+) -> list[Assessment]:
+    checks = []
+    by_settings: dict[GradeSettings, list[Head]] = defaultdict(list)
+    for head in load_heads(connection, decision_ids):
+        settings = policy.for_check(head.question.check_key)
+        if codes := structural_refusals(head.question, settings):
+            checks.append(Assessment(head, settings, Counts(), refuse(codes)))
+        else:
+            by_settings[settings].append(head)
+    for settings, group in by_settings.items():
+        counted = count_windows(connection, [(head.question, head.version) for head in group], settings)
+        checks += [
+            Assessment(head, settings, counts, judge(counts, settings))
+            for head, counts in zip(group, counted, strict=True)
+        ]
+    return checks
+
+
+def _pages_of_ids(context: Context, stale_under: GradePolicy | None) -> Iterator[Sequence[str]]:
+    after = ""
+    while True:
+        ids = context.database.read(
+            partial(find_ids, stale_under=stale_under, after=after, limit=_IDS_AT_ONCE)
+        )
+        yield ids
+        if len(ids) < _IDS_AT_ONCE:
+            return
+        after = ids[-1]
+
+
+def _verdict_changes(context: Context, checks: Sequence[Assessment]) -> Iterator[VerdictChange]:
+    for check in checks:
+        head = check.head
+        if head.latest is not None and check.verdict_changed:
+            grade = build_grade(head.question, check.counts, check.judgment, check.settings)
+            snapshot = Snapshot(
+                decision_id=head.decision_id, number=None, graded_at=context.now(), grade=grade
+            )
+            yield VerdictChange(previous_verdict=head.latest.judgment.verdict, snapshot=snapshot)

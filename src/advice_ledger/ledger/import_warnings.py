@@ -8,8 +8,13 @@ from typing import TYPE_CHECKING
 
 from advice_ledger.batches import Batch
 from advice_ledger.records import Kind
-from advice_ledger.store import matching
-from advice_ledger.store.matching import Match, SeriesKey
+from advice_ledger.store.bulk.matches import (
+    Match,
+    SeriesKey,
+    load_decided_keys,
+    load_matches,
+    load_observed_keys,
+)
 from advice_ledger.text import listed, plural, show
 
 if TYPE_CHECKING:
@@ -34,9 +39,7 @@ class Touched:
             self._keys.update(zip(batch.columns["subject_id"], batch.columns["check_key"], strict=True))
 
     def warnings(self, connection: "Connection") -> list[str]:
-        matches = matching.load_matches(
-            connection, recommendation_ids=self._recommendation_ids, keys=self._keys
-        )
+        matches = load_matches(connection, recommendation_ids=self._recommendation_ids, keys=self._keys)
         warnings = []
         if unmatched := [match for match in matches if not match.has_readings]:
             warnings.append(f"no readings have the subject and check of {_decisions(unmatched)}")
@@ -60,11 +63,11 @@ class Touched:
         twins = set()
         # No index knows folded keys. In a large ledger, the usual spellings are looked up in place of a scan.
         if undecided:
-            stored = matching.load_decided_keys(connection, _spellings(undecided), sample=_MAX_KEYS)
+            stored = load_decided_keys(connection, _spellings(undecided), sample=_MAX_KEYS)
             twins |= set(_twins(decided | stored, undecided))
         if self._recommendation_ids:
             unmatched = {(match.subject_id, match.check_key) for match in matches if not match.has_readings}
-            stored = matching.load_observed_keys(connection, _spellings(unmatched), sample=_MAX_KEYS)
+            stored = load_observed_keys(connection, _spellings(unmatched), sample=_MAX_KEYS)
             twins |= set(_twins(decided, stored - decided))
         return sorted(twins)
 

@@ -1,24 +1,35 @@
-"""The `Ledger`: opening one, and views of it."""
+"""The `Ledger` and its main job: add records, and grade decisions. Each base class brings one more feature."""
 
 import os
+import uuid
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from advice_ledger.analysis.grading.settings import PolicyLike, to_policy
-from advice_ledger.ledger.administering import SchemaMethods
+from advice_ledger.analysis.grading.snapshot import Snapshot
+from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.ledger.context import Context
-from advice_ledger.ledger.exporting import ExportMethods
+from advice_ledger.ledger.effect import EffectMethods
+from advice_ledger.ledger.exports import ExportMethods
 from advice_ledger.ledger.gate import LedgerGate
-from advice_ledger.ledger.grades import GradeMethods
-from advice_ledger.ledger.importing import ImportMethods
+from advice_ledger.ledger.grades import Regraded, grade_as_of, grade_one, regrade_stale
+from advice_ledger.ledger.history import load_history
+from advice_ledger.ledger.imports import ImportMethods
 from advice_ledger.ledger.overview import OverviewMethods
 from advice_ledger.ledger.pairs import PairMethods
-from advice_ledger.ledger.recording import RecordMethods
+from advice_ledger.ledger.records import Added, RecordMethods, kind_of
 from advice_ledger.ledger.reviews import LedgerReviews
-from advice_ledger.ledger.service import ServiceMethods
-from advice_ledger.ledger.sources import SourceMethods
-from advice_ledger.store.database import Database
-from advice_ledger.store.guest import GuestDatabase
+from advice_ledger.ledger.schema import SchemaMethods
+from advice_ledger.ledger.tokens import TokenMethods
+from advice_ledger.ledger.track_records import TrackRecordMethods
+from advice_ledger.ledger.verification import Verification, verify_snapshots
+from advice_ledger.ledger.webhooks import WebhookMethods
+from advice_ledger.records import Kind, Record
+from advice_ledger.store.db.database import Database
+from advice_ledger.store.db.guest import GuestDatabase
+from advice_ledger.store.records.rows import to_row
+from advice_ledger.store.records.writes import add_rows
 from advice_ledger.values import check_id
 
 if TYPE_CHECKING:
@@ -30,13 +41,14 @@ DEFAULT_URL = "sqlite:///advice-ledger.db"
 
 class Ledger(
     RecordMethods,
-    GradeMethods,
     OverviewMethods,
     PairMethods,
-    SourceMethods,
+    EffectMethods,
+    TrackRecordMethods,
     ImportMethods,
     ExportMethods,
-    ServiceMethods,
+    TokenMethods,
+    WebhookMethods,
     SchemaMethods,
 ):
     """A ledger in one database. Make one with `Ledger.open`; it can be shared between threads."""
@@ -58,6 +70,65 @@ class Ledger(
         target = (os.environ.get("ADVICE_LEDGER_URL") or DEFAULT_URL) if url is None else url
         policy = to_policy(settings)
         return cls(Context(database=Database(target, schema_name=schema, create=create), policy=policy))
+
+    def add(self, *records: Record) -> Added:
+        """Store records in one transaction, in any order.
+
+        A record whose id and content are already there is a duplicate. The same id with other content is a
+        `ConflictError`, and nothing is stored. A record with no id gets a new one, so it is not safe to retry.
+        """
+        rows: dict[Kind, list[dict[str, Any]]] = {}
+        ids = []
+        for record in records:
+            kind = kind_of(record)
+            row = to_row(kind, record)
+            row["id"] = row["id"] or uuid.uuid4().hex
+            ids.append(row["id"])
+            rows.setdefault(kind, []).append(row)
+        context = self._context
+        added = context.database.write(lambda each: add_rows(each, rows, context.stamp()), create=True)
+        return Added(added=added, duplicates=len(ids) - added, ids=ids)
+
+    def grade(
+        self,
+        decision_id: str,
+        settings: PolicyLike = None,
+        *,
+        save: bool = True,
+        as_of: InstantLike | None = None,
+    ) -> Snapshot:
+        """Grade one decision, and save a snapshot if its grade or settings changed.
+
+        With `save=False` it only looks. With `as_of` it looks at what had been recorded by that instant.
+        """
+        decision_id, policy = check_id(decision_id, "decision_id"), self._context.policy_or(settings)
+        if as_of is not None:
+            return grade_as_of(self._context, decision_id, policy, parse_instant(as_of, "as_of"))
+        return grade_one(self._context, decision_id, policy, save=save)
+
+    def regrade(
+        self,
+        settings: PolicyLike = None,
+        *,
+        all: bool = False,
+        dry_run: bool = False,
+        progress: Callable[[int], None] | None = None,
+    ) -> Regraded:
+        """Grade every stale decision, or `all` of them. `progress` hears how many are done so far.
+
+        A `dry_run` saves nothing, and lists the verdicts that would change.
+        """
+        policy = self._context.policy_or(settings)
+        return regrade_stale(self._context, policy, everything=all, dry_run=dry_run, progress=progress)
+
+    def history(self, decision_id: str) -> list[Snapshot]:
+        """Return a decision's snapshots, oldest first, each after the first with the `change` that led to it."""
+        decision_id = check_id(decision_id, "decision_id")
+        return self._context.database.read(lambda each: load_history(each, decision_id))
+
+    def verify(self, *, progress: Callable[[int], None] | None = None) -> Verification:
+        """Recompute every snapshot from the rows and settings that it saw, and name each that differs."""
+        return verify_snapshots(self._context, progress)
 
     @property
     def gate(self) -> LedgerGate:

@@ -1,21 +1,52 @@
-"""The `Ledger` methods behind the console's pages and the report."""
+"""The saved grades across decisions: lists, counts, recent changes and the report."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Unpack
 
-from advice_ledger.analysis.grading.filters import GradeFilter
+from advice_ledger.analysis.evidence import Finding, find_change
+from advice_ledger.analysis.filters import GradeFilter, GradeFilters
+from advice_ledger.analysis.grading.rule import Counts, Refusal, Verdict
+from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.extras import needs_extra
 from advice_ledger.files.paths import PathLike, check_path
-from advice_ledger.ledger import listing
-from advice_ledger.ledger.context import HasContext
-from advice_ledger.ledger.detail import DecisionDetail, load_detail
-from advice_ledger.ledger.regrading import VerdictChange
+from advice_ledger.ledger.context import Context, HasContext
+from advice_ledger.ledger.grades import VerdictChange
+from advice_ledger.ledger.history import DecisionDetail, load_detail
+from advice_ledger.records import Status
 from advice_ledger.results import Result
-from advice_ledger.store.snapshots import load_verdict_changes
-from advice_ledger.values import check_id, check_integer
+from advice_ledger.store.grades.lists import VerdictCount, count_verdicts, load_latest
+from advice_ledger.store.grades.snapshots import load_verdict_changes
+from advice_ledger.values import check_id, check_integer, check_name, convert
 
+_PAGE_SIZE = 2000
 _MOST_CHANGES = 10_000
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StatusCounts(Result):
+    """A refused grade counts once under each of its codes."""
+
+    verdicts: Mapping[Verdict, int]
+    refusal_codes: Mapping[Refusal, int]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class GradeCounts(Result):
+    """`stale` counts the graded decisions that `regrade` would look at again, and `ungraded` the new ones."""
+
+    adopted: StatusCounts
+    dismissed: StatusCounts
+    stale: int
+    ungraded: int
+
+    @property
+    def graded(self) -> int:
+        return sum(self.adopted.verdicts.values()) + sum(self.dismissed.verdicts.values())
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -28,6 +59,30 @@ class Report(Result):
 
 
 class OverviewMethods(HasContext):
+    def grades(
+        self, *, after: str | None = None, limit: int | None = None, **filters: Unpack[GradeFilters]
+    ) -> list[Snapshot]:
+        """Return the latest saved snapshot of each decision that stands, in id order.
+
+        For the next page, pass the last `decision_id` as `after`.
+        """
+        return list(self.iter_grades(after=after, limit=limit, **filters))
+
+    def iter_grades(
+        self, *, after: str | None = None, limit: int | None = None, **filters: Unpack[GradeFilters]
+    ) -> Iterator[Snapshot]:
+        """Like `grades`, holding only a page in memory at a time."""
+        after = None if after is None else check_name(after, "after")
+        limit = None if limit is None else check_integer(limit, "limit", maximum=2**62)
+        found = _latest_grades(
+            self._context, convert(GradeFilter, filters, "the filter"), after=after, expected=limit
+        )
+        return islice(found, limit)
+
+    def grade_counts(self, **filters: Unpack[GradeFilters]) -> GradeCounts:
+        """Count the latest grades by verdict and refusal code, adopted and dismissed apart."""
+        return _count_grades(self._context, convert(GradeFilter, filters, "the filter"))
+
     def recent_changes(self, *, limit: int = 8) -> list[VerdictChange]:
         """Return the latest snapshots that overturned a verdict, newest first."""
         limit = check_integer(limit, "limit", minimum=1, maximum=_MOST_CHANGES)
@@ -43,12 +98,10 @@ class OverviewMethods(HasContext):
         """Write the overview and the first `limit` decisions as one HTML file that needs nothing else."""
         limit = check_integer(limit, "limit", minimum=1)
         with needs_extra("web", "writing a report"):
-            from advice_ledger.files.pages.report import check_report_path, save_report
+            from advice_ledger.files.pages.rendering import check_report_path, save_report
 
         file = check_report_path(Path(check_path(path)))
-        counts = listing.count_grades(self._context, GradeFilter())
-        found = listing.latest_grades(self._context, GradeFilter(), after=None, expected=limit)
-        snapshots = list(islice(found, limit))
+        counts, snapshots = self.grade_counts(), self.grades(limit=limit)
         save_report(
             file,
             counts=counts,
@@ -57,3 +110,55 @@ class OverviewMethods(HasContext):
             made_at=self._context.now(),
         )
         return Report(path=str(file), listed=len(snapshots), graded=counts.graded)
+
+
+def _latest_grades(
+    context: Context, wanted: GradeFilter, *, after: str | None, expected: int | None
+) -> Iterator[Snapshot]:
+    after, size = after or "", expected or _PAGE_SIZE
+    if wanted.finding is not None:
+        size += size // 4  # the database knows only which grades might have it
+    size = min(size, _PAGE_SIZE)
+    while True:
+        load = partial(load_latest, wanted=wanted, policy=context.policy, after=after, limit=size)
+        page = context.database.read(load)
+        yield from (each.to_snapshot() for each in page if _has_finding(each.saved.counts, wanted.finding))
+        if len(page) < size:
+            return
+        after, size = page[-1].saved.decision_id, min(size * 4, _PAGE_SIZE)
+
+
+def _has_finding(counts: Counts, wanted: Finding | None) -> bool:
+    """The finding is never stored, so that a better method needs no migration."""
+    windows = counts.baseline_bad, counts.baseline_observations, counts.result_bad, counts.result_observations
+    return wanted is None or wanted is find_change(*windows)
+
+
+def _count_grades(context: Context, wanted: GradeFilter) -> GradeCounts:
+    if wanted.finding is None:
+        tallies = context.database.read(partial(count_verdicts, wanted=wanted, policy=context.policy))
+    else:
+        found = _latest_grades(context, wanted, after=None, expected=None)
+        alike = Counter(
+            (each.grade.status, each.grade.verdict, ",".join(each.grade.refusal_codes), bool(each.stale))
+            for each in found
+        )
+        tallies = [VerdictCount(*key, decisions) for key, decisions in alike.items()]
+    graded = [each for each in tallies if each.verdict is not None]
+    return GradeCounts(
+        adopted=_add_up(each for each in graded if each.status == Status.ADOPTED),
+        dismissed=_add_up(each for each in graded if each.status == Status.DISMISSED),
+        stale=sum(each.decisions for each in graded if each.stale),
+        ungraded=sum(each.decisions for each in tallies if each.verdict is None),
+    )
+
+
+def _add_up(tallies: Iterable[VerdictCount]) -> StatusCounts:
+    counts: Counter[str | None] = Counter()
+    for each in tallies:
+        for word in (each.verdict, *(each.refusal_codes or "").split(",")):
+            counts[word] += each.decisions
+    return StatusCounts(
+        verdicts={verdict: counts[verdict] for verdict in Verdict},
+        refusal_codes={code: counts[code] for code in Refusal if counts[code]},
+    )

@@ -8,12 +8,10 @@ from advice_ledger.analysis.calibration.bins import equal_count_bins, equal_widt
 from advice_ledger.analysis.calibration.pairs import Label, PairCalibration, report_pair_calibration
 from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings
 from advice_ledger.analysis.divergence.compute import compute_divergence, report_divergence
-from advice_ledger.analysis.divergence.report import Divergence
-from advice_ledger.analysis.divergence.settings import GROUP_FIELDS, DivergenceSettings
-from advice_ledger.analysis.pair_filters import PairFilter, PairFilters
+from advice_ledger.analysis.divergence.report import GROUP_FIELDS, Divergence, DivergenceSettings
+from advice_ledger.analysis.filters import PairFilter, PairFilters
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.store.pair_confidences import Sampling, load_bin_starts, sum_confidences
-from advice_ledger.store.pair_counts import iter_pairs, tally_pairs
+from advice_ledger.store.pairs import Sampling, iter_pairs, load_bin_starts, sum_confidences, tally_pairs
 from advice_ledger.values import check_word, convert, convert_settings
 
 if TYPE_CHECKING:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from advice_ledger.ledger.context import Context
+from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.results import Result
 from advice_ledger.store import tokens
 from advice_ledger.store.tokens import Scope, Token
+from advice_ledger.values import check_id, check_word
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
 
 SIGN_IN_LIFETIME = timedelta(days=14)
 
@@ -26,12 +28,24 @@ class NewToken(Result):
     secret: str = field(repr=False)
 
 
-def create_token(context: Context, name: str, scope: Scope) -> NewToken:
-    secret = f"alt_{secrets.token_urlsafe(32)}"  # the prefix lets a secret scanner recognise one
-    context.database.write(
-        lambda each: tokens.add_token(each, _digest(secret), name, scope, context.stamp()), create=True
-    )
-    return NewToken(name=name, scope=scope, secret=secret)
+class TokenMethods(HasContext):
+    def create_token(self, name: str, *, scope: Scope | str = Scope.READ) -> NewToken:
+        """Make a token for the server. Only a digest of its `secret` is stored, so keep that now."""
+        name, scope, context = check_id(name, "name"), check_word(scope, "scope", Scope), self._context
+        secret = f"alt_{secrets.token_urlsafe(32)}"  # the prefix lets a secret scanner recognise one
+        context.database.write(
+            lambda each: tokens.add_token(each, _digest(secret), name, scope, context.stamp()), create=True
+        )
+        return NewToken(name=name, scope=scope, secret=secret)
+
+    def tokens(self) -> list[Token]:
+        """Return every token by name, revoked ones included."""
+        return self._context.database.read(tokens.load_tokens)
+
+    def revoke_token(self, name: str) -> bool:
+        """End a token and its sign-ins at once. Return `False` if it was revoked already."""
+        name, context = check_id(name, "name"), self._context
+        return context.database.write(lambda each: tokens.revoke_token(each, name, context.now()))
 
 
 class Credentials:
@@ -63,6 +77,11 @@ class Credentials:
     def sign_out(self, key: str) -> None:
         context = self._context
         context.database.write(lambda each: tokens.end_sign_in(each, _digest(key), context.now()))
+
+
+def credentials_of(ledger: HasContext) -> Credentials:
+    """Not a method, since every method of `Ledger` is public."""
+    return Credentials(ledger._context)
 
 
 def _digest(secret: str) -> str:

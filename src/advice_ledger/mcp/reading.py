@@ -1,7 +1,7 @@
 """The tools that only look. Each docstring is what the agent is told."""
 
 from advice_ledger.analysis.divergence import describe_divergence
-from advice_ledger.analysis.divergence.settings import Thresholds
+from advice_ledger.analysis.divergence.report import Thresholds
 from advice_ledger.analysis.evidence import Finding
 from advice_ledger.analysis.grading import Verdict, describe_grade
 from advice_ledger.analysis.grading.snapshot import Snapshot

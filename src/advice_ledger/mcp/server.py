@@ -14,9 +14,8 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from advice_ledger import __version__
 from advice_ledger.errors import InvalidValueError, LedgerError, NotFoundError
 from advice_ledger.ledger import Ledger
-from advice_ledger.mcp.permissions import REVIEWS_FLAG, WRITES_FLAG, forbidden
 from advice_ledger.mcp.reading import ReadingTools
-from advice_ledger.mcp.writing import ReviewingTools, WritingTools
+from advice_ledger.mcp.writing import REVIEWS_FLAG, WRITES_FLAG, ReviewingTools, WritingTools, forbidden
 from advice_ledger.results import to_plain
 from advice_ledger.text import printable, show, suggest
 

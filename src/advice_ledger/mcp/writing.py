@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 
-from advice_ledger.errors import InvalidValueError
+from advice_ledger.batches import read_batch
+from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews import Action, ItemKind
-from advice_ledger.ledger.service_batches import read_batch
-from advice_ledger.mcp.permissions import refuse_judgment
 from advice_ledger.mcp.reading import described
-from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation
+from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation, Record
+
+WRITES_FLAG = "--allow-writes"
+REVIEWS_FLAG = "--allow-reviews"
+# The last two take a pair out of the queue as surely as a judgment does, and the gate learns from outcomes.
+# Sending a stored pair again with one of these fills it in, so this covers fill-ins too.
+_JUDGING_FIELDS = ("human_judgment", "judged_at", "later_outcome", "resolution", "auto_accepted")
 
 
 class WritingTools:
@@ -96,3 +101,16 @@ class ReviewingTools:
     def undo_review(self, event_id: str, revision: int, note: str | None = None) -> object:
         """Take back one of an item's `events`. `revision` is the item's."""
         return self._reviews.undo(event_id, revision=revision, note=note)
+
+
+def forbidden(what: str, flag: str) -> LedgerError:
+    return LedgerError(f"{what} is not allowed: this server was started without {flag}", code="forbidden")
+
+
+def refuse_judgment(record: Record, place: str) -> None:
+    if isinstance(record, Decision):
+        raise forbidden(f"{place}: deciding on advice", REVIEWS_FLAG)
+    if isinstance(record, JudgmentPair):
+        for name in _JUDGING_FIELDS:
+            if getattr(record, name):
+                raise forbidden(f"{place}: a pair's {name}", REVIEWS_FLAG)

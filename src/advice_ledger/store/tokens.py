@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, delete, or_, select, update
 
 from advice_ledger.errors import ConflictError, NotFoundError
 from advice_ledger.results import Result
-from advice_ledger.store.sql import take_lock
+from advice_ledger.store.db.dialects import take_lock
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.service import sign_ins, tokens
 from advice_ledger.text import show, suggest

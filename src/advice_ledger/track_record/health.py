@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from advice_ledger.analysis.scores import FLOAT_NOISE, check_comparable
+from advice_ledger.analysis.numbers import FLOAT_NOISE, check_comparable
 from advice_ledger.results import Result
 from advice_ledger.track_record.runs import Attempt, Run, newest_first, read_runs
 from advice_ledger.track_record.scoring import clamp

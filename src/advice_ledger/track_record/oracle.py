@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from advice_ledger.analysis.scores import check_comparable, read_field
+from advice_ledger.analysis.numbers import check_comparable, read_field
 from advice_ledger.errors import InvalidTypeError
 from advice_ledger.results import Result
 from advice_ledger.text import plural, show

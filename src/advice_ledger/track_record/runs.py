@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from advice_ledger.analysis.scores import read_field
+from advice_ledger.analysis.numbers import read_field
 from advice_ledger.errors import InvalidTypeError
 from advice_ledger.instants import parse_instant
 from advice_ledger.text import show
@@ -15,7 +15,7 @@ from advice_ledger.values import check_id, check_items, check_text, check_word
 Run = Mapping[str, Any]
 
 
-class Outcome(StrEnum):
+class RunOutcome(StrEnum):
     SUCCESS = "success"
     FAILURE = "failure"
 
@@ -33,9 +33,9 @@ def read_runs(runs: object, field: str = "runs") -> list[Attempt]:
 
 
 def read_run(run: Run, place: str) -> Attempt:
-    outcome = check_word(read_field(run, "outcome", place), f"{place}.outcome", Outcome)
+    outcome = check_word(read_field(run, "outcome", place), f"{place}.outcome", RunOutcome)
     at = parse_timestamp(read_field(run, "timestamp", place), f"{place}.timestamp")
-    return Attempt(at, outcome is Outcome.SUCCESS, run)
+    return Attempt(at, outcome is RunOutcome.SUCCESS, run)
 
 
 def parse_timestamp(value: object, field: str) -> datetime:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from advice_ledger.analysis.scores import check_comparable, check_float, fill_defaults, read_field
+from advice_ledger.analysis.numbers import check_comparable, check_float, fill_defaults, read_field
 from advice_ledger.instants import InstantLike
 from advice_ledger.results import Result
 from advice_ledger.text import plural

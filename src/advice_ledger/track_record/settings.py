@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from advice_ledger.analysis.scores import fill_defaults
+from advice_ledger.analysis.numbers import fill_defaults
 from advice_ledger.results import Result
 from advice_ledger.track_record.health import DriftSettings, ProbationSettings, RetirementSettings
 from advice_ledger.track_record.scoring import Posture, ScoreSettings

@@ -17,8 +17,7 @@ from fastapi.security.utils import get_authorization_scheme_param
 
 from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.ledger import Ledger
-from advice_ledger.ledger.service import credentials_of
-from advice_ledger.ledger.tokens import SIGN_IN_LIFETIME
+from advice_ledger.ledger.tokens import SIGN_IN_LIFETIME, credentials_of
 from advice_ledger.store.tokens import Scope, Token
 from advice_ledger.values import check_id
 

@@ -8,8 +8,7 @@ from fastapi import FastAPI
 from advice_ledger import __version__
 from advice_ledger.ledger import Ledger
 from advice_ledger.web import api, console, problems
-from advice_ledger.web.guards import Guards, answer_crash, check_host
-from advice_ledger.web.head_requests import HeadAsGet
+from advice_ledger.web.guards import Guards, HeadAsGet, answer_crash, check_host
 
 
 def create_app(ledger: Ledger, *, needs_tokens: bool = False, hosts: Collection[str] = ()) -> FastAPI:

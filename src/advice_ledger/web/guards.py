@@ -15,11 +15,13 @@ from advice_ledger.text import show
 from advice_ledger.web.problems import refuse
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
-
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+_HOST = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::[0-9]{1,5})?")
+_TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes; send less at a time"
+
 _HEADERS = {
     "Content-Security-Policy": CONTENT_SECURITY_POLICY,
     "X-Content-Type-Options": "nosniff",
@@ -27,8 +29,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",  # under no-referrer, our own forms would send "Origin: null"
     "Cache-Control": "no-store",
 }
-_HOST = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::[0-9]{1,5})?")
-_TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes; send less at a time"
 
 
 def is_loopback(host: str) -> bool:
@@ -123,3 +123,16 @@ def _with_headers(send: Send) -> Send:
         await send(message)
 
     return send_with_headers
+
+
+class HeadAsGet:
+    """ASGI middleware. The server still sees HEAD, and leaves the body out."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The stream would hold the connection long after its headers.
+        if scope.get("method") == "HEAD" and scope["path"] != "/api/v1/stream":
+            scope = {**scope, "method": "GET"}
+        await self._app(scope, receive, send)

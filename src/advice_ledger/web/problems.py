@@ -10,8 +10,8 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
+from advice_ledger.batches import TooLargeError
 from advice_ledger.errors import BusyError, ConflictError, InvalidValueError, LedgerError, NotFoundError
-from advice_ledger.ledger.service_batches import TooLargeError
 from advice_ledger.text import printable
 from advice_ledger.web.access import SIGN_IN_PATH, ForbiddenError, UnauthorizedError
 

@@ -8,7 +8,8 @@ import pytest
 
 from advice_ledger import ConflictError, InvalidValueError, Ledger, NotFoundError
 from advice_ledger.ledger.demo.gate import fill_gate
-from advice_ledger.ledger.gate import watching
+from advice_ledger.ledger.gate import policies as watching
+from advice_ledger.ledger.gate.policies import read_watch
 from tests.gate.support import FRAUD, evidence, flawless
 
 
@@ -194,7 +195,7 @@ def test_the_very_next_ruling_is_held_whichever_way_the_breaking_outcome_came(
 def test_unchanged_outcomes_are_not_read_again_for_every_ruling(ledger, propose, certify, monkeypatch):
     certify(audit_rate=1)
     ledger.fill_in(propose().id, later_outcome="block")
-    reading = Mock(wraps=watching.read_watch)
+    reading = Mock(wraps=read_watch)
     monkeypatch.setattr(watching, "read_watch", reading)
 
     for _ in range(5):

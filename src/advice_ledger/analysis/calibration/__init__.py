@@ -1,8 +1,7 @@
 """Whether a source's confidence means anything. Purely descriptive: nothing here accepts anything."""
 
-from advice_ledger.analysis.calibration.measure import measure_calibration
+from advice_ledger.analysis.calibration.measure import Calibration, CalibrationGroup, measure_calibration
 from advice_ledger.analysis.calibration.prose import describe_calibration
-from advice_ledger.analysis.calibration.report import Calibration, CalibrationGroup
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
 
 __all__ = [

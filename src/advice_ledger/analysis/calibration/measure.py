@@ -1,4 +1,4 @@
-"""From samples to sums by bin, and from those sums to the result."""
+"""From samples to sums by bin, and from those sums to what `measure_calibration` returns."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,24 +6,71 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from advice_ledger.analysis.calibration.arithmetic import SCALE, Sums, r4, wilson_lower_bound
 from advice_ledger.analysis.calibration.bins import (
+    SCALE,
     Bins,
+    Sums,
     equal_count_bins,
     equal_count_ranks,
     equal_width_bins,
+    r4,
+    wilson_lower_bound,
 )
-from advice_ledger.analysis.calibration.report import Bin, Calibration, CalibrationGroup
-from advice_ledger.analysis.calibration.samples import Review, Sample
+from advice_ledger.analysis.calibration.samples import ProposalReview, Sample
 from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings
-from advice_ledger.analysis.calibration.threshold import find_shortfall, lowest_passing_bin
+from advice_ledger.analysis.calibration.threshold import Shortfall, find_shortfall, lowest_passing_bin
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.records import Resolution
+from advice_ledger.results import Result
 from advice_ledger.values import check_items, convert, convert_settings
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Bin(Result):
+    """One row of the reliability table. `accuracy_lower_bound` is Wilson's, one-sided at 95%."""
+
+    lower_bound: float
+    upper_bound: float
+    sample_count: int
+    correct_count: int
+    empirical_accuracy: float | None
+    mean_predicted_confidence: float | None
+    accuracy_lower_bound: float | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class CalibrationGroup(Result):
+    """A positive `calibration_gap` is overconfidence. `shortfall` is set when there is no threshold."""
+
+    source: str
+    field: str | None
+    sample_count: int
+    correct_count: int
+    empirical_accuracy: float | None
+    mean_predicted_confidence: float | None
+    calibration_gap: float | None
+    brier_score: float | None
+    expected_calibration_error: float | None
+    suggested_threshold: float | None
+    shortfall: Shortfall | None
+    bins: tuple[Bin, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Calibration(Result):
+    overall: CalibrationGroup
+    by_source: tuple[CalibrationGroup, ...]
+    by_source_field: tuple[CalibrationGroup, ...]
+    sample_count: int
+    skipped_count: int
+    window_days: float | None
+    window_start: str | None
+    window_end: str | None
+    settings: CalibrationSettings
+
+
 @dataclass(slots=True)
-class Tally:
+class BinTotals:
     """The kept samples' sums by source, field and bin, whether Python or a database made them."""
 
     bins: Bins
@@ -56,7 +103,7 @@ def measure_calibration(
         and (prediction := proposal.prediction) is not None
     ]
     bins = _choose_bins((prediction for _, prediction, _ in kept), chosen)
-    tally = Tally(bins, skipped=len(given) - len(kept))
+    tally = BinTotals(bins, skipped=len(given) - len(kept))
     for sample, prediction, correct in kept:
         sums = Sums.of(prediction, correct=correct)
         tally.count(sample.source, sample.field, bins.index(prediction), sums, sample.reviewed_at)
@@ -71,7 +118,7 @@ def _read_sample(given: object, index: int) -> Sample:
 
 
 def _counts(sample: Sample, settings: CalibrationSettings) -> bool:
-    if sample.resolution == Resolution.COULD_NOT_CONFIRM or sample.status is Review.PROPOSED:
+    if sample.resolution == Resolution.COULD_NOT_CONFIRM or sample.status is ProposalReview.PROPOSED:
         return False
     if sample.auto_accepted and not settings.include_auto_accepted:
         return False
@@ -86,7 +133,7 @@ def _choose_bins(predictions: Iterable[float], settings: CalibrationSettings) ->
     return equal_count_bins(ordered[rank] for rank in equal_count_ranks(len(ordered), settings.bin_count))
 
 
-def report_calibration(tally: Tally, settings: CalibrationSettings) -> Calibration:
+def report_calibration(tally: BinTotals, settings: CalibrationSettings) -> Calibration:
     """Turn sums into the result, wherever they were counted."""
 
     def pooled(source: str, field: str | None, rows: Iterable[list[Sums]]) -> CalibrationGroup:

@@ -8,15 +8,12 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from advice_ledger.analysis.calibration.arithmetic import Sums, wilson_lower_bound
-from advice_ledger.analysis.calibration.bins import Bins
-from advice_ledger.analysis.calibration.measure import Tally, report_calibration
-from advice_ledger.analysis.calibration.report import Calibration
+from advice_ledger.analysis.calibration.bins import Bins, Sums, wilson_lower_bound
+from advice_ledger.analysis.calibration.measure import BinTotals, Calibration, report_calibration
 from advice_ledger.analysis.calibration.samples import UNKNOWN
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
-from advice_ledger.analysis.caveats import Caveat
-from advice_ledger.analysis.rates import rounded_rate
-from advice_ledger.results import Result
+from advice_ledger.analysis.numbers import rounded_rate
+from advice_ledger.results import Caveat, Result
 
 _EVEN_COVERAGE_RATIO = 0.8
 
@@ -81,7 +78,7 @@ class PairCalibration(Calibration):
 def report_pair_calibration(
     cells: Iterable[PairCell], bins: Bins, label: Label, settings: CalibrationSettings
 ) -> PairCalibration:
-    tally = Tally(bins)
+    tally = BinTotals(bins)
     skipped: Counter[Skip] = Counter()
     eligible = []
     for cell in cells:

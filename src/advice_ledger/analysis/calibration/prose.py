@@ -1,7 +1,7 @@
 """A calibration in plain words."""
 
+from advice_ledger.analysis.calibration.measure import Calibration, CalibrationGroup
 from advice_ledger.analysis.calibration.pairs import Label, PairCalibration, Skip
-from advice_ledger.analysis.calibration.report import Calibration, CalibrationGroup
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
 from advice_ledger.analysis.calibration.threshold import Lack, Shortfall
 from advice_ledger.text import listed, plural

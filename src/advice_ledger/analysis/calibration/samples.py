@@ -23,7 +23,7 @@ _ISO_TIME = re.compile(
 )
 
 
-class Review(StrEnum):
+class ProposalReview(StrEnum):
     VERIFIED = "verified"
     ASSUMED = "assumed"
     REJECTED = "rejected"
@@ -31,7 +31,7 @@ class Review(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Candidate:
+class ReviewedProposal:
     id: str
     role: str | None = None
     confidence: float | None = None
@@ -55,36 +55,36 @@ class Candidate:
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Sample:
     field: str
-    status: Review
+    status: ProposalReview
     source: str = UNKNOWN
     resolution: str | None = None
     auto_accepted: bool = False
     reviewed_at: datetime | None = None
     picked_id: str | None = None
     selected_id: str | None = None
-    candidates: Sequence[Candidate] = ()
+    candidates: Sequence[ReviewedProposal] = ()
 
     def __post_init__(self) -> None:
         _check_texts(self, "field", "source", "resolution", "picked_id", "selected_id")
         candidates = check_items(self.candidates, "candidates")
         set_fields(
             self,
-            status=check_word(self.status, "status", Review),
+            status=check_word(self.status, "status", ProposalReview),
             auto_accepted=check_boolean(self.auto_accepted, "auto_accepted"),
             reviewed_at=None if self.reviewed_at is None else parse_time(self.reviewed_at, "reviewed_at"),
-            candidates=tuple(convert(Candidate, each, "a candidate") for each in candidates),
+            candidates=tuple(convert(ReviewedProposal, each, "a candidate") for each in candidates),
         )
 
     @property
-    def proposal(self) -> Candidate | None:
+    def proposal(self) -> ReviewedProposal | None:
         found = self.candidates
         if len(found) > 1:
             found = [each for each in found if each.role == "proposed"]
         return found[0] if len(found) == 1 else None
 
-    def upholds(self, proposal: Candidate) -> bool:
+    def upholds(self, proposal: ReviewedProposal) -> bool:
         pick = self.selected_id if self.picked_id is None else self.picked_id
-        return self.status is not Review.REJECTED and pick in (None, proposal.id)
+        return self.status is not ProposalReview.REJECTED and pick in (None, proposal.id)
 
 
 def parse_time(value: object, field: str) -> datetime:

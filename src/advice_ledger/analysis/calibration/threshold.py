@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from advice_ledger.analysis.calibration.arithmetic import Sums, wilson_lower_bound
+from advice_ledger.analysis.calibration.bins import Sums, wilson_lower_bound
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
 from advice_ledger.results import Result
 

@@ -2,8 +2,7 @@
 
 from advice_ledger.analysis.divergence.compute import compute_divergence
 from advice_ledger.analysis.divergence.prose import describe_divergence
-from advice_ledger.analysis.divergence.report import Divergence, DivergenceReport
-from advice_ledger.analysis.divergence.settings import DivergenceSettings
+from advice_ledger.analysis.divergence.report import Divergence, DivergenceReport, DivergenceSettings
 
 __all__ = [
     "Divergence",

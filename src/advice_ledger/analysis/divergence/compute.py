@@ -4,24 +4,26 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from advice_ledger.analysis.divergence.counts import (
+    Baseline,
+    JudgmentCounts,
+    check_vocabulary,
+    cohens_kappa,
+    diverges,
+    score_commonest_outcome,
+    sign_test,
+)
 from advice_ledger.analysis.divergence.report import (
     Cell,
     Divergence,
     DivergenceReport,
+    DivergenceSettings,
     Floor,
     ReportStatus,
+    Thresholds,
     WhoWasRight,
 )
-from advice_ledger.analysis.divergence.settings import DivergenceSettings, Thresholds
-from advice_ledger.analysis.divergence.statistics import (
-    Baseline,
-    cohens_kappa,
-    score_commonest_outcome,
-    sign_test,
-)
-from advice_ledger.analysis.divergence.tally import Tally, diverges
-from advice_ledger.analysis.divergence.vocabulary import check_vocabulary
-from advice_ledger.analysis.rates import rounded_rate
+from advice_ledger.analysis.numbers import rounded_rate
 from advice_ledger.records import JudgmentPair
 from advice_ledger.values import check_items, convert, convert_settings
 
@@ -32,8 +34,8 @@ def compute_divergence(
 ) -> Divergence:
     """Count how often the engine and the human disagree, and who was right, overall and by group."""
     chosen = convert_settings(DivergenceSettings, settings)
-    overall = Tally()
-    groups: defaultdict[str, Tally] = defaultdict(Tally)
+    overall = JudgmentCounts()
+    groups: defaultdict[str, JudgmentCounts] = defaultdict(JudgmentCounts)
     for index, given in enumerate(check_items(pairs, "pairs")):
         pair = convert(JudgmentPair, given, f"pairs[{index}]")
         group = chosen.group_of(pair)
@@ -44,7 +46,9 @@ def compute_divergence(
     return report_divergence(overall, groups, chosen.thresholds)
 
 
-def report_divergence(overall: Tally, groups: Mapping[str, Tally], thresholds: Thresholds) -> Divergence:
+def report_divergence(
+    overall: JudgmentCounts, groups: Mapping[str, JudgmentCounts], thresholds: Thresholds
+) -> Divergence:
     """Turn counts into the result, wherever they were counted."""
     return Divergence(
         overall=_report(None, overall, thresholds),
@@ -54,7 +58,7 @@ def report_divergence(overall: Tally, groups: Mapping[str, Tally], thresholds: T
     )
 
 
-def _report(group: str | None, tally: Tally, thresholds: Thresholds) -> DivergenceReport:
+def _report(group: str | None, tally: JudgmentCounts, thresholds: Thresholds) -> DivergenceReport:
     disagreements = {calls: pairs for calls, pairs in tally.table.items() if calls[0] != calls[1]}
     comparable, divergent = tally.table.total(), sum(disagreements.values())
     codes = _failed_floors(comparable, divergent, thresholds)

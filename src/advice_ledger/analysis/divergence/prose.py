@@ -4,10 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from advice_ledger.analysis.divergence.compute import report_divergence
-from advice_ledger.analysis.divergence.report import Divergence, DivergenceReport, Floor
-from advice_ledger.analysis.divergence.settings import DivergenceSettings
-from advice_ledger.analysis.divergence.statistics import SignTest
-from advice_ledger.analysis.divergence.tally import Tally
+from advice_ledger.analysis.divergence.counts import JudgmentCounts, SignTest
+from advice_ledger.analysis.divergence.report import Divergence, DivergenceReport, DivergenceSettings, Floor
 from advice_ledger.errors import InvalidTypeError
 from advice_ledger.text import plural, show
 
@@ -22,7 +20,7 @@ def describe_divergence(result: Divergence | DivergenceReport | Mapping[str, Any
 
 def _from_json(plain: Mapping[str, Any]) -> Divergence:
     try:
-        overall = Tally()
+        overall = JudgmentCounts()
         for cell in plain["overall"]["table"]:
             overall.count(
                 cell["engine_judgment"], cell["human_judgment"], cell["later_outcome"], cell["pairs"]

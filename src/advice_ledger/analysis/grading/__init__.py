@@ -1,7 +1,6 @@
 """Grading one decision: place its readings in windows, count them, and apply the rule."""
 
-from advice_ledger.analysis.grading.grade import Grade
-from advice_ledger.analysis.grading.grader import grade_decision
+from advice_ledger.analysis.grading.grade import Grade, grade_decision
 from advice_ledger.analysis.grading.prose import describe_grade
 from advice_ledger.analysis.grading.rule import Verdict
 from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings

@@ -5,8 +5,7 @@ from typing import Any
 
 from advice_ledger.analysis.evidence import Finding, can_be_conclusive, find_change
 from advice_ledger.analysis.grading.grade import Grade, Window, grade_from_dict, question_of
-from advice_ledger.analysis.grading.rule import Refusal, Rule, Verdict
-from advice_ledger.analysis.grading.windows import window_bounds
+from advice_ledger.analysis.grading.rule import Refusal, Rule, Verdict, window_bounds
 from advice_ledger.instants import LATEST, format_instant
 from advice_ledger.records import Status
 from advice_ledger.text import listed, plural, show

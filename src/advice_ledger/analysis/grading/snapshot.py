@@ -1,12 +1,13 @@
 """A grade at one moment of the ledger, and what moved it since the one before."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from advice_ledger.analysis.evidence import Evidence, weigh_evidence
-from advice_ledger.analysis.grading.grade import Grade
+from advice_ledger.analysis.evidence import ChangeEvidence, weigh_evidence
+from advice_ledger.analysis.grading.grade import Grade, question_of
+from advice_ledger.analysis.grading.rule import Reading, count_readings
 from advice_ledger.results import Result, to_plain
 from advice_ledger.text import plural, show
 
@@ -40,7 +41,7 @@ class Snapshot(Result):
     change: Change | None = field(default=None, compare=False)
 
     @property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> ChangeEvidence:
         before, after = self.grade.baseline, self.grade.result
         return weigh_evidence(before.bad, before.observations, after.bad, after.observations)
 
@@ -76,3 +77,21 @@ def describe_change(change: Change | None) -> list[str]:
 def _moved(old: object, new: object) -> str:
     before, after = ("unset" if value is None else show(to_plain(value)) for value in (old, new))
     return f"from {before} to {after}"
+
+
+def explain_change(before: Grade, after: Grade, *, added: Iterable[Reading], retracted: int) -> Change:
+    question = question_of(after)
+    new = count_readings(question, added, after.thresholds)
+    return Change(
+        added_to_baseline=new.baseline_observations,
+        added_to_result=new.result_observations,
+        added_unexposed=new.after_observations - new.result_observations,
+        added_outside_windows=new.at_boundary_observations + new.outside_window_observations,
+        retracted=retracted,
+        settings=_differences(before.thresholds.to_dict(), after.thresholds.to_dict()),
+        records=_differences(question_of(before)._asdict(), question._asdict()),
+    )
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    return {name: (old[name], value) for name, value in new.items() if old[name] != value}

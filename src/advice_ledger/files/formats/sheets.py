@@ -1,12 +1,15 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime, time
 from functools import partial
+from pathlib import PurePosixPath
 from typing import IO, Any
+from xml.etree import ElementTree
 from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from advice_ledger.extras import needs_extra
 from advice_ledger.files.formats.chunks import (
@@ -20,18 +23,18 @@ from advice_ledger.files.formats.chunks import (
     header_score,
     is_empty,
 )
-from advice_ledger.files.formats.sheet_errors import uncomputed_cells
 from advice_ledger.files.formats.sources import Source
-from advice_ledger.files.parsing.cells import cell_text
+from advice_ledger.files.parsing.cells import Uncomputed, cell_text
 from advice_ledger.files.problems import file_error
 from advice_ledger.text import listed, show
 
 MAX_SHEET_CELLS = 50_000_000
-
 # What zipfile and the XML parser raise for a damaged archive, or a method or encoding that they do not know.
 _DAMAGE = (BadZipFile, ParseError, zlib.error, EOFError, LookupError, NotImplementedError, UnicodeError)
-
 _Rows = list[list[Any]]
+_SUSPECT = re.compile(rb"""t=["']e["']|f>(?:<(?:\w+:)?v ?/>|<v></v>|</c>)""")
+_BLOCK_BYTES = 1024 * 1024
+_OVERLAP_BYTES = 32
 
 
 def read_workbook(source: Source, title: str, wanted: Collection[str], sheet: str | None) -> list[Table]:
@@ -117,3 +120,56 @@ def _chunks(names: Sequence[str], body: Sequence[tuple[int, list[Any]]]) -> Iter
     for start in range(0, len(body), CHUNK_ROWS):
         lines, rows = zip(*body[start : start + CHUNK_ROWS], strict=True)
         yield from_rows(names, lines, rows)
+
+
+def uncomputed_cells(stream: IO[bytes], sheet: str) -> Iterator[tuple[int, int, Uncomputed]]:
+    """Yield each one after its row and column, counted from 0."""
+    if not is_zipfile(stream):
+        return
+    with ZipFile(stream) as archive:
+        member = _member(archive, sheet)
+        if member is None or not _is_suspect(archive, member):
+            return
+        with archive.open(member) as content:
+            for _, row in ElementTree.iterparse(content):
+                if row.tag.endswith("}row"):
+                    yield from filter(None, map(_uncomputed, row))
+                    row.clear()
+
+
+def _member(archive: ZipFile, sheet: str) -> str | None:
+    try:
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    except KeyError:
+        return None  # Another format in a zip file.
+    ids = [
+        value
+        for each in book.iterfind(".//{*}sheet")
+        for name, value in each.items()
+        if each.get("name") == sheet and name.endswith("}id")
+    ]
+    paths = (PurePosixPath("/xl", link.get("Target", "")) for link in links if link.get("Id") in ids)
+    return next((name for path in paths if (name := str(path)[1:]) in archive.namelist()), None)
+
+
+def _is_suspect(archive: ZipFile, member: str) -> bool:
+    """Searching the bytes is many times quicker than parsing them, and most sheets are clean."""
+    tail = b""
+    with archive.open(member) as content:
+        while block := content.read(_BLOCK_BYTES):
+            if _SUSPECT.search(tail + block):
+                return True
+            tail = block[-_OVERLAP_BYTES:]
+    return False
+
+
+def _uncomputed(cell: ElementTree.Element) -> tuple[int, int, Uncomputed] | None:
+    value, place = cell.findtext("{*}v"), re.fullmatch(r"([A-Z]+)(\d+)", cell.get("r", ""))
+    never_computed = not value and cell.get("t") != "str" and cell.find("{*}f") is not None
+    if place is None or not (never_computed or cell.get("t") == "e"):
+        return None
+    column = 0
+    for letter in place[1]:
+        column = column * 26 + ord(letter) - ord("A") + 1
+    return int(place[2]) - 1, column - 1, Uncomputed(value or "a formula with no saved result")

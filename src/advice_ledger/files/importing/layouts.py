@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from advice_ledger.batches import FIELDS
 from advice_ledger.files.formats.chunks import UNNAMED, Table, fold
 from advice_ledger.files.formats.tables import describe_columns, find_column
-from advice_ledger.files.importing.mapping import PLACEHOLDER, FileMapping, Rule
+from advice_ledger.files.importing.mapping import PLACEHOLDER, BadIf, FileMapping
 from advice_ledger.files.problems import file_error
 from advice_ledger.records import RECORD_TYPES, Kind
 from advice_ledger.text import listed, show
@@ -36,7 +36,7 @@ class Layout:
 
     columns: Mapping[str, str]
     templates: Mapping[str, Sequence[str]]
-    rule: Rule | None
+    rule: BadIf | None
     check: str | None
     kept: Sequence[str]
     passed_over: Sequence[str]
@@ -130,7 +130,7 @@ class _Finder:
             columns=columns, templates=templates, rule=rule, check=check, kept=kept, passed_over=rest
         )
 
-    def _rule(self, check: str | None) -> Rule | None:
+    def _rule(self, check: str | None) -> BadIf | None:
         rules = {fold(rule.column): rule for rule in self.mapping.rules if self.kind is Kind.OBSERVATIONS}
         if check is None:
             rule = next(iter(rules.values()), None)
@@ -143,7 +143,7 @@ class _Finder:
         if rule is None:
             return None
         limit = self._column(rule.limit, "--bad-if") if isinstance(rule.limit, str) else rule.limit
-        return Rule(check or self._column(rule.column, "--bad-if"), rule.compare, limit)
+        return BadIf(check or self._column(rule.column, "--bad-if"), rule.compare, limit)
 
     def _template(self, field: str, check: str | None) -> list[str]:
         template = self.mapping.build[field]

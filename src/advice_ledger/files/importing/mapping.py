@@ -41,7 +41,7 @@ _COMPARISONS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class BadIf:
     """When a reading is bad. `limit` is a number, or the name of a column that holds one."""
 
     column: str
@@ -49,14 +49,14 @@ class Rule:
     limit: float | str
 
 
-def parse_rule(text: str) -> Rule:
+def parse_rule(text: str) -> BadIf:
     parts = [part.strip() for part in re.split(f"({'|'.join(_COMPARISONS)})", text)]
     if len(parts) != 3 or not all(parts):
         message = f"bad_if must compare a column with a limit, as in 'latency > 250', not {show(text)}"
         raise InvalidValueError(message, field="bad_if")
     column, sign, limit = parts
     is_number = re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", limit)
-    return Rule(column, _COMPARISONS[sign], float(limit) if is_number else limit)
+    return BadIf(column, _COMPARISONS[sign], float(limit) if is_number else limit)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -129,7 +129,7 @@ class FileMapping:
             raise InvalidValueError(f"wide and in_force read observations, not {self.kind}", field="kind")
 
     @property
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[BadIf]:
         return [parse_rule(text) for text in self.bad_if]
 
     def date_reader(self) -> DateReader:

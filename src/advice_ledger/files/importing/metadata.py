@@ -10,7 +10,7 @@ from uuid import UUID
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.chunks import Cells
 from advice_ledger.files.formats.json_tables import parse_json
-from advice_ledger.files.importing.converters import Converted, Converter
+from advice_ledger.files.importing.fields import Converted, Converter
 from advice_ledger.files.parsing.cells import Uncomputed, cell_text, is_missing
 from advice_ledger.text import show
 from advice_ledger.values import MAX_METADATA_BYTES, canonical_json, check_metadata

@@ -1,31 +1,45 @@
 """Turn one table's chunks into batches, and say what is wrong with the rows that are left out."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Sequence
+import difflib
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
 from itertools import compress, repeat
 from typing import Any
 
 from advice_ledger.batches import FIELDS, Batch
-from advice_ledger.files.formats.chunks import Cells, Chunk, Table
-from advice_ledger.files.importing.converters import Converter
-from advice_ledger.files.importing.doubts import Doubts
+from advice_ledger.files.formats.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
 from advice_ledger.files.importing.fields import (
     DEFAULTS,
+    Converter,
     Warn,
     field_converter,
     number_converter,
     part_converter,
 )
-from advice_ledger.files.importing.layouts import REQUIRED, Layout, find_layouts
-from advice_ledger.files.importing.mapping import FileMapping, Rule
+from advice_ledger.files.importing.layouts import JUDGMENTS, REQUIRED, Layout, find_layouts
+from advice_ledger.files.importing.mapping import BadIf, FileMapping
 from advice_ledger.files.importing.metadata import MetadataReader, column_at_fault
-from advice_ledger.files.parsing.cells import cell_text, is_missing
+from advice_ledger.files.parsing.cells import cell_text, is_missing, plain
+from advice_ledger.files.parsing.numerals import possible_thousands
 from advice_ledger.files.problems import Problem
+from advice_ledger.instants import format_instant
 from advice_ledger.records import Kind, State
 from advice_ledger.text import show
 
 _SHOWN_CHARACTERS = 80
+# Beyond this, judgments are free text rather than labels.
+_MAX_LABELS = 1000
+_NEAR_ENOUGH = 0.7
+_DIGEST_CHARACTERS = 24
+_SPELLINGS: dict[type, Any] = {
+    str: str,
+    float: repr,
+    bool: {True: "true", False: "false"}.get,
+    datetime: format_instant,
+}
 
 
 class TableReader:
@@ -125,7 +139,7 @@ class _LayoutReader:
         self._doubts.check(draft.chunk, columns)
         return columns
 
-    def _apply(self, rule: Rule, draft: _Draft) -> dict[str, Sequence[Any]]:
+    def _apply(self, rule: BadIf, draft: _Draft) -> dict[str, Sequence[Any]]:
         numbers = {name: draft.convert(converter, name) for name, converter in self._numbers.items()}
         is_value = self._layout.columns.get("value") == rule.column
         return {"state": _states(rule, numbers), **({"value": numbers[rule.column]} if is_value else {})}
@@ -164,10 +178,83 @@ def _where_filled(chunk: Chunk, column: str) -> Chunk:
     return Chunk(list(compress(chunk.lines, keep)), columns)
 
 
-def _states(rule: Rule, numbers: dict[str, Sequence[float | None]]) -> list[str | None]:
+def _states(rule: BadIf, numbers: dict[str, Sequence[float | None]]) -> list[str | None]:
     limits = numbers[rule.limit] if isinstance(rule.limit, str) else repeat(rule.limit)
     bad, good = State.BAD.value, State.GOOD.value
     return [
         None if number is None or limit is None else bad if rule.compare(number, limit) else good
         for number, limit in zip(numbers[rule.column], limits, strict=False)
     ]
+
+
+class Doubts:
+    def __init__(self, table: Table, kind: Kind, mapping: FileMapping, layout: Layout, warn: Warn) -> None:
+        self._kind = kind
+        self._warn = warn
+        self._passed_over = list(layout.passed_over)
+        self._labels: dict[str, str] | None = {}
+        # Semicolons suggest a country where the point marks thousands.
+        doubtful = table.separator == ";" and mapping.decimal is None
+        numeric = {*layout.compared, layout.columns.get("value")}
+        self._numeric = [name for name in table.names if doubtful and name in numeric]
+        self._check_names(layout, {*layout.columns, *layout.templates, *mapping.set})
+
+    def check(self, chunk: Chunk, columns: Mapping[str, Sequence[Any]]) -> None:
+        for name in self._passed_over:
+            if not all(map(is_empty, chunk.columns[name])):
+                why = "it has no name" if UNNAMED.fullmatch(name) else f"{self._kind} hold no metadata"
+                self._warn(f"passed over {show(name)}, because {why}")
+        while self._numeric:
+            if cell := possible_thousands(chunk.columns[self._numeric.pop()]):
+                self._warn(f"read the point in {show(cell)} as decimal; for thousands, use --decimal ,")
+        if self._kind is Kind.PAIRS:
+            self._check_judgments(columns)
+
+    def _check_names(self, layout: Layout, given: Collection[str]) -> None:
+        absent = {fold(field): field for field in FIELDS[self._kind] if field not in given}
+        for name in [*layout.kept, *layout.passed_over]:
+            for near in difflib.get_close_matches(fold(name[:100]), absent, n=1, cutoff=_NEAR_ENOUGH):
+                if absent[near] != "state" or layout.rule is None:
+                    self._warn(
+                        f"the column {show(name)} is no field; if it means {absent[near]}, use --rename"
+                    )
+
+    def _check_judgments(self, columns: Mapping[str, Sequence[Any]]) -> None:
+        judgments = [columns[field] for field in JUDGMENTS if field in columns]
+        if not any(map(all, judgments)) and not all(map(any, zip(*judgments, strict=True))):
+            self._warn("some pairs have no judgment at all; is there a row of totals or notes?")
+        for column in [*judgments, columns.get("later_outcome", ())]:
+            for label in filter(None, dict.fromkeys(column)):
+                if self._labels is None:
+                    return
+                first = self._labels.setdefault(" ".join(plain(label).rstrip(".").split()), label)
+                if first != label:
+                    self._warn(
+                        f"{show(first)} and {show(label)} count as different judgments; --map can join them"
+                    )
+                if first != label or len(self._labels) > _MAX_LABELS:
+                    self._labels = None
+
+
+def with_ids(batch: Batch) -> Batch:
+    given = batch.columns.get("id") or [None] * len(batch.lines)
+    if all(given):
+        return batch
+    ids = [own or digest for own, digest in zip(given, _digests(batch), strict=True)]
+    derived = [own is None for own in given]
+    return dataclasses.replace(batch, columns={**batch.columns, "id": ids}, derived=derived)
+
+
+def _digests(batch: Batch) -> list[str]:
+    """Hash the kind, then a NUL and `name=value` for each field that has a value, in order of name."""
+    parts = [_parts(name, batch.columns[name]) for name in sorted(batch.columns) if name != "id"]
+    contents = map("".join, zip(repeat(batch.kind.value, len(batch.lines)), *parts, strict=True))
+    return [sha256(content.encode()).hexdigest()[:_DIGEST_CHARACTERS] for content in contents]
+
+
+def _parts(name: str, values: Sequence[Any]) -> list[str]:
+    label = f"\0{name}="
+    distinct = set(values) - {None}
+    spell = _SPELLINGS[type(next(iter(distinct), ""))]
+    spelt = dict(zip(distinct, map(label.__add__, map(spell, distinct)), strict=True))
+    return list(map(spelt.get, values, repeat("")))

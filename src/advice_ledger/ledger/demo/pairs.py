@@ -17,16 +17,16 @@ _HUMAN_ACCURACY = 0.99
 _OUTCOME_COVERAGE = 0.6
 
 
-class _Source(NamedTuple):
+class _Triager(NamedTuple):
     name: str
     alarms: int
     errors_per_stated_error: float
 
 
 _SOURCES = (
-    _Source("vibration-model", 700, 0.5),
-    _Source("thermal-rules", 400, 1),
-    _Source("service-agent", 300, 3),
+    _Triager("vibration-model", 700, 0.5),
+    _Triager("thermal-rules", 400, 1),
+    _Triager("service-agent", 300, 3),
 )
 
 
@@ -46,7 +46,7 @@ def fill_pairs(ledger: Ledger) -> list[str]:
     ]
 
 
-def _alarms(draw: random.Random, source: _Source, today: datetime) -> Iterator[JudgmentPair]:
+def _alarms(draw: random.Random, source: _Triager, today: datetime) -> Iterator[JudgmentPair]:
     def call(truth: str, accuracy: float) -> str:
         return truth if draw.random() < accuracy else draw.choice([each for each in _CALLS if each != truth])
 

@@ -1,9 +1,16 @@
 """The review queue: open recommendations and unjudged pairs, and what people say about them."""
 
-from advice_ledger.ledger.reviews.browsing import BrowsingMethods, RecentReview, ReviewPage, WaitingCounts
-from advice_ledger.ledger.reviews.items import ItemState, Origin, ReviewItem
-from advice_ledger.ledger.reviews.submitting import SubmittingMethods
-from advice_ledger.store.reviews.events import Action, ItemKind, ReviewEvent
+from advice_ledger.ledger.reviews.queue import (
+    ItemState,
+    Origin,
+    QueueMethods,
+    RecentReview,
+    ReviewItem,
+    ReviewPage,
+    WaitingCounts,
+)
+from advice_ledger.ledger.reviews.submissions import SubmissionMethods
+from advice_ledger.store.reviews import Action, ItemKind, ReviewEvent
 
 __all__ = [
     "Action",
@@ -19,5 +26,5 @@ __all__ = [
 ]
 
 
-class LedgerReviews(BrowsingMethods, SubmittingMethods):
+class LedgerReviews(QueueMethods, SubmissionMethods):
     """What waits for a person, and the calls that people have made. The reviewer is the ledger's actor."""

@@ -11,7 +11,7 @@ from advice_ledger.errors import NotFoundError
 from advice_ledger.gate.chart import Chart
 from advice_ledger.gate.learning import CandidateTest, Provenance
 from advice_ledger.gate.settings import GateSettings
-from advice_ledger.store.sql import same, take_lock, upsert
+from advice_ledger.store.db.dialects import same, take_lock, upsert
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import alarms, policies, settings
 from advice_ledger.text import show, suggest

@@ -197,6 +197,16 @@ runs = Table(
     info=FACTS,
 )
 
+# The change stream reads the ends of these. A batch shares one instant, the latest, so it only appends to them.
+for _table in (recommendations, decisions, retractions):
+    Index(f"{_table.name}_by_recorded_at", _table.c.recorded_at)
+Index(
+    "ledger_pairs_unjudged_by_recorded_at",
+    pairs.c.recorded_at,
+    postgresql_where=UNJUDGED,
+    sqlite_where=UNJUDGED,
+)
+
 RECORD_TABLES = {
     Kind.RECOMMENDATIONS: recommendations,
     Kind.DECISIONS: decisions,

@@ -9,21 +9,18 @@ from pydantic import SkipValidation
 
 from advice_ledger.analysis.calibration.pairs import Label, PairCalibration
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
-from advice_ledger.analysis.divergence.report import Divergence
-from advice_ledger.analysis.divergence.settings import DivergenceSettings
+from advice_ledger.analysis.divergence.report import Divergence, DivergenceSettings
 from advice_ledger.analysis.effect import DEFAULT_MIN_PER_ARM
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA
+from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.analysis.group_effect import GroupEffect
 from advice_ledger.analysis.groups import Grouping
-from advice_ledger.analysis.pair_filters import PairFilter
 from advice_ledger.analysis.ranking import RankingSettings
-from advice_ledger.track_record.comparing import GroupRanking
-from advice_ledger.track_record.decisions import TrackRecord
+from advice_ledger.track_record.groups import GroupRanking, TrackRecord
 from advice_ledger.track_record.settings import TrackRecordSettings
 from advice_ledger.web.access import Reading
-from advice_ledger.web.api.answers import Items, answer
 from advice_ledger.web.api.grades import Settings
-from advice_ledger.web.api.parsing import Arguments, from_query
+from advice_ledger.web.api.shapes import Arguments, Items, answer, from_query
 
 router = APIRouter(tags=["analyses"])
 

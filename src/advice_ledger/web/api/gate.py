@@ -10,8 +10,18 @@ from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.ruling import Outcome
 from advice_ledger.ledger.gate import PolicyStatus, StoredRuling
 from advice_ledger.web.access import Reading, Writing
-from advice_ledger.web.api.answers import DEFAULT_PAGE_SIZE, After, Items, Limit, Page, answer, answer_page
-from advice_ledger.web.api.parsing import Arguments, from_body, from_query
+from advice_ledger.web.api.shapes import (
+    DEFAULT_PAGE_SIZE,
+    After,
+    Arguments,
+    Items,
+    Limit,
+    Page,
+    answer,
+    answer_page,
+    from_body,
+    from_query,
+)
 
 router = APIRouter(prefix="/gate", tags=["gate"])
 

@@ -8,14 +8,23 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import SkipValidation
 
-from advice_ledger.analysis.evidence import Evidence
+from advice_ledger.analysis.evidence import ChangeEvidence
+from advice_ledger.analysis.filters import GradeFilter
 from advice_ledger.analysis.grading import snapshot
-from advice_ledger.analysis.grading.filters import GradeFilter
 from advice_ledger.analysis.grading.settings import GradeSettings
-from advice_ledger.ledger.listing import GradeCounts
+from advice_ledger.ledger.overview import GradeCounts
 from advice_ledger.web.access import Reading, Writing
-from advice_ledger.web.api.answers import DEFAULT_PAGE_SIZE, After, Items, Limit, Page, answer, answer_page
-from advice_ledger.web.api.parsing import Arguments, from_query
+from advice_ledger.web.api.shapes import (
+    DEFAULT_PAGE_SIZE,
+    After,
+    Arguments,
+    Items,
+    Limit,
+    Page,
+    answer,
+    answer_page,
+    from_query,
+)
 
 router = APIRouter(tags=["grades"])
 
@@ -30,7 +39,7 @@ class Snapshot(snapshot.Snapshot):
     The list of grades adds `source` and `stale`. A history adds `change`, from the second snapshot on.
     """
 
-    evidence: Evidence = field()  # a property in Python, which OpenAPI would miss
+    evidence: ChangeEvidence = field()  # a property in Python, which OpenAPI would miss
 
 
 @dataclass(frozen=True, kw_only=True)

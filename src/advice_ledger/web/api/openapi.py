@@ -8,8 +8,8 @@ from fastapi import APIRouter
 from fastapi.openapi.utils import get_openapi
 
 from advice_ledger import __version__
-from advice_ledger.ledger.service_batches import MAX_BATCH_RECORDS
-from advice_ledger.web.api.answers import MAX_PAGE_SIZE
+from advice_ledger.batches import MAX_BATCH_RECORDS
+from advice_ledger.web.api.shapes import MAX_PAGE_SIZE
 from advice_ledger.web.guards import MAX_BODY_BYTES
 from advice_ledger.web.problems import MEDIA_TYPE, Problem
 

@@ -7,14 +7,13 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import SkipValidation
 
-from advice_ledger.ledger.recording import Added, check_kind
-from advice_ledger.ledger.service_batches import read_batch, read_record
+from advice_ledger.batches import read_batch, read_record
+from advice_ledger.ledger.records import Added, check_kind
 from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation, Record
 from advice_ledger.results import Result
-from advice_ledger.store.revisions import Revision
+from advice_ledger.store.records.revisions import Revision
 from advice_ledger.web.access import Reading, Writing
-from advice_ledger.web.api.answers import Items, answer
-from advice_ledger.web.api.parsing import Arguments, from_body
+from advice_ledger.web.api.shapes import Arguments, Items, answer, from_body
 
 router = APIRouter(tags=["records"])
 

@@ -9,8 +9,16 @@ from pydantic import SkipValidation
 
 from advice_ledger.ledger.reviews import Action, ItemKind, RecentReview, ReviewItem, WaitingCounts
 from advice_ledger.web.access import Reading, Writing
-from advice_ledger.web.api.answers import DEFAULT_PAGE_SIZE, After, Limit, Page, answer, answer_page
-from advice_ledger.web.api.parsing import Arguments, from_body
+from advice_ledger.web.api.shapes import (
+    DEFAULT_PAGE_SIZE,
+    After,
+    Arguments,
+    Limit,
+    Page,
+    answer,
+    answer_page,
+    from_body,
+)
 
 router = APIRouter(prefix="/reviews", tags=["reviews"])
 

@@ -10,7 +10,7 @@ from advice_ledger.analysis.group_effect import GroupEffect
 from advice_ledger.analysis.groups import Grouping
 from advice_ledger.errors import NotFoundError
 from advice_ledger.text import show
-from advice_ledger.track_record.comparing import GroupRanking
+from advice_ledger.track_record.groups import GroupRanking
 from advice_ledger.web.console.rendering import Page
 
 router = APIRouter()

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from fastapi import APIRouter, HTTPException, Response
 
-from advice_ledger.files.pages.environment import STYLESHEET
+from advice_ledger.files.pages.rendering import STYLESHEET
 
 router = APIRouter()
 

@@ -1,16 +1,20 @@
 """The overview, the list of decisions, and one decision."""
 
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
+from advice_ledger.analysis.grading.grade import question_of
+from advice_ledger.analysis.grading.rule import window_bounds
+from advice_ledger.ledger.history import DecisionDetail, PlacedReading
 from advice_ledger.web.access import Writing
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
-from advice_ledger.web.console.timeline import draw_timeline
 
 router = APIRouter()
-
 _FILTERS = ("search", "verdict", "finding", "status", "subject_id", "check_key", "source")
+_MARGIN = 0.025
+_CROWD = 60
 
 
 @router.get("/")
@@ -56,3 +60,36 @@ def decision(page: Page, id: str, was: int | None = None) -> Response:
 def regrade_decision(ledger: Writing, id: str, was: int | None = None) -> Response:
     ledger.grade(id)
     return see(url("/decision", id=id, was=was))
+
+
+class Timeline(NamedTuple):
+    """The result window runs from `decided` to `window_end`. `brief` says that dates need their times."""
+
+    points: list[tuple[float, PlacedReading]]
+    first: datetime
+    last: datetime
+    decided: float
+    window_end: float
+    radius: float
+    brief: bool
+
+
+def draw_timeline(detail: DecisionDetail) -> Timeline:
+    grade, readings = detail.snapshot.grade, detail.readings
+    moments = [grade.decided_at, *(each.observed_at for each in readings)]
+    first, last = min(moments), max(moments)
+
+    def across(moment: datetime) -> float:
+        share = (moment - first) / (last - first) if last > first else 0.5
+        return min(_MARGIN + share * (1 - 2 * _MARGIN), 1)
+
+    _, window_end = window_bounds(question_of(grade), grade.thresholds)
+    return Timeline(
+        points=[(across(each.observed_at), each) for each in readings],
+        first=first,
+        last=last,
+        decided=across(grade.decided_at),
+        window_end=across(window_end) if window_end < last else 1,
+        radius=4 if len(readings) > _CROWD else 6,
+        brief=last - first < timedelta(days=3),
+    )

@@ -16,9 +16,9 @@ from advice_ledger.analysis.grading.snapshot import describe_change
 from advice_ledger.analysis.group_effect import describe_left_out
 from advice_ledger.analysis.groups import label_of
 from advice_ledger.analysis.ranking import RANKING_CAVEAT
-from advice_ledger.files.pages.environment import make_environment
-from advice_ledger.track_record import prose as track_record_prose
-from advice_ledger.track_record.decisions import TRACK_RECORD_CAVEAT
+from advice_ledger.files.pages.rendering import make_environment
+from advice_ledger.track_record import groups as track_record_prose
+from advice_ledger.track_record.groups import TRACK_RECORD_CAVEAT
 from advice_ledger.values import canonical_json
 from advice_ledger.web.access import CurrentVisitor, Reading, Visitor, needs_tokens
 from advice_ledger.web.console.assets import asset_url

@@ -1,0 +1,160 @@
+"""The counts of judgments, whether Python or a database made them, and the figures that follow from them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from advice_ledger.analysis.numbers import rounded_rate
+from advice_ledger.records import JudgmentPair
+from advice_ledger.results import Caveat, Result
+from advice_ledger.text import plural, show
+
+Calls = tuple[str, str, str]
+Table = Mapping[Calls, int]
+LEVEL = 0.95
+_WORDS_SHOWN = 4
+
+"""The engine's judgment, the human's and the outcome. The outcome is empty until it is known."""
+
+
+@dataclass(slots=True)
+class JudgmentCounts:
+    """One group's pairs. `table` counts the comparable ones, and `examples` are the first divergent ones."""
+
+    total: int = 0
+    table: Counter[Calls] = field(default_factory=Counter)
+    examples: list[JudgmentPair] = field(default_factory=list)
+
+    def count(self, engine: str | None, human: str | None, outcome: str | None, pairs: int = 1) -> None:
+        self.total += pairs
+        if engine and human:
+            self.table[engine, human, outcome or ""] += pairs
+
+    @property
+    def divergent(self) -> int:
+        return sum(pairs for (engine, human, _), pairs in self.table.items() if engine != human)
+
+
+def diverges(pair: JudgmentPair) -> bool:
+    return bool(pair.engine_judgment and pair.human_judgment and pair.engine_judgment != pair.human_judgment)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class SignTest(Result):
+    """Engine-right against human-right, over the disagreements that one of them won.
+
+    `p_value` is exact and two-sided. `low` and `high` are the Clopper-Pearson interval for `engine_share`.
+    """
+
+    decisive_pairs: int
+    engine_share: float
+    low: float
+    high: float
+    level: float
+    p_value: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Baseline(Result):
+    """How always giving the commonest outcome scores on some pairs, beside each side's own score there."""
+
+    outcome: str
+    pairs: int
+    right: int
+    right_rate: float | None
+    engine_right: int
+    human_right: int
+
+
+def cohens_kappa(table: Table) -> float | None:
+    """Return agreement beyond chance, or `None` when chance alone would make every pair agree."""
+    by_engine: Counter[str] = Counter()
+    by_human: Counter[str] = Counter()
+    agreements = 0
+    for (engine, human, _), pairs in table.items():
+        by_engine[engine] += pairs
+        by_human[human] += pairs
+        if engine == human:
+            agreements += pairs
+    total = by_engine.total()
+    # Everything is scaled by total squared, so that only the last step leaves whole numbers.
+    chance = sum(pairs * by_human[word] for word, pairs in by_engine.items())
+    return None if chance == total**2 else (agreements * total - chance) / (total**2 - chance)
+
+
+def sign_test(*, engine_right: int, human_right: int) -> SignTest | None:
+    decisive = engine_right + human_right
+    if not decisive:
+        return None
+    from scipy.special import betainc, betaincinv
+
+    fewer, more = sorted((engine_right, human_right))
+    tail = (1 - LEVEL) / 2
+    return SignTest(
+        decisive_pairs=decisive,
+        engine_share=engine_right / decisive,
+        low=float(betaincinv(engine_right, human_right + 1, tail)) if engine_right else 0.0,
+        high=float(betaincinv(engine_right + 1, human_right, 1 - tail)) if human_right else 1.0,
+        level=LEVEL,
+        # With counts this close, the two tails cover every split.
+        p_value=1.0 if more - fewer <= 1 else 2 * float(betainc(more, fewer + 1, 0.5)),
+    )
+
+
+def score_commonest_outcome(table: Table) -> Baseline | None:
+    """Score the pairs that have an outcome. A tie goes to the first outcome by code point."""
+    outcomes: Counter[str] = Counter()
+    engine_right = human_right = 0
+    for (engine, human, outcome), pairs in table.items():
+        if outcome:
+            outcomes[outcome] += pairs
+            engine_right += pairs * (engine == outcome)
+            human_right += pairs * (human == outcome)
+    if not outcomes:
+        return None
+    commonest = min(outcomes, key=lambda outcome: (-outcomes[outcome], outcome))
+    return Baseline(
+        outcome=commonest,
+        pairs=outcomes.total(),
+        right=outcomes[commonest],
+        right_rate=rounded_rate(outcomes[commonest], outcomes.total()),
+        engine_right=engine_right,
+        human_right=human_right,
+    )
+
+
+def check_vocabulary(table: Table) -> tuple[Caveat, ...]:
+    return tuple(caveat for caveat in (_foreign_outcomes(table), _near_agreements(table)) if caveat)
+
+
+def _foreign_outcomes(table: Table) -> Caveat | None:
+    judgments = {word for engine, human, _ in table for word in (engine, human)}
+    outcomes = {outcome for _, _, outcome in table if outcome}
+    if not outcomes or outcomes & judgments:
+        return None
+    return Caveat(
+        code="outcomes_use_other_words",
+        message=f"No outcome ({_some(outcomes)}) uses the judgments' words ({_some(judgments)}), so neither "
+        "side can ever be right. Record each outcome as the judgment that would have been right.",
+    )
+
+
+def _near_agreements(table: Table) -> Caveat | None:
+    near = {
+        (engine, human, outcome): pairs
+        for (engine, human, outcome), pairs in table.items()
+        if engine != human and engine.strip().casefold() == human.strip().casefold()
+    }
+    if not near:
+        return None
+    engine, human, _ = min(near)
+    return Caveat(
+        code="judgments_differ_only_in_spelling",
+        message=f"In {plural(sum(near.values()), 'disagreement')} the judgments differ only by letter case "
+        f"or outer spaces, such as {show(engine)} and {show(human)}. Judgments are compared exactly.",
+    )
+
+
+def _some(words: Iterable[str]) -> str:
+    ordered = sorted(words)
+    return ", ".join(map(show, ordered[:_WORDS_SHOWN])) + (", ..." if len(ordered) > _WORDS_SHOWN else "")

@@ -1,0 +1,85 @@
+"""Which decisions, or which judgment pairs, a query across the ledger is about."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import TypedDict
+
+from advice_ledger.analysis.evidence import Finding
+from advice_ledger.analysis.grading.rule import Verdict
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.instants import InstantLike, format_instant, parse_instant
+from advice_ledger.records import Status
+from advice_ledger.values import check_boolean, check_name, check_word, set_fields
+
+
+class GradeFilters(TypedDict, total=False):
+    """The keyword arguments that narrow `Ledger.grades` and `Ledger.grade_counts`."""
+
+    verdict: Verdict | str | None
+    finding: Finding | str | None
+    status: Status | str | None
+    subject_id: str | None
+    check_key: str | None
+    source: str | None
+    stale: bool | None
+    changed_since: InstantLike | None
+    search: str | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class GradeFilter:
+    """`GradeFilters`, checked."""
+
+    verdict: Verdict | None = None
+    finding: Finding | None = None
+    status: Status | None = None
+    subject_id: str | None = None
+    check_key: str | None = None
+    source: str | None = None
+    stale: bool | None = None
+    changed_since: datetime | None = None
+    search: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in self.__slots__:
+            if (value := getattr(self, name)) is not None:
+                set_fields(self, **{name: _CHECKS.get(name, check_name)(value, name)})
+
+
+_CHECKS: dict[str, Callable[[object, str], object]] = {
+    "verdict": partial(check_word, words=Verdict),
+    "finding": partial(check_word, words=Finding),
+    "status": partial(check_word, words=Status),
+    "stale": check_boolean,
+    "changed_since": parse_instant,
+}
+
+
+class PairFilters(TypedDict, total=False):
+    """The keyword arguments that make a `PairFilter`."""
+
+    since: InstantLike | None
+    until: InstantLike | None
+    source: str | None
+    group: str | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PairFilter:
+    """`since` is included and `until` is not. Either one leaves out the pairs that have no `judged_at`."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    source: str | None = None
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        checks = {"since": parse_instant, "until": parse_instant, "source": check_name, "group": check_name}
+        for name, check in checks.items():
+            if (value := getattr(self, name)) is not None:
+                set_fields(self, **{name: check(value, name)})
+        if self.since and self.until and self.until <= self.since:
+            since, until = format_instant(self.since), format_instant(self.until)
+            raise InvalidValueError(f"until ({until}) must be later than since ({since})", field="until")

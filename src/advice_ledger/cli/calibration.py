@@ -1,0 +1,121 @@
+"""`calibration`: whether the engine's confidence means anything."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from advice_ledger.analysis.calibration.measure import Bin, CalibrationGroup
+from advice_ledger.analysis.calibration.pairs import PairCalibration, describe_coverage
+from advice_ledger.analysis.calibration.prose import describe_fit, describe_rows, describe_threshold
+from advice_ledger.cli.options import (
+    json_option,
+    no_pairs_message,
+    open_ledger,
+    pair_filter_options,
+    settings_and_filters,
+)
+from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
+from advice_ledger.files.plot import save_reliability_plot
+
+
+@click.command()
+@click.option(
+    "--label",
+    type=click.Choice(["agreement", "outcome"]),
+    default="agreement",
+    help="Correct means that the human agreed (the default), or that the later outcome did.",
+)
+@pair_filter_options
+@click.option(
+    "--window-days", type=float, metavar="X", help="Only pairs judged in this many days up to --now."
+)
+@click.option("--now", metavar="INSTANT", help="Where that window ends (the present).")
+@click.option(
+    "--include-auto-accepted", is_flag=True, help="Count automatic accepts, which no person checked."
+)
+@click.option("--bin-count", "--bins", type=int, metavar="N", help="How many bins (10).")
+@click.option(
+    "--binning", type=click.Choice(["equal-width", "equal-count"]), help="How to cut them (equal-width)."
+)
+@click.option(
+    "--target-accuracy", type=float, metavar="X", help="The accuracy that a threshold must show (0.95)."
+)
+@click.option("--min-bin-samples", type=int, metavar="N", help="Samples needed in each bin above it (30).")
+@click.option(
+    "--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the curve: .png, .svg or .pdf."
+)
+@click.option("--full", is_flag=True, help="Show every row of long tables.")
+@json_option
+def calibration(label: str, plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None:
+    """Compare the engine's confidence with how often it was correct.
+
+    The suggested threshold is advice: it changes no setting and accepts nothing.
+
+    \b
+    Example:
+      advice-ledger calibration --plot reliability.png
+      advice-ledger calibration --label outcome --binning equal-count --source model-v2
+    """
+    settings, filters = settings_and_filters(flags)
+    if "now" in settings and "window_days" not in settings:
+        raise click.UsageError("--now ends a window, so it needs --window-days; for a fixed end, use --until")
+    result = open_ledger().calibration(settings, label=label, **filters)
+    if plot is not None:
+        save_reliability_plot(result, plot)
+        say(f"Saved the plot to {plot}", err=True)
+    if as_json:
+        print_json(result)
+    elif result.sample_count or result.skipped_count:
+        show_calibration(result, full=full)
+    else:
+        say(no_pairs_message(filters))
+
+
+_BIN_HEADERS = ("Confidence", "Pairs", "Correct", "Mean stated", "Accuracy", "Lower bound")
+_GROUP_HEADERS = ("Pairs", "Stated", "Accuracy", "ECE", "Brier", "Threshold")
+
+
+def show_calibration(result: PairCalibration, *, full: bool) -> None:
+    overall = result.overall
+    show_summary(f"{describe_rows(result)} {describe_fit(overall)}", result.warnings)
+    if result.sample_count:
+        rows = [_bin_row(each, overall.suggested_threshold) for each in overall.bins]
+        show_section("Reliability", _BIN_HEADERS, rows, names=1, full=True)
+        say("The lower bound is on accuracy, one-sided at 95%.")
+        _show_groups(result, full=full)
+    coverage = result.outcome_coverage
+    if coverage.agreements.pairs or coverage.disagreements.pairs:
+        say()
+        say(describe_coverage(coverage))
+    say()
+    say(describe_threshold(overall, result.settings))
+
+
+def _bin_row(row: Bin, threshold: float | None) -> Sequence[object]:
+    span = f"{row.lower_bound:.10g} to {row.upper_bound:.10g}"
+    shares = row.mean_predicted_confidence, row.empirical_accuracy, row.accuracy_lower_bound
+    passed = threshold is not None and row.lower_bound >= threshold
+    figures = (figure(share, ".2%") for share in shares)
+    return [Styled(span, "green" if passed else ""), row.sample_count, row.correct_count, *figures]
+
+
+def _show_groups(result: PairCalibration, *, full: bool) -> None:
+    if len(result.by_source) > 1:
+        rows = [(each.source, *_figures(each)) for each in result.by_source]
+        show_section("By source", ["Source", *_GROUP_HEADERS], rows, names=1, full=full)
+    if len(result.by_source_field) > len(result.by_source):
+        rows = [(each.source, each.field, *_figures(each)) for each in result.by_source_field]
+        show_section("By source and group", ["Source", "Group", *_GROUP_HEADERS], rows, names=2, full=full)
+
+
+def _figures(group: CalibrationGroup) -> Sequence[object]:
+    return [
+        group.sample_count,
+        figure(group.mean_predicted_confidence, ".1%"),
+        figure(group.empirical_accuracy, ".1%"),
+        figure(group.expected_calibration_error, ".4f"),
+        figure(group.brier_score, ".4f"),
+        "none" if group.suggested_threshold is None else f"{group.suggested_threshold:.10g}",
+    ]

@@ -1,1 +1,0 @@
-"""Each module here lists its top-level commands in `COMMANDS`, where `cli.app` finds them."""

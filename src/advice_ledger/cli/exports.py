@@ -1,0 +1,53 @@
+"""`export` and `report`: the ledger as a folder that `import` restores, or as one HTML file."""
+
+import click
+
+from advice_ledger.cli.options import given, json_option, open_ledger
+from advice_ledger.cli.output import print_json, progress, say
+from advice_ledger.text import plural
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@json_option
+def export(folder: str, as_json: bool) -> None:
+    """Write the whole ledger to a new or empty folder.
+
+    It holds snapshots, retractions, rulings and reviews too, but no tokens or webhooks. `import` restores it
+    into an empty database of either kind.
+
+    \b
+    Example:
+      advice-ledger export backup
+      advice-ledger --db postgresql://localhost/app import backup
+    """
+    with progress("Exporting", "rows") as show_progress:
+        exported = open_ledger().export(folder, progress=show_progress)
+    if as_json:
+        print_json(exported)
+    else:
+        say(
+            f"Exported {plural(exported.records, 'record')} ({plural(exported.rows, 'row')} in all) to {folder}."
+        )
+
+
+@click.command()
+@click.argument("file")
+@click.option("--limit", type=click.IntRange(min=1), help="List at most this many decisions (5000).")
+@json_option
+def report(file: str, limit: int | None, as_json: bool) -> None:
+    """Write the overview and the decisions as one HTML page, to send to someone.
+
+    The page has no script and loads nothing. It shows saved grades, so run `regrade` first.
+
+    \b
+    Example:
+      advice-ledger report grades.html
+    """
+    written = open_ledger().report(file, **given({"limit": limit}))
+    if as_json:
+        print_json(written)
+    elif written.listed < written.graded:
+        say(f"Wrote {file}, with the first {written.listed:,} of {written.graded:,} decisions; see --limit.")
+    else:
+        say(f"Wrote {file}, with {plural(written.listed, 'decision')}.")

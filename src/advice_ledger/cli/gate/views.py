@@ -1,0 +1,154 @@
+"""Policies, rulings and trials, for a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from advice_ledger.cli.output import Styled, print_table, say, warn
+from advice_ledger.gate import GateSettings, LearnedSettings, Trial
+from advice_ledger.gate.learning import percent
+from advice_ledger.ledger.gate import PolicyStatus, StoredRuling
+from advice_ledger.text import plural, show
+
+
+def show_policy(status: "PolicyStatus") -> None:
+    say(f"Policy {show(status.name)}, version {status.policy_version} ({status.fingerprint[:12]})", bold=True)
+    for line in (status.text or "A hand-built chart.").splitlines():
+        say(line.expandtabs())
+    say()
+    say(f"Settings, version {status.settings_version}: {_bars(status.settings)}.")
+    say(f"{_percent(status.audit_rate)} of proposals are audited. {_promise(status)}")
+    if status.hold_reason:
+        say(f"Every action is being held: {status.hold_reason}.", bold=True)
+    warn_of(status.faults)
+
+
+def warn_of(faults: Iterable[str]) -> None:
+    for fault in faults:
+        warn(f"every action will be held, because {fault}.")
+
+
+def show_policies(statuses: Sequence["PolicyStatus"]) -> None:
+    rows = [(each.name, each.policy_version, _percent(each.audit_rate), _standing(each)) for each in statuses]
+    print_table(["Policy", "Version", "Audited", "Standing"], rows, right=["Version", "Audited"])
+
+
+def show_ruling(ruling: "StoredRuling") -> None:
+    say(f"{ruling.outcome.upper()} {ruling.proposed_action or '(nothing proposed)'}", bold=True)
+    say(ruling.explanation)
+    say()
+    rows = [
+        (
+            check.question,
+            Styled("yes", "green") if check.passed else Styled("no", "red"),
+            check.summary,
+            check.trust,
+        )
+        for check in ruling.checks
+    ]
+    print_table(["Check", "Passed", "Finding", "Trust"], rows)
+    say()
+    say(
+        f"{ruling.id}: step {ruling.step} of {show(ruling.entity_id)} under {show(ruling.policy)}, "
+        f"from {show(ruling.state_before)} to {show(ruling.state_after)} on {show(ruling.event)}."
+    )
+    if ruling.pair_id:
+        say(describe_review(ruling))
+
+
+def describe_review(ruling: "StoredRuling") -> str:
+    audit = (
+        "It was drawn for audit."
+        if ruling.audited
+        else "It was not drawn for audit, so learning leaves it out."
+    )
+    call = (
+        f"A person chose {show(ruling.human_judgment)}."
+        if ruling.human_judgment
+        else "No person has judged it."
+    )
+    if not ruling.later_outcome:
+        return f"{audit} {call} Its outcome is not known yet."
+    verdict = "right" if ruling.later_outcome == ruling.proposed_action else "wrong"
+    outcome, proposed = show(ruling.later_outcome), show(ruling.proposed_action)
+    return f"{audit} {call} The outcome was {outcome}, so proposing {proposed} was {verdict}."
+
+
+def show_rulings(rulings: Sequence["StoredRuling"]) -> None:
+    rows = [
+        (
+            each.id,
+            each.policy,
+            each.entity_id,
+            Styled(each.outcome.value, "green" if each.outcome == "act" else "yellow"),
+            each.proposed_action,
+            _why_held(each),
+            "yes" if each.audited else "",
+            each.human_judgment,
+            each.later_outcome,
+        )
+        for each in rulings
+    ]
+    print_table(["Id", "Policy", "Entity", "Ruling", "Action", "Held by", "Audit", "Person", "Outcome"], rows)
+
+
+def show_learned(learned: "LearnedSettings") -> None:
+    say(learned.summary)
+    if learned.certified:
+        say(f"Settings: {_bars(learned.settings)}.")
+    provenance = learned.provenance
+    say(
+        f"From {plural(provenance.ordering_cases + provenance.testing_cases, 'case')} "
+        f"(hash {provenance.history_hash[:12]}), split with seed {provenance.seed}; "
+        f"{plural(len(provenance.tested), 'candidate')} tested."
+    )
+
+
+def show_trial(trial: "Trial") -> None:
+    say(
+        f"The gate acts on {trial.acts:,} of {plural(trial.proposals, 'proposal')} ({_percent(trial.act_rate)}).",
+        bold=True,
+    )
+    say(
+        f"Wrong: {trial.wrong_acts:,} of {plural(trial.judged_acts, 'act')} on labelled cases "
+        f"({_percent(trial.error_among_acts)}), against {_percent(trial.error_if_always_acting)} when always acting."
+    )
+    say()
+    others = {cause: count for cause, count in trial.holds_by_cause.items() if cause != "checks_failed"}
+    rows = [(name, f"{count:,}") for name, count in {**trial.holds_by_check, **others}.items()]
+    print_table(["Held by", "Holds"], rows, right=["Holds"])
+    say()
+    say(f"A hold counts under each check that it failed. The density cut-off was {trial.density_cutoff:.4g}.")
+
+
+def _why_held(ruling: "StoredRuling") -> str:
+    if ruling.outcome == "act":
+        return ""
+    return ", ".join(ruling.failed) if ruling.cause == "checks_failed" else ruling.cause.value
+
+
+def _bars(settings: "GateSettings") -> str:
+    bars = (
+        f"{name} {getattr(settings, name):g}"
+        for name in ("min_strength", "knife_edge_scale", "alpha", "min_support")
+    )
+    scores = plural(sum(map(len, settings.calibration_scores.values())), "calibration score")
+    return ", ".join([*bars, scores + (" (calibration is required)" if settings.require_calibration else "")])
+
+
+def _promise(status: "PolicyStatus") -> str:
+    if (watch := status.watch) is None:
+        return "These settings promise no error rate."
+    return (
+        f"The certificate, that at most {_percent(watch.max_risk)} of acts are wrong, "
+        f"{'is broken' if watch.broken else 'stands'}: of the audited acts since, {watch.right:,} proved right "
+        f"and {watch.wrong:,} wrong (level {watch.level:.3g}; it breaks at 20)."
+    )
+
+
+def _standing(status: "PolicyStatus") -> str:
+    if status.hold_reason or status.faults:
+        return "holding everything"
+    return f"certified for {_percent(status.watch.max_risk)}" if status.watch else "not certified"
+
+
+def _percent(share: float | None) -> str:
+    return "no rate" if share is None else percent(share)

@@ -1,0 +1,248 @@
+"""`serve` and `mcp`, with the `token`s of those who may use the server, and the `webhook`s that it calls."""
+
+import sys
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from advice_ledger.cli.options import GlobalOptions, grade_settings_options, json_option, open_ledger
+from advice_ledger.cli.output import print_json, print_table, say, warn
+from advice_ledger.extras import needs_extra
+from advice_ledger.ledger import Ledger
+from advice_ledger.text import plural, show
+
+
+@click.command()
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs tokens."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one."
+)
+@click.option(
+    "--allow-host",
+    "hosts",
+    metavar="NAME",
+    multiple=True,
+    help="Answer to this name, as behind a proxy, and to no other but loopback's. Needs tokens. Repeatable.",
+)
+@click.option("--require-tokens", is_flag=True, help="Need tokens on loopback too.")
+@click.option(
+    "--regrade-every",
+    metavar="SECONDS",
+    type=click.IntRange(0, 86_400),
+    default=2,
+    show_default=True,
+    help="How often to grade what is stale; 0 for never.",
+)
+@grade_settings_options
+def serve(
+    host: str, port: int, hosts: tuple[str, ...], require_tokens: bool, regrade_every: int, **settings: Any
+) -> None:
+    """Run the console and the HTTP API, keep grades fresh, and send webhooks.
+
+    \b
+    Example:
+      advice-ledger serve
+      advice-ledger token create ana --scope write && advice-ledger serve --host 0.0.0.0
+    """
+    with needs_extra("web", "serve"):
+        from advice_ledger.web.app import create_app
+        from advice_ledger.web.guards import is_loopback
+        from advice_ledger.web.server import Server, listen
+
+    ledger = open_ledger(settings)
+    app = create_app(ledger, needs_tokens=require_tokens or not is_loopback(host), hosts=hosts)
+    with listen(host, port) as listener, suppress(KeyboardInterrupt):
+        _prepare(ledger, needs_tokens=app.state.needs_tokens)
+        address = f"[{host}]" if ":" in host else host
+        say(f"Serving on http://{address}:{listener.getsockname()[1]} (Ctrl+C stops it)", err=True)
+        Server(app, regrade_every=regrade_every).run([listener])
+
+
+def _prepare(ledger: "Ledger", *, needs_tokens: bool) -> None:
+    if ledger.schema_status().state == "missing":
+        say(f"Started an empty ledger at {ledger.upgrade().database}", err=True)
+    # Even if none is needed: this read refuses a schema of another release, before any visitor meets it.
+    live = [token for token in ledger.tokens() if token.revoked_at is None]
+    if needs_tokens and not live:
+        warn("nobody can get in until there is a token; run: advice-ledger token create NAME --scope write")
+
+
+@click.command()
+@click.option("--allow-writes", is_flag=True, help="Let the agent log records, save grades and ask the gate.")
+@click.option(
+    "--allow-reviews",
+    is_flag=True,
+    help="Let it speak for a person: decide on advice, and judge pairs and holds.",
+)
+@click.pass_obj
+def mcp(options: GlobalOptions, allow_writes: bool, allow_reviews: bool) -> None:
+    """Serve an MCP client on standard input and output.
+
+    It only reads, unless a flag allows more. Writes are recorded as made by mcp:NAME, where NAME is --actor.
+
+    \b
+    Example:
+      advice-ledger --db postgresql://localhost/app --actor helpdesk mcp --allow-writes
+    """
+    with needs_extra("mcp", "the MCP server"):
+        from advice_ledger.mcp.server import LedgerServer
+
+    LedgerServer(
+        open_ledger(), agent=options.actor, allow_writes=allow_writes, allow_reviews=allow_reviews
+    ).run()
+
+
+@click.group()
+def token() -> None:
+    """Make, list and revoke the server's tokens.
+
+    \b
+    Example:
+      advice-ledger token create ana --scope write
+    """
+
+
+@token.command()
+@click.argument("name")
+@click.option("--scope", type=click.Choice(["read", "write"]), default="read", show_default=True)
+@json_option
+def create(name: str, scope: str, as_json: bool) -> None:
+    """Make a token, and print it this once. Its writes are recorded under NAME.
+
+    \b
+    Example:
+      TOKEN=$(advice-ledger token create nightly-job --scope write)
+    """
+    made = open_ledger().create_token(name, scope=scope)
+    if as_json:
+        print_json(made)
+    else:
+        say(f"Made the {scope} token {show(name)}. Keep it now; it cannot be shown again.", err=True)
+        click.echo(made.secret)
+
+
+@token.command("list")
+@json_option
+def list_tokens(as_json: bool) -> None:
+    """List the tokens, revoked ones included.
+
+    \b
+    Example:
+      advice-ledger token list
+    """
+    found = open_ledger().tokens()
+    if as_json:
+        print_json(found)
+    elif found:
+        print_table(["Name", "Scope", "Created", "Revoked"], ([*each.to_dict().values()] for each in found))
+    else:
+        say("There are no tokens. Make one with: advice-ledger token create NAME")
+
+
+@token.command()
+@click.argument("name")
+@json_option
+def revoke(name: str, as_json: bool) -> None:
+    """End a token, and every sign-in made with it, at once.
+
+    \b
+    Example:
+      advice-ledger token revoke nightly-job
+    """
+    revoked = open_ledger().revoke_token(name)
+    if as_json:
+        print_json({"revoked": revoked})
+    else:
+        say(f"Revoked the token {show(name)}." if revoked else f"The token {show(name)} was revoked already.")
+
+
+@click.group()
+def webhook() -> None:
+    """Send verdict changes to other systems.
+
+    \b
+    Example:
+      advice-ledger webhook add alerts https://example.com/hook
+    """
+
+
+@webhook.command()
+@click.argument("name")
+@click.argument("url")
+@json_option
+def add(name: str, url: str, as_json: bool) -> None:
+    """Queue every later verdict change for URL, and print the secret that signs them.
+
+    \b
+    Example:
+      SECRET=$(advice-ledger webhook add alerts https://example.com/hook)
+    """
+    added = open_ledger().add_webhook(name, url)
+    if as_json:
+        print_json(added)
+    else:
+        say(
+            f"Added the webhook {show(name)}. Give its receiver this secret; it is not shown again.", err=True
+        )
+        click.echo(added.secret)
+
+
+@webhook.command("list")
+@json_option
+def list_webhooks(as_json: bool) -> None:
+    """List the webhooks, and the messages that wait for each.
+
+    \b
+    Example:
+      advice-ledger webhook list
+    """
+    found = open_ledger().webhooks()
+    if as_json:
+        print_json(found)
+    elif found:
+        rows = ((each.name, each.url, f"{each.pending:,}", each.last_error) for each in found)
+        print_table(["Name", "URL", "Pending", "Last error"], rows, right=["Pending"])
+    else:
+        say("There are no webhooks. Add one with: advice-ledger webhook add NAME URL")
+
+
+@webhook.command()
+@click.argument("name")
+@json_option
+def remove(name: str, as_json: bool) -> None:
+    """Remove a webhook, and drop the messages that wait for it.
+
+    \b
+    Example:
+      advice-ledger webhook remove alerts
+    """
+    dropped = open_ledger().remove_webhook(name)
+    if as_json:
+        print_json({"dropped": dropped})
+    else:
+        say(f"Removed the webhook {show(name)}, and {plural(dropped, 'unsent message')}.")
+
+
+@webhook.command()
+@json_option
+def deliver(as_json: bool) -> None:
+    """Send the messages that are due, where no server is running to do so.
+
+    The exit status is 1 if a receiver did not accept one.
+
+    \b
+    Example:
+      advice-ledger regrade && advice-ledger webhook deliver
+    """
+    result = open_ledger().deliver_webhooks()
+    if as_json:
+        print_json(result)
+    else:
+        say(f"Delivered {plural(result.delivered, 'message')}.")
+    for name, error in result.errors.items():
+        warn(f"the webhook {show(name)} will be tried again: {error}")
+    if result.errors:
+        sys.exit(1)

@@ -1,1 +1,0 @@
-"""The folder that holds a whole ledger."""

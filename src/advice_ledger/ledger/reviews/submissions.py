@@ -1,0 +1,266 @@
+"""Reviewing: an event and its effect in one transaction, if the item is still as the reviewer read it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from advice_ledger.errors import ConflictError, InvalidValueError
+from advice_ledger.gate.ruling import Outcome
+from advice_ledger.ledger.context import HasContext, time_sorted_id
+from advice_ledger.ledger.gate.policies import check_certificate
+from advice_ledger.ledger.reviews.queue import ItemState, ReviewItem, require_item
+from advice_ledger.records import (
+    Decision,
+    JudgmentPair,
+    Kind,
+    Observation,
+    Recommendation,
+    Resolution,
+    State,
+    Status,
+)
+from advice_ledger.store.gate import policies, rulings
+from advice_ledger.store.gate.rulings import lock_entity
+from advice_ledger.store.records import revisions
+from advice_ledger.store.records.rows import RecordKey, Row, differences, name_of, to_row
+from advice_ledger.store.records.writes import FILLED_IN, add_rows, lock_latest, retract_record
+from advice_ledger.store.reviews import Action, ItemKind, ReviewEvent, insert_event, require_event
+from advice_ledger.store.tables.base import Stamp
+from advice_ledger.text import is_blank, listed, show
+from advice_ledger.values import check_id, check_integer, check_text, check_word
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+_CALLS = {
+    ItemKind.RECOMMENDATION: (Action.ADOPT, Action.DISMISS),
+    ItemKind.PAIR: (Action.AFFIRM, Action.OVERRIDE, Action.COULD_NOT_CONFIRM),
+}
+_NEEDS_VALUE = {Action.OVERRIDE: "your own judgment", Action.OUTCOME: "what happened"}
+_NEEDS_NOTE = {Action.COULD_NOT_CONFIRM: "the reason", Action.NOTE: "its text"}
+_UNDONE = "review undone"
+
+
+class SubmissionMethods(HasContext):
+    def submit(
+        self,
+        kind: ItemKind | str,
+        id: str,
+        action: Action | str,
+        *,
+        revision: int,
+        value: str | None = None,
+        note: str | None = None,
+    ) -> ReviewItem:
+        """Review an item, and return it as it now is. If it has moved past `revision`, nothing is saved and
+        the `ConflictError` has the code `stale_review`.
+
+        A recommendation takes `adopt` or `dismiss`, which add a decision. A pair takes `affirm`, `override`
+        (your judgment as `value`) or `could_not_confirm` (the reason as `note`). Both take `note`, and
+        `outcome`: a pair's later outcome, or `good` or `bad` as an exposed reading of decided advice.
+        """
+        checked, id = check_word(kind, "kind", ItemKind), check_id(id, "id")
+        revision = check_integer(revision, "revision", minimum=1)
+        value, note = _unless_blank(value, "value"), _unless_blank(note, "note")
+        chosen = _check_action(checked, action, value, note)
+
+        def work(connection: "Connection") -> ReviewItem:
+            item, latest = _lock(connection, checked, id, revision)
+            if chosen not in item.actions:
+                raise ConflictError(f"{item.kind} {show(id)} {_obstacle(item, chosen)}")
+            event = self._event(item, chosen, item.proposed if chosen is Action.AFFIRM else value, note)
+            added = _apply(connection, item, event, latest)
+            insert_event(connection, replace(event, _pair_revision=added))
+            return require_item(connection, checked, id)
+
+        return self._context.database.write(work)
+
+    def undo(self, event_id: str, *, revision: int, note: str | None = None) -> ReviewItem:
+        """Take a review back, by a further event. `revision` is its item's, as for `submit`."""
+        event_id, note = check_id(event_id, "event_id"), _unless_blank(note, "note")
+        revision = check_integer(revision, "revision", minimum=1)
+
+        def work(connection: "Connection") -> ReviewItem:
+            done = require_event(connection, event_id)
+            item, latest = _lock(connection, done.kind, done.item_id, revision)
+            if done.action is Action.UNDO:
+                raise ConflictError(f"review {show(event_id)} is itself an undo; review the item again")
+            if any(each.undoes == event_id for each in item.events):
+                raise ConflictError(f"review {show(event_id)} has been undone already")
+            event = replace(self._event(item, Action.UNDO, None, note), undoes=event_id)
+            _revert(connection, item, done, event, latest)
+            insert_event(connection, event)
+            return require_item(connection, item.kind, item.id)
+
+        return self._context.database.write(work)
+
+    def _event(self, item: ReviewItem, action: Action, value: str | None, note: str | None) -> ReviewEvent:
+        stamp = self._context.stamp()
+        return ReviewEvent(
+            id=f"review-{time_sorted_id(stamp.recorded_at)}",
+            kind=item.kind,
+            item_id=item.id,
+            revision=item.revision,
+            action=action,
+            value=value,
+            note=note,
+            undoes=None,
+            undone=False,
+            **stamp._asdict(),
+        )
+
+
+def _lock(connection: "Connection", kind: ItemKind, id: str, revision: int) -> tuple[ReviewItem, Row]:
+    """Hold an item against other reviewers, and return it with its record's latest row."""
+    if kind is ItemKind.PAIR and (ruling := rulings.load_rulings(connection, [id]).get(id)):
+        lock_entity(connection, ruling.policy, ruling.entity_id)  # keeps an erasure out
+    latest = lock_latest(connection, kind.records, (id,))
+    item = require_item(connection, kind, id)
+    if item.revision != revision:
+        raise _stale(item)
+    return item, latest
+
+
+def _unless_blank(text: object, field: str) -> str | None:
+    """A form sends an empty box as empty text."""
+    return None if text is None or is_blank(checked := check_text(text, field)) else checked
+
+
+def _check_action(kind: ItemKind, action: object, value: str | None, note: str | None) -> Action:
+    known = (*_CALLS[kind], Action.OUTCOME, Action.NOTE)
+    if action not in known:
+        allowed = listed((show(each.value) for each in known), "or")
+        raise InvalidValueError(f"a {kind} takes {allowed}, not {show(action)}", field="action")
+    chosen = check_word(action, "action", Action)
+    if chosen in _NEEDS_VALUE and value is None:
+        raise InvalidValueError(f"{chosen} needs a value: {_NEEDS_VALUE[chosen]}", field="value")
+    if chosen not in _NEEDS_VALUE and value is not None:
+        raise InvalidValueError(f"{chosen} takes no value; put remarks in the note", field="value")
+    if chosen in _NEEDS_NOTE and note is None:
+        raise InvalidValueError(f"{chosen} needs a note: {_NEEDS_NOTE[chosen]}", field="note")
+    return chosen
+
+
+def _obstacle(item: ReviewItem, action: Action) -> str:
+    if item.state is ItemState.RETRACTED:
+        return "was retracted"
+    if action is not Action.OUTCOME:
+        if item.state is ItemState.SETTLED:
+            return "is settled already; undo that review, or `correct` the record"
+        return "has no engine judgment to affirm; give your own with override"
+    if item.pair is not None:
+        return f"already has the outcome {show(item.pair.later_outcome)}; undo that review, or `correct` the pair"
+    return "has no check key to hold an outcome" if item.decisions else "has no outcome until it is decided"
+
+
+def _stale(item: ReviewItem) -> ConflictError:
+    return ConflictError(
+        f"{item.kind} {show(item.id)} has changed since you read it; nothing was saved, so read it again",
+        code="stale_review",
+    )
+
+
+def _apply(connection: "Connection", item: ReviewItem, event: ReviewEvent, latest: Row) -> int | None:
+    """Carry a review out. Return the revision of the pair that it added, if it added one."""
+    if item.recommendation is not None and event.action is not Action.NOTE:
+        _add_record(connection, item.recommendation, event)
+    elif item.pair is not None and event.action is not Action.NOTE:
+        added = _revise_pair(connection, item, latest, _said(item.pair, event), FILLED_IN, event)
+        _watch_certificate(connection, item, event)
+        return added
+    return None
+
+
+def _revert(
+    connection: "Connection", item: ReviewItem, done: ReviewEvent, undo: ReviewEvent, latest: Row
+) -> None:
+    """Take back what `done` did and no more: an outcome that came later survives the undoing of a call."""
+    if item.recommendation is not None and done.action is not Action.NOTE:
+        _retract_record(connection, item.recommendation, done, undo)
+    elif done._pair_revision is not None:
+        rows = revisions.require_rows(connection, Kind.PAIRS, (item.id,))
+        before, after, *since = rows[done._pair_revision - 2 :]
+        said = differences(Kind.PAIRS, before, after)
+        if latest["reason"] is not None or any(row[name] != after[name] for row in since for name in said):
+            raise _amended(done, name_of(Kind.PAIRS, [item.id]))
+        _revise_pair(connection, item, latest, {name: before[name] for name in said}, _UNDONE, undo)
+
+
+def _add_record(connection: "Connection", advice: Recommendation, event: ReviewEvent) -> None:
+    record: Decision | Observation
+    if event.action is Action.OUTCOME:
+        kind = Kind.OBSERVATIONS
+        record = Observation(
+            id=event.id,
+            subject_id=advice.subject_id,
+            check_key=advice.check_key or "",
+            observed_at=event.recorded_at,
+            state=check_word(event.value, "value", State),
+            exposed=True,
+        )
+    else:
+        kind = Kind.DECISIONS
+        record = Decision(
+            id=event.id,
+            recommendation_id=advice.id,
+            status=Status.ADOPTED if event.action is Action.ADOPT else Status.DISMISSED,
+            decided_at=event.recorded_at,
+            decided_by=event.recorded_by,
+            note=event.note,
+        )
+    add_rows(connection, {kind: [to_row(kind, record)]}, _stamp(event))
+
+
+def _retract_record(
+    connection: "Connection", advice: Recommendation, done: ReviewEvent, undo: ReviewEvent
+) -> None:
+    key: RecordKey
+    kind, key = Kind.DECISIONS, (done.id,)
+    if done.action is Action.OUTCOME:  # the advice may have been moved to another check since
+        found = revisions.find_observation_keys(connection, limit=1, subject_id=advice.subject_id, id=done.id)
+        kind, key = Kind.OBSERVATIONS, found[0]
+    corrected = lock_latest(connection, kind, key)["revision"] > 1
+    if corrected or not retract_record(connection, kind, key, _UNDONE, _stamp(undo)):
+        raise _amended(done, name_of(kind, key))
+
+
+def _said(pair: JudgmentPair, event: ReviewEvent) -> dict[str, Any]:
+    if event.action is Action.OUTCOME:
+        return {"later_outcome": event.value}
+    judged = {"judged_at": pair.judged_at or event.recorded_at}
+    if event.action is Action.COULD_NOT_CONFIRM:
+        return judged | {"resolution": Resolution.COULD_NOT_CONFIRM.value}
+    if event.action is Action.OVERRIDE and event.value == pair.engine_judgment:
+        raise InvalidValueError(
+            f"{show(event.value)} is what the engine said; affirm it instead", field="value"
+        )
+    return judged | {"human_judgment": event.value}
+
+
+def _revise_pair(
+    connection: "Connection",
+    item: ReviewItem,
+    latest: Row,
+    fields: Mapping[str, Any],
+    reason: str,
+    event: ReviewEvent,
+) -> int:
+    # An import fills pairs in without their lock. Only one writer can retract a revision, and that settles it.
+    if not revisions.replace(connection, Kind.PAIRS, latest, {**latest, **fields}, reason, _stamp(event)):
+        raise _stale(item)
+    added: int = latest["revision"] + 1
+    return added
+
+
+def _watch_certificate(connection: "Connection", item: ReviewItem, event: ReviewEvent) -> None:
+    ruling = item.ruling
+    if event.action is Action.OUTCOME and ruling and ruling.audited and ruling.outcome is Outcome.ACT:
+        check_certificate(connection, policies.require_head(connection, ruling.policy), _stamp(event))
+
+
+def _amended(done: ReviewEvent, name: str) -> ConflictError:
+    return ConflictError(f"review {show(done.id)} cannot be undone: {name} was corrected or retracted since")
+
+
+def _stamp(event: ReviewEvent) -> Stamp:
+    return Stamp(event.recorded_at, event.recorded_by)

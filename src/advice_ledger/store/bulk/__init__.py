@@ -1,0 +1,1 @@
+"""Whole files and tables, into the database and out of it."""

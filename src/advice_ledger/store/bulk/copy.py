@@ -1,0 +1,44 @@
+"""Appending rows in the fastest way that each database has."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Connection, Double, Integer, Table, Text
+
+from advice_ledger.store.db.dialects import on_postgresql, qualified_name
+from advice_ledger.store.tables.base import Instant, instant_text
+
+# Some rows, given column by column. A column may be endless, such as one value repeated.
+Block = Iterable[Iterable[Any]]
+
+_COPY_TYPES: dict[type, str] = {
+    Text: "text",
+    Instant: "timestamptz",
+    Boolean: "bool",
+    Double: "float8",
+    Integer: "int4",
+    BigInteger: "int8",
+}
+
+
+def load_columns(connection: Connection, table: Table, names: Sequence[str], blocks: Iterable[Block]) -> None:
+    """Append the blocks' rows. Whatever makes the blocks must leave the connection alone meanwhile."""
+    quote = connection.dialect.identifier_preparer.quote_identifier
+    target = f"{qualified_name(connection, table)} ({', '.join(map(quote, names))})"
+    types = [type(table.c[name].type) for name in names]
+    driver: Any = connection.connection.driver_connection
+    if on_postgresql(connection):
+        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types([_COPY_TYPES[each] for each in types])
+            write_row = copy.write_row
+            for block in blocks:
+                for row in zip(*block, strict=False):
+                    write_row(row)
+        return
+    statement = f"INSERT INTO {target} VALUES ({', '.join('?' * len(names))})"
+    for block in blocks:
+        columns = (
+            [instant and instant_text(instant) for instant in column] if type_ is Instant else column
+            for type_, column in zip(types, block, strict=True)
+        )
+        driver.executemany(statement, zip(*columns, strict=False))

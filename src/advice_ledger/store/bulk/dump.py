@@ -1,0 +1,176 @@
+"""Whole tables out of a database and into one, in a form that does not depend on which it is."""
+
+import sqlite3
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Double,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    func,
+    inspect,
+    select,
+    true,
+)
+from sqlalchemy.types import TypeEngine
+
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.store.bulk.copy import load_columns
+from advice_ledger.store.db.dialects import chunks, on_postgresql, qualified_name
+from advice_ledger.store.db.driver_errors import cause_of, translated
+from advice_ledger.store.db.engines import make_engine
+from advice_ledger.store.db.schema import version_table
+from advice_ledger.store.db.statistics import analyse
+from advice_ledger.store.tables import TABLE_NAMES, metadata
+from advice_ledger.store.tables.base import Instant
+from advice_ledger.store.tables.records import erasure_permits
+
+# A table's columns in order, each with the name of its type.
+Layout = Mapping[str, str]
+_Batches = Generator[Sequence[Sequence[Any]], None, None]
+
+# Few, because a row may hold several texts of 64 KB.
+_BATCH_ROWS = 100
+
+# Exports spell types by these names, so they can be added to and never changed.
+_TYPES: Mapping[str, tuple[type[TypeEngine[Any]], str]] = {
+    "text": (Text, "text"),
+    "instant": (Instant, "text"),
+    "boolean": (Boolean, "bool"),
+    "float64": (Double, "float8"),
+    "int32": (Integer, "int4"),
+    "int64": (BigInteger, "int8"),
+}
+_TYPE_NAMES = {kind: name for name, (kind, _) in _TYPES.items()}
+_INSTANT_AS_TEXT = """to_char(timezone('UTC', {}), 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')"""
+
+
+class RowsRefusedError(InvalidValueError):
+    """A constraint of the table refused one of a batch's rows."""
+
+
+def layouts() -> dict[str, Layout]:
+    """Return the tables that an export holds, each after those that it refers to."""
+    return {
+        table.name: {column.name: _TYPE_NAMES[type(column.type)] for column in table.c}
+        for table in metadata.sorted_tables
+        if table.info.get("exported", True) and table is not erasure_permits
+    }
+
+
+def sqlite_url(path: Path) -> URL:
+    return URL.create("sqlite", database=str(path))
+
+
+@contextmanager
+def older_database(path: Path, revision: str) -> Iterator[tuple[Connection, dict[str, list[str]]]]:
+    """Yield a transaction on a new SQLite ledger of an older schema, and its exported tables' column names."""
+    from advice_ledger.store.db.migrations import migrate
+
+    private, engine = {version_table.name, *TABLE_NAMES} - layouts().keys(), make_engine(sqlite_url(path))
+    try:
+        with translated(str(path)), engine.begin() as connection:
+            migrate(connection, revision)
+            inspector = inspect(connection)
+            names = (name for name in inspector.get_table_names() if name not in private)
+            yield connection, {name: [each["name"] for each in inspector.get_columns(name)] for name in names}
+    finally:
+        engine.dispose()
+
+
+def require_one_moment(connection: Connection) -> None:
+    """Refuse a caller's transaction in which one table could be read later than another."""
+    if on_postgresql(connection):
+        steady = connection.scalar(select(func.current_setting("transaction_isolation"))) in (
+            "repeatable read",
+            "serializable",
+        )
+    else:
+        steady = _driver(connection).in_transaction
+    if not steady:
+        raise InvalidValueError(
+            "an export must see one moment, which your transaction does not; leave out within"
+        )
+
+
+def dump_rows(connection: Connection, name: str) -> _Batches:
+    """Yield a table in key order, in batches of rows that hold only JSON's scalars."""
+    table, layout = metadata.tables[name], layouts()[name]
+    quote, postgresql = connection.dialect.identifier_preparer.quote_identifier, on_postgresql(connection)
+    cells = (
+        _INSTANT_AS_TEXT.format(quote(column)) if postgresql and kind == "instant" else quote(column)
+        for column, kind in layout.items()
+    )
+    key = ", ".join(quote(column.name) for column in table.primary_key)
+    query = f"SELECT {', '.join(cells)} FROM {qualified_name(connection, table)} ORDER BY {key}"
+    return (_copy_out if postgresql else _fetch)(_driver(connection), query, list(layout.values()))
+
+
+def count_rows(connection: Connection, name: str) -> int:
+    return connection.execute(select(func.count()).select_from(metadata.tables[name])).scalar_one()
+
+
+def claim_if_empty(connection: Connection) -> bool:
+    """If the ledger holds nothing, keep other writers out until the transaction ends, and return `True`."""
+    if not _is_empty(connection):
+        return False
+    if on_postgresql(connection):
+        connection.exec_driver_sql(f"LOCK TABLE {_all_tables(connection)} IN EXCLUSIVE MODE")
+    return _is_empty(connection)  # another writer may have come first
+
+
+def load_rows(connection: Connection, name: str, layout: Layout, columns: Sequence[Sequence[Any]]) -> None:
+    """Append rows, given column by column. The table is as `layout` says, which may not be as it is today."""
+    table = Table(name, MetaData(), *(Column(column, _TYPES[kind][0]) for column, kind in layout.items()))
+    try:
+        load_columns(connection, table, list(layout), [columns])
+    except (psycopg.IntegrityError, sqlite3.IntegrityError) as error:
+        raise RowsRefusedError(cause_of(error)) from error
+
+
+def refresh_statistics(connection: Connection) -> None:
+    """Or PostgreSQL would plan the first queries for empty tables."""
+    for name in layouts():
+        analyse(connection, metadata.tables[name])
+
+
+def _is_empty(connection: Connection) -> bool:
+    firsts = (select(true()).select_from(metadata.tables[name]).limit(1) for name in layouts())
+    return not any(map(connection.scalar, firsts))
+
+
+def _all_tables(connection: Connection) -> str:
+    return ", ".join(qualified_name(connection, metadata.tables[name]) for name in layouts())
+
+
+def _driver(connection: Connection) -> Any:
+    return connection.connection.driver_connection
+
+
+def _copy_out(driver: Any, query: str, kinds: Sequence[str]) -> _Batches:
+    # Binary, because a session's settings can round the text of a float.
+    with driver.cursor() as cursor, cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)") as copy:
+        copy.set_types([_TYPES[kind][1] for kind in kinds])
+        yield from chunks(copy.rows(), _BATCH_ROWS)
+
+
+def _fetch(driver: Any, query: str, kinds: Sequence[str]) -> _Batches:
+    booleans = [index for index, kind in enumerate(kinds) if kind == "boolean"]
+    with closing(driver.execute(query)) as cursor:
+        while rows := list(map(list, cursor.fetchmany(_BATCH_ROWS))):
+            for index in booleans:
+                for row in rows:
+                    if row[index] is not None:
+                        row[index] = bool(row[index])
+            yield rows

@@ -1,0 +1,123 @@
+"""The first half of an import: batches go into temporary tables, and no lock is taken."""
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import groupby, repeat
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    case,
+    cast,
+    func,
+    select,
+)
+from sqlalchemy.schema import CreateTable, DropTable
+
+from advice_ledger.batches import FIELDS, Batch
+from advice_ledger.records import Kind
+from advice_ledger.store.bulk.copy import load_columns
+from advice_ledger.store.db.dialects import POSTGRESQL, on_postgresql
+from advice_ledger.store.tables.records import RECORD_TABLES
+
+# Without the interval, the server notices a killed importer only when its statement ends, and keeps its locks
+# until then. Servers on Windows refuse it. JIT would spend a second on each statement about unanalysed rows.
+_TUNE_TRANSACTION = """
+    SET LOCAL jit = off;
+    DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '500ms', true);
+    EXCEPTION WHEN invalid_parameter_value THEN NULL; END $$
+"""
+
+
+class Stage:
+    """Rows that wait to be merged. Use it in `Database.writing(lock_later=True)`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.sources: list[str] = []
+        self.counts: dict[Kind, int] = {}
+        self._created: list[Table] = []
+        self.tune_transaction()
+
+    def put(self, batches: Iterable[Batch]) -> None:
+        """Stage every batch. Those alike share one COPY, so that the server stores while Python reads on."""
+        for (table, names), alike in groupby(
+            map(self._place, batches), key=lambda each: (each[0], tuple(each[1]))
+        ):
+            load_columns(
+                self.connection, self._create(table), names, (columns.values() for _, columns in alike)
+            )
+
+    def table(self, kind: Kind) -> Table:
+        """Return the staged rows of one kind, each with its final id, its `source_number` and its `line`."""
+        dialect = self.connection.dialect.name
+        table = self._create(_stage_table(dialect, kind, numbered=True))
+        unnumbered = _stage_table(dialect, kind, numbered=False)
+        if unnumbered in self._created:
+            # Counted here because a counter for each row would not fit in the importer's memory.
+            row = unnumbered.c
+            nth = func.row_number().over(
+                partition_by=(row.id, row.source_number, row.derived), order_by=row.line
+            )
+            final_id = case((row.derived, row.id + "-" + cast(nth, Text)), else_=row.id)
+            rows = select(*(final_id if column.name == "id" else row[column.name] for column in table.c))
+            self.connection.execute(table.insert().from_select(list(table.c), rows))
+            self._drop(unnumbered)
+        return table
+
+    def tune_transaction(self) -> None:
+        """Set the server up for bulk work, until the transaction ends."""
+        if on_postgresql(self.connection):
+            self.connection.exec_driver_sql(_TUNE_TRANSACTION)
+
+    def drop(self) -> None:
+        """Call this last. After a failure, the rollback drops the tables instead."""
+        for table in list(self._created):
+            self._drop(table)
+
+    def _place(self, batch: Batch) -> tuple[Table, dict[str, Iterable[Any]]]:
+        if batch.source not in self.sources:
+            self.sources.append(batch.source)
+        if batch.lines:
+            self.counts[batch.kind] = self.counts.get(batch.kind, 0) + len(batch.lines)
+        columns: dict[str, Iterable[Any]] = {
+            **batch.columns,
+            "line": batch.lines,
+            "source_number": repeat(self.sources.index(batch.source)),
+        }
+        numbered = batch.derived is None or not any(batch.derived)
+        if not numbered:
+            columns["derived"] = batch.derived or ()
+        return _stage_table(self.connection.dialect.name, batch.kind, numbered=numbered), columns
+
+    def _create(self, table: Table) -> Table:
+        if table not in self._created:
+            # An import that failed after committing a chunk leaves its tables on the connection.
+            self.connection.execute(DropTable(table, if_exists=True))
+            self.connection.execute(CreateTable(table))
+            self._created.append(table)
+        return table
+
+    def _drop(self, table: Table) -> None:
+        self.connection.execute(DropTable(table))
+        self._created.remove(table)
+
+
+@cache
+def _stage_table(dialect: str, kind: Kind, *, numbered: bool) -> Table:
+    return Table(
+        f"ledger_staged_{kind}" + ("" if numbered else "_unnumbered"),
+        MetaData(),
+        *(Column(name, RECORD_TABLES[kind].c[name].type) for name in FIELDS[kind]),
+        Column("source_number", Integer),
+        Column("line", BigInteger),
+        *(() if numbered else (Column("derived", Boolean),)),
+        schema="pg_temp" if dialect == POSTGRESQL else "temp",
+    )

@@ -1,0 +1,1 @@
+"""Reaching the database: engines, transactions, dialects, the schema's revision, and Citus."""

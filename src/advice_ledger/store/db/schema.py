@@ -1,0 +1,74 @@
+"""Which revision of the schema a database has. Asking imports no Alembic."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Column, Connection, MetaData, Table, Text, select, text
+
+from advice_ledger.errors import SchemaError
+from advice_ledger.results import Result
+from advice_ledger.store.db.dialects import on_postgresql
+from advice_ledger.store.tables import TABLE_NAMES
+from advice_ledger.text import show
+
+# Oldest first. A test holds this equal to the migrations.
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")
+version_table = Table("ledger_schema_version", MetaData(), Column("version_num", Text))
+State = Literal["missing", "older", "current", "newer"]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class SchemaStatus(Result):
+    database: str
+    state: State
+    revision: str | None
+    head: str = REVISIONS[-1]
+
+
+def status_of(database_name: str, revision: str | None) -> SchemaStatus:
+    state: State = "missing" if revision is None else "newer"
+    if revision in REVISIONS:
+        state = "current" if revision == REVISIONS[-1] else "older"
+    return SchemaStatus(database=database_name, state=state, revision=revision)
+
+
+def load_revision(connection: Connection) -> str | None:
+    if not _has_version_table(connection):
+        return None
+    revision: str | None = connection.scalar(select(version_table.c.version_num))
+    return revision
+
+
+def refuse_newer(status: SchemaStatus) -> None:
+    if status.state == "newer":
+        raise SchemaError(
+            f"the ledger at {status.database} has schema {show(status.revision)}, which is newer than this "
+            f"release knows ({status.head}); install a newer advice-ledger"
+        )
+
+
+def refuse_older(status: SchemaStatus) -> None:
+    if status.state == "older":
+        raise SchemaError(
+            f"the ledger at {status.database} has schema {status.revision} and this release needs "
+            f"{status.head}; back it up, then run: advice-ledger db upgrade"
+        )
+
+
+def _has_version_table(connection: Connection) -> bool:
+    if not on_postgresql(connection):
+        query = text("SELECT 1 FROM sqlite_master WHERE name = :name")
+        return connection.scalar(query, {"name": version_table.name}) is not None
+    # A query sees a table that was committed while we waited for a lock. The catalogue's cache may not.
+    query = text(
+        "SELECT 1 FROM pg_catalog.pg_tables WHERE tablename = :name AND "
+        "coalesce(schemaname = CAST(:schema AS text), schemaname = ANY(current_schemas(false)))"
+    )
+    parameters = {"name": version_table.name, "schema": connection.schema_for_object(version_table)}
+    return connection.scalar(query, parameters) is not None
+
+
+def include_name(name: str | None, type_: str, parent_names: Mapping[str, str | None]) -> bool:
+    """Pass this as `context.configure(include_name=...)` in the application's `env.py`."""
+    return type_ != "table" or (name != version_table.name and name not in TABLE_NAMES)

@@ -1,0 +1,1 @@
+"""Readings and their counts, heads, snapshots, and lists of grades."""

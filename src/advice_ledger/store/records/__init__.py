@@ -1,0 +1,1 @@
+"""Records as rows: adding, amending and erasing them."""

@@ -1,0 +1,150 @@
+"""A record's revisions: loading them, retracting the one that stands, and adding the next."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, Executable, Table, select
+
+from advice_ledger.errors import NotFoundError
+from advice_ledger.records import Kind, Record
+from advice_ledger.results import Result
+from advice_ledger.store.db.dialects import as_given, chunks, given_rows, same, upsert
+from advice_ledger.store.records.rows import (
+    KEY_FIELDS,
+    RecordKey,
+    Row,
+    key_of,
+    name_of,
+    retraction_of,
+    standing,
+    to_record,
+)
+from advice_ledger.store.tables.base import Key, Stamp
+from advice_ledger.store.tables.records import (
+    RECORD_TABLES,
+    observation_retractions,
+    observations,
+    retractions,
+)
+from advice_ledger.text import suggest
+
+_NEIGHBOURS = 200
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Revision(Result):
+    """One version of a record. It stands unless `retracted_at` is set."""
+
+    number: int
+    record: Record
+    recorded_at: datetime
+    recorded_by: str | None
+    retracted_at: datetime | None
+    retracted_by: str | None
+    reason: str | None
+
+
+def load_rows(connection: Connection, kind: Kind, keys: Iterable[RecordKey]) -> dict[RecordKey, list[Row]]:
+    """Return every revision of these records, oldest first, each with its retraction's columns."""
+    found: dict[RecordKey, list[Row]] = defaultdict(list)
+    for chunk in chunks(keys):
+        for row in connection.execute(_revisions_of(connection.dialect.name, kind), as_given(chunk)):
+            found[key_of(kind, row._mapping)].append(row._asdict())
+    return dict(found)
+
+
+def require_rows(connection: Connection, kind: Kind, key: RecordKey) -> list[Row]:
+    rows = load_rows(connection, kind, [key]).get(key)
+    if rows is None:
+        raise not_found(connection, kind, key)
+    return rows
+
+
+def load_revisions(connection: Connection, kind: Kind, key: RecordKey) -> list[Revision]:
+    return [
+        Revision(
+            number=row["revision"],
+            record=to_record(kind, row),
+            **{name: row[name] for name in (*Stamp._fields, "retracted_at", "retracted_by", "reason")},
+        )
+        for row in require_rows(connection, kind, key)
+    ]
+
+
+def load_standing(
+    connection: Connection, kind: Kind, as_of: datetime | None = None, **fields: str
+) -> list[Any]:
+    """Return the records with these field values that stand, or stood, in key order."""
+    table = RECORD_TABLES[kind]
+    query = select(table).filter_by(**fields).where(standing(kind, as_of=as_of)).order_by(*table.primary_key)
+    return [to_record(kind, row) for row in connection.execute(query).mappings()]
+
+
+def find_observation_keys(connection: Connection, *, limit: int, **fields: str) -> list[RecordKey]:
+    key = [observations.c[name] for name in KEY_FIELDS[Kind.OBSERVATIONS]]
+    query = select(*key).filter_by(**fields).distinct().order_by(*key).limit(limit)
+    return [tuple(row) for row in connection.execute(query)]
+
+
+def insert_retraction(connection: Connection, kind: Kind, row: Row, reason: str, stamp: Stamp) -> bool:
+    """Retract the revision in `row`. Of two writers that try at once, the later gets `False`."""
+    table: Table = observation_retractions if kind is Kind.OBSERVATIONS else retractions
+    values = {**row, **_not_before(stamp, row)._asdict(), "kind": kind.value, "reason": reason}
+    statement = upsert(connection.dialect.name, table).on_conflict_do_nothing().returning(table.c.id)
+    return connection.scalar(statement, {name: values[name] for name in table.c.keys()}) is not None  # noqa: SIM118
+
+
+def replace(connection: Connection, kind: Kind, latest: Row, row: Row, reason: str, stamp: Stamp) -> bool:
+    """Retract `latest` if it stands, and add `row` after it. Return `False` if another writer came first."""
+    stamp = _not_before(stamp, latest)
+    if latest["reason"] is None and not insert_retraction(connection, kind, latest, reason, stamp):
+        return False
+    table = RECORD_TABLES[kind]
+    values = {**row, **stamp._asdict(), "revision": latest["revision"] + 1}
+    connection.execute(table.insert(), {column.name: values[column.name] for column in table.c})
+    return True
+
+
+def _not_before(stamp: Stamp, latest: Row) -> Stamp:
+    """After a wait for a lock, or by another host's clock, two revisions could seem to have stood at once."""
+    known = latest["retracted_at"] or latest["recorded_at"]
+    return stamp._replace(recorded_at=max(stamp.recorded_at, known))
+
+
+def not_found(connection: Connection, kind: Kind, key: RecordKey) -> NotFoundError:
+    near = suggest(key[-1], _ids_around(connection, kind, key))
+    return NotFoundError(f"there is no {name_of(kind, key)}{near}")
+
+
+def _ids_around(connection: Connection, kind: Kind, key: RecordKey) -> Collection[str]:
+    """Return the ids that sort near a mistyped one, which an index finds in a ledger of any size."""
+    table, wanted = RECORD_TABLES[kind], key[-1]
+    series = dict(zip(KEY_FIELDS[kind][:-1], key, strict=False))
+    ids = select(table.c.id).filter_by(**series).limit(_NEIGHBOURS)
+    found: set[str] = set()
+    for spelling in {wanted, wanted.strip().lower(), wanted.strip().upper()}:
+        found.update(connection.scalars(ids.where(table.c.id >= spelling).order_by(table.c.id)))
+        found.update(connection.scalars(ids.where(table.c.id < spelling).order_by(table.c.id.desc())))
+    return sorted(found)
+
+
+@cache
+def _revisions_of(dialect: str, kind: Kind) -> Executable:
+    table = RECORD_TABLES[kind]
+    given = given_rows(dialect, **dict.fromkeys(KEY_FIELDS[kind], Key))
+    retracted, joined = retraction_of(kind, table)
+    retraction = retracted.c
+    return (
+        select(
+            table,
+            retraction.recorded_at.label("retracted_at"),
+            retraction.recorded_by.label("retracted_by"),
+            retraction.reason,
+        )
+        .select_from(given.join(table, same(given, table, *KEY_FIELDS[kind])).outerjoin(retracted, joined))
+        .order_by(table.c.revision)
+    )

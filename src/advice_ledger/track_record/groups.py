@@ -1,0 +1,246 @@
+"""Graded decisions as runs: the track record of each source or check, pooled where it is short, and ranked."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from advice_ledger.analysis.grading.rule import Verdict
+from advice_ledger.analysis.groups import Case, Grouping, fields_of
+from advice_ledger.analysis.ranking import RankedScore, Ranking, RankingSettings, ranking_confidence
+from advice_ledger.instants import format_instant
+from advice_ledger.records import Status
+from advice_ledger.results import Caveat, Result
+from advice_ledger.text import plural
+from advice_ledger.track_record.health import Drift, apply_probation, detect_drift, should_retire
+from advice_ledger.track_record.runs import Run, RunOutcome, pool
+from advice_ledger.track_record.scoring import HistoryScore, Posture, score_history
+from advice_ledger.track_record.settings import TrackRecordSettings
+
+TRACK_RECORD_CAVEAT = (
+    "A success is a holding verdict on adopted advice. That is association, not cause: useless advice often "
+    "holds at first, and good advice stops holding once its log is long enough."
+)
+_OUTCOMES = {Verdict.HOLDING: RunOutcome.SUCCESS.value, Verdict.NOT_HOLDING: RunOutcome.FAILURE.value}
+Groups = Mapping[str | None, Sequence[Case]]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PooledScore(Result):
+    """The score of a short history together with the runs that it borrows, which carry one of `tags`."""
+
+    tags: tuple[str, ...]
+    runs: int
+    confidence: float | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TrackRecord(Result):
+    """One source's or check's record. Without a score, `refusal` says what is missing.
+
+    `refused` and `dismissed` count the decisions left out. `stale` counts the adopted ones whose saved grade
+    is missing or behind the readings; they were graded afresh for this record, and nothing was saved.
+    """
+
+    by: Grouping
+    group: str | None
+    confidence: float | None
+    raw: float | None
+    sample: float | None
+    weight_sum: float | None
+    refusal: Caveat | None
+    runs: int
+    successes: int
+    failures: int
+    refused: int
+    dismissed: int
+    stale: int
+    drift: Drift
+    health: float | None
+    on_probation: bool
+    retire: bool
+    pooled: PooledScore | None = None
+    warnings: tuple[Caveat, ...]
+    now: datetime
+    settings: TrackRecordSettings
+
+
+def tag_of(by: Grouping, group: str | None) -> str:
+    return f"{by.noun}:{group or ''}"
+
+
+def as_runs(cases: Iterable[Case]) -> list[Run]:
+    """Return a run for each adopted decision with a verdict, dated by the decision: grades are redone."""
+    return [
+        {
+            "id": case.decision_id,
+            "timestamp": format_instant(case.question.decided_at),
+            "outcome": _OUTCOMES[case.judgment.verdict],
+            "tags": [tag_of(by, by.of(case)) for by in Grouping],
+        }
+        for case in cases
+        if case.question.status == Status.ADOPTED and case.judgment.verdict in _OUTCOMES
+    ]
+
+
+def build_track_record(
+    by: Grouping, group: str | None, cases: Sequence[Case], settings: TrackRecordSettings, now: datetime
+) -> TrackRecord:
+    adopted = [case for case in cases if case.question.status == Status.ADOPTED]
+    runs = as_runs(adopted)
+    successes = sum(run["outcome"] == RunOutcome.SUCCESS for run in runs)
+    score = score_history(runs, settings.scoring(now))
+    # Health starts from the success rate, not the confidence, or a source would be retired for being quiet.
+    health = None if score is None else apply_probation(score.raw, runs, settings.probation).health
+    return TrackRecord(
+        by=by,
+        group=group,
+        confidence=None if score is None else score.confidence,
+        raw=None if score is None else score.raw,
+        sample=None if score is None else score.sample,
+        weight_sum=None if score is None else score.weight_sum,
+        refusal=_refuse(len(runs), settings) if score is None else None,
+        runs=len(runs),
+        successes=successes,
+        failures=len(runs) - successes,
+        refused=len(adopted) - len(runs),
+        dismissed=len(cases) - len(adopted),
+        stale=sum(case.stale for case in adopted),
+        drift=detect_drift(runs, settings.drift),
+        health=health,
+        on_probation=len(runs) < settings.probation_runs,
+        retire=health is not None and should_retire(health, runs, settings.retirement),
+        warnings=(*_faded(score, runs), *_graded_otherwise(adopted)),
+        now=now,
+        settings=settings,
+    )
+
+
+def _refuse(runs: int, settings: TrackRecordSettings) -> Caveat:
+    if (missing := max(settings.min_runs, 1) - runs) > 0:
+        message = f"No score: it needs {plural(missing, 'more adopted decision')} with a verdict."
+        return Caveat(code="runs_below_minimum", message=message)
+    message = "No score: its decisions are too old to weigh anything. Try a longer half-life."
+    return Caveat(code="runs_too_old", message=message)
+
+
+def _faded(score: HistoryScore | None, runs: Sequence[Run]) -> tuple[Caveat, ...]:
+    if score is None or score.weight_sum >= min(1, len(runs) / 4):
+        return ()
+    message = (
+        f"Its decisions, the last on {runs[-1]['timestamp'][:10]}, together weigh less than one new one, so "
+        "the score says more of their age than of their verdicts. Try a longer half-life or an earlier date."
+    )
+    return (Caveat(code="runs_have_faded", message=message),)
+
+
+def _graded_otherwise(adopted: Sequence[Case]) -> tuple[Caveat, ...]:
+    if not (count := sum(case.own_settings for case in adopted)):
+        return ()
+    message = (
+        f"For {plural(count, 'decision')}, the latest grade used settings other than the ledger's, and so does "
+        "this record. Regrade to apply the ledger's."
+    )
+    return (Caveat(code="graded_under_other_settings", message=message),)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class GroupRanking(Ranking):
+    """A ranking of sources or checks, with the track records behind it."""
+
+    by: Grouping
+    track_records: tuple[TrackRecord, ...]
+
+
+def add_pooled_scores(
+    records: Iterable[TrackRecord], groups: Groups, lenders: Collection[str]
+) -> Iterator[TrackRecord]:
+    """Let each record on probation borrow the runs of `lenders`.
+
+    With no lenders, a source borrows from the checks that it advised on, and a check from its sources.
+    """
+    runs_by_tag = _index_runs(groups)
+    scores: dict[tuple[str, ...], PooledScore] = {}
+    for record in records:
+        if not record.on_probation:
+            yield record
+            continue
+        tags = _tags_to_pool(record, groups.get(record.group, ()), lenders)
+        if tags not in scores:
+            runs = pool(runs_by_tag, tags)
+            score = score_history(runs, record.settings.scoring(record.now))
+            confidence = None if score is None else score.confidence
+            scores[tags] = PooledScore(tags=tags, runs=len(runs), confidence=confidence)
+        yield replace(record, pooled=scores[tags])
+
+
+def rank_track_records(
+    by: Grouping, records: Sequence[TrackRecord], settings: RankingSettings
+) -> GroupRanking:
+    """Rank groups by their own confidence. Decisions without a group are nobody's record."""
+    scores = [RankedScore(id=each.group, score=each.confidence) for each in records if each.group is not None]
+    ranking = ranking_confidence(scores, settings)
+    return GroupRanking(**fields_of(ranking), by=by, track_records=tuple(records))
+
+
+def _index_runs(groups: Groups) -> dict[str, list[Run]]:
+    runs_by_tag = defaultdict(list)
+    for cases in groups.values():
+        for run in as_runs(cases):
+            for tag in run["tags"]:
+                runs_by_tag[tag].append(run)
+    return runs_by_tag
+
+
+def _tags_to_pool(record: TrackRecord, cases: Sequence[Case], lenders: Collection[str]) -> tuple[str, ...]:
+    if lenders:
+        return tuple(dict.fromkeys(tag_of(record.by, name) for name in (record.group, *lenders)))
+    other = Grouping.CHECK if record.by is Grouping.SOURCE else Grouping.SOURCE
+    return tuple(sorted({tag_of(other, other.of(case)) for case in cases}))
+
+
+def describe_scoring(record: TrackRecord) -> str:
+    """Say what the score means under the record's settings."""
+    settings = record.settings
+    sentences = ["The score is the share of adopted advice that held."]
+    if settings.half_life_days:
+        sentences.append(
+            f"A verdict's weight halves for every {settings.half_life_days:g} days between its decision and "
+            f"{record.now.date()}."
+        )
+    if settings.saturation_runs:
+        sentences.append(
+            f"With less weight than {settings.saturation_runs:g} new verdicts, the score is drawn towards "
+            f"{0 if settings.posture is Posture.SKIP else 1} (posture {settings.posture})."
+        )
+    return " ".join(sentences)
+
+
+def remarks_on(record: TrackRecord) -> str:
+    """Say whatever needs attention, which may be nothing."""
+    return " ".join(_remarks(record))
+
+
+def _remarks(record: TrackRecord) -> Iterator[str]:
+    settings, drift = record.settings, record.drift
+    if record.refusal is not None:
+        yield record.refusal.message
+    elif record.on_probation:
+        yield f"On probation for {plural(settings.probation_runs - record.runs, 'more verdict')}."
+    if record.pooled is not None:
+        yield _describe_pool(record.pooled, record.pooled.runs - record.runs)
+    if drift.drifted:
+        yield (
+            f"Getting worse: {drift.recent_score:.0%} of the last {settings.recent_n:,} held, against "
+            f"{drift.lifetime_score:.0%} of all."
+        )
+    if record.retire:
+        yield f"Consider retiring it: its health, {record.health:.3f}, is below {settings.retire_threshold:g}."
+    yield from (warning.message for warning in record.warnings)
+
+
+def _describe_pool(pooled: PooledScore, borrowed: int) -> str:
+    if not borrowed:
+        return "There is no verdict for it to borrow."
+    score = "still has no score" if pooled.confidence is None else f"scores {pooled.confidence:.3f}"
+    return f"Pooled with {plural(borrowed, 'borrowed verdict')}, it {score}."
