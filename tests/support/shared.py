@@ -1,4 +1,4 @@
-"""Reference vectors and public data, which live beside the checkout. Tests that need them skip without."""
+"""The reference vectors, and the public data beside the checkout. Tests that need the data skip without it."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ import pytest
 from advice_ledger.results import to_plain
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
+VECTORS = Path(__file__).resolve().parents[1] / "vectors"
 DATA = SHARED / "data"
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="no ../shared folder")
@@ -15,9 +16,7 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="no ../shared fold
 
 def vectors(name, call=None):
     """Return the cases of one vector file, for `pytest.mark.parametrize("case", ...)`."""
-    if not SHARED.is_dir():
-        return [pytest.param(None, marks=needs_shared)]
-    lines = (SHARED / "vectors" / f"{name}.jsonl").read_text(encoding="utf-8").split("\n")
+    lines = (VECTORS / f"{name}.jsonl").read_text(encoding="utf-8").split("\n")
     cases = [json.loads(line) for line in lines if line]
     return [pytest.param(case, id=case["name"]) for case in cases if call in (None, case["call"])]
 
