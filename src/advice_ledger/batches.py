@@ -16,7 +16,7 @@ MAX_BATCH_RECORDS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Batch:
+class ColumnBatch:
     """Rows of one kind from one source, already as valid as the records that they stand for.
 
     `columns` has a sequence for each of `FIELDS[kind]`, as long as `lines`. A field that is `None` in every

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.results import Result
@@ -29,9 +29,15 @@ class Basis(StrEnum):
     MODEL_PROPOSED = "model-proposed"
 
 
+BasisLike = Basis | Literal["observed", "model-proposed"]
+
+
 class Status(StrEnum):
     ADOPTED = "adopted"
     DISMISSED = "dismissed"
+
+
+StatusLike = Status | Literal["adopted", "dismissed"]
 
 
 class State(StrEnum):
@@ -39,8 +45,14 @@ class State(StrEnum):
     BAD = "bad"
 
 
+StateLike = State | Literal["good", "bad"]
+
+
 class Resolution(StrEnum):
     COULD_NOT_CONFIRM = "could_not_confirm"
+
+
+ResolutionLike = Resolution | Literal["could_not_confirm"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, init=False)
@@ -66,7 +78,7 @@ class Recommendation(Result):
         proposed_at: InstantLike | None = None,
         source: str | None = None,
         confidence: float | None = None,
-        basis: Basis | str | None = None,
+        basis: BasisLike | None = None,
         text: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
@@ -99,7 +111,7 @@ class Decision(Result):
         self,
         *,
         recommendation_id: str,
-        status: Status | str,
+        status: StatusLike,
         decided_at: InstantLike,
         id: str | None = None,
         decided_by: str | None = None,
@@ -135,7 +147,7 @@ class Observation(Result):
         subject_id: str,
         check_key: str,
         observed_at: InstantLike,
-        state: State | str,
+        state: StateLike,
         exposed: bool | None = None,
         value: float | None = None,
         id: str | None = None,
@@ -186,7 +198,7 @@ class JudgmentPair(Result):
         source: str | None = None,
         judged_at: InstantLike | None = None,
         auto_accepted: bool | None = None,
-        resolution: Resolution | str | None = None,
+        resolution: ResolutionLike | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
         set_fields(
@@ -219,6 +231,21 @@ class Kind(StrEnum):
     @property
     def noun(self) -> str:
         return self.value.removesuffix("s")
+
+
+KindLike = (
+    Kind
+    | Literal[
+        "recommendations",
+        "decisions",
+        "observations",
+        "pairs",
+        "recommendation",
+        "decision",
+        "observation",
+        "pair",
+    ]
+)
 
 
 RECORD_TYPES: Mapping[Kind, type[Record]] = {

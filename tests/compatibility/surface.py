@@ -3,9 +3,11 @@
 import asyncio
 import dataclasses
 import enum
+import functools
 import inspect
 import typing
 from pathlib import Path
+from types import FunctionType, MethodType
 
 import click
 from sqlalchemy import inspect as inspect_database
@@ -17,6 +19,7 @@ from advice_ledger.mcp.server import LedgerServer
 from advice_ledger.web.app import create_app
 
 PINNED = Path(__file__).with_name("surface.txt")
+MODULES = (advice_ledger, gate, track_record)
 
 
 def surface():
@@ -24,56 +27,59 @@ def surface():
         return sorted({*python_names(), *commands(main), *routes(ledger), *tools(ledger), *views(ledger)})
 
 
+def exported():
+    return {
+        f"{module.__name__}.{name}": getattr(module, name) for module in MODULES for name in module.__all__
+    }
+
+
 def python_names():
-    seen = set()
-    for module in (advice_ledger, gate, track_record):
-        for name in module.__all__:
-            yield from describe(f"{module.__name__}.{name}", getattr(module, name), seen)
+    for name, thing in exported().items():
+        yield from describe(name, thing)
 
 
-def describe(name, thing, seen):
-    """Yield a name's lines, then those of the types that it hands back. Private types go by their own names."""
+def describe(name, thing):
     yield f"python {name}"
     if inspect.isclass(thing):
-        seen.add(thing)
-        yield from describe_class(name, thing, seen)
+        yield from describe_class(name, thing)
     elif inspect.isroutine(thing):
         yield from parameters(name, thing)
-        yield from describe_types(thing.__annotations__.get("return"), seen)
 
 
-def describe_class(name, kind, seen):
+def describe_class(name, kind):
     if issubclass(kind, enum.Enum):
         yield from (f"python {name}.{word.name} = {word.value!r}" for word in kind)
-        return
-    if issubclass(kind, Exception):
+    elif issubclass(kind, Exception):
         yield f"python {name}.code = {kind.code!r}"
-        return
-    if name.startswith("advice_ledger") and kind is not Ledger:
-        yield from parameters(name, kind)
-    for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
-        if not field.name.startswith("_"):
-            yield f"python {name}.{field.name}"
-            yield from describe_types(field.type, seen)
-    for attribute, member in inspect.getmembers(kind):
-        if not attribute.startswith("_") and (inspect.isfunction(member) or inspect.ismethod(member)):
-            yield from describe(f"{name}.{attribute}", member, seen)
-        elif not attribute.startswith("_") and isinstance(member, property):
-            yield f"python {name}.{attribute}"
-            yield from describe_types(getattr(member.fget, "__annotations__", {}).get("return"), seen)
+    else:
+        if is_made_by_users(name):
+            yield from parameters(name, kind)
+        yield from (f"python {name}.{field}" for field in fields_of(kind))
+        for attribute, member in members_of(kind):
+            yield from describe(f"{name}.{attribute}", member)
 
 
-def describe_types(annotation, seen):
-    for argument in typing.get_args(annotation):
-        yield from describe_types(argument, seen)
-    is_ours = inspect.isclass(annotation) and annotation.__module__.startswith("advice_ledger")
-    is_exported = any(
-        getattr(module, name) is annotation
-        for module in (advice_ledger, gate, track_record)
-        for name in module.__all__
-    )
-    if is_ours and not is_exported and annotation not in seen:
-        yield from describe(f"<{annotation.__name__}>", annotation, seen)
+def is_made_by_users(name):
+    """A result's constructor is no promise: it needs more arguments whenever the result gains a field."""
+    return any(line.startswith(f"python {name}(") for line in pinned()) or name.endswith("Settings")
+
+
+@functools.cache
+def pinned():
+    return PINNED.read_text().splitlines()
+
+
+def fields_of(kind):
+    if typing.is_typeddict(kind):
+        return kind.__annotations__
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return {each.name: each.type for each in fields if not each.name.startswith("_")}
+
+
+def members_of(kind):
+    for name, member in inspect.getmembers(kind):
+        if not name.startswith("_") and isinstance(member, FunctionType | MethodType | property):
+            yield name, member
 
 
 def parameters(name, function):
@@ -84,6 +90,9 @@ def parameters(name, function):
         plain = isinstance(each.default, str | float | int | None)
         default = "" if each.default is each.empty else f"={each.default!r}" if plain else "=..."
         yield f"python {name}({place}: {stars}{each.name}{default})"
+        if typing.get_origin(each.annotation) is typing.Unpack:
+            (keywords,) = typing.get_args(each.annotation)
+            yield from (f"python {name}(keyword: {keyword})" for keyword in fields_of(keywords))
 
 
 def commands(command, path="advice-ledger"):

@@ -1,8 +1,80 @@
-from tests.compatibility.surface import PINNED, surface
+import dataclasses
+import enum
+import inspect
+import subprocess
+import sys
+import typing
+
+from tests.compatibility.surface import exported, fields_of, members_of, pinned, surface
 
 
 def test_the_public_surface_is_exactly_what_was_promised():
-    pinned, current = set(PINNED.read_text().splitlines()), set(surface())
+    promised, current = set(pinned()), set(surface())
 
-    assert sorted(pinned - current) == [], "users' programs rely on these"
-    assert sorted(current - pinned) == [], "if these are for ever, run: python -m tests.compatibility.surface"
+    assert sorted(promised - current) == [], "users' programs rely on these"
+    assert sorted(current - promised) == [], (
+        "if these are for ever, run: python -m tests.compatibility.surface"
+    )
+
+
+def annotations_of(thing):
+    if isinstance(thing, property):
+        thing = thing.fget
+    if not inspect.isclass(thing):
+        yield from getattr(thing, "__annotations__", {}).values()
+        return
+    yield from fields_of(thing).values()
+    if dataclasses.is_dataclass(thing) or issubclass(thing, Exception):
+        yield from annotations_of(thing.__init__)
+    for _, member in members_of(thing):
+        yield from annotations_of(member)
+
+
+def parts_of(annotation):
+    yield annotation
+    for argument in annotation if isinstance(annotation, list) else typing.get_args(annotation):
+        yield from parts_of(argument)
+
+
+def everything_met():
+    return [
+        part for thing in exported().values() for each in annotations_of(thing) for part in parts_of(each)
+    ]
+
+
+def test_every_type_that_a_user_meets_can_be_imported():
+    ours = {each for each in everything_met() if inspect.isclass(each) and "advice_ledger" in each.__module__}
+    public = {each for each in exported().values() if inspect.isclass(each)}
+
+    assert len(ours) > 100
+    assert sorted(f"{each.__module__}.{each.__name__}" for each in ours - public) == []
+
+
+def test_each_word_of_an_enum_type_checks_as_text():
+    unions = [typing.get_args(each) for each in everything_met() if typing.get_origin(each) is typing.Union]
+    pairs = [
+        (words, typing.get_args(spelt))
+        for words, spelt, *_ in unions
+        if isinstance(words, enum.EnumType) and typing.get_origin(spelt) is typing.Literal
+    ]
+
+    assert len(pairs) > 15
+    assert [word for words, spelt in pairs for word in words if word.value not in spelt] == []
+
+
+def test_a_dict_of_settings_has_the_keys_of_its_class():
+    public = exported()
+    dicts = [name for name in public if name.endswith("SettingsDict")]
+
+    assert len(dicts) > 10
+    for name in dicts:
+        assert fields_of(public[name]).keys() == fields_of(public[name.removesuffix("Dict")]).keys(), name
+
+
+def test_the_pure_functions_and_help_load_no_database_library():
+    program = (
+        "import sys, advice_ledger.cli; from advice_ledger import grade_decision, measure_calibration;"
+        "sys.exit('sqlalchemy' in sys.modules)"
+    )
+
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -5,7 +5,7 @@ import gzip
 import io
 import json
 
-from advice_ledger.batches import Batch
+from advice_ledger.batches import ColumnBatch
 from advice_ledger.files.importing.inputs import find_files, open_inputs
 from advice_ledger.files.importing.mapping import load_mapping
 
@@ -67,7 +67,7 @@ class Read:
     def __init__(self, reading):
         self.by_kind, self.problems = {}, []
         for part in reading.parts():
-            if not isinstance(part, Batch):
+            if not isinstance(part, ColumnBatch):
                 self.problems += part
                 continue
             for values in zip(*part.columns.values(), strict=True):

@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+from typing import Literal
 
 from advice_ledger.analysis.numbers import FLOAT_NOISE
 from advice_ledger.errors import InvalidValueError
@@ -28,6 +29,9 @@ class Finding(StrEnum):
     IMPROVED = "improved"
     WORSENED = "worsened"
     INCONCLUSIVE = "inconclusive"
+
+
+FindingLike = Finding | Literal["improved", "worsened", "inconclusive"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

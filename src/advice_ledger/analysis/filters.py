@@ -6,20 +6,20 @@ from datetime import datetime
 from functools import partial
 from typing import TypedDict
 
-from advice_ledger.analysis.evidence import Finding
-from advice_ledger.analysis.grading.rule import Verdict
+from advice_ledger.analysis.evidence import Finding, FindingLike
+from advice_ledger.analysis.grading.rule import Verdict, VerdictLike
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.instants import InstantLike, format_instant, parse_instant
-from advice_ledger.records import Status
+from advice_ledger.records import Status, StatusLike
 from advice_ledger.values import check_boolean, check_name, check_word, set_fields
 
 
 class GradeFilters(TypedDict, total=False):
     """The keyword arguments that narrow `Ledger.grades` and `Ledger.grade_counts`."""
 
-    verdict: Verdict | str | None
-    finding: Finding | str | None
-    status: Status | str | None
+    verdict: VerdictLike | None
+    finding: FindingLike | None
+    status: StatusLike | None
     subject_id: str | None
     check_key: str | None
     source: str | None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from advice_ledger.analysis.grading.rule import Counts, Judgment, Question
 from advice_ledger.text import is_blank
@@ -37,6 +37,9 @@ class Grouping(StrEnum):
     def of(self, case: Case) -> str | None:
         name = case.source if self is Grouping.SOURCE else case.question.check_key
         return None if name is None or is_blank(name) else name
+
+
+GroupingLike = Grouping | Literal["check_key", "source", "check"]
 
 
 def check_grouping(value: object) -> Grouping:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from advice_ledger.analysis.numbers import (
     FLOAT_NOISE,
@@ -27,11 +27,14 @@ class RankingStrategy(StrEnum):
     RATIO = "ratio"
 
 
+RankingStrategyLike = RankingStrategy | Literal["margin", "ratio"]
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class RankingSettings:
     """`strategy` is a name, or a function that judges all the usable scores, highest first."""
 
-    strategy: RankingStrategy | str | Callable[[list[float]], bool] = RankingStrategy.MARGIN
+    strategy: RankingStrategyLike | Callable[[list[float]], bool] = RankingStrategy.MARGIN
     threshold: float = 0.05
     shortlist_band: float = 0.1
 
@@ -44,6 +47,12 @@ class RankingSettings:
             threshold=check_comparable(self.threshold, "threshold", minimum=0),
             shortlist_band=check_comparable(self.shortlist_band, "shortlist_band", minimum=0),
         )
+
+
+class RankingSettingsDict(TypedDict, total=False):
+    strategy: RankingStrategyLike | Callable[[list[float]], bool] | None
+    threshold: float | None
+    shortlist_band: float | None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -66,7 +75,7 @@ class Ranking(Result):
 
 def ranking_confidence(
     scores: Iterable[Mapping[str, Any] | RankedScore],
-    settings: RankingSettings | Mapping[str, Any] | None = None,
+    settings: RankingSettings | RankingSettingsDict | None = None,
 ) -> Ranking:
     """Order `{id, score}` entries, and say whether the first is a clear winner or only heads a shortlist.
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from advice_ledger.analysis.calibration.measure import Bin, CalibrationGroup
-from advice_ledger.analysis.calibration.pairs import PairCalibration, describe_coverage
+from advice_ledger.analysis.calibration.pairs import LabelLike, PairCalibration, describe_coverage
 from advice_ledger.analysis.calibration.prose import describe_fit, describe_rows, describe_threshold
 from advice_ledger.cli.options import (
     json_option,
@@ -48,7 +48,7 @@ from advice_ledger.files.plot import save_reliability_plot
 )
 @click.option("--full", is_flag=True, help="Show every row of long tables.")
 @json_option
-def calibration(label: str, plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None:
+def calibration(label: LabelLike, plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None:
     """Compare the engine's confidence with how often it was correct.
 
     The suggested threshold is advice: it changes no setting and accepts nothing.

@@ -29,12 +29,12 @@ def open_ledger(settings_flags: Mapping[str, Any] | None = None) -> "Ledger":
     return ledger if options.actor is None else ledger.acting_as(options.actor)
 
 
-def given(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the flags that the user typed."""
+def given(flags: Mapping[str, Any]) -> Any:
+    """Return the flags that the user typed, as a dict that the ledger has yet to check."""
     return {name: value for name, value in flags.items() if value is not None}
 
 
-def _grade_policy(config: str | None, flags: Mapping[str, Any]) -> "GradePolicy":
+def _grade_policy(config: str | None, flags: Any) -> "GradePolicy":
     from advice_ledger.analysis.grading.settings import GradePolicy
     from advice_ledger.files.config import DEFAULT_CONFIG, read_grade_policy
 
@@ -133,7 +133,7 @@ pair_filter_options = combined(
 )
 
 
-def settings_and_filters(flags: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def settings_and_filters(flags: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     settings = given(flags)
     filters = {name: settings.pop(name) for name in _FILTERS if name in settings}
     return settings, filters

@@ -8,6 +8,7 @@ import click
 from advice_ledger.cli.options import combined, json_option, open_ledger
 from advice_ledger.cli.output import print_json, print_json_list, print_table, say
 from advice_ledger.files.assignments import apply_assignments
+from advice_ledger.records import KindLike
 from advice_ledger.text import listed, show
 
 _one_record = combined(
@@ -24,7 +25,7 @@ _reason = click.option("--reason", required=True, metavar="TEXT", help="Why; it 
 @click.command("show")
 @_one_record
 @json_option
-def show_record(kind: str, id: str, as_json: bool, **series: str | None) -> None:
+def show_record(kind: KindLike, id: str, as_json: bool, **series: str | None) -> None:
     """Show a record, with every correction and retraction.
 
     \b
@@ -49,7 +50,7 @@ def show_record(kind: str, id: str, as_json: bool, **series: str | None) -> None
 @_one_record
 @_reason
 @json_option
-def retract(kind: str, id: str, reason: str, as_json: bool, **series: str | None) -> None:
+def retract(kind: KindLike, id: str, reason: str, as_json: bool, **series: str | None) -> None:
     """Stop a wrong record from counting.
 
     It stays on record, and importing it again does not bring it back. `correct` does.
@@ -71,7 +72,7 @@ def retract(kind: str, id: str, reason: str, as_json: bool, **series: str | None
 @_reason
 @json_option
 def correct(
-    kind: str, id: str, changes: tuple[str, ...], reason: str, as_json: bool, **series: str | None
+    kind: KindLike, id: str, changes: tuple[str, ...], reason: str, as_json: bool, **series: str | None
 ) -> None:
     """Replace a wrong record under the same id.
 

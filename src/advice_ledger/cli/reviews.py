@@ -5,6 +5,7 @@ import click
 from advice_ledger.cli.options import combined, json_option, open_ledger
 from advice_ledger.cli.output import print_json, print_json_list, print_table, say
 from advice_ledger.ledger.reviews import ReviewEvent, ReviewItem
+from advice_ledger.store.reviews import ActionLike, ItemKindLike
 from advice_ledger.text import listed, show
 
 _KINDS = click.Choice(["recommendation", "pair"])
@@ -32,7 +33,7 @@ def review() -> None:
 @click.option("--after", metavar="CURSOR", help="Go on from an earlier page.")
 @_limit
 @json_option
-def queue(kind: str | None, after: str | None, limit: int, as_json: bool) -> None:
+def queue(kind: ItemKindLike | None, after: str | None, limit: int, as_json: bool) -> None:
     """List what waits for a person.
 
     \b
@@ -53,7 +54,7 @@ def queue(kind: str | None, after: str | None, limit: int, as_json: bool) -> Non
 @review.command("show")
 @_one_item
 @json_option
-def show_item(kind: str, id: str, as_json: bool) -> None:
+def show_item(kind: ItemKindLike, id: str, as_json: bool) -> None:
     """Show one item and its reviews.
 
     \b
@@ -77,7 +78,9 @@ def show_item(kind: str, id: str, as_json: bool) -> None:
 @_note
 @click.option("--revision", type=int, metavar="N", help="Refuse if the item has changed since this revision.")
 @json_option
-def submit(kind: str, id: str, action: str, revision: int | None, as_json: bool, **said: str | None) -> None:
+def submit(
+    kind: ItemKindLike, id: str, action: ActionLike, revision: int | None, as_json: bool, **said: str | None
+) -> None:
     """Review an item. VALUE is your judgment for override, or what happened for outcome.
 
     \b
@@ -95,7 +98,7 @@ def submit(kind: str, id: str, action: str, revision: int | None, as_json: bool,
 @click.option("--review", "event_id", metavar="ID", help="Undo this review instead of the latest.")
 @_note
 @json_option
-def undo(kind: str, id: str, event_id: str | None, note: str | None, as_json: bool) -> None:
+def undo(kind: ItemKindLike, id: str, event_id: str | None, note: str | None, as_json: bool) -> None:
     """Take back an item's latest review. Both stay on record.
 
     \b

@@ -10,6 +10,7 @@ from advice_ledger.cli.options import GlobalOptions, grade_settings_options, jso
 from advice_ledger.cli.output import print_json, print_table, say, warn
 from advice_ledger.extras import needs_extra
 from advice_ledger.ledger import Ledger
+from advice_ledger.store.tokens import ScopeLike
 from advice_ledger.text import plural, show
 
 
@@ -109,7 +110,7 @@ def token() -> None:
 @click.argument("name")
 @click.option("--scope", type=click.Choice(["read", "write"]), default="read", show_default=True)
 @json_option
-def create(name: str, scope: str, as_json: bool) -> None:
+def create(name: str, scope: ScopeLike, as_json: bool) -> None:
     """Make a token, and print it this once. Its writes are recorded under NAME.
 
     \b

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from advice_ledger.analysis.groups import Grouping, label_of
+from advice_ledger.analysis.groups import Grouping, GroupingLike, label_of
 from advice_ledger.analysis.ranking import RANKING_CAVEAT, Ranking, ranking_confidence
 from advice_ledger.cli.options import (
     by_option,
@@ -39,7 +39,7 @@ from advice_ledger.track_record.groups import (
 @json_option
 def track_record(
     names: tuple[str, ...],
-    by: str | None,
+    by: GroupingLike | None,
     pool: bool,
     pool_with: tuple[str, ...],
     now: str | None,
@@ -60,7 +60,7 @@ def track_record(
 
     ledger = open_ledger()
     records = ledger.track_record(
-        settings, by=by or "source", groups=names or None, pool=pool_with or pool, now=now
+        given(settings), by=by or "source", groups=names or None, pool=pool_with or pool, now=now
     )
     (print_json if as_json else show_track_records)(records)
 
@@ -97,12 +97,12 @@ def rank(file: str | None, as_json: bool, **flags: Any) -> None:
       advice-ledger rank --by check
       advice-ledger rank scores.csv --strategy ratio
     """
-    settings = {name: flags.pop(name) for name in _RANKING_FLAGS}
+    settings = given({name: flags.pop(name) for name in _RANKING_FLAGS})
     file_flags = given({name: flags.pop(name) for name in _FILE_FLAGS})
     if file is None:
         _refuse(file_flags, "needs a FILE")
-        by, now = flags.pop("by") or "source", flags.pop("now")
-        ranking: Any = open_ledger().rank(settings, by=by, now=now, track_record_settings=flags)
+        by, now = flags.pop("by") or Grouping.SOURCE, flags.pop("now")
+        ranking: Any = open_ledger().rank(settings, by=by, now=now, track_record_settings=given(flags))
     else:
         _refuse(given(flags), "is for the ledger's track records, not for a FILE")
         ranking = ranking_confidence(read_scores(file, warn, **file_flags), settings)

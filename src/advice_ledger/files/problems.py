@@ -11,7 +11,7 @@ MAX_PROBLEMS = 20
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Problem(Result):
+class RowProblem(Result):
     """One reason to refuse a row. `unit` is what `line` counts: a file's lines, or its rows or records."""
 
     source: str
@@ -29,12 +29,12 @@ class Problem(Result):
 class BadRowsError(InvalidValueError):
     """Rows of a file were refused. `problems` has the first of the reasons."""
 
-    def __init__(self, problems: Sequence[Problem]) -> None:
+    def __init__(self, problems: Sequence[RowProblem]) -> None:
         self.problems = tuple(problems[:MAX_PROBLEMS])
         super().__init__(describe_problems(problems))
 
 
-def describe_problems(problems: Sequence[Problem]) -> str:
+def describe_problems(problems: Sequence[RowProblem]) -> str:
     if len(problems) == 1:
         return str(problems[0])
     more = len(problems) > MAX_PROBLEMS

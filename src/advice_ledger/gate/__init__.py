@@ -1,29 +1,40 @@
 """The gate: a model proposes an action, and six checks decide whether it is taken or held for a person."""
 
 from advice_ledger.gate.certificate import Watch, watch_certificate
-from advice_ledger.gate.chart import Chart, ChartState
-from advice_ledger.gate.checks import Check
+from advice_ledger.gate.chart import Arrow, Chart, ChartState
+from advice_ledger.gate.checks import Check, Trust
 from advice_ledger.gate.evidence import CalibrationScores, Evidence, PastCase
 from advice_ledger.gate.gate import Gate
-from advice_ledger.gate.graph import CaseGraph
-from advice_ledger.gate.learning import LearnedSettings, learn_settings
-from advice_ledger.gate.ruling import Ruling
-from advice_ledger.gate.settings import GateSettings
-from advice_ledger.gate.trial import Trial, try_gate
+from advice_ledger.gate.graph import CaseGraph, GraphMeasures
+from advice_ledger.gate.learning import CandidateTest, LearnedSettings, Provenance, learn_settings
+from advice_ledger.gate.ruling import Cause, EntityState, Outcome, Ruling, Step
+from advice_ledger.gate.settings import GateSettings, GateSettingsDict
+from advice_ledger.gate.trial import Proposal, Trial, try_gate
 
 __all__ = [
+    "Arrow",
     "CalibrationScores",
+    "CandidateTest",
     "CaseGraph",
+    "Cause",
     "Chart",
     "ChartState",
     "Check",
+    "EntityState",
     "Evidence",
     "Gate",
     "GateSettings",
+    "GateSettingsDict",
+    "GraphMeasures",
     "LearnedSettings",
+    "Outcome",
     "PastCase",
+    "Proposal",
+    "Provenance",
     "Ruling",
+    "Step",
     "Trial",
+    "Trust",
     "Watch",
     "learn_settings",
     "try_gate",

@@ -17,11 +17,11 @@ from advice_ledger.gate.checks import (
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.policy import compile_policy
 from advice_ledger.gate.ruling import EntityState, Outcome, Ruling, Step
-from advice_ledger.gate.settings import GateSettings
+from advice_ledger.gate.settings import GateSettings, GateSettingsDict
 from advice_ledger.text import show
 from advice_ledger.values import check_id, convert, convert_settings
 
-SettingsLike = GateSettings | Mapping[str, Any] | None
+GateSettingsLike = GateSettings | GateSettingsDict | None
 
 _ACT, _HOLD = Outcome.ACT, Outcome.HOLD
 
@@ -29,7 +29,7 @@ _ACT, _HOLD = Outcome.ACT, Outcome.HOLD
 class Gate:
     """Lets a proposed action through only when six checks pass. It never picks another action."""
 
-    def __init__(self, chart: Chart | Mapping[str, Any], settings: SettingsLike = None) -> None:
+    def __init__(self, chart: Chart | Mapping[str, Any], settings: GateSettingsLike = None) -> None:
         self._chart = convert(Chart, chart, "chart")
         self._settings = convert_settings(GateSettings, settings)
         self._chart_checks = check_chart(self._chart)
@@ -40,7 +40,7 @@ class Gate:
         self._steps: dict[tuple[str, str], Step] = {}
 
     @classmethod
-    def from_policy(cls, text: str, settings: SettingsLike = None) -> Self:
+    def from_policy(cls, text: str, settings: GateSettingsLike = None) -> Self:
         """Build a gate from text such as `test(suspicious) ; act(block) | test(clean) ; act(approve)`."""
         return cls(compile_policy(text), settings)
 
@@ -65,7 +65,7 @@ class Gate:
         """What is wrong with the chart itself. While anything is, every action is held."""
         return tuple(check.summary for check in self._chart_checks if not check.passed)
 
-    def with_settings(self, settings: SettingsLike) -> Self:
+    def with_settings(self, settings: GateSettingsLike) -> Self:
         """Return a gate on the same chart, without solving the chart again."""
         gate = copy(self)
         gate._settings, gate._steps = convert_settings(GateSettings, settings), {}
@@ -124,5 +124,5 @@ class Gate:
         return step
 
 
-def build_gate(policy: str | Chart | Mapping[str, Any], settings: SettingsLike = None) -> Gate:
+def build_gate(policy: str | Chart | Mapping[str, Any], settings: GateSettingsLike = None) -> Gate:
     return Gate.from_policy(policy, settings) if isinstance(policy, str) else Gate(policy, settings)

@@ -11,7 +11,7 @@ from advice_ledger import __version__
 from advice_ledger.gate.certificate import SIGNIFICANCE, acts_needed, check_max_risk, risk_p_value
 from advice_ledger.gate.checks import cases_agree, clears_edge, familiarity, is_familiar, is_supported
 from advice_ledger.gate.evidence import PastCase, check_history, hash_history
-from advice_ledger.gate.settings import GateSettings
+from advice_ledger.gate.settings import GateSettings, GateSettingsDict
 from advice_ledger.results import Result
 from advice_ledger.text import plural
 from advice_ledger.values import check_integer, convert_settings
@@ -101,7 +101,7 @@ def learn_settings(
     max_risk: float,
     seed: int = 0,
     *,
-    base: GateSettings | Mapping[str, Any] | None = None,
+    base: GateSettings | GateSettingsDict | None = None,
 ) -> LearnedSettings:
     """Find the settings that act most, with 95 % confidence that at most `max_risk` of acts are wrong.
 

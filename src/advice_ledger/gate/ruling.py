@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from advice_ledger.gate.checks import Check, check_evidence
 from advice_ledger.gate.evidence import Evidence
@@ -15,6 +15,9 @@ from advice_ledger.text import printable, show
 class Outcome(StrEnum):
     ACT = "act"
     HOLD = "hold"
+
+
+OutcomeLike = Outcome | Literal["act", "hold"]
 
 
 class Cause(StrEnum):

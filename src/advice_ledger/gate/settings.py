@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from advice_ledger.errors import InvalidTypeError
 from advice_ledger.gate.evidence import check_scores
@@ -39,6 +40,17 @@ class GateSettings(Result):
             hold_reason=None if self.hold_reason is None else check_id(self.hold_reason, "hold_reason"),
             calibration_scores=_scores_by_action(self.calibration_scores),
         )
+
+
+class GateSettingsDict(TypedDict, total=False):
+    min_strength: float | None
+    knife_edge_scale: float | None
+    alpha: float | None
+    min_support: float | None
+    require_calibration: bool | None
+    audit_rate: float | None
+    hold_reason: str | None
+    calibration_scores: Mapping[str, Sequence[float]] | None
 
 
 def _scores_by_action(given: object) -> dict[str, tuple[float, ...]]:

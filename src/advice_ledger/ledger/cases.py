@@ -16,10 +16,7 @@ from advice_ledger.ledger.grades import assess_decisions
 from advice_ledger.store.grades.heads import LatestGrade, load_latest_grades
 from advice_ledger.store.grades.settings import settings_id
 from advice_ledger.text import show, suggest
-from advice_ledger.values import (
-    check_id,
-    check_items,
-)
+from advice_ledger.values import check_id, check_items
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection

@@ -6,7 +6,7 @@ from advice_ledger.analysis.effect import DEFAULT_MIN_PER_ARM, check_min_per_arm
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA, check_alpha
 from advice_ledger.analysis.grading.settings import PolicyLike
 from advice_ledger.analysis.group_effect import GroupEffect, estimate_group_effect
-from advice_ledger.analysis.groups import check_grouping, gather
+from advice_ledger.analysis.groups import GroupingLike, check_grouping, gather
 from advice_ledger.ledger.cases import check_names, load_cases, require_groups
 from advice_ledger.ledger.context import HasContext
 
@@ -16,7 +16,7 @@ class EffectMethods(HasContext):
         self,
         settings: PolicyLike = None,
         *,
-        by: str = "check_key",
+        by: GroupingLike = "check_key",
         groups: Iterable[str] | None = None,
         min_per_arm: int = DEFAULT_MIN_PER_ARM,
         alpha: float = DEFAULT_ALPHA,

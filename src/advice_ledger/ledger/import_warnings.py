@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import TYPE_CHECKING
 
-from advice_ledger.batches import Batch
+from advice_ledger.batches import ColumnBatch
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.matches import (
     Match,
@@ -32,7 +32,7 @@ class Touched:
         self._recommendation_ids: set[str] = set()
         self._keys: set[SeriesKey] = set()
 
-    def note(self, batch: Batch) -> None:
+    def note(self, batch: ColumnBatch) -> None:
         if batch.kind is Kind.DECISIONS and len(self._recommendation_ids) < _MAX_KEYS:
             self._recommendation_ids.update(batch.columns["recommendation_id"])
         elif batch.kind is Kind.OBSERVATIONS and len(self._keys) < _MAX_KEYS:

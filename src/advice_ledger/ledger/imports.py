@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from advice_ledger.batches import Batch
+from advice_ledger.batches import ColumnBatch
 from advice_ledger.errors import InvalidTypeError, InvalidValueError, LedgerError
 from advice_ledger.files.exports import MANIFEST_NAME
 from advice_ledger.files.formats.frames import read_frame
@@ -16,11 +16,11 @@ from advice_ledger.files.importing.inputs import Inputs, find_files, open_inputs
 from advice_ledger.files.importing.mapping import MappingLike, load_mapping
 from advice_ledger.files.importing.rejects import Rejects, check_rejects_path
 from advice_ledger.files.paths import PathLike, check_path
-from advice_ledger.files.problems import MAX_PROBLEMS, BadRowsError, Problem, describe_problems, file_error
+from advice_ledger.files.problems import MAX_PROBLEMS, BadRowsError, RowProblem, describe_problems, file_error
 from advice_ledger.ledger.context import Context, HasContext, Progress
 from advice_ledger.ledger.exports import ExportMethods
 from advice_ledger.ledger.import_warnings import Touched
-from advice_ledger.records import Kind
+from advice_ledger.records import Kind, KindLike
 from advice_ledger.results import Result
 from advice_ledger.store.bulk.merge import Refused, merge
 from advice_ledger.store.bulk.stage import Stage
@@ -57,7 +57,7 @@ class ImportMethods(HasContext):
     def import_files(
         self,
         *paths: PathLike | Iterable[PathLike],
-        kind: Kind | str | None = None,
+        kind: KindLike | None = None,
         mapping: MappingLike | None = None,
         dry_run: bool = False,
         rejects: PathLike | None = None,
@@ -89,7 +89,7 @@ class ImportMethods(HasContext):
         self,
         frame: Any,
         *,
-        kind: Kind | str | None = None,
+        kind: KindLike | None = None,
         mapping: MappingLike | None = None,
         dry_run: bool = False,
         rejects: PathLike | None = None,
@@ -115,7 +115,7 @@ class ImportRun:
         self._progress = options.progress or (lambda _records: None)
         self._rejects = Rejects()
         self._touched = Touched()
-        self._problems: list[Problem] = []
+        self._problems: list[RowProblem] = []
         self._first_refusal: LedgerError | None = None
         self._refused = 0
         self._has_committed = False
@@ -133,10 +133,10 @@ class ImportRun:
                 raise _DryRunOverError
         return result
 
-    def _batches(self) -> Iterator[Batch]:
+    def _batches(self) -> Iterator[ColumnBatch]:
         records = 0
         for part in self._reading.parts():
-            if isinstance(part, Batch):
+            if isinstance(part, ColumnBatch):
                 self._progress(records := records + len(part.lines))
                 if not self._problems:
                     self._touched.note(part)
@@ -146,7 +146,7 @@ class ImportRun:
                     self._set_aside(problem)
         self._stop_at_problems()
 
-    def _store(self, connection: "Connection", batches: Iterator[Batch]) -> Imported:
+    def _store(self, connection: "Connection", batches: Iterator[ColumnBatch]) -> Imported:
         options, stage = self._options, Stage(connection)
         stage.put(batches)
         staged = sum(stage.counts.values())
@@ -173,10 +173,10 @@ class ImportRun:
         self._first_refusal = self._first_refusal or refused.error
         unit = self._reading.tables[refused.source].unit
         self._set_aside(
-            Problem(source=refused.source, line=refused.line, unit=unit, message=str(refused.error))
+            RowProblem(source=refused.source, line=refused.line, unit=unit, message=str(refused.error))
         )
 
-    def _set_aside(self, problem: Problem) -> None:
+    def _set_aside(self, problem: RowProblem) -> None:
         if self._options.rejects is not None:
             self._rejects.add(problem)
             return

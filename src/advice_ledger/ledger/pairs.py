@@ -2,13 +2,23 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from advice_ledger.analysis.calibration.bins import equal_count_bins, equal_width_bins
-from advice_ledger.analysis.calibration.pairs import Label, PairCalibration, report_pair_calibration
-from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings
+from advice_ledger.analysis.calibration.pairs import (
+    Label,
+    LabelLike,
+    PairCalibration,
+    report_pair_calibration,
+)
+from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings, CalibrationSettingsDict
 from advice_ledger.analysis.divergence.compute import compute_divergence, report_divergence
-from advice_ledger.analysis.divergence.report import GROUP_FIELDS, Divergence, DivergenceSettings
+from advice_ledger.analysis.divergence.report import (
+    GROUP_FIELDS,
+    Divergence,
+    DivergenceSettings,
+    DivergenceSettingsDict,
+)
 from advice_ledger.analysis.filters import PairFilter, PairFilters
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.store.pairs import Sampling, iter_pairs, load_bin_starts, sum_confidences, tally_pairs
@@ -20,7 +30,9 @@ if TYPE_CHECKING:
 
 class PairMethods(HasContext):
     def divergence(
-        self, settings: DivergenceSettings | Mapping[str, Any] | None = None, **filters: Unpack[PairFilters]
+        self,
+        settings: DivergenceSettings | DivergenceSettingsDict | None = None,
+        **filters: Unpack[PairFilters],
     ) -> Divergence:
         """Return what `compute_divergence` gives for the ledger's pairs, taken in id order.
 
@@ -32,9 +44,9 @@ class PairMethods(HasContext):
 
     def calibration(
         self,
-        settings: CalibrationSettings | Mapping[str, Any] | None = None,
+        settings: CalibrationSettings | CalibrationSettingsDict | None = None,
         *,
-        label: Label | str = Label.AGREEMENT,
+        label: LabelLike = Label.AGREEMENT,
         **filters: Unpack[PairFilters],
     ) -> PairCalibration:
         """Compare the engine's confidence with how often it was correct, by source and group.

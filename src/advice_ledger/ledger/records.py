@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from advice_ledger.errors import InvalidTypeError, InvalidValueError, NotFoundError
 from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.records import RECORD_TYPES, JudgmentPair, Kind, Record
+from advice_ledger.records import RECORD_TYPES, JudgmentPair, Kind, KindLike, Record
 from advice_ledger.results import Result
 from advice_ledger.store.db import sqlite_locks
 from advice_ledger.store.records import revisions
@@ -57,7 +57,7 @@ class RecordMethods(HasContext):
         return context.database.write(lambda each: fill_in_pair(each, key, fields, context.stamp()))
 
     def revisions(
-        self, kind: Kind | str, id: str, *, subject_id: str | None = None, check_key: str | None = None
+        self, kind: KindLike, id: str, *, subject_id: str | None = None, check_key: str | None = None
     ) -> list[Revision]:
         """Return every version of a record, oldest first, retracted ones included.
 
@@ -73,7 +73,7 @@ class RecordMethods(HasContext):
 
     def retract(
         self,
-        kind: Kind | str,
+        kind: KindLike,
         id: str,
         *,
         reason: str,

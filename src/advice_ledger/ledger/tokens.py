@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.results import Result
 from advice_ledger.store import tokens
-from advice_ledger.store.tokens import Scope, Token
+from advice_ledger.store.tokens import Scope, ScopeLike, Token
 from advice_ledger.values import check_id, check_word
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class NewToken(Result):
 
 
 class TokenMethods(HasContext):
-    def create_token(self, name: str, *, scope: Scope | str = Scope.READ) -> NewToken:
+    def create_token(self, name: str, *, scope: ScopeLike = Scope.READ) -> NewToken:
         """Make a token for the server. Only a digest of its `secret` is stored, so keep that now."""
         name, scope, context = check_id(name, "name"), check_word(scope, "scope", Scope), self._context
         secret = f"alt_{secrets.token_urlsafe(32)}"  # the prefix lets a secret scanner recognise one

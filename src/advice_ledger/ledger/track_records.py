@@ -1,10 +1,10 @@
 """Judging sources and checks by their track records, and journals of runs that are kept in the ledger."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from advice_ledger.analysis.groups import check_grouping, gather
-from advice_ledger.analysis.ranking import RankingSettings
+from advice_ledger.analysis.groups import GroupingLike, check_grouping, gather
+from advice_ledger.analysis.ranking import RankingSettings, RankingSettingsDict
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.ledger.cases import check_names, load_cases, require_groups
@@ -21,14 +21,8 @@ from advice_ledger.track_record.groups import (
 )
 from advice_ledger.track_record.journals import Journal, check_query, select_runs, to_json_run
 from advice_ledger.track_record.runs import Run, read_run, read_runs
-from advice_ledger.track_record.settings import TrackRecordSettings
-from advice_ledger.values import (
-    check_boolean,
-    check_id,
-    check_metadata,
-    check_number,
-    convert_settings,
-)
+from advice_ledger.track_record.settings import TrackRecordSettings, TrackRecordSettingsDict
+from advice_ledger.values import check_boolean, check_id, check_metadata, check_number, convert_settings
 
 _FIELDS = ("id", "timestamp", "outcome", "steps", "tags", "metadata")
 
@@ -38,9 +32,9 @@ class TrackRecordMethods(HasContext):
 
     def track_record(
         self,
-        settings: TrackRecordSettings | Mapping[str, Any] | None = None,
+        settings: TrackRecordSettings | TrackRecordSettingsDict | None = None,
         *,
-        by: str = "source",
+        by: GroupingLike = "source",
         groups: Iterable[str] | None = None,
         pool: bool | Iterable[str] = False,
         now: InstantLike | None = None,
@@ -64,12 +58,12 @@ class TrackRecordMethods(HasContext):
 
     def rank(
         self,
-        settings: RankingSettings | Mapping[str, Any] | None = None,
+        settings: RankingSettings | RankingSettingsDict | None = None,
         *,
-        by: str = "source",
+        by: GroupingLike = "source",
         groups: Iterable[str] | None = None,
         now: InstantLike | None = None,
-        track_record_settings: TrackRecordSettings | Mapping[str, Any] | None = None,
+        track_record_settings: TrackRecordSettings | TrackRecordSettingsDict | None = None,
     ) -> GroupRanking:
         """Order sources or checks by their track records, and say whether the first is a clear winner."""
         settings = convert_settings(RankingSettings, settings)

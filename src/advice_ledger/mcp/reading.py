@@ -1,7 +1,7 @@
 """The tools that only look. Each docstring is what the agent is told."""
 
 from advice_ledger.analysis.divergence import describe_divergence
-from advice_ledger.analysis.divergence.report import Thresholds
+from advice_ledger.analysis.divergence.report import DivergenceSettings, Thresholds
 from advice_ledger.analysis.evidence import Finding
 from advice_ledger.analysis.grading import Verdict, describe_grade
 from advice_ledger.analysis.grading.snapshot import Snapshot
@@ -74,7 +74,7 @@ class ReadingTools:
 
         `group_by` is a pair's field, or metadata.KEY. `since` and `until` are instants with a time zone.
         """
-        settings = convert_settings(Thresholds, thresholds).to_dict() | {"group_by": group_by}
+        settings = DivergenceSettings(**convert_settings(Thresholds, thresholds).to_dict(), group_by=group_by)
         found = self._ledger.divergence(settings, source=source, group=group, since=since, until=until)
         return found.to_dict() | {"description": describe_divergence(found)}
 

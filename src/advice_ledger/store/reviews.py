@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from sqlalchemy import (
     ColumnElement,
@@ -23,7 +24,6 @@ from advice_ledger.errors import NotFoundError
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import same
-from advice_ledger.store.records.erasure import erase_orphaned_reviews
 from advice_ledger.store.records.rows import Row, retraction_of
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import decisions, pairs, recommendation_heads
@@ -33,7 +33,6 @@ from advice_ledger.text import show
 _undo = reviews.alias("undo")
 _UNDONE = select(_undo.c.id).where(same(_undo, reviews, "kind", "item_id"), _undo.c.undoes == reviews.c.id)
 _SELECT = select(reviews, _UNDONE.limit(1).scalar_subquery().is_not(None).label("undone"))
-__all__ = ["erase_orphaned_reviews"]
 
 
 class ItemKind(StrEnum):
@@ -47,6 +46,9 @@ class ItemKind(StrEnum):
         return Kind(f"{self}s")
 
 
+ItemKindLike = ItemKind | Literal["pair", "recommendation"]
+
+
 class Action(StrEnum):
     ADOPT = "adopt"
     DISMISS = "dismiss"
@@ -56,6 +58,11 @@ class Action(StrEnum):
     OUTCOME = "outcome"
     NOTE = "note"
     UNDO = "undo"
+
+
+ActionLike = (
+    Action | Literal["adopt", "dismiss", "affirm", "override", "could_not_confirm", "outcome", "note", "undo"]
+)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, or_, select, update
 
@@ -18,6 +18,9 @@ from advice_ledger.text import show, suggest
 class Scope(StrEnum):
     READ = "read"
     WRITE = "write"
+
+
+ScopeLike = Scope | Literal["read", "write"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

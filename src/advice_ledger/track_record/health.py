@@ -1,8 +1,8 @@
 """What a history says besides its score: whether it is slipping, still on trial, or due to be retired."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Required, TypedDict
 
 from advice_ledger.analysis.numbers import FLOAT_NOISE, check_comparable
 from advice_ledger.results import Result
@@ -29,6 +29,12 @@ class DriftSettings:
         )
 
 
+class DriftSettingsDict(TypedDict, total=False):
+    recent_n: Required[int]
+    drift_threshold: Required[float]
+    min_runs: int | None
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Drift(Result):
     recent_score: float
@@ -51,6 +57,12 @@ class ProbationSettings:
         )
 
 
+class ProbationSettingsDict(TypedDict):
+    probation_runs: int
+    success_bonus: float
+    failure_ceiling: float
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Probation(Result):
     health: float
@@ -70,7 +82,12 @@ class RetirementSettings:
         )
 
 
-def detect_drift(runs: Iterable[Run], settings: DriftSettings | Mapping[str, Any]) -> Drift:
+class RetirementSettingsDict(TypedDict):
+    retire_threshold: float
+    min_runs: int
+
+
+def detect_drift(runs: Iterable[Run], settings: DriftSettings | DriftSettingsDict) -> Drift:
     """Say whether the newest runs succeed less often than all runs do, by more than the threshold."""
     settings = convert(DriftSettings, settings, "settings")
     attempts = read_runs(runs)
@@ -83,7 +100,7 @@ def detect_drift(runs: Iterable[Run], settings: DriftSettings | Mapping[str, Any
 
 
 def apply_probation(
-    health: float, runs: Iterable[Run], settings: ProbationSettings | Mapping[str, Any]
+    health: float, runs: Iterable[Run], settings: ProbationSettings | ProbationSettingsDict
 ) -> Probation:
     """While a history is short, let its latest run raise `health` by a bonus or cap it at a ceiling."""
     settings = convert(ProbationSettings, settings, "settings")
@@ -100,7 +117,7 @@ def apply_probation(
 
 
 def should_retire(
-    health: float, runs: Iterable[Run], settings: RetirementSettings | Mapping[str, Any]
+    health: float, runs: Iterable[Run], settings: RetirementSettings | RetirementSettingsDict
 ) -> bool:
     """Say whether `health` is below the threshold with enough runs to be sure of it."""
     settings = convert(RetirementSettings, settings, "settings")

@@ -4,20 +4,29 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from advice_ledger.analysis.numbers import check_comparable, read_field
 from advice_ledger.errors import InvalidTypeError
 from advice_ledger.results import Result
 from advice_ledger.text import plural, show
 from advice_ledger.track_record.runs import Run
-from advice_ledger.track_record.scoring import HistoryScore, Posture, ScoreSettings, score_history
+from advice_ledger.track_record.scoring import (
+    HistoryScore,
+    Posture,
+    ScoreSettings,
+    ScoreSettingsDict,
+    score_history,
+)
 from advice_ledger.values import check_items, check_share, check_word, convert, set_fields
 
 
 class CombineStrategy(StrEnum):
     MIN = "min"
     MEAN = "mean"
+
+
+CombineStrategyLike = CombineStrategy | Literal["min", "mean"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -41,6 +50,12 @@ class OracleSettings(ScoreSettings):
         for name in ("resolve_efficiency", "format_detail"):
             if getattr(self, name) is not None:
                 _check_function(getattr(self, name), name)
+
+
+class OracleSettingsDict(ScoreSettingsDict, total=False):
+    neutral: float | None
+    resolve_efficiency: Callable[[Any, list[Run]], float] | None
+    format_detail: Callable[[HistoryScore | None, Any, list[Run]], str | None] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,14 +82,16 @@ class HistoryOracle:
 
 
 def make_history_oracle(
-    load_runs: Callable[[Any], Iterable[Run]], settings: OracleSettings | Mapping[str, Any]
+    load_runs: Callable[[Any], Iterable[Run]], settings: OracleSettings | OracleSettingsDict
 ) -> HistoryOracle:
     """Return an oracle that scores `load_runs(subject)`. It caches nothing and catches nothing."""
     _check_function(load_runs, "load_runs")
     return HistoryOracle(load_runs, convert(OracleSettings, settings, "settings"))
 
 
-def combine(results: Iterable[Signal | HistoryScore | Mapping[str, Any]], strategy: str = "min") -> Signal:
+def combine(
+    results: Iterable[Signal | HistoryScore | Mapping[str, Any]], strategy: CombineStrategyLike = "min"
+) -> Signal:
     """Return the lowest or the mean confidence, which is 1 when there is none, and every detail."""
     strategy = CombineStrategy.MIN if strategy is None else check_word(strategy, "strategy", CombineStrategy)
     given = enumerate(check_items(results, "results"))

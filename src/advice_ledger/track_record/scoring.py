@@ -2,10 +2,10 @@
 
 import math
 import numbers
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Literal, Required, TypedDict
 
 from advice_ledger.analysis.numbers import check_comparable, check_float, fill_defaults, read_field
 from advice_ledger.instants import InstantLike
@@ -24,21 +24,27 @@ class Posture(StrEnum):
     SUPPRESS = "suppress"
 
 
+PostureLike = Posture | Literal["skip", "suppress"]
+
+
 class DecayBase(StrEnum):
     TWO = "2"
     E = "e"
+
+
+DecayBaseLike = DecayBase | Literal["2", "e"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ScoreSettings:
     """`now` is an instant, or a clock to ask each time. `efficiency` defaults to `efficiency_factor`."""
 
-    posture: Posture | str
+    posture: PostureLike
     half_life_days: float
     saturation_runs: float
     now: InstantLike | Callable[[], InstantLike]
     min_runs: int = 0
-    decay_base: str = DecayBase.TWO
+    decay_base: DecayBaseLike = DecayBase.TWO
     efficiency: float | Callable[[list[Run]], float] | None = None
 
     def __post_init__(self) -> None:
@@ -54,6 +60,16 @@ class ScoreSettings:
         )
         if self.efficiency is not None and not callable(self.efficiency):
             set_fields(self, efficiency=check_comparable(self.efficiency, "efficiency"))
+
+
+class ScoreSettingsDict(TypedDict, total=False):
+    posture: Required[PostureLike]
+    half_life_days: Required[float]
+    saturation_runs: Required[float]
+    now: Required[InstantLike | Callable[[], InstantLike]]
+    min_runs: int | None
+    decay_base: DecayBaseLike | None
+    efficiency: float | Callable[[list[Run]], float] | None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -90,7 +106,7 @@ def efficiency_factor(successful_runs: Iterable[Run]) -> float:
     return len(steps) / sum(each / fewest for each in steps)
 
 
-def score_history(runs: Iterable[Run], settings: ScoreSettings | Mapping[str, Any]) -> HistoryScore | None:
+def score_history(runs: Iterable[Run], settings: ScoreSettings | ScoreSettingsDict) -> HistoryScore | None:
     """Score a history, or return `None` when it has fewer than `min_runs` runs or none with any weight."""
     settings = convert(ScoreSettings, settings, "settings")
     attempts = read_runs(runs)

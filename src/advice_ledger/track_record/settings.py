@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypedDict
 
 from advice_ledger.analysis.numbers import fill_defaults
 from advice_ledger.results import Result
 from advice_ledger.track_record.health import DriftSettings, ProbationSettings, RetirementSettings
-from advice_ledger.track_record.scoring import Posture, ScoreSettings
+from advice_ledger.track_record.scoring import Posture, PostureLike, ScoreSettings
 from advice_ledger.values import check_integer, check_number, check_share, check_word, set_fields
 
 
@@ -14,7 +15,7 @@ from advice_ledger.values import check_integer, check_number, check_share, check
 class TrackRecordSettings(Result):
     """Every setting has a default, and none may be negative. A half-life of 0 turns decay off."""
 
-    posture: Posture | str = Posture.SKIP
+    posture: PostureLike = Posture.SKIP
     half_life_days: float = 180
     saturation_runs: float = 10
     min_runs: int = 3
@@ -60,3 +61,17 @@ class TrackRecordSettings(Result):
     @property
     def retirement(self) -> RetirementSettings:
         return RetirementSettings(retire_threshold=self.retire_threshold, min_runs=self.retire_min_runs)
+
+
+class TrackRecordSettingsDict(TypedDict, total=False):
+    posture: PostureLike | None
+    half_life_days: float | None
+    saturation_runs: float | None
+    min_runs: int | None
+    recent_n: int | None
+    drift_threshold: float | None
+    probation_runs: int | None
+    success_bonus: float | None
+    failure_ceiling: float | None
+    retire_threshold: float | None
+    retire_min_runs: int | None

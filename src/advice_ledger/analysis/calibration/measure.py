@@ -17,7 +17,7 @@ from advice_ledger.analysis.calibration.bins import (
     wilson_lower_bound,
 )
 from advice_ledger.analysis.calibration.samples import ProposalReview, Sample
-from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings
+from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings, CalibrationSettingsDict
 from advice_ledger.analysis.calibration.threshold import Shortfall, find_shortfall, lowest_passing_bin
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.records import Resolution
@@ -90,7 +90,7 @@ class BinTotals:
 
 def measure_calibration(
     samples: Iterable[Mapping[str, Any]],
-    settings: CalibrationSettings | Mapping[str, Any] | None = None,
+    settings: CalibrationSettings | CalibrationSettingsDict | None = None,
 ) -> Calibration:
     """Compare the confidence that each source stated with how often reviewers upheld its proposals."""
     chosen = convert_settings(CalibrationSettings, settings)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from advice_ledger.analysis.calibration.bins import Bins, Sums, wilson_lower_bound
 from advice_ledger.analysis.calibration.measure import BinTotals, Calibration, report_calibration
@@ -23,6 +23,9 @@ class Label(StrEnum):
 
     AGREEMENT = "agreement"
     OUTCOME = "outcome"
+
+
+LabelLike = Label | Literal["agreement", "outcome"]
 
 
 class Skip(StrEnum):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import Literal, TypedDict
 
 from advice_ledger.analysis.calibration.samples import parse_time
 from advice_ledger.errors import InvalidValueError
@@ -25,6 +26,9 @@ class Binning(StrEnum):
     EQUAL_COUNT = "equal-count"
 
 
+BinningLike = Binning | Literal["equal-width", "equal-count"]
+
+
 @dataclass(frozen=True, kw_only=True, slots=True, init=False)
 class CalibrationSettings(Result):
     """`None` means the default. `window_days` keeps the reviews of that many days up to `now`."""
@@ -41,7 +45,7 @@ class CalibrationSettings(Result):
         self,
         *,
         bin_count: int | None = None,
-        binning: Binning | str | None = None,
+        binning: BinningLike | None = None,
         target_accuracy: float | None = None,
         min_bin_samples: float | None = None,
         include_auto_accepted: bool | None = None,
@@ -77,6 +81,16 @@ class CalibrationSettings(Result):
             return self.now - timedelta(days=self.window_days), self.now
         except OverflowError:
             return EARLIEST, self.now
+
+
+class CalibrationSettingsDict(TypedDict, total=False):
+    bin_count: int | None
+    binning: BinningLike | None
+    target_accuracy: float | None
+    min_bin_samples: float | None
+    include_auto_accepted: bool | None
+    window_days: float | None
+    now: InstantLike | None
 
 
 def _amount(value: object, field: str) -> float:

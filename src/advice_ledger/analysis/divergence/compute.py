@@ -18,6 +18,7 @@ from advice_ledger.analysis.divergence.report import (
     Divergence,
     DivergenceReport,
     DivergenceSettings,
+    DivergenceSettingsDict,
     Floor,
     ReportStatus,
     Thresholds,
@@ -30,7 +31,7 @@ from advice_ledger.values import check_items, convert, convert_settings
 
 def compute_divergence(
     pairs: Iterable[JudgmentPair | Mapping[str, Any]],
-    settings: DivergenceSettings | Mapping[str, Any] | None = None,
+    settings: DivergenceSettings | DivergenceSettingsDict | None = None,
 ) -> Divergence:
     """Count how often the engine and the human disagree, and who was right, overall and by group."""
     chosen = convert_settings(DivergenceSettings, settings)

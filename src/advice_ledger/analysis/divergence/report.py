@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TypedDict
 
 from advice_ledger.analysis.divergence.counts import Baseline, SignTest
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
@@ -52,6 +53,15 @@ class DivergenceSettings(Thresholds):
         if group is not None and not isinstance(group, str):
             raise InvalidTypeError(f"group_by must give text or None, not {show(group)}", field="group_by")
         return group
+
+
+class DivergenceSettingsDict(TypedDict, total=False):
+    min_comparable_pairs: int | None
+    min_divergent_count: int | None
+    min_divergent_rate: float | None
+    min_resolved_divergent: int | None
+    example_limit: int | None
+    group_by: str | Callable[[JudgmentPair], str | None] | None
 
 
 def _check_threshold(value: object, name: str) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cache
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.instants import EARLIEST, LATEST
@@ -103,6 +103,9 @@ class Verdict(StrEnum):
     HOLDING = "holding"
     NOT_HOLDING = "not-holding"
     REFUSED = "refused"
+
+
+VerdictLike = Verdict | Literal["holding", "not-holding", "refused"]
 
 
 class Refusal(StrEnum):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.results import Result
@@ -80,7 +80,21 @@ class GradeSettings(Result):
         set_fields(self, **{name: default if value is None else check_integer(value, name, minimum=minimum)})
 
 
-SettingsLike = GradeSettings | Mapping[str, Any] | None
+class GradeSettingsDict(TypedDict, total=False):
+    min_baseline_observations: int | None
+    min_result_observations: int | None
+    min_exposed_result_observations: int | None
+    min_baseline_bad_observations: int | None
+    propose_threshold: int | None
+    refute_threshold: int | None
+    require_observed_basis: bool | None
+    baseline_days: int | None
+    result_days: int | None
+    bad_above: float | None
+    bad_below: float | None
+
+
+SettingsLike = GradeSettings | GradeSettingsDict | None
 
 
 @dataclass(frozen=True, slots=True, init=False)

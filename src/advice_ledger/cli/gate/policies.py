@@ -53,7 +53,7 @@ def take_graph(flags: dict[str, Any]) -> "CaseGraph":
     return read_graph(nodes, warn, **links)
 
 
-def chosen_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
+def chosen_settings(flags: Mapping[str, Any]) -> Any:
     """Return the file's settings, under those of the other flags."""
     typed = given(flags)
     return (read_settings(typed.pop("settings")) if "settings" in typed else {}) | typed

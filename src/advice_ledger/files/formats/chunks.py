@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from advice_ledger.files.problems import Problem, file_error
+from advice_ledger.files.problems import RowProblem, file_error
 from advice_ledger.text import plural, show
 
 CHUNK_ROWS = 4096
@@ -26,7 +26,7 @@ class Chunk:
 
     lines: Sequence[int]
     columns: Mapping[str, Cells]
-    broken: Sequence[Problem] = ()
+    broken: Sequence[RowProblem] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -77,7 +77,7 @@ def above_header(count: int, unit: str) -> list[str]:
 
 
 def from_rows(
-    names: Sequence[str], lines: Sequence[int], rows: Sequence[Cells], broken: Sequence[Problem] = ()
+    names: Sequence[str], lines: Sequence[int], rows: Sequence[Cells], broken: Sequence[RowProblem] = ()
 ) -> Chunk:
     columns = zip(*rows, strict=True) if rows else [()] * len(names)
     return Chunk(lines, dict(zip(names, columns, strict=True)), broken)

@@ -19,7 +19,7 @@ from advice_ledger.files.formats.chunks import (
     header_score,
 )
 from advice_ledger.files.formats.sources import TextSource
-from advice_ledger.files.problems import Problem, file_error
+from advice_ledger.files.problems import RowProblem, file_error
 from advice_ledger.text import plural, show
 
 _SEPARATORS = ",;\t|"
@@ -160,7 +160,7 @@ class _Reader:
             message = f'a cell is too long or its quotes are wrong ({error}); inside quotes, write " as ""'
             raise file_error(self.text.name, message, line=line) from None
 
-    def _wrong_width(self, row: Sequence[str], line: int) -> Problem:
+    def _wrong_width(self, row: Sequence[str], line: int) -> RowProblem:
         separator = self.header.separator
         value = separator.join(row)
         message = (
@@ -168,4 +168,4 @@ class _Reader:
         )
         if len(row) > len(self.names):
             message += f"; a cell that holds {show(separator)} needs quotes"
-        return Problem(source=self.text.name, line=line, message=message, value=value)
+        return RowProblem(source=self.text.name, line=line, message=message, value=value)

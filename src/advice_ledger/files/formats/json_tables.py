@@ -11,7 +11,7 @@ from typing import Any
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.chunks import CHUNK_ROWS, MAX_COLUMNS, Chunk, Table, header_score
 from advice_ledger.files.formats.sources import MAX_LINE_CHARACTERS, TextSource
-from advice_ledger.files.problems import Problem, file_error
+from advice_ledger.files.problems import RowProblem, file_error
 from advice_ledger.text import show
 from advice_ledger.values import MAX_METADATA_DEPTH
 
@@ -100,7 +100,7 @@ def _lines(text: TextSource) -> Iterator[tuple[int, Any]]:
                 try:
                     yield line, parse_json(content, "the line")
                 except InvalidValueError as error:
-                    yield line, Problem(source=text.name, line=line, message=str(error), value=content)
+                    yield line, RowProblem(source=text.name, line=line, message=str(error), value=content)
 
 
 def _read_whole(text: TextSource) -> str:
@@ -163,11 +163,13 @@ def _chunks(source: str, unit: str, items: _Items) -> Iterator[Chunk]:
     while some := list(islice(remaining, CHUNK_ROWS)):
         lines, objects, broken = [], [], []
         for line, item in some:
-            if isinstance(item, Problem):
+            if isinstance(item, RowProblem):
                 broken.append(item)
             elif not isinstance(item, dict):
                 message = f"a record must be a JSON object, not {show(item)}"
-                broken.append(Problem(source=source, line=line, unit=unit, message=message, value=show(item)))
+                broken.append(
+                    RowProblem(source=source, line=line, unit=unit, message=message, value=show(item))
+                )
             elif item:
                 lines.append(line)
                 objects.append(item)

@@ -19,7 +19,7 @@ from advice_ledger.files.formats.sheets import read_workbook
 from advice_ledger.files.formats.sources import Source, as_text, open_source
 from advice_ledger.files.parsing.cells import read_boolean, read_text
 from advice_ledger.files.parsing.numerals import NumberReader
-from advice_ledger.files.problems import BadRowsError, Problem, file_error
+from advice_ledger.files.problems import BadRowsError, RowProblem, file_error
 from advice_ledger.text import listed, show
 
 JSON_LINES = {".jsonl", ".ndjson"}
@@ -109,7 +109,7 @@ class Row:
         """Return an error that names this row's file and line."""
         source, unit = self.table.source, self.table.unit
         return BadRowsError(
-            [Problem(source=source, unit=unit, line=self.line, column=column, message=message)]
+            [RowProblem(source=source, unit=unit, line=self.line, column=column, message=message)]
         )
 
     def _read(self, column: str, read: Callable[[object, str], _T]) -> _T:

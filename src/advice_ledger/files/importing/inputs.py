@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from advice_ledger.batches import FIELDS, Batch
+from advice_ledger.batches import FIELDS, ColumnBatch
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.chunks import Table, fold, header_score
 from advice_ledger.files.formats.tables import SUFFIXES, describe_columns, open_tables, split_name
@@ -14,7 +14,7 @@ from advice_ledger.files.importing.mapping import ALL_FIELDS, FileMapping
 from advice_ledger.files.importing.panels import Panel
 from advice_ledger.files.importing.rejects import as_it_came
 from advice_ledger.files.importing.rows import TableReader, with_ids, without_lines
-from advice_ledger.files.problems import Problem, file_error
+from advice_ledger.files.problems import RowProblem, file_error
 from advice_ledger.records import Kind
 from advice_ledger.text import listed, printable, show
 
@@ -34,7 +34,7 @@ class Inputs:
     def warnings(self) -> list[str]:
         return list(self._warnings)
 
-    def parts(self) -> Iterator[Batch | list[Problem]]:
+    def parts(self) -> Iterator[ColumnBatch | list[RowProblem]]:
         """Yield batches of good rows and the problems of the others, recommendations before decisions."""
         for reader in self._readers:
             panel = Panel(reader) if self._mapping.in_force else None
@@ -75,7 +75,7 @@ class Inputs:
             raise InvalidValueError(f"the mapping gives {listed(unknown)}, which {listed(kinds)} do not have")
 
 
-def _parts(reader: TableReader, panel: Panel | None) -> Iterator[Batch | list[Problem]]:
+def _parts(reader: TableReader, panel: Panel | None) -> Iterator[ColumnBatch | list[RowProblem]]:
     for drafts, problems in reader.drafts():
         if problems:
             yield problems

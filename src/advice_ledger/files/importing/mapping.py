@@ -14,7 +14,7 @@ from advice_ledger.files.formats.chunks import fold
 from advice_ledger.files.formats.sources import as_text, check_encoding, open_source
 from advice_ledger.files.parsing.dates import DateReader, find_zone
 from advice_ledger.files.problems import file_error
-from advice_ledger.records import Kind
+from advice_ledger.records import Kind, KindLike
 from advice_ledger.text import listed, show, suggest
 from advice_ledger.values import check_boolean, check_items, check_text, check_word, convert, set_fields
 
@@ -148,7 +148,7 @@ class FileMapping:
         return [*self.rename, *built, *self.wide, *flags, *(rule.column for rule in self.rules)]
 
 
-def load_mapping(mapping: MappingLike | None, kind: Kind | str | None = None) -> FileMapping:
+def load_mapping(mapping: MappingLike | None, kind: KindLike | None = None) -> FileMapping:
     """Check a mapping, or the TOML file that holds one. `kind` overrides the mapping's own."""
     if isinstance(mapping, (str, Path)):
         mapping = read_mapping_file(mapping)

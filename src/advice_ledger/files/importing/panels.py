@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from advice_ledger.batches import FIELDS, Batch
+from advice_ledger.batches import FIELDS, ColumnBatch
 from advice_ledger.files.formats.chunks import Chunk, from_rows
 from advice_ledger.files.importing.mapping import FileMapping
 from advice_ledger.files.importing.rows import TableReader
@@ -45,7 +45,7 @@ class Panel:
         names = ["id", "recommendation_id", "status", "decided_at"]
         yield self._reader(Kind.DECISIONS, from_rows(names, lines, decisions))
 
-    def expose(self, batch: Batch) -> Batch:
+    def expose(self, batch: ColumnBatch) -> ColumnBatch:
         """Where advice was dismissed, `exposed` marks the readings to which it would have applied."""
         exposed = [
             flag or ((dismissed := self._dismissed.get(series)) is not None and instant > dismissed)
@@ -53,7 +53,7 @@ class Panel:
         ]
         return dataclasses.replace(batch, columns={**batch.columns, "exposed": exposed})
 
-    def _learn(self, batch: Batch) -> None:
+    def _learn(self, batch: ColumnBatch) -> None:
         for line, series, instant, in_force in _readings(batch):
             if None not in (*series, instant):
                 self._lines.setdefault(series, line)
@@ -94,7 +94,7 @@ class Panel:
         return TableReader(table, kind, FileMapping(set=constants), readings.warn)
 
 
-def _readings(batch: Batch) -> Iterator[tuple[int, _Series, datetime, bool]]:
+def _readings(batch: ColumnBatch) -> Iterator[tuple[int, _Series, datetime, bool]]:
     subjects, checks, instants, flags = (
         batch.columns.get(field, ()) for field in ("subject_id", "check_key", "observed_at", "exposed")
     )

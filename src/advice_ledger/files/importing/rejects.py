@@ -13,7 +13,7 @@ from advice_ledger.files.formats.tables import JSON_LINES, SUFFIXES
 from advice_ledger.files.formulas import defused, undefused
 from advice_ledger.files.importing.layouts import REJECT_COLUMNS
 from advice_ledger.files.parsing.cells import cell_text
-from advice_ledger.files.problems import MAX_PROBLEMS, Problem, file_error
+from advice_ledger.files.problems import MAX_PROBLEMS, RowProblem, file_error
 
 
 def check_rejects_path(path: Path, inputs: Iterable[str | Path]) -> None:
@@ -43,12 +43,12 @@ class Rejects:
 
     def __init__(self) -> None:
         self._reasons: dict[str, dict[int, str]] = defaultdict(dict)
-        self.first: list[Problem] = []
+        self.first: list[RowProblem] = []
 
     def __len__(self) -> int:
         return sum(map(len, self._reasons.values()))
 
-    def add(self, problem: Problem) -> None:
+    def add(self, problem: RowProblem) -> None:
         if len(self.first) < MAX_PROBLEMS:
             self.first.append(problem)
         reasons = self._reasons[problem.source]

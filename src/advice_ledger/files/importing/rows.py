@@ -9,7 +9,7 @@ from hashlib import sha256
 from itertools import compress, repeat
 from typing import Any
 
-from advice_ledger.batches import FIELDS, Batch
+from advice_ledger.batches import FIELDS, ColumnBatch
 from advice_ledger.files.formats.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
 from advice_ledger.files.importing.fields import (
     DEFAULTS,
@@ -24,7 +24,7 @@ from advice_ledger.files.importing.mapping import BadIf, FileMapping
 from advice_ledger.files.importing.metadata import MetadataReader, column_at_fault
 from advice_ledger.files.parsing.cells import cell_text, is_missing, plain
 from advice_ledger.files.parsing.numerals import possible_thousands
-from advice_ledger.files.problems import Problem
+from advice_ledger.files.problems import RowProblem
 from advice_ledger.instants import format_instant
 from advice_ledger.records import Kind, State
 from advice_ledger.text import show
@@ -51,7 +51,7 @@ class TableReader:
         self._names = list(table.names)
         self._readers = self._make_readers()
 
-    def drafts(self) -> Iterator[tuple[list[Batch], list[Problem]]]:
+    def drafts(self) -> Iterator[tuple[list[ColumnBatch], list[RowProblem]]]:
         """Yield each chunk's batches and problems. Bad rows are still there, with `None` for a fault."""
         for chunk in self.table.chunks():
             if len(chunk.columns) != len(self._names):
@@ -66,7 +66,7 @@ class TableReader:
         return [_LayoutReader(self, layout) for layout in layouts]
 
 
-def without_lines(batch: Batch, lines: Collection[int]) -> Batch:
+def without_lines(batch: ColumnBatch, lines: Collection[int]) -> ColumnBatch:
     if not lines:
         return batch
     keep = [line not in lines for line in batch.lines]
@@ -80,7 +80,7 @@ class _Draft:
 
     table: Table
     chunk: Chunk
-    problems: list[Problem]
+    problems: list[RowProblem]
 
     def convert(self, converter: Converter, column: str) -> Sequence[Any]:
         return self.convert_cells(converter, self.chunk.columns[column], column)
@@ -95,7 +95,7 @@ class _Draft:
         value = (show(cell) if isinstance(cell, (dict, list)) else cell_text(cell))[:_SHOWN_CHARACTERS]
         source, unit, line = self.table.source, self.table.unit, self.chunk.lines[index]
         self.problems.append(
-            Problem(source=source, unit=unit, line=line, column=column, value=value, message=message)
+            RowProblem(source=source, unit=unit, line=line, column=column, value=value, message=message)
         )
 
     def constant(self, cell: object) -> Cells:
@@ -121,11 +121,11 @@ class _LayoutReader:
         self._metadata = MetadataReader(mapping.set.get("metadata")) if has_metadata else None
         self._doubts = Doubts(owner.table, owner.kind, mapping, layout, owner.warn)
 
-    def read(self, chunk: Chunk, problems: list[Problem]) -> Batch:
+    def read(self, chunk: Chunk, problems: list[RowProblem]) -> ColumnBatch:
         if self._layout.check is not None:
             chunk = _where_filled(chunk, self._layout.check)
         columns = self._read_columns(_Draft(self._table, chunk, problems)) if chunk.lines else {}
-        return Batch(kind=self._kind, source=self._table.source, lines=chunk.lines, columns=columns)
+        return ColumnBatch(kind=self._kind, source=self._table.source, lines=chunk.lines, columns=columns)
 
     def _read_columns(self, draft: _Draft) -> dict[str, Sequence[Any]]:
         columns = self._apply(self._layout.rule, draft) if self._layout.rule else {}
@@ -236,7 +236,7 @@ class Doubts:
                     self._labels = None
 
 
-def with_ids(batch: Batch) -> Batch:
+def with_ids(batch: ColumnBatch) -> ColumnBatch:
     given = batch.columns.get("id") or [None] * len(batch.lines)
     if all(given):
         return batch
@@ -245,7 +245,7 @@ def with_ids(batch: Batch) -> Batch:
     return dataclasses.replace(batch, columns={**batch.columns, "id": ids}, derived=derived)
 
 
-def _digests(batch: Batch) -> list[str]:
+def _digests(batch: ColumnBatch) -> list[str]:
     """Hash the kind, then a NUL and `name=value` for each field that has a value, in order of name."""
     parts = [_parts(name, batch.columns[name]) for name in sorted(batch.columns) if name != "id"]
     contents = map("".join, zip(repeat(batch.kind.value, len(batch.lines)), *parts, strict=True))

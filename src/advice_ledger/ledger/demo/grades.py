@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from advice_ledger.instants import EARLIEST
 from advice_ledger.ledger.ledger import Ledger
-from advice_ledger.records import Decision, Observation, Recommendation
+from advice_ledger.records import Decision, Observation, Recommendation, Status, StatusLike
 
 # One decision for each thing worth seeing. The first one's verdict changes as readings arrive.
 TURNS = "dec-pump-7"
@@ -78,7 +78,8 @@ def _fleet(today: datetime) -> Iterator[_Logged]:
 
     for source in _SOURCES:
         for number in range(1, 25):
-            status, bad_rate = ("adopted", source.bad_rate_once_adopted) if number % 2 else ("dismissed", 0.5)
+            status = Status.ADOPTED if number % 2 else Status.DISMISSED
+            bad_rate = source.bad_rate_once_adopted if number % 2 else 0.5
             before, after = weeks(draw.randint(8, 14), 0.5) + "x", weeks(draw.randint(5, 12), bad_rate)
             yield from _case(
                 today, f"{source.machine}-{number:02}", source, status, before=before, after=after
@@ -91,7 +92,7 @@ def _open_advice(today: datetime) -> Iterator[_Logged]:
 
 
 def _case(
-    today: datetime, subject_id: str, source: _Source, status: str, *, before: str, after: str
+    today: datetime, subject_id: str, source: _Source, status: StatusLike, *, before: str, after: str
 ) -> Iterator[_Logged]:
     decided_at = today - len(after) * _WEEK + timedelta(days=1, hours=9)
     advice = _advice(subject_id, source, decided_at - timedelta(days=1))

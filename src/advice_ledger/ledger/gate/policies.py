@@ -10,6 +10,7 @@ from advice_ledger.gate import Chart, Gate, GateSettings, LearnedSettings, PastC
 from advice_ledger.gate.certificate import Watch, watch_certificate
 from advice_ledger.gate.gate import build_gate
 from advice_ledger.gate.learning import Provenance
+from advice_ledger.gate.settings import GateSettingsDict
 from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.results import Result
@@ -70,7 +71,7 @@ class PolicyMethods(HasContext):
 
         return self._context.database.write(work, create=True)
 
-    def set_settings(self, policy: str, settings: GateSettings | Mapping[str, Any]) -> PolicyStatus:
+    def set_settings(self, policy: str, settings: GateSettings | GateSettingsDict) -> PolicyStatus:
         """Replace a policy's settings, or with a mapping only those that it names. `None` restores a default.
 
         Changing more than `audit_rate` and `hold_reason` gives up the certificate. It mends no broken one.

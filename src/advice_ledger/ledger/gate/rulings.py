@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from advice_ledger.errors import ConflictError, InvalidValueError, NotFoundError
 from advice_ledger.gate import Evidence, Gate, Ruling
-from advice_ledger.gate.ruling import EntityState, Outcome
+from advice_ledger.gate.ruling import EntityState, Outcome, OutcomeLike
 from advice_ledger.ledger.context import HasContext, time_sorted_id
 from advice_ledger.ledger.gate.policies import BROKEN, audit_rate, chance, check_certificate, load_gate
 from advice_ledger.records import JudgmentPair, Kind
@@ -62,7 +62,7 @@ class _Request(Result):
         return hashlib.sha256(canonical_json(self.to_dict()).encode()).hexdigest()
 
 
-class DecidingMethods(HasContext):
+class RulingMethods(HasContext):
     def decide(
         self,
         policy: str,
@@ -103,6 +103,60 @@ class DecidingMethods(HasContext):
         return self._context.database.write(
             lambda each: reset_outdated(each, name, policies.require_head(each, name).fingerprint)
         )
+
+    def ruling(self, ruling_id: str) -> StoredRuling:
+        """Return one ruling. A ruling and its judgment pair have the same id."""
+        ruling_id = check_id(ruling_id, "ruling_id")
+        return self._context.database.read(lambda each: _require(each, ruling_id))
+
+    def rulings_behind(self, pair_ids: Iterable[str]) -> dict[str, StoredRuling]:
+        """Return the ruling behind each of these pairs, by id. Pairs from elsewhere are left out."""
+        ids = [check_id(each, "pair_id") for each in check_items(pair_ids, "pair_ids")]
+        return self._context.database.read(lambda each: rulings.load_rulings(each, ids))
+
+    def rulings(
+        self,
+        *,
+        policy: str | None = None,
+        entity_id: str | None = None,
+        outcome: OutcomeLike | None = None,
+        audited: bool | None = None,
+        after: str | None = None,
+        limit: int = 100,
+    ) -> list[StoredRuling]:
+        """Return a page of rulings, newest first. For the next page, pass the last one's id as `after`."""
+        given = {"policy": policy, "entity_id": entity_id, "outcome": outcome}
+        equal_to = {name: check_id(value, name) for name, value in given.items() if value is not None}
+        if outcome is not None:
+            check_word(outcome, "outcome", Outcome)
+        audited = None if audited is None else check_boolean(audited, "audited")
+        after = None if after is None else check_id(after, "after")
+        limit = check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)
+
+        def work(connection: "Connection") -> list[StoredRuling]:
+            if policy is not None:
+                policies.require_head(connection, policy)
+            return rulings.load_page_of_rulings(
+                connection, equal_to, audited=audited, after=after, limit=limit
+            )
+
+        return self._context.database.read(work)
+
+    def review(
+        self, ruling_id: str, *, human_judgment: str | None = None, later_outcome: str | None = None
+    ) -> StoredRuling:
+        """Record the action that a person chose, the action that turned out to be right, or both.
+
+        The proposal counts as correct when `later_outcome` is exactly its action. A repeat changes nothing.
+        """
+        ruling_id = check_id(ruling_id, "ruling_id")
+        given = {"human_judgment": human_judgment, "later_outcome": later_outcome}
+        said = {name: check_id(value, name) for name, value in given.items() if value is not None}
+        if not said:
+            raise InvalidValueError("give a human_judgment, a later_outcome or both")
+
+        context = self._context
+        return context.database.write(lambda each: _review(each, ruling_id, said, context.stamp))
 
     def _decide(self, connection: "Connection", request: _Request) -> StoredRuling:
         # The lock comes first, so that a repeat waits for the original and then finds it.
@@ -162,62 +216,6 @@ def _key_conflict(request: _Request) -> ConflictError:
     return ConflictError(
         f"the idempotency key {show(request.idempotency_key)} was used for another request; use a new key"
     )
-
-
-class ReviewingMethods(HasContext):
-    def ruling(self, ruling_id: str) -> StoredRuling:
-        """Return one ruling. A ruling and its judgment pair have the same id."""
-        ruling_id = check_id(ruling_id, "ruling_id")
-        return self._context.database.read(lambda each: _require(each, ruling_id))
-
-    def rulings_behind(self, pair_ids: Iterable[str]) -> dict[str, StoredRuling]:
-        """Return the ruling behind each of these pairs, by id. Pairs from elsewhere are left out."""
-        ids = [check_id(each, "pair_id") for each in check_items(pair_ids, "pair_ids")]
-        return self._context.database.read(lambda each: rulings.load_rulings(each, ids))
-
-    def rulings(
-        self,
-        *,
-        policy: str | None = None,
-        entity_id: str | None = None,
-        outcome: str | None = None,
-        audited: bool | None = None,
-        after: str | None = None,
-        limit: int = 100,
-    ) -> list[StoredRuling]:
-        """Return a page of rulings, newest first. For the next page, pass the last one's id as `after`."""
-        given = {"policy": policy, "entity_id": entity_id, "outcome": outcome}
-        equal_to = {name: check_id(value, name) for name, value in given.items() if value is not None}
-        if outcome is not None:
-            check_word(outcome, "outcome", Outcome)
-        audited = None if audited is None else check_boolean(audited, "audited")
-        after = None if after is None else check_id(after, "after")
-        limit = check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)
-
-        def work(connection: "Connection") -> list[StoredRuling]:
-            if policy is not None:
-                policies.require_head(connection, policy)
-            return rulings.load_page_of_rulings(
-                connection, equal_to, audited=audited, after=after, limit=limit
-            )
-
-        return self._context.database.read(work)
-
-    def review(
-        self, ruling_id: str, *, human_judgment: str | None = None, later_outcome: str | None = None
-    ) -> StoredRuling:
-        """Record the action that a person chose, the action that turned out to be right, or both.
-
-        The proposal counts as correct when `later_outcome` is exactly its action. A repeat changes nothing.
-        """
-        ruling_id = check_id(ruling_id, "ruling_id")
-        given = {"human_judgment": human_judgment, "later_outcome": later_outcome}
-        said = {name: check_id(value, name) for name, value in given.items() if value is not None}
-        if not said:
-            raise InvalidValueError("give a human_judgment, a later_outcome or both")
-
-        context = self._context
-        return context.database.write(lambda each: _review(each, ruling_id, said, context.stamp))
 
 
 def _review(

@@ -19,6 +19,7 @@ from advice_ledger.store.records.rows import Row, to_record
 from advice_ledger.store.reviews import (
     Action,
     ItemKind,
+    ItemKindLike,
     ReviewEvent,
     count_waiting,
     load_decision_rows,
@@ -196,7 +197,7 @@ class RecentReview(Result):
 
 class QueueMethods(HasContext):
     def queue(
-        self, *, kind: ItemKind | str | None = None, after: str | None = None, limit: int = 50
+        self, *, kind: ItemKindLike | None = None, after: str | None = None, limit: int = 50
     ) -> ReviewPage:
         """Return a page of what waits: holds, then audits, other unjudged pairs, and open recommendations.
 
@@ -229,7 +230,7 @@ class QueueMethods(HasContext):
             )
         )
 
-    def item(self, kind: ItemKind | str, id: str) -> ReviewItem:
+    def item(self, kind: ItemKindLike, id: str) -> ReviewItem:
         """Return a `recommendation` or a `pair` with its reviews, whether or not it still waits."""
         checked, id = check_word(kind, "kind", ItemKind), check_id(id, "id")
         return self._context.database.read(lambda each: require_item(each, checked, id), consistent=True)

@@ -24,7 +24,15 @@ from advice_ledger.store.gate.rulings import lock_entity
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import RecordKey, Row, differences, name_of, to_row
 from advice_ledger.store.records.writes import FILLED_IN, add_rows, lock_latest, retract_record
-from advice_ledger.store.reviews import Action, ItemKind, ReviewEvent, insert_event, require_event
+from advice_ledger.store.reviews import (
+    Action,
+    ActionLike,
+    ItemKind,
+    ItemKindLike,
+    ReviewEvent,
+    insert_event,
+    require_event,
+)
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.text import is_blank, listed, show
 from advice_ledger.values import check_id, check_integer, check_text, check_word
@@ -44,9 +52,9 @@ _UNDONE = "review undone"
 class SubmissionMethods(HasContext):
     def submit(
         self,
-        kind: ItemKind | str,
+        kind: ItemKindLike,
         id: str,
-        action: Action | str,
+        action: ActionLike,
         *,
         revision: int,
         value: str | None = None,

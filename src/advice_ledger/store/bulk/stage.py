@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import CreateTable, DropTable
 
-from advice_ledger.batches import FIELDS, Batch
+from advice_ledger.batches import FIELDS, ColumnBatch
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.copy import load_columns
 from advice_ledger.store.db.dialects import POSTGRESQL, on_postgresql
@@ -46,7 +46,7 @@ class Stage:
         self._created: list[Table] = []
         self.tune_transaction()
 
-    def put(self, batches: Iterable[Batch]) -> None:
+    def put(self, batches: Iterable[ColumnBatch]) -> None:
         """Stage every batch. Those alike share one COPY, so that the server stores while Python reads on."""
         for (table, names), alike in groupby(
             map(self._place, batches), key=lambda each: (each[0], tuple(each[1]))
@@ -82,7 +82,7 @@ class Stage:
         for table in list(self._created):
             self._drop(table)
 
-    def _place(self, batch: Batch) -> tuple[Table, dict[str, Iterable[Any]]]:
+    def _place(self, batch: ColumnBatch) -> tuple[Table, dict[str, Iterable[Any]]]:
         if batch.source not in self.sources:
             self.sources.append(batch.source)
         if batch.lines:

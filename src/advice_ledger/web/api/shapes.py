@@ -17,7 +17,7 @@ from advice_ledger.results import Result, to_plain
 from advice_ledger.text import show
 from advice_ledger.values import convert
 
-Arguments = dict[str, Any]
+Arguments = Any  # a dict by name, which the ledger has yet to check
 MAX_PAGE_SIZE = 1000
 DEFAULT_PAGE_SIZE = 100
 _T = TypeVar("_T")

@@ -2,6 +2,8 @@
 
 from fastapi import APIRouter, Response
 
+from advice_ledger.gate.ruling import Outcome
+from advice_ledger.values import check_word
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page
 
 router = APIRouter()
@@ -14,7 +16,7 @@ def rulings(
     gate = page.ledger.gate
     found = gate.rulings(
         policy=policy or None,
-        outcome=outcome or None,
+        outcome=check_word(outcome, "outcome", Outcome) if outcome else None,
         entity_id=entity_id or None,
         after=after or None,
         limit=PAGE_SIZE + 1,

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Form, Response
 from advice_ledger.errors import BusyError, ConflictError, InvalidValueError, NotFoundError
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews import Action, ItemKind, ReviewEvent, ReviewItem
+from advice_ledger.values import check_word
 from advice_ledger.web.access import Writing
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
 
@@ -78,7 +79,12 @@ def submit(
     kind, _, id_ = (position.item or "").partition(":")
     try:
         item = ledger.reviews.submit(
-            kind, id_, action, revision=revision, value=draft.value_for(action), note=draft.note_for(action)
+            check_word(kind, "kind", ItemKind),
+            id_,
+            action,
+            revision=revision,
+            value=draft.value_for(action),
+            note=draft.note_for(action),
         )
     except (ConflictError, InvalidValueError, BusyError) as error:
         return _show(page, position, draft, error)
@@ -155,7 +161,7 @@ def _next_waiting(ledger: Ledger, position: Position) -> Position:
 
 def _load(ledger: Ledger, key: str) -> ReviewItem:
     kind, _, id_ = key.partition(":")
-    return ledger.reviews.item(kind, id_)
+    return ledger.reviews.item(check_word(kind, "kind", ItemKind), id_)
 
 
 def _key_of(item: ReviewItem) -> str:
