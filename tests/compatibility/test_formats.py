@@ -9,19 +9,12 @@ import pytest
 
 from advice_ledger import Ledger
 from advice_ledger.store.db.schema import REVISIONS
-from advice_ledger.store.grades import lists as listing
 from tests.compatibility.freeze import EVIDENCE, FORMATS, ROWS_WITHOUT_IDS, answers
 from tests.support import postgres
 from tests.support.builders import a_holding_log
 from tests.support.shared import assert_contains
 
 stored_formats = pytest.mark.parametrize("stored", sorted(FORMATS.iterdir()), ids=lambda path: path.name)
-
-
-@pytest.fixture(autouse=True)
-def _search_by_index(monkeypatch):
-    """As a large ledger would, so that an index which an upgrade left empty shows."""
-    monkeypatch.setattr(listing, "_filters_to_look_up", lambda _, where, **__: list(where.by_name))
 
 
 def check_whole_and_usable(ledger, stored):

@@ -1,28 +1,19 @@
-"""Filters find the same decisions whether a page walks the heads or asks the search index."""
+"""Searching and filtering the list of grades."""
+
+# ruff: noqa: RUF001
 
 import random
-import string
 from itertools import product
 from pathlib import Path
 
 import pytest
-from sqlalchemy import Pool, event, select
+from sqlalchemy import Pool, event, text
 
 from advice_ledger import Ledger
-from advice_ledger.store.grades import lists as listing
-from advice_ledger.store.tables.search import search_texts
 from tests.support.builders import a_decision, a_recommendation, an_observation
 
-# What LIKE, tsquery or FTS5 would read as syntax, and characters of each length in UTF-8.
-AWKWARD = "aAxX1 |%_/\\'\"*:&(\nÉé中😀\uffff\ufffd\U0010ffff"
-A_TO_Z = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-
-
-@pytest.fixture(params=[0, 1, 4], ids=["walking", "one filter by index", "all by index"])
-def either_way(request, monkeypatch):
-    monkeypatch.setattr(
-        listing, "_filters_to_look_up", lambda _, where, **__: [*where.by_name][: request.param]
-    )
+# What LIKE, GLOB or a regular expression would read as syntax, and characters of each length in UTF-8.
+AWKWARD = "aAxX1 |%_/\\'\"*:&(?[]^$.-\nÉé中😀\ufffd\U0010ffff"
 
 
 def decided(id, *, status="adopted", **advice):
@@ -34,7 +25,6 @@ def found(ledger, **filters):
     return [each.decision_id for each in ledger.grades(**filters)]
 
 
-@pytest.mark.usefixtures("either_way")
 def test_a_search_finds_exactly_the_decisions_with_that_text_in_a_name(ledger):
     draw = random.Random(0)
 
@@ -50,7 +40,7 @@ def test_a_search_finds_exactly_the_decisions_with_that_text_in_a_name(ledger):
     whole = [name for each in names.values() for name in each]
     parts = [name[draw.randrange(len(name)) :][: draw.randint(1, 5)] for name in draw.sample(whole, 60)]
 
-    for text in {
+    for words in {
         *AWKWARD,
         *parts,
         *whole[:10],
@@ -60,12 +50,11 @@ def test_a_search_finds_exactly_the_decisions_with_that_text_in_a_name(ledger):
         "xx",
     }:
         having = [
-            id for id in names if any(text.translate(A_TO_Z) in name.translate(A_TO_Z) for name in names[id])
+            id for id in names if all(word in " ".join(names[id]).lower() for word in words.lower().split())
         ]
-        assert found(ledger, search=text) == sorted(having), text
+        assert found(ledger, search=words) == sorted(having), words
 
 
-@pytest.mark.usefixtures("either_way")
 def test_filters_combine_and_page(ledger):
     kinds = list(
         product(("adopted", "dismissed"), ("heat", "Heat", None), ("m", "M", "", None), ("s", "unread"))
@@ -101,7 +90,6 @@ def test_filters_combine_and_page(ledger):
         assert found(ledger, after=wanted[0], limit=2, search="d", **filters) == wanted[1:3]
 
 
-@pytest.mark.usefixtures("either_way")
 def test_a_search_follows_corrections_and_retractions(ledger):
     ledger.add(*decided("d1", source="old-model"), *decided("d2", source="old-model"))
     ledger.regrade()
@@ -115,7 +103,6 @@ def test_a_search_follows_corrections_and_retractions(ledger):
     assert found(ledger, search="old-") == found(ledger, source="old-model") == []
 
 
-@pytest.mark.usefixtures("either_way")
 def test_a_restored_ledger_can_be_searched(ledger):
     with Ledger.open() as original:
         original.add(*decided("d1", subject_id="pump-7"), *decided("d2"))
@@ -127,22 +114,12 @@ def test_a_restored_ledger_can_be_searched(ledger):
     assert found(ledger, search="PUMP") == ["d1"]
 
 
-@pytest.mark.usefixtures("either_way")
 def test_a_ledger_in_a_schema_of_its_own_can_be_searched(postgres_url):
     with Ledger.open(postgres_url, schema="Advice log") as ledger:
         ledger.add(*decided("d1", subject_id="pump-7"), *decided("d2"))
         ledger.regrade()
 
         assert found(ledger, search="pump") == ["d1"]
-
-
-def test_erasing_a_subject_takes_its_search_texts(ledger, engine):
-    ledger.add(*decided("d1", subject_id="zq-person"), *decided("d2"))
-
-    ledger.erase("zq-person", reason="asked")
-
-    with engine.connect() as connection:
-        assert connection.scalars(select(search_texts.c.decision_id)).all() == ["d2"]
 
 
 @pytest.fixture
@@ -158,7 +135,7 @@ def _sqlite_that_keeps_deleted_bytes():
 
 
 @pytest.mark.usefixtures("_sqlite_that_keeps_deleted_bytes")
-def test_no_trigram_of_an_erased_subject_stays_in_a_sqlite_file():
+def test_no_trace_of_an_erased_subject_stays_in_a_sqlite_file():
     def holds_it():
         return "中文名".encode()[1:] in Path("advice-ledger.db").read_bytes()
 
@@ -175,7 +152,6 @@ def test_no_trigram_of_an_erased_subject_stays_in_a_sqlite_file():
     assert not holds_it()
 
 
-@pytest.mark.usefixtures("either_way")
 def test_a_search_for_one_character_that_starts_many_different_names(ledger):
     names = {f"d{number:03}": f"王{chr(0x4E00 + number)}" for number in range(100)}
     ledger.add(*decided("a"), *(each for id, name in names.items() for each in decided(id, subject_id=name)))
@@ -184,61 +160,53 @@ def test_a_search_for_one_character_that_starts_many_different_names(ledger):
     assert found(ledger, search="王") == found(ledger, search="王", status="adopted") == list(names)
 
 
-@pytest.fixture
-def crowded(ledger):
-    """Decisions alike, and after them all one that differs in every way."""
-    for start in range(0, 2000, 500):
-        ledger.add(*(each for n in range(start, start + 500) for each in decided(f"d{n:04}", source="model")))
-    ledger.add(*decided("late", status="dismissed", subject_id="kiln", check_key="heat", source="pilot"))
-    for day, state, count in (
-        ("2026-01-01", "good", 30),
-        ("2026-01-01", "bad", 3),
-        ("2026-03-01", "bad", 30),
-    ):
-        reading = an_observation(
-            subject_id="kiln", check_key="heat", observed_at=day, state=state, exposed=True
-        )
-        ledger.add(*[reading] * count)
+@pytest.mark.parametrize(
+    ("search", "stored"),
+    [
+        ("ölpumpe", "ÖLPUMPE"),
+        ("НАСОС", "насос"),
+        ("ΟΔΟΣ", "οδος"),
+        ("οδοσ", "ΟΔΟΣ"),
+        ("istanbul", "İstanbul"),
+        ("IŞIK", "ışık"),
+        ("STRASSE", "Straße"),
+        ("straße", "STRASSE"),
+        ("o\u0308l", "Öl"),
+    ],
+)
+def test_a_search_ignores_case_in_any_script(ledger, search, stored):
+    ledger.add(*decided("d1", subject_id=stored), *decided("d2", text=f"See {stored}."), *decided(stored))
+    ledger.add(*decided("other", subject_id="älpumpe"))
     ledger.regrade()
-    return ledger
+
+    assert set(found(ledger, search=search)) == {"d1", "d2", stored}
 
 
-@pytest.mark.parametrize("url", ["sqlite", "postgresql"], indirect=True)
-def test_a_rare_match_is_found_without_reading_every_decision(crowded, engine):
-    verdict = crowded.grades(subject_id="kiln")[0].grade.verdict
-    rare = [
-        {"search": "kiln"},
-        {"search": "K"},
-        {"source": "pilot"},
-        {"check_key": "heat"},
-        {"status": "dismissed"},
-        {"verdict": verdict},
-        {"finding": "worsened"},
-        {"search": "r-", "verdict": verdict},
-        {"search": "r-", "source": "pilot"},
-        {"finding": "worsened", "verdict": verdict},
-    ]
-    with engine.connect() as connection:
-        work = rows_read if engine.dialect.name == "postgresql" else steps_taken
-        ledger = crowded.within(connection)
-        # No index serves this one.
-        full_scan = work(connection, lambda: ledger.grades(stale=True, limit=5))
+def test_every_word_must_be_somewhere_in_the_names_or_the_advice(ledger):
+    ledger.add(
+        *decided("d1", subject_id="pump-42", text="Mend the leak"), *decided("d2", subject_id="pump-42")
+    )
+    ledger.regrade()
 
-        for filters in rare:
-            assert found(ledger, limit=5, **filters) == ["late"]
-            assert work(connection, lambda: ledger.grades(limit=5, **filters)) < full_scan / 4, filters  # noqa: B023
+    assert found(ledger, search="leak pump-42") == found(ledger, search=" D1\xa0mend ") == ["d1"]
+    assert found(ledger, search="pump-42 ") == found(ledger, search=" ") == ["d1", "d2"]
+    assert found(ledger, search="leak d2") == []
+    assert ledger.grade_counts(search="LEAK").graded == 1
+    assert found(ledger, search=" ".join(chr(0x100 + number) for number in range(170))) == []
 
 
-def rows_read(connection, action):
-    query = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname ~ '^ledger_'"
-    connection.exec_driver_sql("ANALYZE")
-    before = connection.exec_driver_sql(query).scalar_one()
-    action()
-    return connection.exec_driver_sql(query).scalar_one() - before
+def test_postgresql_asks_pg_trgm_for_a_rare_word(postgres_url):
+    with Ledger.open(postgres_url) as ledger:
+        ledger.add(
+            *(each for n in range(1000) for each in decided(f"d{n}", text="Replace the bearing " * 20))
+        )
+        ledger.regrade()
+        with ledger._context.database.reading() as connection:
+            connection.exec_driver_sql(
+                "SELECT gin_clean_pending_list('ledger_recommendations_search'); ANALYZE"
+            )
 
-
-def steps_taken(connection, action):
-    steps = []
-    connection.connection.driver_connection.set_progress_handler(lambda: steps.append(1), 10)
-    action()
-    return len(steps)
+            assert found(ledger.within(connection), search="turbine") == []
+            assert connection.scalar(
+                text("SELECT pg_stat_get_xact_numscans('ledger_recommendations_search'::regclass)")
+            )

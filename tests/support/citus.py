@@ -14,7 +14,7 @@ CITUS_URL = plain_url(given) if (given := os.environ.get("ADVICE_LEDGER_TEST_CIT
 
 def drop():
     with psycopg.connect(CITUS_URL, autocommit=True) as connection:
-        for name in (*metadata.tables, "ledger_search_texts", "ledger_schema_version"):
+        for name in (*metadata.tables, "ledger_schema_version"):
             connection.execute(f"DROP TABLE IF EXISTS {name} CASCADE")
         for (name,) in connection.execute(
             "SELECT proname FROM pg_proc WHERE proname ~ '^ledger_'"

@@ -13,14 +13,14 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import BigInteger, MetaData, delete, inspect, select, text, update
 from sqlalchemy.exc import IntegrityError
 
-from advice_ledger import Ledger, NotFoundError, SchemaError, include_name
+from advice_ledger import Finding, Ledger, NotFoundError, SchemaError, include_name
 from advice_ledger.analysis.evidence import find_change
 from advice_ledger.store.db.dialects import as_given, given_rows
 from advice_ledger.store.db.engines import make_engine
 from advice_ledger.store.db.migrations import migrate, migrations_folder
 from advice_ledger.store.db.schema import REVISIONS
-from advice_ledger.store.tables import TABLE_NAMES, metadata
-from advice_ledger.store.tables.grades import MIGHT_BE
+from advice_ledger.store.grades.lists import might_find
+from advice_ledger.store.tables import metadata
 from tests.support.builders import a_holding_log
 
 FACT_TABLES = [table for table in metadata.sorted_tables if table.info.get("facts")]
@@ -38,7 +38,10 @@ def described(engine):
     inspector = inspect(engine)
 
     def plain(found):
-        return sorted(repr(sorted((key, _text(value)) for key, value in each.items())) for each in found)
+        declared = (
+            each for each in found if each["name"] != "ledger_recommendations_search"
+        )  # needs pg_trgm
+        return sorted(repr(sorted((key, _text(value)) for key, value in each.items())) for each in declared)
 
     aspects = ("columns", "check_constraints", "foreign_keys", "indexes", "unique_constraints")
     return {
@@ -60,7 +63,7 @@ def test_the_migrations_make_exactly_the_tables(blank_url, blank_engine):
     with Ledger.open(blank_url) as ledger:
         ledger.upgrade()
 
-    made = TABLE_NAMES if blank_url.startswith("sqlite") else {*metadata.tables, "ledger_search_texts"}
+    made = metadata.tables
     assert described(blank_engine) == declared
     assert set(inspect(blank_engine).get_table_names()) == {*made, "ledger_schema_version"}
     assert all(name.startswith("ledger_") for name in [*made, *inspect(blank_engine).get_view_names()])
@@ -218,7 +221,9 @@ def test_the_indexes_of_findings_leave_none_out(engine):
     names = ("baseline_bad", "baseline_observations", "result_bad", "result_observations")
     given = given_rows(engine.dialect.name, **dict.fromkeys(names, BigInteger))
 
-    for finding, might_be in MIGHT_BE.items():
+    for finding in (Finding.IMPROVED, Finding.WORSENED):
         with engine.connect() as connection:
-            indexed = set(connection.execute(select(given).where(might_be), as_given(windows)))
+            indexed = set(
+                connection.execute(select(given).where(might_find(finding, given)), as_given(windows))
+            )
         assert {each for each in windows if find_change(*each) == finding} < indexed

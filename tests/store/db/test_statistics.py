@@ -36,7 +36,7 @@ def believed_rows(url, *tables):
 
 
 def test_an_import_tells_the_planner_of_its_rows(ledger, url, tmp_path):
-    tables = (*LOG, "recommendation_heads", "heads", "search_texts", "series")
+    tables = (*LOG, "recommendation_heads", "heads", "series")
     for kind, records in LOG.items():
         write_rows(tmp_path / f"{kind}.csv", [record.to_dict() for record in records])
     assert believed_rows(url, *tables) == dict.fromkeys(tables, 0)

@@ -30,9 +30,9 @@ from advice_ledger.store.bulk.copy import load_columns
 from advice_ledger.store.db.dialects import chunks, on_postgresql, qualified_name
 from advice_ledger.store.db.driver_errors import cause_of, translated
 from advice_ledger.store.db.engines import make_engine
-from advice_ledger.store.db.schema import version_table
+from advice_ledger.store.db.schema import RETIRED_PREFIX, version_table
 from advice_ledger.store.db.statistics import analyse
-from advice_ledger.store.tables import TABLE_NAMES, metadata
+from advice_ledger.store.tables import metadata
 from advice_ledger.store.tables.base import Instant
 from advice_ledger.store.tables.records import erasure_permits
 
@@ -78,12 +78,16 @@ def older_database(path: Path, revision: str) -> Iterator[tuple[Connection, dict
     """Yield a transaction on a new SQLite ledger of an older schema, and its exported tables' column names."""
     from advice_ledger.store.db.migrations import migrate
 
-    private, engine = {version_table.name, *TABLE_NAMES} - layouts().keys(), make_engine(sqlite_url(path))
+    private, engine = {version_table.name, *metadata.tables} - layouts().keys(), make_engine(sqlite_url(path))
     try:
         with translated(str(path)), engine.begin() as connection:
             migrate(connection, revision)
             inspector = inspect(connection)
-            names = (name for name in inspector.get_table_names() if name not in private)
+            names = (
+                name
+                for name in inspector.get_table_names()
+                if name not in private and not name.startswith(RETIRED_PREFIX)
+            )
             yield connection, {name: [each["name"] for each in inspector.get_columns(name)] for name in names}
     finally:
         engine.dispose()

@@ -40,7 +40,6 @@ from advice_ledger.store.records.writes import settle
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.grades import heads
 from advice_ledger.store.tables.records import RECORD_TABLES, observations, recommendation_heads, series
-from advice_ledger.store.tables.search import search_texts
 
 
 class Refused(NamedTuple):
@@ -215,7 +214,7 @@ class _Merge:
         # In chunks here too, so that the later ones are planned for the heads that the first have made.
         for some in chunks(sorted(locked)):
             refresh_heads(self.connection, some)
-            self._analyse(heads, search_texts)
+            self._analyse(heads)
         return added
 
     def _insert_from(self, rows: FromClause, extra: Select[Any], *, ids_taken: bool) -> int:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import string
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
@@ -39,8 +38,6 @@ POSTGRESQL = "postgresql"
 # As many values as one statement binds, well under SQLite's limit of 32,766.
 CHUNK_SIZE = 5000
 
-_TO_LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-
 
 def on_postgresql(connection: Connection) -> bool:
     return connection.dialect.name == POSTGRESQL
@@ -62,32 +59,9 @@ def same(left: FromClause, right: FromClause, *names: str) -> ColumnElement[bool
     return and_(*(left.c[name] == right.c[name] for name in names))
 
 
-def contains(dialect: str, whole: ColumnElement[str], part: ColumnElement[str]) -> ColumnElement[bool]:
-    return (func.strpos if dialect == POSTGRESQL else func.instr)(whole, part) > literal_column("0")
-
-
-def lower_as_keys(text: str) -> str:
-    """Change only A to Z, as both databases' `lower` does to a key."""
-    return text.translate(_TO_LOWER_CASE)
-
-
 def fenced(query: _Select) -> _Select:
     """Make the planner work out a subquery by itself, instead of merging it into the query around it."""
     return query.offset(literal_column("0"))
-
-
-def unseen(value: ColumnElement[_T]) -> ColumnElement[_T]:
-    """Hide a value from the planner, which then plans for a typical one."""
-    return select(value).scalar_subquery()
-
-
-def leading(column: ColumnElement[str], value: ColumnElement[str] | str) -> ColumnElement[bool]:
-    """Return `column = value`, for a query that is ordered by that column and then by an id.
-
-    Given a plain equality, PostgreSQL drops the column from the order. It may then walk every id, in the hope
-    that matches are spread evenly. This way, only an index that starts with the column gives the order.
-    """
-    return column.in_([value, value])
 
 
 def qualified_name(connection: Connection, table: Table) -> str:

@@ -9,11 +9,14 @@ from sqlalchemy import Column, Connection, MetaData, Table, Text, select, text
 from advice_ledger.errors import SchemaError
 from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import on_postgresql
-from advice_ledger.store.tables import TABLE_NAMES
+from advice_ledger.store.tables import metadata
 from advice_ledger.text import show
 
 # Oldest first. A test holds this equal to the migrations.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006")
+# Of the tables that only schema 0005 has.
+RETIRED_PREFIX = "ledger_search_"
+
 version_table = Table("ledger_schema_version", MetaData(), Column("version_num", Text))
 State = Literal["missing", "older", "current", "newer"]
 
@@ -71,4 +74,5 @@ def _has_version_table(connection: Connection) -> bool:
 
 def include_name(name: str | None, type_: str, parent_names: Mapping[str, str | None]) -> bool:
     """Pass this as `context.configure(include_name=...)` in the application's `env.py`."""
-    return type_ != "table" or (name != version_table.name and name not in TABLE_NAMES)
+    is_ours = name in (version_table.name, *metadata.tables) or str(name).startswith(RETIRED_PREFIX)
+    return type_ != "table" or not is_ours

@@ -7,7 +7,6 @@ from sqlalchemy import Connection, and_, exists, func, or_, select
 
 from advice_ledger.analysis.grading.rule import Question
 from advice_ledger.store.db.dialects import CHUNK_SIZE
-from advice_ledger.store.grades.lists import is_searchable
 from advice_ledger.store.grades.snapshots import ITS_SETTINGS, LATEST_SNAPSHOT, SAVED_COLUMNS
 from advice_ledger.store.records.bookkeeping import heads_from_facts
 from advice_ledger.store.tables.grades import grade_settings, heads, snapshots
@@ -82,6 +81,5 @@ def find_wrong_heads(connection: Connection) -> list[tuple[str, int]]:
         .join(snapshots, LATEST_SNAPSHOT)
         .where(head.verdict.is_distinct_from(snapshots.c.verdict)),
         select(head.decision_id, head.number).where(later),
-        select(head.decision_id, head.number).where(~is_searchable()),
     )
     return [(decision_id, number) for query in queries for decision_id, number in connection.execute(query)]

@@ -14,7 +14,6 @@ from advice_ledger.records import Kind
 from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import on_postgresql, qualified_name
 from advice_ledger.store.db.statistics import analyse
-from advice_ledger.store.grades.lists import drop_deleted_trigrams
 from advice_ledger.store.reviews import ItemKind
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import entities, rulings
@@ -85,7 +84,6 @@ def _erase_advice(connection: Connection, subject_id: str) -> dict[str, int]:
     its_recommendations = select(recommendations.c.id).where(recommendations.c.subject_id == subject_id)
     its_decisions = select(decisions.c.id).where(decisions.c.recommendation_id.in_(its_recommendations))
     delete_where(connection, heads, heads.c.subject_id == subject_id)
-    drop_deleted_trigrams(connection)
     delete_where(connection, recommendation_heads, recommendation_heads.c.id.in_(its_recommendations))
     return {
         "snapshots": delete_where(connection, snapshots, snapshots.c.decision_id.in_(its_decisions)),

@@ -2,8 +2,5 @@
 
 from advice_ledger.store.tables import gate, grades, records, reviews, service
 from advice_ledger.store.tables.base import metadata
-from advice_ledger.store.tables.search import SEARCH_TABLE_NAMES
 
-TABLE_NAMES = frozenset({*metadata.tables, *SEARCH_TABLE_NAMES})
-
-__all__ = ["TABLE_NAMES", "gate", "grades", "metadata", "records", "reviews", "service"]
+__all__ = ["gate", "grades", "metadata", "records", "reviews", "service"]

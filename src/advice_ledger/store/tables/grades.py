@@ -12,7 +12,6 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
-    TextClause,
     text,
 )
 
@@ -98,33 +97,3 @@ heads = Table(
     Index("ledger_heads_by_series", "subject_id", "check_key"),
     Index("ledger_heads_by_verdict", "verdict", "decision_id"),
 )
-
-
-def _might_be(direction: str) -> TextClause:
-    """Return a condition that every grade whose finding goes this way meets, and few others do.
-
-    Pearson's chi-square bounds the log of the best likelihood ratio, and the prior divides the likelihood of n
-    readings by at least sqrt(pi * n). So at the default alpha, windows whose sizes multiply to over 13,700 need
-    a chi-square over 8.9. Among all smaller windows, the least for a finding is 9, at 0 of 3 and then 6 of 6.
-    """
-    before, after, bar = (f"CAST({each} AS DOUBLE PRECISION)" for each in ("baseline_bad", "result_bad", 8.9))
-    rise = f"({after} * baseline_observations - {before} * result_observations)"
-    total, bad = "(baseline_observations + result_observations)", "(baseline_bad + result_bad)"
-    # As an equality, PostgreSQL takes it to be rare, and does not read every head to join it.
-    return text(
-        f"CASE WHEN {rise} {direction} 0 AND {rise} * {rise} * {total} > "
-        f"{bar} * baseline_observations * result_observations * {bad} * ({total} - {bad}) THEN 1 END = 1"
-    )
-
-
-MIGHT_BE = {"improved": _might_be("<"), "worsened": _might_be(">")}
-
-
-for _finding, _condition in MIGHT_BE.items():
-    for _suffix, _columns in (("", ["decision_id"]), ("_by_verdict", ["verdict", "decision_id"])):
-        Index(
-            f"ledger_snapshots_maybe_{_finding}{_suffix}",
-            *(snapshots.c[name] for name in _columns),
-            postgresql_where=_condition,
-            sqlite_where=_condition,
-        )

@@ -1,0 +1,71 @@
+"""Finding decisions by words in their ids, their names and their advice, whatever the case or the script."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from functools import cache
+
+from sqlalchemy import ColumnElement, Text, and_, exists, func, literal_column, or_
+
+from advice_ledger.store.db.dialects import POSTGRESQL
+from advice_ledger.store.tables.grades import heads
+from advice_ledger.store.tables.records import recommendations
+
+_advice = recommendations.c
+_SPACE, _NOTHING = literal_column("' '", Text), literal_column("''", Text)
+# Spelt as in the index that PostgreSQL has where pg_trgm can be had.
+_ADVICE_TEXT: ColumnElement[str] = _advice.id + _SPACE + _advice.subject_id
+for _column in (_advice.check_key, _advice.source, _advice.text):
+    _ADVICE_TEXT += _SPACE + func.coalesce(_column, _NOTHING)
+
+_ITS_ADVICE = and_(
+    _advice.id == heads.c.recommendation_id, _advice.revision == heads.c.recommendation_revision
+)
+_LAST_CASED = 0x1E943
+# As cases of S and K, the long s and the kelvin sign would keep LIKE from testing two common letters.
+_ODD = "\u017f\u212a"
+
+
+def has_every_word(dialect: str, search: str) -> list[ColumnElement[bool]]:
+    """Return a condition on heads for each word. No word has a space, so none can match across two fields."""
+    return [
+        or_(
+            _has(dialect, heads.c.decision_id, word),
+            exists().where(_ITS_ADVICE, _has(dialect, _ADVICE_TEXT, word)),
+        )
+        for word in dict.fromkeys(search.split())
+    ]
+
+
+def _has(dialect: str, text: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    composed = unicodedata.normalize("NFC", word)
+    spellings = {word, composed, re.sub("[ßẞ]", "ss", composed), re.sub("[sS]{2}", "ß", composed)}
+    return or_(*(_has_spelling(dialect, text, each) for each in sorted(spellings)))
+
+
+def _has_spelling(dialect: str, text: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    """Whatever the locale, both databases know only the cases of A to Z. So a pattern lists each letter's."""
+    letters = [_cases().get(_base(letter), letter) if letter not in _ODD else letter for letter in word]
+    # LIKE is much the quicker, and leaves few rows for the pattern.
+    loose = "".join(
+        re.sub(r"[%_/]", r"/\g<0>", each[0]) if len(each) == 1 or each.isascii() else "_" for each in letters
+    )
+    if dialect == POSTGRESQL:
+        pattern = "".join(f"[{each}]" if len(each) > 1 else re.escape(each) for each in letters)
+        return and_(text.ilike(f"%{loose}%", escape="/"), text.regexp_match(pattern))
+    pattern = "".join(f"[{each}]" if len(each) > 1 or each in "*?[" else each for each in letters)
+    return and_(text.like(f"%{loose}%", escape="/"), text.bool_op("GLOB")(f"*{pattern}*"))
+
+
+def _base(letter: str) -> str:
+    """Return what all the cases of a letter share. Turkish has four of I, and Greek has three of sigma."""
+    return "I" if letter == "İ" else letter.lower().upper()
+
+
+@cache
+def _cases() -> dict[str, str]:
+    found: defaultdict[str, str] = defaultdict(str)
+    for letter in map(chr, range(_LAST_CASED + 1)):
+        if letter.lower() != letter.upper() and letter not in _ODD:
+            found[_base(letter)] += letter
+    return dict(found)
