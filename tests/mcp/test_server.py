@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import sys
 
 import pytest
@@ -51,7 +52,7 @@ def test_an_agent_logs_grades_and_asks_the_gate_through_the_command(postgres_url
         ledger.gate.save_policy("fraud", FRAUD)
 
         logged, saved, history, held, again, queue, refused = talk(
-            StdioServerParameters(command=sys.executable, args=arguments),
+            StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ)),
             (
                 "log",
                 {
