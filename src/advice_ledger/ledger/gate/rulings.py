@@ -198,6 +198,7 @@ def _rule(
         settings_version=head.settings_version,
         certificate=head.certificate.version if head.certificate else None,
         audited=audited,
+        review_chance=1.0 if ruling.outcome is Outcome.HOLD else rate,
         pair_id=ruling_id if audited or (proposes and ruling.outcome is Outcome.HOLD) else None,
         **{each.name: getattr(request, each.name) for each in fields(request)},
         **{name: getattr(ruling, name) for name in _FROM_RULING},

@@ -80,6 +80,7 @@ class StoredRuling(Result):
     settings_version: int
     certificate: int | None
     audited: bool
+    review_chance: float
     source: str | None
     confidence: float | None
     idempotency_key: str | None
@@ -139,6 +140,8 @@ def load_page_of_rulings(
 def _to_ruling(row: Row[Any]) -> StoredRuling:
     found = {name: row._mapping[name] for name in (*_COLUMNS, "pair_id", "human_judgment", "later_outcome")}
     found |= json.loads(row.details)
+    if row.review_chance is None:
+        found["review_chance"] = 1.0 if row.outcome == Outcome.HOLD else found["settings"]["audit_rate"]
     checks = tuple(Check(**each | {"trust": Trust(each["trust"])}) for each in found["checks"])
     found |= {
         "outcome": Outcome(row.outcome),
