@@ -7,7 +7,6 @@ from typing import Any
 from advice_ledger.analysis.divergence.counts import (
     Baseline,
     JudgmentCounts,
-    check_vocabulary,
     cohens_kappa,
     diverges,
     score_commonest_outcome,
@@ -24,6 +23,7 @@ from advice_ledger.analysis.divergence.report import (
     Thresholds,
     WhoWasRight,
 )
+from advice_ledger.analysis.labels import check_labels
 from advice_ledger.analysis.numbers import rounded_rate
 from advice_ledger.records import JudgmentPair
 from advice_ledger.values import check_items, convert, convert_settings
@@ -55,7 +55,7 @@ def report_divergence(
         overall=_report(None, overall, thresholds),
         groups=tuple(_report(group, groups[group], thresholds) for group in sorted(groups)),
         thresholds=thresholds,
-        warnings=check_vocabulary(overall.table),
+        warnings=check_labels(overall.table),
     )
 
 

@@ -1,18 +1,16 @@
 """The counts of judgments, whether Python or a database made them, and the figures that follow from them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from advice_ledger.analysis.numbers import rounded_rate
 from advice_ledger.records import JudgmentPair
-from advice_ledger.results import Caveat, Result
-from advice_ledger.text import plural, show
+from advice_ledger.results import Result
 
 Calls = tuple[str, str, str]
 Table = Mapping[Calls, int]
 LEVEL = 0.95
-_WORDS_SHOWN = 4
 
 """The engine's judgment, the human's and the outcome. The outcome is empty until it is known."""
 
@@ -121,40 +119,3 @@ def score_commonest_outcome(table: Table) -> Baseline | None:
         engine_right=engine_right,
         human_right=human_right,
     )
-
-
-def check_vocabulary(table: Table) -> tuple[Caveat, ...]:
-    return tuple(caveat for caveat in (_foreign_outcomes(table), _near_agreements(table)) if caveat)
-
-
-def _foreign_outcomes(table: Table) -> Caveat | None:
-    judgments = {word for engine, human, _ in table for word in (engine, human)}
-    outcomes = {outcome for _, _, outcome in table if outcome}
-    if not outcomes or outcomes & judgments:
-        return None
-    return Caveat(
-        code="outcomes_use_other_words",
-        message=f"No outcome ({_some(outcomes)}) uses the judgments' words ({_some(judgments)}), so neither "
-        "side can ever be right. Record each outcome as the judgment that would have been right.",
-    )
-
-
-def _near_agreements(table: Table) -> Caveat | None:
-    near = {
-        (engine, human, outcome): pairs
-        for (engine, human, outcome), pairs in table.items()
-        if engine != human and engine.strip().casefold() == human.strip().casefold()
-    }
-    if not near:
-        return None
-    engine, human, _ = min(near)
-    return Caveat(
-        code="judgments_differ_only_in_spelling",
-        message=f"In {plural(sum(near.values()), 'disagreement')} the judgments differ only by letter case "
-        f"or outer spaces, such as {show(engine)} and {show(human)}. Judgments are compared exactly.",
-    )
-
-
-def _some(words: Iterable[str]) -> str:
-    ordered = sorted(words)
-    return ", ".join(map(show, ordered[:_WORDS_SHOWN])) + (", ..." if len(ordered) > _WORDS_SHOWN else "")

@@ -1,0 +1,240 @@
+"""Signs that a figure about judgment pairs measures how they were written down, and not the engine.
+
+Labels are exact text, so nothing is mended here. Each warning names the flags that would mend the pairs.
+"""
+
+import re
+import shlex
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from advice_ledger.results import Caveat
+from advice_ledger.text import plural, printable, show
+
+# Counts by the engine's judgment, the human's and the outcome. One that is missing is empty.
+LabelTable = Mapping[tuple[str, str, str], int]
+
+LABEL_FIELDS = ("engine_judgment", "human_judgment", "later_outcome")
+
+_WORDS_SHOWN = 4
+_FLAGS_SHOWN = 12
+_LONGEST_LABEL = 80
+# Fewer pairs than these can show the same pattern by chance.
+_ENOUGH_PAIRS = 10
+_ENOUGH_OF_A_LABEL = 3
+
+_NEVER_LABELS = frozenset({"", "nan", "<na>", "nat", "null", "\\n", "#n/a", "undefined", "(null)", "[null]"})
+# People use these as labels too. They count if spelt as a tool spells them, or if only one side says them.
+_MAYBE_MISSING = {"none": "None", "na": "NA", "n/a": "N/A", "nil": "nil", "-": None, "?": None}
+_TRUTH = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "0"], False),
+}
+_NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]\d{1,9})?", re.ASCII)
+
+
+class LabelCell(NamedTuple):
+    """Pairs with the same source and labels, and the range of their confidences."""
+
+    source: str | None
+    engine: str
+    human: str
+    outcome: str
+    pairs: int
+    lowest: float | None
+    highest: float | None
+
+
+def check_pairs(cells: Collection[LabelCell]) -> tuple[Caveat, ...]:
+    """Check the labels and the confidences. One source's fault is not hidden by the others."""
+    by_source: defaultdict[str | None, list[LabelCell]] = defaultdict(list)
+    for cell in cells:
+        by_source[cell.source].append(cell)
+    found = {caveat.code: caveat for caveat in check_labels(_table(cells))}
+    for source in sorted(by_source, key=lambda each: each or ""):
+        own = by_source[source]
+        alone = len(by_source) > 1 and sum(cell.pairs for cell in own) >= _ENOUGH_PAIRS
+        place = f"For source {show(source)}: " if source and len(by_source) > 1 else ""
+        for caveat in (_Vocabulary(_table(own)).apart() if alone else None, _one_sided_confidence(own)):
+            if caveat:
+                found.setdefault(caveat.code, Caveat(code=caveat.code, message=place + caveat.message))
+    return tuple(found.values())
+
+
+def check_labels(table: LabelTable) -> tuple[Caveat, ...]:
+    words = _Vocabulary(table)
+    found = (words.foreign_outcomes(), words.apart(), words.spellings(), words.missing_words())
+    return tuple(caveat for caveat in found if caveat)
+
+
+def _table(cells: Iterable[LabelCell]) -> LabelTable:
+    table: Counter[tuple[str, str, str]] = Counter()
+    for cell in cells:
+        table[cell.engine, cell.human, cell.outcome] += cell.pairs
+    return table
+
+
+class _Vocabulary:
+    def __init__(self, table: LabelTable) -> None:
+        self._table = table
+        used: list[Counter[str]] = [Counter() for _ in LABEL_FIELDS]
+        for labels, pairs in table.items():
+            for side, label in zip(used, labels, strict=True):
+                if label:
+                    side[label] += pairs
+        everything = {label for side in used for label in side}
+        self._missing = {label for label in everything if _means_missing(label, used)}
+        self._used = used
+        self._meaning = _meanings([[label for label in side if label not in self._missing] for side in used])
+        self._engine, self._human, self._outcomes = (
+            {self._meaning[label] for label in side if label in self._meaning} for side in used
+        )
+
+    def foreign_outcomes(self) -> Caveat | None:
+        judged = self._engine | self._human
+        if not self._outcomes or not judged or self._outcomes & judged:
+            return None
+        engine, human, outcomes = self._used
+        return Caveat(
+            code="outcomes_use_other_words",
+            message=f"No outcome ({_some(outcomes)}) uses the judgments' words ({_some(engine | human)}), so "
+            "neither side can ever be right. Record each outcome as the judgment that would have been right. "
+            + _mend(["--map later_outcome:OLD=NEW"], " for each word"),
+        )
+
+    def apart(self) -> Caveat | None:
+        compared = sum(pairs for (engine, human, _), pairs in self._table.items() if engine and human)
+        if not (compared and self._engine and self._human) or self._engine & self._human:
+            return None
+        if len(self._engine) == len(self._human) == 1 and compared < _ENOUGH_PAIRS:
+            return None
+        engine, human, _ = self._used
+        return Caveat(
+            code="judgments_use_other_words",
+            message=f"The engine's words ({_some(engine)}) and the human's ({_some(human)}) have none in common, "
+            "so every pair counts as a disagreement. "
+            + _mend(self._likeliest_map(), " (check first that the words on each side of = mean the same)"),
+        )
+
+    def _likeliest_map(self) -> list[str]:
+        """Pair each of the human's words with the engine's word that it most often stands beside."""
+        beside: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for (engine, human, _), pairs in sorted(self._table.items()):
+            if engine in self._meaning and human in self._meaning:
+                beside[human][engine] += pairs
+        guesses = {human: engines.most_common(1)[0][0] for human, engines in sorted(beside.items())}
+        if len(guesses) < 2 or len(set(guesses.values())) < len(guesses):
+            return ["--map human_judgment:OLD=NEW"]
+        return [_map_flag("human_judgment", old, new) for old, new in guesses.items()]
+
+    def spellings(self) -> Caveat | None:
+        usual: dict[object, str] = {}
+        changes = []
+        for field, side in zip(LABEL_FIELDS, self._used, strict=True):
+            for label in sorted(side.keys() - self._missing, key=lambda each: (-side[each], each)):
+                if (first := usual.setdefault(self._meaning[label], label)) != label:
+                    changes.append((field, label, first))
+        if not changes:
+            return None
+        near = sum(
+            pairs
+            for (engine, human, _), pairs in self._table.items()
+            if engine != human
+            and engine in self._meaning
+            and self._meaning[engine] == self._meaning.get(human)
+        )
+        effect = f", which makes {plural(near, 'disagreement')} of pairs that agree" if near else ""
+        _, label, first = changes[0]
+        return Caveat(
+            code="judgments_differ_only_in_spelling",
+            message=f"{show(first)} and {show(label)} count as different judgments, since labels are compared "
+            f"exactly{effect}. " + _mend([_map_flag(*change) for change in changes] + self._blanks()),
+        )
+
+    def missing_words(self) -> Caveat | None:
+        if not self._missing:
+            return None
+        count = sum(pairs for labels, pairs in self._table.items() if self._missing.intersection(labels))
+        return Caveat(
+            code="missing_counted_as_judgment",
+            message=f"In {plural(count, 'pair')}, a word that tools write for a missing value "
+            f"({_some(self._missing)}) is counted as a judgment. "
+            + _mend(self._blanks(), " if it means that none was made"),
+        )
+
+    def _blanks(self) -> list[str]:
+        return [
+            _map_flag(field, label, "")
+            for field, side in zip(LABEL_FIELDS, self._used, strict=True)
+            for label in sorted(self._missing & side.keys())
+        ]
+
+
+def _means_missing(label: str, used: Sequence[Collection[str]]) -> bool:
+    word = label.strip().casefold()
+    if word in _MAYBE_MISSING:
+        return label == _MAYBE_MISSING[word] or sum(label in side for side in used) == 1
+    return word in _NEVER_LABELS
+
+
+def _meanings(sides: Sequence[Sequence[str]]) -> dict[str, object]:
+    """Give labels that are spelt alike one meaning. So have `1`, `yes` and `True`, if no side has two of them."""
+    spelt = {label: _spelling(label) for side in sides for label in side}
+    truths = [{spelt[label] for label in side} & _TRUTH.keys() for side in sides]
+    distinct = all(len({_TRUTH[word] for word in side}) == len(side) for side in truths)
+    # Among other classes, "t" and "y" are more likely names than answers.
+    if distinct and len(set(spelt.values()) - _TRUTH.keys()) <= 1:
+        return {label: _TRUTH.get(word, word) for label, word in spelt.items()}
+    return dict(spelt)
+
+
+def _spelling(label: str) -> str:
+    text = unicodedata.normalize("NFKC", label).casefold().replace("\u200b", "").strip()
+    text = text.removesuffix(".").strip("\"'[]* ") or text
+    if _NUMBER.fullmatch(text):
+        return f"{Decimal(text.replace(',', '.')).normalize():f}"
+    return " ".join(re.sub(r"(?<=[^\W\d_])[_-](?=[^\W\d_])", " ", text).split())
+
+
+def _one_sided_confidence(cells: Iterable[LabelCell]) -> Caveat | None:
+    """With two labels, one's confidences all below the other's are the probabilities of that other."""
+    ranges: dict[str, tuple[float, float, int]] = {}
+    for cell in cells:
+        if cell.engine and cell.lowest is not None and cell.highest is not None:
+            low, high, pairs = ranges.get(cell.engine, (1, 0, 0))
+            ranges[cell.engine] = min(low, cell.lowest), max(high, cell.highest), pairs + cell.pairs
+    if len(ranges) != 2:
+        return None
+    negative, positive = sorted(ranges, key=ranges.__getitem__)
+    (lowest, below, negatives), (above, highest, positives) = ranges[negative], ranges[positive]
+    few = negatives + positives < _ENOUGH_PAIRS or min(negatives, positives) < _ENOUGH_OF_A_LABEL
+    if few or below > above or lowest >= 0.5 or lowest == highest:
+        return None
+    return Caveat(
+        code="confidence_is_for_one_label",
+        message=f"The confidence is at most {below:g} wherever the engine says {show(negative)}, and at least "
+        f"{above:g} wherever it says {show(positive)}. It looks like the probability of {show(positive)}, but "
+        "is read as the probability that the engine is right. "
+        + _mend([f"--confidence-of {_quoted(positive)}"]),
+    )
+
+
+def _mend(flags: Sequence[str], condition: str = "") -> str:
+    more = f" (and {len(flags) - _FLAGS_SHOWN:,} more like them)" if len(flags) > _FLAGS_SHOWN else ""
+    return f"To mend this, import the pairs again with --update {' '.join(flags[:_FLAGS_SHOWN])}{more}{condition}"
+
+
+def _map_flag(field: str, old: str, new: str) -> str:
+    return f"--map {_quoted(f'{field}:{old[:_LONGEST_LABEL]}={new[:_LONGEST_LABEL]}')}"
+
+
+def _quoted(argument: str) -> str:
+    return shlex.quote(printable(argument[: 3 * _LONGEST_LABEL]))
+
+
+def _some(words: Iterable[str]) -> str:
+    ordered = sorted(words)
+    return ", ".join(map(show, ordered[:_WORDS_SHOWN])) + (", ..." if len(ordered) > _WORDS_SHOWN else "")
