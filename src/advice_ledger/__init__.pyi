@@ -115,6 +115,7 @@ from .store.records.revisions import Revision as Revision
 from .store.reviews import Action as Action
 from .store.reviews import ItemKind as ItemKind
 from .store.reviews import ReviewEvent as ReviewEvent
+from .store.samples import ReviewSample as ReviewSample
 from .store.tokens import Scope as Scope
 from .store.tokens import Token as Token
 from .store.webhooks import Receiver as Receiver

@@ -13,9 +13,11 @@ from sqlalchemy import (
     RowMapping,
     Select,
     case,
+    exists,
     func,
     literal,
     literal_column,
+    or_,
     select,
     tuple_,
 )
@@ -28,8 +30,10 @@ from advice_ledger.store.records.rows import Row, retraction_of
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import decisions, pairs, recommendation_heads
 from advice_ledger.store.tables.reviews import AUDITS, HOLDS, OTHER_PAIRS, reviews, waiting_pairs
+from advice_ledger.store.tables.samples import draws
 from advice_ledger.text import show
 
+_QUEUED = draws.c.position.is_not(None)
 _undo = reviews.alias("undo")
 _UNDONE = select(_undo.c.id).where(same(_undo, reviews, "kind", "item_id"), _undo.c.undoes == reviews.c.id)
 _SELECT = select(reviews, _UNDONE.limit(1).scalar_subquery().is_not(None).label("undone"))
@@ -132,10 +136,34 @@ _WAITING: dict[ItemKind, Select[str]] = {
 
 
 def load_waiting_ids(connection: Connection, kind: ItemKind, *, after: str | None, limit: int) -> list[str]:
-    query = _WAITING[kind].limit(limit)
+    query = _WAITING[kind]
+    drawn: list[str] = []
+    if kind is ItemKind.PAIR:
+        query = query.where(~exists().where(draws.c.pair_id == waiting_pairs.c.id, _QUEUED))
+        place = (
+            connection.execute(select(draws).where(draws.c.pair_id == after, _QUEUED)).first()
+            if after
+            else None
+        )
+        if after is None or place is not None:
+            drawn, after = (
+                _load_drawn_ids(connection, (place.sample, place.position) if place else None, limit),
+                None,
+            )
     if after is not None:
         query = query.where(_comes_after(connection, kind, after))
-    return list(connection.scalars(query))
+    return [*drawn, *connection.scalars(query.limit(limit - len(drawn)))]
+
+
+def _load_drawn_ids(connection: Connection, after: tuple[int, int] | None, limit: int) -> list[str]:
+    """Return the drawn pairs that wait: the newest sample first, and each in the order of its draw."""
+    query = select(draws.c.pair_id).where(_QUEUED, exists().where(waiting_pairs.c.id == draws.c.pair_id))
+    if after is not None:
+        sample, position = after
+        query = query.where(
+            draws.c.sample <= sample, or_(draws.c.sample < sample, draws.c.position > position)
+        )
+    return list(connection.scalars(query.order_by(draws.c.sample.desc(), draws.c.position).limit(limit)))
 
 
 def _comes_after(connection: Connection, kind: ItemKind, id: str) -> ColumnElement[bool]:

@@ -9,6 +9,7 @@ from advice_ledger.ledger.reviews.queue import (
     ReviewPage,
     WaitingCounts,
 )
+from advice_ledger.ledger.reviews.samples import SampleMethods
 from advice_ledger.ledger.reviews.submissions import SubmissionMethods
 from advice_ledger.store.reviews import Action, ItemKind, ReviewEvent
 
@@ -26,5 +27,5 @@ __all__ = [
 ]
 
 
-class LedgerReviews(QueueMethods, SubmissionMethods):
+class LedgerReviews(QueueMethods, SampleMethods, SubmissionMethods):
     """What waits for a person, and the calls that people have made. The reviewer is the ledger's actor."""
