@@ -12,6 +12,9 @@ from advice_ledger.values import check_items, convert
 FIELDS: Mapping[Kind, tuple[str, ...]] = {
     kind: tuple(field.name for field in dataclasses.fields(record)) for kind, record in RECORD_TYPES.items()
 }
+# People review these kinds, so their rows also have the `key_order` of their metadata.
+ORDERED_KINDS = (Kind.RECOMMENDATIONS, Kind.PAIRS)
+COLUMNS = {kind: (*FIELDS[kind], "key_order") if kind in ORDERED_KINDS else FIELDS[kind] for kind in Kind}
 MAX_BATCH_RECORDS = 10_000
 
 
@@ -19,7 +22,7 @@ MAX_BATCH_RECORDS = 10_000
 class ColumnBatch:
     """Rows of one kind from one source, already as valid as the records that they stand for.
 
-    `columns` has a sequence for each of `FIELDS[kind]`, as long as `lines`. A field that is `None` in every
+    `columns` has a sequence for each of `COLUMNS[kind]`, as long as `lines`. A field that is `None` in every
     row may be left out. Values are what the record would hold, with two differences: words are plain `str`,
     and `metadata` is its `canonical_json`, or `None` when it is empty. Defaults (`basis`, `auto_accepted`)
     are filled in.

@@ -10,8 +10,9 @@ from uuid import UUID
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.chunks import Cells
 from advice_ledger.files.formats.json_tables import parse_json
-from advice_ledger.files.importing.fields import Converted, Converter
+from advice_ledger.files.importing.fields import Converter
 from advice_ledger.files.parsing.cells import Uncomputed, cell_text, is_missing
+from advice_ledger.key_order import key_order
 from advice_ledger.text import show
 from advice_ledger.values import MAX_METADATA_BYTES, canonical_json, check_metadata
 
@@ -19,18 +20,33 @@ _MAX_BYTES_PER_CHARACTER = 4
 
 
 class MetadataReader:
-    def __init__(self, default: object) -> None:
-        self._default = default
-        self._own = Converter(lambda cell: _merged(self._or_default(cell), {}))
-        self._rows = Converter(lambda row: _merged(self._or_default(row[0]), row[1]))
+    def __init__(self, default: object, *, ordered: bool) -> None:
+        self._default, self._ordered = default, ordered
+        self._own = Converter(lambda cell: self._written(cell, {}))
+        self._rows = Converter(lambda row: self._written(*row))
 
-    def read(self, own: Cells, others: Mapping[str, Cells]) -> Converted:
-        if not others:
-            return self._own.convert(own)
-        if self._default is None and own.count(None) == len(own) and (values := _from_plain_text(others)):
-            return Converted(values, {})
-        rows = [dict(zip(others, row, strict=True)) for row in zip(*others.values(), strict=True)]
-        return self._rows.convert(list(zip(own, rows, strict=True)))
+    def read(
+        self, own: Cells, others: Mapping[str, Cells]
+    ) -> tuple[dict[str, Sequence[Any]], Mapping[int, str]]:
+        """Return the column `metadata`, with `key_order` if that is kept, and each faulty row's message."""
+        plain = others and self._default is None and own.count(None) == len(own)
+        if plain and (texts := _from_plain_text(others)):
+            return self._columns(texts, [key_order(dict.fromkeys(others))] * len(texts)), {}
+        if others:
+            rows = [dict(zip(others, row, strict=True)) for row in zip(*others.values(), strict=True)]
+            converted = self._rows.convert(list(zip(own, rows, strict=True)))
+        else:
+            converted = self._own.convert(own)
+        written = (each or (None, None) for each in converted.values)
+        return self._columns(*zip(*written, strict=True)), converted.faults
+
+    def _columns(self, texts: Sequence[Any], orders: Sequence[Any]) -> dict[str, Sequence[Any]]:
+        return {"metadata": texts, "key_order": orders} if self._ordered else {"metadata": texts}
+
+    def _written(self, own: object, others: Mapping[str, Any]) -> tuple[str, str | None] | None:
+        if not (metadata := _merged(self._or_default(own), others)):
+            return None
+        return canonical_json(metadata), key_order(metadata) if self._ordered else None
 
     def _or_default(self, cell: object) -> object:
         return self._default if is_missing(cell) else cell
@@ -46,7 +62,7 @@ def column_at_fault(others: Mapping[str, Cells], index: int) -> str | None:
     return None
 
 
-def _merged(own: object, others: Mapping[str, Any]) -> str | None:
+def _merged(own: object, others: Mapping[str, Any]) -> dict[str, Any]:
     metadata = check_metadata(parse_json(own, "metadata") if isinstance(own, str) else own)
     for name, cell in others.items():
         if cell is None or cell == "":
@@ -56,9 +72,7 @@ def _merged(own: object, others: Mapping[str, Any]) -> str | None:
         metadata[name] = (
             cell_text(cell) if isinstance(cell, (date, time, timedelta, Decimal, UUID, Uncomputed)) else cell
         )
-    if not metadata:
-        return None
-    return canonical_json(check_metadata(metadata) if others else metadata)
+    return check_metadata(metadata) if others else metadata
 
 
 def _from_plain_text(others: Mapping[str, Cells]) -> Sequence[str | None] | None:

@@ -9,7 +9,7 @@ from hashlib import sha256
 from itertools import compress, repeat
 from typing import Any
 
-from advice_ledger.batches import FIELDS, ColumnBatch
+from advice_ledger.batches import FIELDS, ORDERED_KINDS, ColumnBatch
 from advice_ledger.files.formats.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
 from advice_ledger.files.importing.fields import (
     DEFAULTS,
@@ -118,7 +118,8 @@ class _LayoutReader:
         }
         self._numbers = {name: number_converter(name, mapping) for name in layout.compared}
         has_metadata = layout.kept or ("metadata" in given and "metadata" in fields)
-        self._metadata = MetadataReader(mapping.set.get("metadata")) if has_metadata else None
+        reader = MetadataReader(mapping.set.get("metadata"), ordered=self._kind in ORDERED_KINDS)
+        self._metadata = reader if has_metadata else None
         self._doubts = Doubts(owner.table, owner.kind, mapping, layout, owner.warn)
 
     def read(self, chunk: Chunk, problems: list[RowProblem]) -> ColumnBatch:
@@ -135,7 +136,7 @@ class _LayoutReader:
                     converter, self._cells(field, draft), self._layout.columns.get(field)
                 )
         if self._metadata is not None:
-            columns["metadata"] = self._read_metadata(self._metadata, draft)
+            columns |= self._read_metadata(self._metadata, draft)
         self._doubts.check(draft.chunk, columns)
         return columns
 
@@ -157,16 +158,16 @@ class _LayoutReader:
         ]
         return list(map("".join, zip(*parts, strict=True)))
 
-    def _read_metadata(self, reader: MetadataReader, draft: _Draft) -> Sequence[Any]:
+    def _read_metadata(self, reader: MetadataReader, draft: _Draft) -> dict[str, Sequence[Any]]:
         own = self._cells("metadata", draft)
         others = {name: draft.chunk.columns[name] for name in self._layout.kept}
-        converted = reader.read(own, others)
-        for index, message in converted.faults.items():
+        columns, faults = reader.read(own, others)
+        for index, message in faults.items():
             if (name := column_at_fault(others, index)) is not None:
                 draft.blame(index, name, others[name][index], message)
             else:
                 draft.blame(index, self._layout.columns.get("metadata"), own[index], message)
-        return converted.values
+        return columns
 
 
 def _where_filled(chunk: Chunk, column: str) -> Chunk:
@@ -247,7 +248,8 @@ def with_ids(batch: ColumnBatch) -> ColumnBatch:
 
 def _digests(batch: ColumnBatch) -> list[str]:
     """Hash the kind, then a NUL and `name=value` for each field that has a value, in order of name."""
-    parts = [_parts(name, batch.columns[name]) for name in sorted(batch.columns) if name != "id"]
+    content = sorted(batch.columns.keys() - {"id", "key_order"})
+    parts = [_parts(name, batch.columns[name]) for name in content]
     contents = map("".join, zip(repeat(batch.kind.value, len(batch.lines)), *parts, strict=True))
     return [sha256(content.encode()).hexdigest()[:_DIGEST_CHARACTERS] for content in contents]
 

@@ -24,7 +24,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.schema import CreateIndex
 
-from advice_ledger.batches import FIELDS
+from advice_ledger.batches import COLUMNS, FIELDS
 from advice_ledger.errors import BusyError, LedgerError
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.stage import Stage
@@ -220,7 +220,7 @@ class _Merge:
     def _insert_from(self, rows: FromClause, extra: Select[Any], *, ids_taken: bool) -> int:
         constants = {"revision": 1, **self.stamp._asdict()}
         query = extra.add_columns(
-            *(rows.c[name] for name in FIELDS[self.kind]),
+            *(rows.c[name] for name in COLUMNS[self.kind]),
             *(literal(value, self.target.c[name].type).label(name) for name, value in constants.items()),
         )
         # Key order keeps two importers from waiting on each other's ids, and a series' rows together.

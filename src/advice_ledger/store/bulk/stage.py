@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import CreateTable, DropTable
 
-from advice_ledger.batches import FIELDS, ColumnBatch
+from advice_ledger.batches import COLUMNS, ColumnBatch
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.copy import load_columns
 from advice_ledger.store.db.dialects import POSTGRESQL, on_postgresql
@@ -115,7 +115,7 @@ def _stage_table(dialect: str, kind: Kind, *, numbered: bool) -> Table:
     return Table(
         f"ledger_staged_{kind}" + ("" if numbered else "_unnumbered"),
         MetaData(),
-        *(Column(name, RECORD_TABLES[kind].c[name].type) for name in FIELDS[kind]),
+        *(Column(name, RECORD_TABLES[kind].c[name].type) for name in COLUMNS[kind]),
         Column("source_number", Integer),
         Column("line", BigInteger),
         *(() if numbered else (Column("derived", Boolean),)),

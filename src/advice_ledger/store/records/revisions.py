@@ -104,7 +104,7 @@ def replace(connection: Connection, kind: Kind, latest: Row, row: Row, reason: s
     if latest["reason"] is None and not insert_retraction(connection, kind, latest, reason, stamp):
         return False
     table = RECORD_TABLES[kind]
-    values = {**row, **stamp._asdict(), "revision": latest["revision"] + 1}
+    values = {**latest, **row, **stamp._asdict(), "revision": latest["revision"] + 1}
     connection.execute(table.insert(), {column.name: values[column.name] for column in table.c})
     return True
 

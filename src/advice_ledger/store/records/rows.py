@@ -8,7 +8,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, FromClause, and_, exists, literal_column
 
-from advice_ledger.batches import FIELDS
+from advice_ledger.batches import FIELDS, ORDERED_KINDS
+from advice_ledger.key_order import in_key_order, key_order
 from advice_ledger.records import RECORD_TYPES, Kind, Record
 from advice_ledger.store.db.dialects import same
 from advice_ledger.store.tables.records import RECORD_TABLES, observation_retractions, retractions
@@ -28,6 +29,8 @@ def to_row(kind: Kind, record: Record) -> dict[str, Any]:
     for name in FIELDS[kind]:
         value = getattr(record, name)
         row[name] = value.value if isinstance(value, Enum) else value
+    if kind in ORDERED_KINDS:
+        row["key_order"] = key_order(row["metadata"])
     if "metadata" in row:
         row["metadata"] = canonical_json(row["metadata"]) if row["metadata"] else None
     return row
@@ -36,7 +39,7 @@ def to_row(kind: Kind, record: Record) -> dict[str, Any]:
 def to_record(kind: Kind, row: Mapping[Any, Any]) -> Any:
     fields = {name: row[name] for name in FIELDS[kind]}
     if fields.get("metadata"):
-        fields["metadata"] = json.loads(fields["metadata"])
+        fields["metadata"] = in_key_order(json.loads(fields["metadata"]), row.get("key_order"))
     return RECORD_TYPES[kind](**fields)
 
 

@@ -37,6 +37,7 @@ recommendations = Table(
     # Canonical JSON as text: jsonb would rewrite its numbers, and content must compare equal.
     Column("metadata", Text),
     *stamp_columns(),
+    Column("key_order", Text),
     one_of("basis", Basis),
     CheckConstraint("id <> '' AND subject_id <> '' AND revision >= 1", name="keys"),
     CheckConstraint("confidence BETWEEN 0 AND 1", name="confidence"),
@@ -130,6 +131,9 @@ observation_retractions = Table(
 )
 
 DIVERGENT = text("engine_judgment <> human_judgment")
+# Longer text is no word to choose from, and might not fit in an index.
+ENGINE_WORDS = text("length(engine_judgment) <= 100")
+OTHER_WORDS = text("engine_judgment <> human_judgment AND length(human_judgment) <= 100")
 UNJUDGED = text("coalesce(human_judgment, '') = '' AND resolution IS NULL AND NOT auto_accepted")
 
 pairs = Table(
@@ -148,10 +152,15 @@ pairs = Table(
     Column("resolution", Text),
     Column("metadata", Text),
     *stamp_columns(),
+    Column("key_order", Text),
     one_of("resolution", Resolution),
     CheckConstraint("id <> '' AND revision >= 1", name="keys"),
     CheckConstraint("confidence BETWEEN 0 AND 1", name="confidence"),
     Index("ledger_pairs_divergent", "group", "id", postgresql_where=DIVERGENT, sqlite_where=DIVERGENT),
+    *(
+        Index(f"ledger_pairs_by_{name}", "group", name, postgresql_where=where, sqlite_where=where)
+        for name, where in (("engine_judgment", ENGINE_WORDS), ("human_judgment", OTHER_WORDS))
+    ),
     info=FACTS,
 )
 

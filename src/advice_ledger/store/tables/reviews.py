@@ -1,8 +1,8 @@
 """Review events, and the pairs that wait."""
 
-from sqlalchemy import CheckConstraint, Column, Index, Integer, Table, Text
+from sqlalchemy import Boolean, CheckConstraint, Column, Double, Index, Integer, Table, Text
 
-from advice_ledger.store.tables.base import FACTS, Key, metadata, one_of, stamp_columns
+from advice_ledger.store.tables.base import FACTS, Instant, Key, metadata, one_of, stamp_columns
 
 # Ids sort by time. A decision or an observation that a review added has the review's id.
 reviews = Table(
@@ -36,5 +36,31 @@ waiting_pairs = Table(
     Column("revision", Integer, primary_key=True),
     Column("lane", Integer, nullable=False),  # HOLDS, AUDITS or OTHER_PAIRS
     Index("ledger_waiting_pairs_in_order", "lane", "id"),
+    info={"exported": False},
+)
+
+# How the pairs of a sample, of a group or of the whole ledger are reviewed. A null is left to the wider scope.
+review_settings = Table(
+    "ledger_review_settings",
+    metadata,
+    Column("scope", Key, primary_key=True),
+    Column("name", Key, primary_key=True),  # empty for the ledger
+    Column("words", Text),  # a JSON list
+    Column("blind", Boolean),
+    Column("second_opinions", Double),
+    Column("skip_with_outcome", Boolean),
+    *stamp_columns(),
+    one_of("scope", ["sample", "group", "ledger"]),
+)
+
+# Bookkeeping: who has which item open. A row means nothing once it has expired.
+leases = Table(
+    "ledger_review_leases",
+    metadata,
+    Column("kind", Key, primary_key=True),
+    Column("item_id", Key, primary_key=True),
+    Column("reviewer", Key, nullable=False),
+    Column("desk", Key, nullable=False),
+    Column("expires_at", Instant, nullable=False),
     info={"exported": False},
 )
