@@ -92,6 +92,7 @@ from .ledger.reviews.queue import RecentReview as RecentReview
 from .ledger.reviews.queue import ReviewItem as ReviewItem
 from .ledger.reviews.queue import ReviewPage as ReviewPage
 from .ledger.reviews.queue import WaitingCounts as WaitingCounts
+from .ledger.settings import LedgerSettings as LedgerSettings
 from .ledger.tokens import NewToken as NewToken
 from .ledger.verification import Mismatch as Mismatch
 from .ledger.verification import Verification as Verification
@@ -110,6 +111,7 @@ from .results import Caveat as Caveat
 from .store.db.schema import SchemaStatus as SchemaStatus
 from .store.db.schema import include_name as include_name
 from .store.gate.rulings import StoredRuling as StoredRuling
+from .store.grades.settings import StoredSettings as StoredSettings
 from .store.records.erasure import Erasure as Erasure
 from .store.records.revisions import Revision as Revision
 from .store.reviews import Action as Action

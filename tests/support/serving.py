@@ -46,9 +46,9 @@ def eventually(look):
 
 
 @contextmanager
-def serving(ledger, *, regrade_every=0, **options):
+def serving(ledger, *, regrade_every=0, log_requests=False, **options):
     """Yield the address of a server that runs in a thread."""
-    server = Server(create_app(ledger, **options), regrade_every=regrade_every)
+    server = Server(create_app(ledger, **options), regrade_every=regrade_every, log_requests=log_requests)
     with listen("127.0.0.1", 0) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -69,6 +69,8 @@ class _Inbox(BaseHTTPRequestHandler):
         if status is not None:
             self.send_response(status)
             self.send_header("Location", "/elsewhere")
+            if self.server.retry_after:
+                self.send_header("Retry-After", self.server.retry_after)
             self.end_headers()
 
     def log_message(self, *_):
@@ -79,7 +81,7 @@ class _Inbox(BaseHTTPRequestHandler):
 def receiving():
     """Yield a receiver that answers with its `statuses` in turn and then 204. `None` hangs up."""
     with HTTPServer(("127.0.0.1", 0), _Inbox) as receiver:
-        receiver.received, receiver.statuses = [], []
+        receiver.received, receiver.statuses, receiver.retry_after = [], [], None
         receiver.url = f"http://127.0.0.1:{receiver.server_port}/hook?team=1"
         threading.Thread(target=receiver.serve_forever, args=(0.02,), daemon=True).start()
         try:

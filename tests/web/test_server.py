@@ -131,3 +131,12 @@ def test_head_is_answered_as_get_is_but_with_no_body(ledger):
             assert (head.status_code, head.content) == (get.status_code, b"")
             assert head.headers["content-length"] == str(len(get.content))
         assert client.head("/api/v1/stream").status_code == 405
+
+
+def test_requests_are_logged_through_logging_when_asked(sqlite_ledger, caplog):
+    caplog.set_level("INFO", "uvicorn.access")
+
+    with serving(sqlite_ledger, log_requests=True) as address:
+        httpx.get(f"{address}/api/health", trust_env=False)
+
+    assert any('"GET /api/health HTTP/1.1" 200' in each for each in caplog.messages)

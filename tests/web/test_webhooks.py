@@ -2,8 +2,11 @@ import base64
 import hashlib
 import hmac
 import json
+import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -14,6 +17,7 @@ from advice_ledger import ConflictError, InvalidValueError, Ledger
 from advice_ledger.ledger import webhooks as delivering
 from advice_ledger.store.tables.service import outbox
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
+from tests.support.serving import receiving
 
 
 def a_refuting_reading():
@@ -103,11 +107,12 @@ def test_a_message_is_tried_again_at_growing_intervals_under_the_same_id(ledger,
 
 def test_a_refused_message_holds_up_neither_the_next_nor_another_webhook(ledger, receiver):
     ledger.add_webhook("a", receiver.url)
-    ledger.add_webhook("b", receiver.url)
-    flip(ledger, 3)
-    receiver.statuses.append(400)
+    with receiving() as other:
+        ledger.add_webhook("b", other.url)
+        flip(ledger, 3)
+        receiver.statuses.append(400)
 
-    assert [ledger.deliver_webhooks().delivered for _ in range(2)] == [3, 2]
+        assert [ledger.deliver_webhooks().delivered for _ in range(2)] == [3, 2]
     assert pending(ledger) == [1, 0]
 
 
@@ -115,11 +120,11 @@ def test_a_sender_that_dies_loses_nothing(ledger, receiver, monkeypatch):
     ledger.add_webhook("alerts", receiver.url)
     flip(ledger)
 
-    def die(*_):
+    def die(*_, **__):
         raise SystemExit
 
     with monkeypatch.context() as patch:
-        patch.setattr(delivering, "send", die)
+        patch.setattr(delivering, "_settle", die)
         with pytest.raises(SystemExit):
             ledger.deliver_webhooks()
 
@@ -179,3 +184,56 @@ def test_a_url_that_could_not_be_posted_to_is_refused_without_being_shown(sqlite
         with pytest.raises(InvalidValueError, match="url must look like") as refusal:
             sqlite_ledger.add_webhook("alerts", each)
         assert "hunter2" not in str(refusal.value)
+
+
+def test_a_receiver_that_drips_is_cut_off_and_holds_up_no_other(sqlite_ledger, receiver, monkeypatch):
+    monkeypatch.setattr(delivering, "DEADLINE_SECONDS", 2)
+
+    def drip(listener):
+        with suppress(OSError), listener.accept()[0] as connection:
+            for _ in range(600):
+                connection.send(b"H")
+                time.sleep(0.05)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=drip, args=(listener,), daemon=True).start()
+        sqlite_ledger.add_webhook("a-slow", f"http://127.0.0.1:{listener.getsockname()[1]}/")
+        sqlite_ledger.add_webhook("b", receiver.url)
+        flip(sqlite_ledger, 2)
+
+        attempts = list(delivering.deliver(sqlite_ledger))
+
+    assert attempts == [("b", None), ("b", None), ("a-slow", "no answer within 2 seconds")]
+
+
+def test_a_receiver_that_is_gone_gets_nothing_more(cli, ledger, receiver):
+    ledger.add_webhook("alerts", receiver.url)
+    flip(ledger, 2)
+    receiver.statuses.append(410)
+
+    assert ledger.deliver_webhooks().errors == {"alerts": "answered 410"}
+    assert ledger.regrade({"refute_threshold": 9}).verdicts_changed == 2
+    later(ledger, days=2).deliver_webhooks()
+
+    assert (len(receiver.received), pending(ledger)) == (1, [2])
+    assert "410 Gone" in cli("webhook", "list").stderr
+
+
+@pytest.mark.parametrize(
+    ("status", "retry_after", "seconds"),
+    [
+        (503, "600", 600),
+        (503, "9" * 30, 86_400),
+        (429, "soon", 5),
+        (503, "Fri, 31 Dec 9999 23:59:59 GMT", 86_400),
+    ],
+)
+def test_a_receiver_that_asks_for_a_pause_gets_no_message_until_then(
+    sqlite_ledger, receiver, status, retry_after, seconds
+):
+    sqlite_ledger.add_webhook("alerts", receiver.url)
+    flip(sqlite_ledger, 2)
+    receiver.statuses, receiver.retry_after = [status], retry_after
+
+    waits = (0, seconds / 5, seconds + 1)
+    assert [later(sqlite_ledger, seconds=wait).deliver_webhooks().delivered for wait in waits] == [0, 0, 2]

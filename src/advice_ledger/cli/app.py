@@ -28,6 +28,7 @@ _COMMANDS = {
         "regrade": ("grades.regrade", "Grade every decision that is new or has new readings."),
         "grades": ("grades.grades", "List the latest grade of each decision."),
         "grade": ("grades.grade", "Grade one decision."),
+        "settings": ("settings.settings", "Store the grade settings that every process uses."),
         "history": ("grades.history", "Show how one decision's grade changed, and why."),
     },
     "How far an engine can be trusted": {

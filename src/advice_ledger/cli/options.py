@@ -1,10 +1,13 @@
 """The options that several commands share, and the ledger that they open."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
+
+from advice_ledger.errors import NotFoundError, SchemaError
 
 if TYPE_CHECKING:
     from advice_ledger.analysis.grading.settings import GradePolicy
@@ -19,12 +22,12 @@ class GlobalOptions(NamedTuple):
 
 
 def open_ledger(settings_flags: Mapping[str, Any] | None = None) -> "Ledger":
-    """Open the ledger until the command ends. Its grade settings are the flags, then the file's."""
+    """Open the ledger until the command ends. Its grade settings are the flags, over the file's or the stored."""
     from advice_ledger.ledger import Ledger
 
     context = click.get_current_context()
     options: GlobalOptions = context.obj
-    policy = _grade_policy(options.config, given(settings_flags or {}))
+    policy = _own_policy(options, given(settings_flags or {}))
     ledger = context.with_resource(Ledger.open(options.db, schema=options.schema, settings=policy))
     return ledger if options.actor is None else ledger.acting_as(options.actor)
 
@@ -34,13 +37,26 @@ def given(flags: Mapping[str, Any]) -> Any:
     return {name: value for name, value in flags.items() if value is not None}
 
 
-def _grade_policy(config: str | None, flags: Any) -> "GradePolicy":
-    from advice_ledger.analysis.grading.settings import GradePolicy
+def _own_policy(options: GlobalOptions, flags: Any) -> "GradePolicy | None":
+    from advice_ledger.analysis.grading.settings import GradePolicy, layered_policy
+    from advice_ledger.cli.output import warn
     from advice_ledger.files.config import DEFAULT_CONFIG, read_grade_policy
+    from advice_ledger.ledger import Ledger
 
-    if config is None and not DEFAULT_CONFIG.exists():
-        return GradePolicy(flags)
-    return read_grade_policy(Path(config or DEFAULT_CONFIG), overrides=flags)
+    has_file = options.config is not None or DEFAULT_CONFIG.exists()
+    if not (has_file or flags):
+        return None
+    stored = None
+    # The command itself will say why a ledger cannot be read.
+    with suppress(NotFoundError, SchemaError), Ledger.open(options.db, schema=options.schema) as ledger:
+        stored = ledger.settings.show() if options.config is None else None
+    if not has_file:
+        return layered_policy(stored.common, stored.overrides, flags) if stored else GradePolicy(flags)
+    if stored and stored.version and read_grade_policy() != layered_policy(stored.common, stored.overrides):
+        warn(
+            f"{DEFAULT_CONFIG} in this folder stands in for the ledger's stored settings, and differs from them"
+        )
+    return read_grade_policy(Path(options.config or DEFAULT_CONFIG), overrides=flags)
 
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])

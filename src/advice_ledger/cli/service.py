@@ -1,5 +1,6 @@
 """`serve` and `mcp`, with the `token`s of those who may use the server, and the `webhook`s that it calls."""
 
+import logging
 import sys
 from contextlib import suppress
 from typing import Any
@@ -37,9 +38,16 @@ from advice_ledger.text import plural, show
     show_default=True,
     help="How often to grade what is stale; 0 for never.",
 )
+@click.option("--log-requests", is_flag=True, help="Log a line for each request.")
 @grade_settings_options
 def serve(
-    host: str, port: int, hosts: tuple[str, ...], require_tokens: bool, regrade_every: int, **settings: Any
+    host: str,
+    port: int,
+    hosts: tuple[str, ...],
+    require_tokens: bool,
+    regrade_every: int,
+    log_requests: bool,
+    **settings: Any,
 ) -> None:
     """Run the console and the HTTP API, keep grades fresh, and send webhooks.
 
@@ -59,7 +67,9 @@ def serve(
         _prepare(ledger, needs_tokens=app.state.needs_tokens)
         address = f"[{host}]" if ":" in host else host
         say(f"Serving on http://{address}:{listener.getsockname()[1]} (Ctrl+C stops it)", err=True)
-        Server(app, regrade_every=regrade_every).run([listener])
+        logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+        logging.getLogger("uvicorn.access").setLevel(logging.INFO)
+        Server(app, regrade_every=regrade_every, log_requests=log_requests).run([listener])
 
 
 def _prepare(ledger: "Ledger", *, needs_tokens: bool) -> None:
@@ -206,6 +216,11 @@ def list_webhooks(as_json: bool) -> None:
     elif found:
         rows = ((each.name, each.url, f"{each.pending:,}", each.last_error) for each in found)
         print_table(["Name", "URL", "Pending", "Last error"], rows, right=["Pending"])
+        for each in found:
+            if each.disabled_at:
+                warn(
+                    f"{show(each.name)} answered 410 Gone, so it gets nothing more; to resume, remove it and add it"
+                )
     else:
         say("There are no webhooks. Add one with: advice-ledger webhook add NAME URL")
 
@@ -244,6 +259,6 @@ def deliver(as_json: bool) -> None:
     else:
         say(f"Delivered {plural(result.delivered, 'message')}.")
     for name, error in result.errors.items():
-        warn(f"the webhook {show(name)} will be tried again: {error}")
+        warn(f"the webhook {show(name)} did not accept a message: {error}")
     if result.errors:
         sys.exit(1)

@@ -1,7 +1,7 @@
 """Making grades. One decision is counted in Python and many in SQL, and the same pure rule judges both."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -13,7 +13,7 @@ from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.errors import BusyError, NotFoundError
 from advice_ledger.instants import format_instant
-from advice_ledger.ledger.context import Context
+from advice_ledger.ledger.context import Context, Progress
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import chunks
@@ -63,10 +63,10 @@ class Regraded(Result):
         return {name: value for name, value in Result.to_dict(self).items() if value is not None}
 
 
-def grade_one(context: Context, decision_id: str, policy: GradePolicy, *, save: bool) -> Snapshot:
+def grade_one(context: Context, decision_id: str, policy: GradePolicy | None, *, save: bool) -> Snapshot:
     for _ in range(_ATTEMPTS):
         check = context.database.read(
-            lambda connection: _assess_one(connection, decision_id, policy, save=save)
+            lambda each: _assess_one(each, decision_id, policy or context.policy_on(each), save=save)
         )
         if (snapshot := _conclude(context, check, save=save)) is not None:
             return snapshot
@@ -141,14 +141,16 @@ def regrade_stale(
     context: Context,
     policy: GradePolicy,
     *,
-    everything: bool,
-    dry_run: bool,
-    progress: Callable[[int], None] | None,
+    everything: bool = False,
+    dry_run: bool = False,
+    for_settings: bool = True,
+    progress: Progress | None = None,
 ) -> Regraded:
+    """Unless `for_settings`, a grade is left alone if only its settings differ from the policy's."""
     graded = changed = verdicts_changed = 0
     would_change: list[VerdictChange] = []
-    work = partial(_regrade_chunk, context, policy, dry_run=dry_run)
-    for ids in _pages_of_ids(context, None if everything else policy):
+    work = partial(_regrade_chunk, context, policy, dry_run=dry_run, for_settings=for_settings)
+    for ids in _pages_of_ids(context, policy if for_settings else None, everything=everything):
         if len(ids) >= BULK_ROWS and not dry_run:
             context.database.write(lambda each: analyse_outgrown(each, *GRADED_TABLES))
         for done in context.database.overlapping(work, list(chunks(ids, _DECISIONS_AT_ONCE))):
@@ -167,8 +169,12 @@ def regrade_stale(
     )
 
 
-def _regrade_chunk(context: Context, policy: GradePolicy, ids: Sequence[str], *, dry_run: bool) -> Regraded:
+def _regrade_chunk(
+    context: Context, policy: GradePolicy, ids: Sequence[str], *, dry_run: bool, for_settings: bool
+) -> Regraded:
     checks = context.database.read(partial(assess_decisions, decision_ids=ids, policy=policy))
+    if not for_settings:  # another process may have graded some since their ids were found
+        checks = [each for each in checks if each.head.checked_version != each.head.version]
     if checks and not dry_run:
         checks = context.database.write(lambda each: save_assessments(each, checks, context.now()))
     return Regraded(
@@ -199,11 +205,13 @@ def assess_decisions(
     return checks
 
 
-def _pages_of_ids(context: Context, stale_under: GradePolicy | None) -> Iterator[Sequence[str]]:
+def _pages_of_ids(
+    context: Context, policy: GradePolicy | None, *, everything: bool
+) -> Iterator[Sequence[str]]:
     after = ""
     while True:
         ids = context.database.read(
-            partial(find_ids, stale_under=stale_under, after=after, limit=_IDS_AT_ONCE)
+            partial(find_ids, policy=policy, everything=everything, after=after, limit=_IDS_AT_ONCE)
         )
         yield ids
         if len(ids) < _IDS_AT_ONCE:

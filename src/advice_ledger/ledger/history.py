@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from advice_ledger.analysis.grading.grade import Grade, build_grade, question_of
 from advice_ledger.analysis.grading.rule import Reading, count_readings, is_bad
+from advice_ledger.analysis.grading.settings import GradePolicy
 from advice_ledger.analysis.grading.snapshot import Snapshot, explain_change
 from advice_ledger.ledger.context import Context
 from advice_ledger.ledger.grades import assess_decisions
@@ -105,7 +106,7 @@ def load_detail(connection: "Connection", context: Context, decision_id: str) ->
         decision=to_record(Kind.DECISIONS, decision),
         recommendation=to_record(Kind.RECOMMENDATIONS, advice),
         snapshot=snapshot,
-        stale=not head.retracted and _is_stale(context, head),
+        stale=not head.retracted and _is_stale(context.policy_on(connection), head),
         retraction=decision["reason"],
         history=tuple(history),
         readings=tuple(_place(reading, snapshot.grade) for reading in nearest),
@@ -115,13 +116,13 @@ def load_detail(connection: "Connection", context: Context, decision_id: str) ->
 
 def _look(connection: "Connection", context: Context, head: Head) -> Snapshot:
     """Counted in SQL, so that a long series is never loaded."""
-    (check,) = assess_decisions(connection, [head.decision_id], context.policy)
+    (check,) = assess_decisions(connection, [head.decision_id], context.policy_on(connection))
     grade = build_grade(head.question, check.counts, check.judgment, check.settings)
     return Snapshot(decision_id=head.decision_id, number=None, graded_at=context.now(), grade=grade)
 
 
-def _is_stale(context: Context, head: Head) -> bool:
-    wanted = settings_id(context.policy.for_check(head.question.check_key))
+def _is_stale(policy: GradePolicy, head: Head) -> bool:
+    wanted = settings_id(policy.for_check(head.question.check_key))
     return head.latest is None or head.checked_version != head.version or head.latest.settings_id != wanted
 
 

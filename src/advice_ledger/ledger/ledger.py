@@ -21,6 +21,7 @@ from advice_ledger.ledger.pairs import PairMethods
 from advice_ledger.ledger.records import Added, RecordMethods, kind_of
 from advice_ledger.ledger.reviews import LedgerReviews
 from advice_ledger.ledger.schema import SchemaMethods
+from advice_ledger.ledger.settings import LedgerSettings
 from advice_ledger.ledger.tokens import TokenMethods
 from advice_ledger.ledger.track_records import TrackRecordMethods
 from advice_ledger.ledger.verification import Verification, verify_snapshots
@@ -65,11 +66,11 @@ class Ledger(
         """Open the ledger at `url`, else at `ADVICE_LEDGER_URL`, else in `advice-ledger.db`.
 
         Nothing connects until the first call. The first write sets up a database that has no ledger, unless
-        `create` is false. `settings` are for every grade that is given none of its own.
+        `create` is false. `settings` stand in for those that are stored in the ledger.
         """
         target = (os.environ.get("ADVICE_LEDGER_URL") or DEFAULT_URL) if url is None else url
-        policy = to_policy(settings)
-        return cls(Context(database=Database(target, schema_name=schema, create=create), policy=policy))
+        policy = None if settings is None else to_policy(settings)
+        return cls(Context(database=Database(target, schema_name=schema, create=create), own_policy=policy))
 
     def add(self, *records: Record) -> Added:
         """Store records in one transaction, in any order.
@@ -101,10 +102,12 @@ class Ledger(
 
         With `save=False` it only looks. With `as_of` it looks at what had been recorded by that instant.
         """
-        decision_id, policy = check_id(decision_id, "decision_id"), self._context.policy_or(settings)
+        decision_id, context = check_id(decision_id, "decision_id"), self._context
         if as_of is not None:
-            return grade_as_of(self._context, decision_id, policy, parse_instant(as_of, "as_of"))
-        return grade_one(self._context, decision_id, policy, save=save)
+            return grade_as_of(
+                context, decision_id, context.policy_or(settings), parse_instant(as_of, "as_of")
+            )
+        return grade_one(context, decision_id, None if settings is None else to_policy(settings), save=save)
 
     def regrade(
         self,
@@ -129,6 +132,11 @@ class Ledger(
     def verify(self, *, progress: Callable[[int], None] | None = None) -> Verification:
         """Recompute every snapshot from the rows and settings that it saw, and name each that differs."""
         return verify_snapshots(self._context, progress)
+
+    @property
+    def settings(self) -> LedgerSettings:
+        """The grade settings that are stored in the ledger."""
+        return LedgerSettings(self._context)
 
     @property
     def gate(self) -> LedgerGate:

@@ -14,6 +14,7 @@ from sqlalchemy import (
     exists,
     func,
     literal,
+    or_,
     select,
     true,
     update,
@@ -44,13 +45,17 @@ class Receiver(Result):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Webhook(Result):
-    """`pending` counts the messages not yet accepted, and `last_error` says why one of them was not."""
+    """`pending` counts the messages not yet accepted, and `last_error` says why one of them was not.
+
+    `disabled_at` is when its receiver answered 410 Gone. Nothing is queued or sent from then on.
+    """
 
     name: str
     url: str
     created_at: datetime
     pending: int
     last_error: str | None
+    disabled_at: datetime | None
 
 
 def add_webhook(connection: Connection, receiver: Receiver, stamp: Stamp) -> None:
@@ -68,9 +73,18 @@ def remove_webhook(connection: Connection, name: str) -> int:
     return connection.execute(delete(outbox).where(outbox.c.webhook == name)).rowcount
 
 
-def load_receivers(connection: Connection) -> list[Receiver]:
-    query = select(webhooks.c.name, webhooks.c.url, webhooks.c.secret).order_by(webhooks.c.name)
-    return [Receiver(**row) for row in connection.execute(query).mappings()]
+def load_receivers(connection: Connection, now: datetime) -> list[Receiver]:
+    """Return those that are willing to hear from us now."""
+    query = select(webhooks.c.name, webhooks.c.url, webhooks.c.secret).where(
+        webhooks.c.disabled_at.is_(None),
+        or_(webhooks.c.paused_until.is_(None), webhooks.c.paused_until <= now),
+    )
+    return [Receiver(**row) for row in connection.execute(query.order_by(webhooks.c.name)).mappings()]
+
+
+def silence_webhook(connection: Connection, name: str, **columns: datetime) -> None:
+    """Set its `paused_until` or its `disabled_at`."""
+    connection.execute(update(webhooks).where(webhooks.c.name == name).values(**columns))
 
 
 def load_webhooks(connection: Connection) -> list[Webhook]:
@@ -79,6 +93,7 @@ def load_webhooks(connection: Connection) -> list[Webhook]:
     query = select(
         webhooks.c.name,
         webhooks.c.url,
+        webhooks.c.disabled_at,
         webhooks.c.recorded_at.label("created_at"),
         select(func.count()).where(its_own).scalar_subquery().label("pending"),
         errors.order_by(outbox.c.due_at.desc()).limit(1).scalar_subquery().label("last_error"),
@@ -104,7 +119,9 @@ def enqueue_verdict_changes(
         webhooks, given, true()
     )
     columns = ["webhook", "decision_id", "number", "attempts", "due_at"]
-    connection.execute(outbox.insert().from_select(columns, rows), as_given(changes))
+    connection.execute(
+        outbox.insert().from_select(columns, rows.where(webhooks.c.disabled_at.is_(None))), as_given(changes)
+    )
 
 
 def erase_orphaned_deliveries(connection: Connection) -> None:

@@ -6,14 +6,17 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
-from uvicorn.config import LOGGING_CONFIG
 
 from advice_ledger.errors import LedgerError
 from advice_ledger.ledger import Ledger
+from advice_ledger.ledger.regrader import Regrader
+from advice_ledger.ledger.webhooks import deliver
 from advice_ledger.text import show
 
 _DELIVER_EVERY_SECONDS = 1
@@ -22,27 +25,17 @@ _LONGEST_REST_SECONDS = 30
 _log = logging.getLogger(__name__)
 _REQUEST_GRACE_SECONDS = 5
 _CHORE_GRACE_SECONDS = 1
-_LOGGING = LOGGING_CONFIG | {
-    "loggers": {name: {"handlers": ["default"], "level": "WARNING"} for name in ("uvicorn", "advice_ledger")}
-}
 
 
-def start_chores(
-    ledger: Ledger, stopping: threading.Event, *, regrade_every: float
-) -> list[threading.Thread]:
-    """Give each chore a thread, so that a slow receiver delays no grade. Either may be killed at any point."""
-    chores: list[tuple[str, Callable[[], object], float]] = [
-        ("sending webhooks", partial(_deliver, ledger), _DELIVER_EVERY_SECONDS),
-        ("regrading", partial(_regrade, ledger, stopping), regrade_every),
-    ]
-    threads = [
-        threading.Thread(target=repeat, args=(name, work, seconds, stopping), name=name, daemon=True)
-        for name, work, seconds in chores
-        if seconds
-    ]
-    for thread in threads:
-        thread.start()
-    return threads
+def _keep_regrading(ledger: Ledger, seconds: float, stopping: threading.Event) -> None:
+    regrader = Regrader(ledger, longest_pause=timedelta(seconds=seconds + _LONGEST_REST_SECONDS))
+    repeat("regrading", partial(_regrade, regrader, stopping), seconds, stopping)
+    with suppress(LedgerError):  # its entry lapses by itself
+        regrader.leave()
+
+
+def _keep_delivering(ledger: Ledger, stopping: threading.Event) -> None:
+    repeat("sending webhooks", partial(_deliver, ledger, stopping), _DELIVER_EVERY_SECONDS, stopping)
 
 
 def repeat(name: str, work: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
@@ -62,16 +55,19 @@ def repeat(name: str, work: Callable[[], object], seconds: float, stopping: thre
         stopping.wait(seconds)
 
 
-def _regrade(ledger: Ledger, stopping: threading.Event) -> None:
+def _regrade(regrader: Regrader, stopping: threading.Event) -> None:
     started = time.monotonic()
-    if not ledger.regrade().graded:
+    if not regrader.run_once():
         # Even finding nothing stale reads every head, which must not keep a large, idle ledger busy.
         stopping.wait(min((time.monotonic() - started) * _REST_FACTOR, _LONGEST_REST_SECONDS))
 
 
-def _deliver(ledger: Ledger) -> None:
-    for name, error in ledger.deliver_webhooks().errors.items():
-        _log.warning("the webhook %s will be tried again: %s", show(name), error)
+def _deliver(ledger: Ledger, stopping: threading.Event) -> None:
+    for name, error in deliver(ledger, follow=True):
+        if error:
+            _log.warning("the webhook %s did not accept a message: %s", show(name), error)
+        if stopping.is_set():
+            return
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -91,14 +87,14 @@ def listen(host: str, port: int) -> socket.socket:
 class Server(uvicorn.Server):
     """Call `run([listen(host, port)])`. It ends on a signal, or when `should_exit` is set."""
 
-    def __init__(self, app: FastAPI, *, regrade_every: float) -> None:
+    def __init__(self, app: FastAPI, *, regrade_every: float, log_requests: bool = False) -> None:
         super().__init__(
             uvicorn.Config(
                 app,
                 ws="none",
-                access_log=False,
+                access_log=log_requests,
                 server_header=False,
-                log_config=_LOGGING,
+                log_config=None,  # whoever runs the server sets logging up
                 timeout_graceful_shutdown=_REQUEST_GRACE_SECONDS,
             )
         )
@@ -108,9 +104,14 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        self._chores = start_chores(
-            self._state.ledger, self._state.stopping, regrade_every=self._regrade_every
-        )
+        ledger, stopping = self._state.ledger, self._state.stopping
+        # A thread each, so that a slow receiver delays no grade. Either may be killed at any point.
+        chores = [partial(_keep_delivering, ledger, stopping)]
+        if self._regrade_every:
+            chores.append(partial(_keep_regrading, ledger, self._regrade_every, stopping))
+        self._chores = [threading.Thread(target=chore, daemon=True) for chore in chores]
+        for thread in self._chores:
+            thread.start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # First, because uvicorn waits for every response to end, and an event stream would not.

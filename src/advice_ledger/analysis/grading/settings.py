@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.results import Result
@@ -127,3 +127,19 @@ PolicyLike = GradePolicy | SettingsLike
 
 def to_policy(settings: PolicyLike) -> GradePolicy:
     return settings if isinstance(settings, GradePolicy) else GradePolicy(settings)
+
+
+def layered_policy(
+    common: Mapping[str, Any],
+    overrides: Mapping[str, Mapping[str, Any]],
+    on_top: Mapping[str, Any] | None = None,
+) -> GradePolicy:
+    """Lay each check's overrides over the common settings, and `on_top` over both."""
+    on_top = on_top or {}
+    default, by_check = convert_settings(GradeSettings, {**common, **on_top}), {}
+    for check_key, own in overrides.items():
+        try:
+            by_check[check_key] = convert_settings(GradeSettings, {**common, **own, **on_top})
+        except InvalidValueError as error:
+            raise InvalidValueError(f"for the check {show(check_key)}, {error}", field=error.field) from None
+    return GradePolicy(default, by_check=by_check)

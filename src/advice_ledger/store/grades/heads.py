@@ -14,6 +14,7 @@ from sqlalchemy import (
     Row,
     Text,
     bindparam,
+    exists,
     func,
     literal_column,
     or_,
@@ -85,21 +86,31 @@ class Assessment(NamedTuple):
         return self.head.latest is not None and self.head.latest.judgment.verdict != self.judgment.verdict
 
 
-def is_stale(policy: GradePolicy) -> ColumnElement[bool]:
-    """Return the condition, over heads outer-joined by `ITS_SERIES`, that a head needs grading."""
-    return or_(
-        heads.c.series_version.is_distinct_from(_CURRENT_VERSION),
-        heads.c.settings_id.is_distinct_from(wanted_settings_id(policy)),
+def is_stale(policy: GradePolicy | None) -> ColumnElement[bool]:
+    """Return the condition, over heads outer-joined by `ITS_SERIES`, that a head needs grading.
+
+    Without a policy, only new readings and records count.
+    """
+    has_news = heads.c.series_version.is_distinct_from(_CURRENT_VERSION)
+    return (
+        has_news
+        if policy is None
+        else or_(has_news, heads.c.settings_id.is_distinct_from(wanted_settings_id(policy)))
     )
 
 
+def has_other_settings(connection: Connection, policy: GradePolicy) -> bool:
+    other = exists().where(~heads.c.retracted, heads.c.settings_id != wanted_settings_id(policy))
+    return bool(connection.scalar(select(other)))
+
+
 def find_ids(
-    connection: Connection, stale_under: GradePolicy | None, *, after: str, limit: int
+    connection: Connection, policy: GradePolicy | None, *, everything: bool, after: str, limit: int
 ) -> Sequence[str]:
-    """Return the ids of the decisions that stand, in order: the stale ones, or all without a policy."""
+    """Return the ids of the decisions that stand, in order: all of them, or those that are stale."""
     query = select(heads.c.decision_id).where(~heads.c.retracted, heads.c.decision_id > after)
-    if stale_under is not None:
-        query = query.outerjoin(series, ITS_SERIES).where(is_stale(stale_under))
+    if not everything:
+        query = query.outerjoin(series, ITS_SERIES).where(is_stale(policy))
     # Fenced, or the planner walks the index for the sake of the limit, which is slow when few are stale.
     found = fenced(query).subquery()
     return connection.scalars(select(found).order_by(found.c.decision_id).limit(limit)).all()

@@ -1,17 +1,44 @@
-"""Grade settings, stored once each under a digest of their content."""
+"""Grade settings: those that snapshots saw, those that are set for the ledger, and those of live servers."""
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, literal
+from sqlalchemy import ColumnElement, Connection, case, delete, exists, literal, or_, select
 
 from advice_ledger.analysis.grading.rule import RULES_VERSION
-from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
-from advice_ledger.store.db.dialects import upsert
-from advice_ledger.store.tables.grades import grade_settings, heads
+from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings, layered_policy
+from advice_ledger.results import Result
+from advice_ledger.store.db.dialects import take_lock, upsert
+from advice_ledger.store.tables.base import Stamp
+from advice_ledger.store.tables.grades import grade_settings, heads, regraders, stored_settings
 from advice_ledger.values import canonical_json, convert_settings
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StoredSettings(Result):
+    """One version of the ledger's settings.
+
+    `common` and `overrides` hold only what was set. `default` and `by_check` are the complete settings that follow.
+    """
+
+    version: int
+    common: Mapping[str, Any]
+    overrides: Mapping[str, Mapping[str, Any]]
+    default: GradeSettings
+    by_check: Mapping[str, GradeSettings]
+    recorded_at: datetime | None
+    recorded_by: str | None
+
+
+_NEWEST_FIRST = select(stored_settings).order_by(stored_settings.c.version.desc())
+_LATEST = _NEWEST_FIRST.limit(1)
+_LATEST_GIVEN = _LATEST.with_only_columns(stored_settings.c.given)
+_NOTHING_GIVEN = '{"common":{},"overrides":{}}'
 
 
 @lru_cache(maxsize=1024)
@@ -43,3 +70,77 @@ def settings_from_json(text: str) -> GradeSettings:
 def _to_json(settings: GradeSettings) -> str:
     # Unset limits are left out, so that a later release can add one without changing any id.
     return canonical_json({name: value for name, value in settings.to_dict().items() if value is not None})
+
+
+def load_policy(connection: Connection) -> GradePolicy:
+    return _to_policy(connection.scalar(_LATEST_GIVEN) or _NOTHING_GIVEN)
+
+
+def load_stored(connection: Connection) -> StoredSettings:
+    return _to_stored(*connection.execute(_LATEST).first() or (0, _NOTHING_GIVEN, None, None))
+
+
+def load_stored_history(connection: Connection) -> list[StoredSettings]:
+    return [_to_stored(*row) for row in reversed(connection.execute(_NEWEST_FIRST).all())]
+
+
+def lock_stored(connection: Connection) -> StoredSettings:
+    """Keep two writers from building on the same version."""
+    take_lock(connection, "settings")
+    return load_stored(connection)
+
+
+def insert_stored(
+    connection: Connection,
+    version: int,
+    common: Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    stamp: Stamp,
+) -> StoredSettings:
+    given = canonical_json({"common": common, "overrides": overrides})
+    checked = _to_stored(version, given, *stamp)
+    connection.execute(stored_settings.insert(), {"version": version, "given": given, **stamp._asdict()})
+    return checked
+
+
+def _to_stored(
+    version: int, given: str, recorded_at: datetime | None, recorded_by: str | None
+) -> StoredSettings:
+    policy = _to_policy(given)
+    return StoredSettings(
+        version=version,
+        **json.loads(given),
+        default=policy.default,
+        by_check=dict(policy.by_check),
+        recorded_at=recorded_at,
+        recorded_by=recorded_by,
+    )
+
+
+@lru_cache(maxsize=16)
+def _to_policy(given: str) -> GradePolicy:
+    return layered_policy(**json.loads(given))
+
+
+def announce_regrader(
+    connection: Connection, id: str, policy: GradePolicy, now: datetime, lifetime: timedelta
+) -> None:
+    connection.execute(delete(regraders).where(or_(regraders.c.id == id, regraders.c.live_until < now)))
+    connection.execute(
+        regraders.insert(), {"id": id, "policy_digest": _digest(policy), "live_until": now + lifetime}
+    )
+
+
+def remove_regrader(connection: Connection, id: str) -> None:
+    connection.execute(delete(regraders).where(regraders.c.id == id))
+
+
+def has_rival(connection: Connection, policy: GradePolicy, now: datetime) -> bool:
+    """Say whether a live process regrades under another policy."""
+    rival = exists().where(regraders.c.policy_digest != _digest(policy), regraders.c.live_until >= now)
+    return bool(connection.scalar(select(rival)))
+
+
+def _digest(policy: GradePolicy) -> str:
+    by_check = {key: settings_id(each) for key, each in policy.by_check.items() if each != policy.default}
+    return hashlib.sha256(canonical_json([settings_id(policy.default), by_check]).encode()).hexdigest()[:16]

@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 from advice_ledger.analysis.grading.rule import Counts, Verdict
-from advice_ledger.store.tables.base import FACTS, Instant, Key, metadata, one_of
+from advice_ledger.store.tables.base import FACTS, Instant, Key, metadata, one_of, stamp_columns
 from advice_ledger.store.tables.records import decisions
 
 
@@ -43,6 +43,26 @@ grade_settings = Table(
     Column("rules_version", Integer, nullable=False),
     Column("settings", Text, nullable=False),
     info=FACTS,
+)
+
+# What people have set for the whole ledger. The highest version is in force.
+stored_settings = Table(
+    "ledger_settings",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("given", Text, nullable=False),  # JSON: only what was named, in common and by check
+    *stamp_columns(),
+    info=FACTS,
+)
+
+# Bookkeeping: the processes that regrade in the background, and under which settings.
+regraders = Table(
+    "ledger_regraders",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("policy_digest", Text, nullable=False),
+    Column("live_until", Instant, nullable=False),
+    info={"exported": False},
 )
 
 VERDICT_CHANGED = text("verdict <> previous_verdict")

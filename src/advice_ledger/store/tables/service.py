@@ -36,6 +36,8 @@ webhooks = Table(
     Column("url", Text, nullable=False),
     Column("secret", Text, nullable=False),
     *stamp_columns(),
+    Column("paused_until", Instant),
+    Column("disabled_at", Instant),
     info=_PRIVATE,
 )
 

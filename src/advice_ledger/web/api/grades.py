@@ -13,6 +13,7 @@ from advice_ledger.analysis.filters import GradeFilter
 from advice_ledger.analysis.grading import snapshot
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.ledger.overview import GradeCounts
+from advice_ledger.store.grades.settings import StoredSettings
 from advice_ledger.web.access import Reading, Writing
 from advice_ledger.web.api.shapes import (
     DEFAULT_PAGE_SIZE,
@@ -23,6 +24,7 @@ from advice_ledger.web.api.shapes import (
     Page,
     answer,
     answer_page,
+    from_body,
     from_query,
 )
 
@@ -95,3 +97,30 @@ def regrade(ledger: Writing) -> Response:
 def get_history(ledger: Reading, decision_id: str) -> Response:
     """Return a decision's snapshots, oldest first, with what led to each."""
     return answer(Items(items=ledger.history(decision_id)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SettingsChange:
+    """`settings` has only those to change, and null unsets one. With `check_key` they are for that check alone."""
+
+    settings: GradeSettings
+    check_key: str | None = None
+    reset: bool = False
+
+
+@router.get("/settings", response_model=StoredSettings)
+def get_settings(ledger: Reading) -> Response:
+    """Return the grade settings that are stored in the ledger."""
+    return answer(ledger.settings.show())
+
+
+@router.get("/settings/history", response_model=Items[StoredSettings])
+def get_settings_history(ledger: Reading) -> Response:
+    """Return every version of the stored settings, oldest first."""
+    return answer(Items(items=ledger.settings.history()))
+
+
+@router.post("/settings", response_model=StoredSettings)
+def set_settings(ledger: Writing, change: Annotated[Arguments, from_body(SettingsChange)]) -> Response:
+    """Change the stored settings. Grades made under others become stale."""
+    return answer(ledger.settings.set(**change))

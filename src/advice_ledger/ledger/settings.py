@@ -1,0 +1,91 @@
+"""The grade settings that are stored in the ledger, for every process that is given no others."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings, PolicyLike, to_policy
+from advice_ledger.errors import InvalidTypeError, InvalidValueError
+from advice_ledger.ledger.context import HasContext
+from advice_ledger.store.grades import settings as stored
+from advice_ledger.store.grades.settings import StoredSettings
+from advice_ledger.text import show, suggest
+from advice_ledger.values import check_boolean, check_id
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+
+class LedgerSettings(HasContext):
+    def set(
+        self, settings: PolicyLike = None, *, check_key: str | None = None, reset: bool = False
+    ) -> StoredSettings:
+        """Store settings for every check, or overrides for one. Grades made under others become stale.
+
+        A mapping changes only what it names, and `None` in it unsets a setting. With `reset`, what it does not
+        name is unset too. A `GradeSettings` names everything, and a `GradePolicy` also replaces every override.
+        """
+        check_key = None if check_key is None else check_id(check_key, "check_key")
+        reset = check_boolean(reset, "reset")
+        if isinstance(settings, GradePolicy) and check_key is not None:
+            raise InvalidValueError(
+                "a GradePolicy is for every check, so leave out check_key", field="check_key"
+            )
+
+        def work(connection: "Connection") -> StoredSettings:
+            old = stored.lock_stored(connection)
+            common, overrides = _changed(old, settings, check_key, reset=reset)
+            if (common, overrides) == (old.common, old.overrides):
+                return old
+            return stored.insert_stored(connection, old.version + 1, common, overrides, self._context.stamp())
+
+        return self._context.database.write(work, create=True)
+
+    def show(self) -> StoredSettings:
+        """Return the stored settings. Until any are set, they are the defaults, as version 0."""
+        return self._context.database.read(stored.load_stored)
+
+    def history(self) -> list[StoredSettings]:
+        """Return every version that was set, oldest first."""
+        return self._context.database.read(stored.load_stored_history)
+
+
+def _changed(
+    old: StoredSettings, settings: PolicyLike, check_key: str | None, *, reset: bool
+) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    common, overrides = dict(old.common), {key: dict(each) for key, each in old.overrides.items()}
+    if isinstance(settings, GradePolicy):
+        common = _beyond({}, settings.default)
+        overrides = {key: _beyond(common, each) for key, each in settings.by_check.items()}
+    elif check_key is None:
+        common = _updated({} if reset else common, settings, beneath={})
+    else:
+        overrides[check_key] = _updated(
+            {} if reset else overrides.get(check_key, {}), settings, beneath=common
+        )
+    return common, {key: each for key, each in overrides.items() if each}
+
+
+def _updated(given: Mapping[str, Any], settings: PolicyLike, *, beneath: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(settings, GradeSettings):
+        return _beyond(beneath, settings)
+    if not isinstance(settings, Mapping | None):
+        raise InvalidTypeError(f"settings must be a mapping, not {show(settings)}", field="settings")
+    changes, known = dict(settings or {}), GradeSettings().to_dict()
+    for name in changes.keys() - known:
+        raise InvalidValueError(
+            f"there is no setting {show(name)}{suggest(str(name), known)}", field=str(name)
+        )
+    kept = {
+        name: value for name, value in {**given, **changes}.items() if changes.get(name, True) is not None
+    }
+    merged: Any = {**beneath, **kept}
+    checked = to_policy(merged).default
+    return {name: None if value is None else getattr(checked, name) for name, value in kept.items()}
+
+
+def _beyond(beneath: Mapping[str, Any], wanted: GradeSettings) -> dict[str, Any]:
+    """Return what must be laid over `beneath` to give `wanted`. A `None` in it lifts a limit."""
+    inherited = GradeSettings(**beneath).to_dict()
+    if "refute_threshold" not in beneath:
+        inherited["refute_threshold"] = wanted.propose_threshold
+    return {name: value for name, value in wanted.to_dict().items() if value != inherited[name]}
