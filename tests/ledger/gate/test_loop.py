@@ -9,6 +9,7 @@ import pytest
 from advice_ledger import ConflictError, InvalidValueError, Ledger, NotFoundError
 from advice_ledger.ledger.demo.gate import fill_gate
 from advice_ledger.ledger.gate import policies as watching
+from advice_ledger.ledger.gate import rulings as ruling_through_the_ledger
 from advice_ledger.ledger.gate.policies import read_watch
 from tests.gate.support import FRAUD, evidence, flawless
 
@@ -39,7 +40,7 @@ def test_every_proposal_is_audited_until_settings_are_learned(gate, propose, cer
 
 def test_acts_and_holds_are_drawn_alike_at_the_audit_rate(propose, certify, monkeypatch):
     certify(audit_rate=0.05)
-    monkeypatch.setattr(watching, "chance", iter([0.049, 0.051] * 2).__next__)
+    monkeypatch.setattr(ruling_through_the_ledger, "chance", iter([0.049, 0.051] * 2).__next__)
 
     assert [propose(support=support).audited for support in (1, 1, 0, 0)] == [True, False, True, False]
 
