@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 
 _SHOWN_CHARACTERS = 80
+# Python calls these unprintable, but ordinary names have them: no-break and wide spaces, Persian, emoji.
+_SPACES_AND_JOINERS = "\xa0\u2002\u2003\u2007\u2009\u202f\u3000\u200c\u200d"
 
 # Unicode's White_Space and Default_Ignorable_Code_Point, which is not the set that str.strip removes.
 _VISIBLE = re.compile(
@@ -20,9 +22,13 @@ def is_blank(text: str) -> bool:
 
 def printable(text: str) -> str:
     """Escape whatever could move a terminal's cursor, start a new line or reorder one."""
+    return _escaped(text, but=_SPACES_AND_JOINERS)
+
+
+def _escaped(text: str, but: str = "") -> str:
     if text.isprintable():
         return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return "".join(each if each.isprintable() or each in but else ascii(each)[1:-1] for each in text)
 
 
 def show(value: object) -> str:
@@ -30,7 +36,8 @@ def show(value: object) -> str:
     if isinstance(value, int) and value.bit_length() > 256:
         return "a huge number"  # Python refuses to print the largest
     text = value if isinstance(value, str) else repr(value)
-    shown = printable(text[:_SHOWN_CHARACTERS]) + ("..." if len(text) > _SHOWN_CHARACTERS else "")
+    # Odd spaces too, since one may be the very fault that a message is about.
+    shown = _escaped(text[:_SHOWN_CHARACTERS]) + ("..." if len(text) > _SHOWN_CHARACTERS else "")
     return f"'{shown}'" if isinstance(value, str) else shown
 
 

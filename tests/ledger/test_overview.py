@@ -15,7 +15,7 @@ def test_only_an_overturned_verdict_is_a_recent_change(ledger):
     assert [(each.previous_verdict, each.snapshot.number) for each in changes] == [("holding", 2)]
 
 
-def test_a_decisions_readings_are_those_that_its_grade_saw_placed_as_it_placed_them(ledger):
+def test_a_decisions_readings_are_those_that_stand_placed_as_its_grade_would(ledger):
     ledger.add(
         a_recommendation(),
         a_decision(),
@@ -38,19 +38,55 @@ def test_a_decisions_readings_are_those_that_its_grade_saw_placed_as_it_placed_t
         ("outside", True),
         ("result", False),
         ("unexposed", True),
+        ("unexposed", True),
     ]
     assert (detail.stale, detail.more_readings) == (True, False)
 
 
-def test_a_long_series_gives_only_the_readings_nearest_the_decision(ledger):
+def test_every_reading_of_a_long_series_is_on_one_page(ledger):
     decided_at = datetime(2026, 2, 1, tzinfo=UTC)
-    moments = [decided_at + timedelta(hours=hours) for hours in range(-100, 100)]
-    ledger.add(a_recommendation(), a_decision(), *(an_observation(observed_at=each) for each in moments))
+    moments = [decided_at + timedelta(hours=hours // 2) for hours in range(-200, 400)]
+    readings = [an_observation(observed_at=each, value=number) for number, each in enumerate(moments)]
+    ledger.add(a_recommendation(), a_decision(), *readings)
 
-    detail = ledger.decision_detail("d1")
+    pages = [ledger.decision_detail("d1", readings_page=page) for page in (-1, 0, 1, 2)]
 
-    assert [each.observed_at for each in detail.readings] == moments[40:160]
-    assert (detail.more_readings, detail.snapshot.grade.baseline.observations) == (True, 100)
+    assert [each.value for page in pages for each in page.readings] == list(range(600))
+    assert [(page.earlier_readings, page.later_readings) for page in pages] == [
+        (False, True),
+        (True, True),
+        (True, True),
+        (True, False),
+    ]
+    assert (pages[1].more_readings, pages[1].snapshot.grade.baseline.observations) == (True, 200)
+
+
+def test_a_retracted_decision_is_no_recent_change(ledger):
+    ledger.add(*a_holding_log())
+    ledger.regrade()
+    ledger.add(an_observation(observed_at="2026-02-14", exposed=True))
+    ledger.regrade()
+    assert len(ledger.recent_changes()) == 1
+
+    ledger.retract("decision", "d1", reason="never made")
+
+    assert ledger.recent_changes() == []
+
+
+def test_grades_page_backwards_and_are_counted_up_to_a_cap(ledger):
+    for number in range(5):
+        ledger.add(
+            a_recommendation(id=f"r{number}"), a_decision(id=f"d{number}", recommendation_id=f"r{number}")
+        )
+    ledger.regrade()
+
+    assert [each.decision_id for each in ledger.grades(before="d3", limit=2)] == ["d1", "d2"]
+    assert [ledger.count_graded(), ledger.count_graded(up_to=3), ledger.count_graded(search="R4")] == [
+        5,
+        3,
+        1,
+    ]
+    assert [ledger.count_graded(finding=each) for each in ("inconclusive", "improved")] == [5, 0]
 
 
 def test_filtering_by_finding_misses_no_grade_however_close_to_the_line(ledger):

@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters
 from advice_ledger import JudgmentPair, Ledger
 from advice_ledger.mcp.server import LedgerServer
 from tests.gate.support import FRAUD, evidence
-from tests.support.builders import a_decision, a_holding_log, a_recommendation
+from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 
 WRITING, REVIEWING = {"log", "save_grade", "regrade", "ask_gate"}, {"review", "undo_review"}
 
@@ -217,3 +217,23 @@ def test_no_argument_of_the_wrong_type_crashes_a_tool(ledger):
     ]
 
     assert set(codes(talk(server, *calls))) == {"invalid_value"}
+
+
+def test_replies_fit_a_clients_context_and_say_how_to_get_the_rest(ledger):
+    ledger.add(*a_holding_log(), a_recommendation(id="long", metadata={"text": "x" * 60_000}))
+    for _ in range(22):
+        ledger.add(an_observation())
+        ledger.grade("d1")
+
+    first, rest, logged, record = talk(
+        LedgerServer(ledger, allow_writes=True),
+        ("history", {"decision_id": "d1"}),
+        ("history", {"decision_id": "d1", "after": 20}),
+        ("log", {"observations": [an_observation().to_dict()] * 300}),
+        ("get_record", {"kind": "recommendation", "id": "long"}),
+    )
+
+    assert (len(first["items"]), first["next"], len(rest["items"]), rest["next"]) == (20, 20, 2, None)
+    assert (logged["added"], len(logged["ids"]), "first 200 ids" in logged["note"]) == (300, 200, True)
+    assert len(json.dumps(record)) < 50_000
+    assert "The command line and the HTTP API give all of it" in record["shortened"]

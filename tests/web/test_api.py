@@ -28,7 +28,7 @@ def test_a_batch_is_stored_once_however_often_it_is_sent_and_then_graded(api, le
     assert first == {"added": 8, "duplicates": 0, "ids": ["r1", "d1", "o1", "o2", "o3", "o4", "o5", "o6"]}
     assert (again["added"], again["duplicates"]) == (0, 8)
     assert (graded["number"], graded["grade"]["verdict"]) == (1, "holding")
-    assert api.get("/history/d1").json() == {"items": to_plain(ledger.history("d1"))}
+    assert api.get("/history/d1").json() == {"items": to_plain(ledger.history("d1")), "next": None}
     assert api.get("/grade-counts").json()["adopted"]["verdicts"]["holding"] == 1
 
 

@@ -113,9 +113,7 @@ _ROWS_IN_A_TABLE = 100
 @click.option("--subject", "subject_id", metavar="ID", help="Only this subject.")
 @click.option("--check", "check_key", metavar="KEY", help="Only this check.")
 @click.option("--source", metavar="NAME", help="Only advice from this source.")
-@click.option(
-    "--search", metavar="TEXT", help="Only where an id, the subject, the check or the source has this."
-)
+@click.option("--search", metavar="TEXT", help="Only where each word is in an id, a name or the advice.")
 @click.option(
     "--stale/--fresh", default=None, help="Only grades that `regrade` would look at again, or would not."
 )

@@ -16,7 +16,6 @@ from advice_ledger.instants import format_instant
 from advice_ledger.ledger.context import Context, Progress
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
-from advice_ledger.store.db.dialects import chunks
 from advice_ledger.store.db.statistics import BULK_ROWS, GRADED_TABLES, analyse_outgrown
 from advice_ledger.store.grades.heads import (
     Assessment,
@@ -150,10 +149,10 @@ def regrade_stale(
     graded = changed = verdicts_changed = 0
     would_change: list[VerdictChange] = []
     work = partial(_regrade_chunk, context, policy, dry_run=dry_run, for_settings=for_settings)
-    for ids in _pages_of_ids(context, policy if for_settings else None, everything=everything):
-        if len(ids) >= BULK_ROWS and not dry_run:
+    for found in _pages_of_ids(context, policy if for_settings else None, everything=everything):
+        if len(found) >= BULK_ROWS and not dry_run:
             context.database.write(lambda each: analyse_outgrown(each, *GRADED_TABLES))
-        for done in context.database.overlapping(work, list(chunks(ids, _DECISIONS_AT_ONCE))):
+        for done in context.database.overlapping(work, _chunks_by_series(found)):
             graded += done.graded
             changed += done.changed
             verdicts_changed += done.verdicts_changed
@@ -188,9 +187,13 @@ def _regrade_chunk(
 def assess_decisions(
     connection: "Connection", decision_ids: Sequence[str], policy: GradePolicy
 ) -> list[Assessment]:
+    return assess_heads(connection, load_heads(connection, decision_ids), policy)
+
+
+def assess_heads(connection: "Connection", heads: Sequence[Head], policy: GradePolicy) -> list[Assessment]:
     checks = []
     by_settings: dict[GradeSettings, list[Head]] = defaultdict(list)
-    for head in load_heads(connection, decision_ids):
+    for head in heads:
         settings = policy.for_check(head.question.check_key)
         if codes := structural_refusals(head.question, settings):
             checks.append(Assessment(head, settings, Counts(), refuse(codes)))
@@ -207,7 +210,7 @@ def assess_decisions(
 
 def _pages_of_ids(
     context: Context, policy: GradePolicy | None, *, everything: bool
-) -> Iterator[Sequence[str]]:
+) -> Iterator[Sequence[tuple[str, str, str]]]:
     after = ""
     while True:
         ids = context.database.read(
@@ -216,7 +219,20 @@ def _pages_of_ids(
         yield ids
         if len(ids) < _IDS_AT_ONCE:
             return
-        after = ids[-1]
+        after = ids[-1][0]
+
+
+def _chunks_by_series(found: Sequence[tuple[str, str, str]]) -> list[list[str]]:
+    """A series' decisions stay together, so that its readings are read once."""
+    by_series: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for decision_id, subject_id, check_key in found:
+        by_series[subject_id, check_key].append(decision_id)
+    chunks: list[list[str]] = []
+    for ids in by_series.values():
+        if not chunks or len(chunks[-1]) >= _DECISIONS_AT_ONCE:
+            chunks.append([])
+        chunks[-1] += ids
+    return chunks
 
 
 def _verdict_changes(context: Context, checks: Sequence[Assessment]) -> Iterator[VerdictChange]:

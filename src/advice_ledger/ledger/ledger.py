@@ -31,13 +31,14 @@ from advice_ledger.store.db.database import Database
 from advice_ledger.store.db.guest import GuestDatabase
 from advice_ledger.store.records.rows import to_row
 from advice_ledger.store.records.writes import add_rows
-from advice_ledger.values import check_id
+from advice_ledger.values import check_id, check_integer
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine
     from sqlalchemy.orm import Session
 
 DEFAULT_URL = "sqlite:///advice-ledger.db"
+_MOST_SNAPSHOTS = 10**9
 
 
 class Ledger(
@@ -124,10 +125,17 @@ class Ledger(
         policy = self._context.policy_or(settings)
         return regrade_stale(self._context, policy, everything=all, dry_run=dry_run, progress=progress)
 
-    def history(self, decision_id: str) -> list[Snapshot]:
-        """Return a decision's snapshots, oldest first, each after the first with the `change` that led to it."""
+    def history(self, decision_id: str, *, after: int = 0, limit: int | None = None) -> list[Snapshot]:
+        """Return a decision's snapshots, oldest first, each after the first with the `change` that led to it.
+
+        For the next page, pass the last `number` as `after`.
+        """
         decision_id = check_id(decision_id, "decision_id")
-        return self._context.database.read(lambda each: load_history(each, decision_id))
+        after = check_integer(after, "after", maximum=_MOST_SNAPSHOTS)
+        limit = None if limit is None else check_integer(limit, "limit", maximum=_MOST_SNAPSHOTS)
+        return self._context.database.read(
+            lambda each: load_history(each, decision_id, after=after, limit=limit)
+        )
 
     def verify(self, *, progress: Callable[[int], None] | None = None) -> Verification:
         """Recompute every snapshot from the rows and settings that it saw, and name each that differs."""

@@ -12,6 +12,7 @@ from advice_ledger.analysis.evidence import Finding, find_change
 from advice_ledger.analysis.filters import GradeFilter, GradeFilters
 from advice_ledger.analysis.grading.rule import Counts, Refusal, Verdict
 from advice_ledger.analysis.grading.snapshot import Snapshot
+from advice_ledger.errors import InvalidValueError
 from advice_ledger.extras import needs_extra
 from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.ledger.context import Context, HasContext
@@ -19,12 +20,14 @@ from advice_ledger.ledger.grades import VerdictChange
 from advice_ledger.ledger.history import DecisionDetail, load_detail
 from advice_ledger.records import Status
 from advice_ledger.results import Result
-from advice_ledger.store.grades.lists import VerdictCount, count_verdicts, load_latest
+from advice_ledger.store.grades.lists import Listed, VerdictCount, count_graded, count_verdicts, load_latest
 from advice_ledger.store.grades.snapshots import load_verdict_changes
 from advice_ledger.values import check_id, check_integer, check_name, convert
 
 _PAGE_SIZE = 2000
 _MOST_CHANGES = 10_000
+_MOST_PAGES = 10**7
+_NO_LIMIT = 2**62
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -60,24 +63,44 @@ class Report(Result):
 
 class OverviewMethods(HasContext):
     def grades(
-        self, *, after: str | None = None, limit: int | None = None, **filters: Unpack[GradeFilters]
+        self,
+        *,
+        after: str | None = None,
+        before: str | None = None,
+        limit: int | None = None,
+        **filters: Unpack[GradeFilters],
     ) -> list[Snapshot]:
         """Return the latest saved snapshot of each decision that stands, in id order.
 
-        For the next page, pass the last `decision_id` as `after`.
+        For the next page, pass the last `decision_id` as `after`; for the one before, the first as `before`.
         """
-        return list(self.iter_grades(after=after, limit=limit, **filters))
+        if before is None:
+            return list(self.iter_grades(after=after, limit=limit, **filters))
+        if after is not None:
+            raise InvalidValueError("give after or before, not both", field="before")
+        wanted = convert(GradeFilter, filters, "the filter")
+        found = _latest_grades(
+            self._context, wanted, past=check_name(before, "before"), backwards=True, limit=limit
+        )
+        return [each.to_snapshot() for each in found][::-1]
 
     def iter_grades(
         self, *, after: str | None = None, limit: int | None = None, **filters: Unpack[GradeFilters]
     ) -> Iterator[Snapshot]:
         """Like `grades`, holding only a page in memory at a time."""
-        after = None if after is None else check_name(after, "after")
-        limit = None if limit is None else check_integer(limit, "limit", maximum=2**62)
+        after = "" if after is None else check_name(after, "after")
         found = _latest_grades(
-            self._context, convert(GradeFilter, filters, "the filter"), after=after, expected=limit
+            self._context, convert(GradeFilter, filters, "the filter"), past=after, limit=limit
         )
-        return islice(found, limit)
+        return (each.to_snapshot() for each in found)
+
+    def count_graded(self, *, up_to: int = 1000, **filters: Unpack[GradeFilters]) -> int:
+        """Say how many decisions `grades` would list. It stops counting at `up_to`, and so stays quick."""
+        context, wanted = self._context, convert(GradeFilter, filters, "the filter")
+        up_to = check_integer(up_to, "up_to", minimum=1, maximum=_NO_LIMIT)
+        if wanted.finding is not None:
+            return sum(1 for _ in _latest_grades(context, wanted, limit=up_to))
+        return context.database.read(partial(count_graded, wanted=wanted, policy=context.policy, up_to=up_to))
 
     def grade_counts(self, **filters: Unpack[GradeFilters]) -> GradeCounts:
         """Count the latest grades by verdict and refusal code, adopted and dismissed apart."""
@@ -89,10 +112,24 @@ class OverviewMethods(HasContext):
         changes = self._context.database.read(lambda each: list(load_verdict_changes(each, limit=limit)))
         return [VerdictChange(previous_verdict=was, snapshot=now) for was, now in changes]
 
-    def decision_detail(self, decision_id: str) -> DecisionDetail:
-        """Return a decision with its advice, its grade, its history and the readings nearest to it."""
-        decision_id, context = check_id(decision_id, "decision_id"), self._context
-        return context.database.read(lambda each: load_detail(each, context, decision_id), consistent=True)
+    def decision_detail(
+        self, decision_id: str, *, readings_page: int = 0, history_page: int | None = None
+    ) -> DecisionDetail:
+        """Return a decision with its advice, its grade, its history and the readings nearest to it.
+
+        Pages of readings count away from the decision, below 0 for earlier ones. A `history_page` keeps the
+        history to 25 snapshots, with the newest on page 0.
+        """
+        load = partial(
+            load_detail,
+            context=self._context,
+            decision_id=check_id(decision_id, "decision_id"),
+            readings_page=check_integer(
+                readings_page, "readings_page", minimum=-_MOST_PAGES, maximum=_MOST_PAGES
+            ),
+            history_page=history_page and check_integer(history_page, "history_page", maximum=_MOST_PAGES),
+        )
+        return self._context.database.read(load, consistent=True)
 
     def report(self, path: PathLike, *, limit: int = 5000) -> Report:
         """Write the overview and the first `limit` decisions as one HTML file that needs nothing else."""
@@ -113,19 +150,27 @@ class OverviewMethods(HasContext):
 
 
 def _latest_grades(
-    context: Context, wanted: GradeFilter, *, after: str | None, expected: int | None
-) -> Iterator[Snapshot]:
-    after, size = after or "", expected or _PAGE_SIZE
+    context: Context,
+    wanted: GradeFilter,
+    *,
+    past: str = "",
+    backwards: bool = False,
+    limit: int | None = None,
+) -> Iterator[Listed]:
+    def pages(past: str, size: int) -> Iterator[Listed]:
+        load = partial(load_latest, wanted=wanted, policy=context.policy, backwards=backwards)
+        while True:
+            page = context.database.read(partial(load, past=past, limit=size))
+            yield from (each for each in page if _has_finding(each.saved.counts, wanted.finding))
+            if len(page) < size:
+                return
+            past, size = page[-1].saved.decision_id, min(size * 4, _PAGE_SIZE)
+
+    limit = None if limit is None else check_integer(limit, "limit", maximum=_NO_LIMIT)
+    size = limit or _PAGE_SIZE
     if wanted.finding is not None:
         size += size // 4  # the database knows only which grades might have it
-    size = min(size, _PAGE_SIZE)
-    while True:
-        load = partial(load_latest, wanted=wanted, policy=context.policy, after=after, limit=size)
-        page = context.database.read(load)
-        yield from (each.to_snapshot() for each in page if _has_finding(each.saved.counts, wanted.finding))
-        if len(page) < size:
-            return
-        after, size = page[-1].saved.decision_id, min(size * 4, _PAGE_SIZE)
+    return islice(pages(past, min(size, _PAGE_SIZE)), limit)
 
 
 def _has_finding(counts: Counts, wanted: Finding | None) -> bool:
@@ -138,10 +183,9 @@ def _count_grades(context: Context, wanted: GradeFilter) -> GradeCounts:
     if wanted.finding is None:
         tallies = context.database.read(partial(count_verdicts, wanted=wanted, policy=context.policy))
     else:
-        found = _latest_grades(context, wanted, after=None, expected=None)
         alike = Counter(
-            (each.grade.status, each.grade.verdict, ",".join(each.grade.refusal_codes), bool(each.stale))
-            for each in found
+            (saved.question.status, saved.judgment.verdict, ",".join(saved.judgment.refusal_codes), stale)
+            for saved, _, _, stale in _latest_grades(context, wanted)
         )
         tallies = [VerdictCount(*key, decisions) for key, decisions in alike.items()]
     graded = [each for each in tallies if each.verdict is not None]

@@ -1,17 +1,18 @@
-"""Recomputing every snapshot, from rows and with the pure grader, whichever way it was first made."""
+"""Recomputing every snapshot, from its rows and by the pure rule, whichever way it was first made."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from advice_ledger.analysis.grading.grade import assess
-from advice_ledger.analysis.grading.rule import RULES_VERSION
+from advice_ledger.analysis.grading.rule import RULES_VERSION, Counts, judge, refuse, structural_refusals
+from advice_ledger.analysis.grading.series import SortedSeries
+from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.ledger.context import Context
 from advice_ledger.results import Result, to_plain
-from advice_ledger.store.grades.readings import VersionedReading, load_changes
+from advice_ledger.store.grades.readings import load_changes
 from advice_ledger.store.grades.settings import settings_from_json, settings_id
-from advice_ledger.store.grades.snapshots import to_saved
+from advice_ledger.store.grades.snapshots import Saved, to_saved
 from advice_ledger.store.grades.verification import (
     Audited,
     find_missing_snapshots,
@@ -19,6 +20,9 @@ from advice_ledger.store.grades.verification import (
     stream_snapshots,
 )
 from advice_ledger.text import printable, show
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -40,10 +44,10 @@ def verify_snapshots(context: Context, progress: Callable[[int], None] | None) -
     with context.database.reading(consistent=True) as connection:
         found = {key: ["its head does not match the records"] for key in find_wrong_heads(connection)}
         found |= {key: ["the snapshot is missing"] for key in find_missing_snapshots(connection)}
-        readings_of = lru_cache(maxsize=1)(partial(load_changes, connection))
+        replay = _Replay(connection)
         for checked, audited in enumerate(stream_snapshots(connection), start=1):
             try:
-                differences = list(_differences(audited, readings_of))
+                differences = list(_differences(audited, replay))
             except (TypeError, ValueError) as error:
                 differences = [f"it rests on a row that cannot be read: {printable(str(error))}"]
             if differences:
@@ -57,9 +61,26 @@ def verify_snapshots(context: Context, progress: Callable[[int], None] | None) -
     return Verification(ok=not mismatches, checked=checked, mismatches=mismatches)
 
 
-def _differences(
-    audited: Audited, readings_of: Callable[[str, str], Sequence[VersionedReading]]
-) -> Iterator[str]:
+class _Replay:
+    """Takes a series from one version to the next, so that each reading is handled once."""
+
+    def __init__(self, connection: "Connection") -> None:
+        self._changes_of = lru_cache(maxsize=1)(partial(load_changes, connection))
+        self._replaying: object = None
+
+    def count(self, saved: Saved, settings: GradeSettings) -> Counts:
+        """Snapshots must come in the order of `stream_snapshots`."""
+        question = saved.question
+        if self._replaying != (key := (question.series, saved.settings_id)):
+            self._replaying, self._series, self._version = key, SortedSeries(settings), 0
+        added, retracted = self._changes_of(*question.series).between(self._version, saved.series_version)
+        self._series.remove(retracted)
+        self._series.add(added)
+        self._version = saved.series_version
+        return self._series.count(question)
+
+
+def _differences(audited: Audited, replay: _Replay) -> Iterator[str]:
     saved = to_saved(audited.cells)
     if audited.settings is None or audited.rules_version != RULES_VERSION:
         yield "its settings are missing, or are for rules that this release does not have"
@@ -68,9 +89,9 @@ def _differences(
     if settings_id(settings) != saved.settings_id:
         yield "its settings were altered"
     yield from _compare(saved.question, audited.recorded_question)
-    readings = readings_of(saved.question.subject_id, saved.question.check_key)
-    standing = (reading for reading in readings if reading.stands_at(saved.series_version))
-    counts, judgment = assess(saved.question, standing, settings)
+    codes = structural_refusals(saved.question, settings)
+    counts = Counts() if codes else replay.count(saved, settings)
+    judgment = refuse(codes) if codes else judge(counts, settings)
     yield from _compare(saved.counts, counts)
     yield from _compare(saved.judgment, judgment)
 

@@ -51,9 +51,14 @@ class ReadingTools:
         )
         return {"items": found[:limit], "next": found[limit - 1].decision_id if len(found) > limit else None}
 
-    def history(self, decision_id: str) -> object:
-        """List a decision's saved grades, oldest first, each with the change that led to it."""
-        return {"items": self._ledger.history(decision_id)}
+    def history(self, decision_id: str, after: int = 0, limit: int = 20) -> object:
+        """List a decision's saved grades, oldest first, each with the change that led to it.
+
+        For more, pass `next` as `after`.
+        """
+        limit = _check_limit(limit)
+        found = self._ledger.history(decision_id, after=after, limit=limit + 1)
+        return {"items": found[:limit], "next": found[limit - 1].number if found[limit:] else None}
 
     def get_record(
         self, kind: Kind, id: str, subject_id: str | None = None, check_key: str | None = None

@@ -4,6 +4,7 @@ import inspect
 import json
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from anyio import to_thread
@@ -21,6 +22,11 @@ from advice_ledger.text import printable, show, suggest
 
 Tool = Callable[..., object]
 
+MOST_CHARACTERS = 50_000
+_SHORTENED = (
+    "This reply was too long, so its lists and texts were cut. Ask again with a smaller limit or a narrower "
+    "filter. The command line and the HTTP API give all of it."
+)
 _INSTRUCTIONS = (
     "A ledger of advice, the decisions that people made on it, and readings of what followed. A grade compares "
     "readings before and after a decision: it shows association, not cause, and 'refused' means too little "
@@ -61,13 +67,13 @@ class LedgerServer(MCPServer[None]):
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: object = None) -> CallToolResult:
         try:
-            result = await to_thread.run_sync(self._bind(name, arguments))
+            result = to_plain(await to_thread.run_sync(self._bind(name, arguments)))
         except LedgerError as error:
             problem = {"code": error.code, "message": printable(str(error))}
             if isinstance(error, InvalidValueError) and error.field:
                 problem["field"] = printable(error.field)
             return _answer({"error": problem}, is_error=True)
-        return _answer(to_plain(result))
+        return _answer(_fitted(result))
 
     def _offer(self, tools: object, *, read_only: bool) -> None:
         hints = ToolAnnotations(read_only_hint=read_only, destructive_hint=False, open_world_hint=False)
@@ -104,6 +110,29 @@ def _check_names(
         if parameter.default is parameter.empty and name not in given:
             raise InvalidValueError(f"{tool} needs {name}", field=name)
     return given
+
+
+def _fitted(plain: dict[str, Any]) -> dict[str, Any]:
+    """Cut the lists and texts of a reply that would fill a client's context, and say where."""
+    fitted, most = plain, 1024
+    while most > 1 and len(json.dumps(fitted, ensure_ascii=False)) > MOST_CHARACTERS:
+        most //= 2
+        # A cursor that pointed past the cut would skip what was left out.
+        fitted = {name: _cut(value, most) for name, value in plain.items() if name != "next"}
+        fitted["shortened"] = _SHORTENED
+    return fitted
+
+
+def _cut(value: Any, most: int) -> Any:
+    if isinstance(value, dict):
+        return {name: _cut(each, most) for name, each in islice(value.items(), most + 50)}
+    if isinstance(value, list):
+        return [_cut(each, most) for each in value[:most]] + [f"... {len(value) - most} more"][
+            : len(value) > most
+        ]
+    if isinstance(value, str) and len(value) > (length := 200 * most):
+        return f"{value[:length]}... {len(value) - length} more characters"
+    return value
 
 
 def _answer(plain: dict[str, Any], *, is_error: bool = False) -> CallToolResult:

@@ -12,6 +12,7 @@ from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Rec
 
 WRITES_FLAG = "--allow-writes"
 REVIEWS_FLAG = "--allow-reviews"
+_MOST_IDS = 200
 # The last two take a pair out of the queue as surely as a judgment does, and the gate learns from outcomes.
 # Sending a stored pair again with one of these fills it in, so this covers fill-ins too.
 _JUDGING_FIELDS = ("human_judgment", "judged_at", "later_outcome", "resolution", "auto_accepted")
@@ -41,7 +42,13 @@ class WritingTools:
         if not self._may_judge:
             for place, record in records.items():
                 refuse_judgment(record, place)
-        return self._ledger.add(*records.values())
+        added = self._ledger.add(*records.values())
+        if len(added.ids) <= _MOST_IDS:
+            return added
+        note = (
+            f"Only the first {_MOST_IDS} ids are listed. To know them all, give ids or log fewer at a time."
+        )
+        return added.to_dict() | {"ids": added.ids[:_MOST_IDS], "note": note}
 
     def save_grade(self, decision_id: str) -> object:
         """Grade one decision under the ledger's settings, and add the grade to its history if it changed."""

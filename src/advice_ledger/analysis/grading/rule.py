@@ -28,6 +28,10 @@ class Question(NamedTuple):
     decided_at: datetime
     superseded_at: datetime | None
 
+    @property
+    def series(self) -> tuple[str, str]:
+        return self.subject_id, self.check_key
+
 
 class Counts(NamedTuple):
     """All that a grade needs to know of the readings. `after` includes `result`, its exposed part."""

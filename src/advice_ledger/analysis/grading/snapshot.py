@@ -11,16 +11,23 @@ from advice_ledger.analysis.grading.rule import Reading, count_readings
 from advice_ledger.results import Result, to_plain
 from advice_ledger.text import plural, show
 
+_MOST_REASONS = 3
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Change(Result):
-    """Why a snapshot differs from the one before it. `settings` and `records` map a name to (old, new)."""
+    """Why a snapshot differs from the one before it. `settings` and `records` map a name to (old, new).
+
+    A `corrected` reading counts as added and as retracted too. `reasons` has the first few that were given.
+    """
 
     added_to_baseline: int = 0
     added_to_result: int = 0
     added_unexposed: int = 0
     added_outside_windows: int = 0
     retracted: int = 0
+    corrected: int = 0
+    reasons: tuple[str, ...] = ()
     settings: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
     records: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
 
@@ -60,9 +67,14 @@ def describe_change(change: Change | None) -> list[str]:
         (change.added_to_result, "exposed reading", "added after the decision"),
         (change.added_unexposed, "unexposed reading", "added after the decision"),
         (change.added_outside_windows, "reading", "added outside both windows"),
-        (change.retracted, "reading", "retracted"),
     ]
+    if only_corrections := sum(count for count, *_ in counted) == change.corrected:
+        counted = [(change.corrected, "reading", "corrected")]
     reasons = [f"{plural(count, noun)} {what}" for count, noun, what in counted if count]
+    if change.corrected and not only_corrections:
+        reasons.append(f"{change.corrected:,} of those in place of a wrong one")
+    if change.retracted > change.corrected:
+        reasons.append(f"{plural(change.retracted - change.corrected, 'reading')} retracted")
     reasons += [f"settings changed: {name} {_moved(*values)}" for name, values in change.settings.items()]
     for name, (old, new) in change.records.items():
         if name != "superseded_at":
@@ -71,6 +83,8 @@ def describe_change(change: Change | None) -> list[str]:
             reasons.append("no longer superseded")
         else:
             reasons.append(f"superseded by a decision at {to_plain(new)}")
+    if change.reasons:
+        reasons.append(f"because: {', '.join(map(show, change.reasons))}")
     return reasons or ["the grading rules changed"]
 
 
@@ -79,7 +93,15 @@ def _moved(old: object, new: object) -> str:
     return f"from {before} to {after}"
 
 
-def explain_change(before: Grade, after: Grade, *, added: Iterable[Reading], retracted: int) -> Change:
+def explain_change(
+    before: Grade,
+    after: Grade,
+    *,
+    added: Iterable[Reading],
+    retracted: int,
+    corrected: int,
+    reasons: Iterable[str],
+) -> Change:
     question = question_of(after)
     new = count_readings(question, added, after.thresholds)
     return Change(
@@ -88,6 +110,8 @@ def explain_change(before: Grade, after: Grade, *, added: Iterable[Reading], ret
         added_unexposed=new.after_observations - new.result_observations,
         added_outside_windows=new.at_boundary_observations + new.outside_window_observations,
         retracted=retracted,
+        corrected=corrected,
+        reasons=tuple(dict.fromkeys(reasons))[:_MOST_REASONS],
         settings=_differences(before.thresholds.to_dict(), after.thresholds.to_dict()),
         records=_differences(question_of(before)._asdict(), question._asdict()),
     )

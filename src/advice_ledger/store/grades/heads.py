@@ -106,14 +106,17 @@ def has_other_settings(connection: Connection, policy: GradePolicy) -> bool:
 
 def find_ids(
     connection: Connection, policy: GradePolicy | None, *, everything: bool, after: str, limit: int
-) -> Sequence[str]:
-    """Return the ids of the decisions that stand, in order: all of them, or those that are stale."""
-    query = select(heads.c.decision_id).where(~heads.c.retracted, heads.c.decision_id > after)
+) -> Sequence[tuple[str, str, str]]:
+    """Return the id, subject and check of the decisions that stand, or of those that are stale, in id order."""
+    query = select(heads.c.decision_id, heads.c.subject_id, heads.c.check_key).where(
+        ~heads.c.retracted, heads.c.decision_id > after
+    )
     if not everything:
         query = query.outerjoin(series, ITS_SERIES).where(is_stale(policy))
     # Fenced, or the planner walks the index for the sake of the limit, which is slow when few are stale.
     found = fenced(query).subquery()
-    return connection.scalars(select(found).order_by(found.c.decision_id).limit(limit)).all()
+    rows: Sequence[Any] = connection.execute(select(found).order_by(found.c.decision_id).limit(limit)).all()
+    return rows
 
 
 def load_head(connection: Connection, decision_id: str) -> Head | None:

@@ -1,10 +1,7 @@
 """Queries across decisions: the latest grade of each, and counts of them."""
 
 from collections.abc import Sequence
-from typing import (
-    Any,
-    NamedTuple,
-)
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -50,19 +47,40 @@ class VerdictCount(NamedTuple):
 
 
 def load_latest(
-    connection: Connection, wanted: GradeFilter, policy: GradePolicy, *, after: str, limit: int
+    connection: Connection,
+    wanted: GradeFilter,
+    policy: GradePolicy,
+    *,
+    past: str,
+    backwards: bool,
+    limit: int,
 ) -> list[Listed]:
-    """Return a page of latest snapshots in id order. The caller must still check the filter's `finding`."""
+    """Return the latest snapshots that come after an id, or before it going `backwards`, nearest first.
+
+    The caller must still check the filter's `finding`.
+    """
+    ids = (heads.c.decision_id, snapshots.c.decision_id)
     query = (
         WITH_SETTINGS.add_columns(heads.c.source, is_stale(policy).label("stale"))
         .join_from(snapshots, heads, LATEST_SNAPSHOT)
         .outerjoin_from(heads, series, ITS_SERIES)
         .where(*_conditions(connection, wanted, policy))
-        .where(heads.c.decision_id > after, snapshots.c.decision_id > after)
-        .order_by(heads.c.decision_id)
+        .where(*(each < past if backwards else each > past for each in ids))
+        .order_by(heads.c.decision_id.desc() if backwards else heads.c.decision_id)
         .limit(limit)
     )
     return [Listed(*with_settings(row), row.source, bool(row.stale)) for row in connection.execute(query)]
+
+
+def count_graded(connection: Connection, wanted: GradeFilter, policy: GradePolicy, *, up_to: int) -> int:
+    """The filter must have no `finding`."""
+    found = (
+        select(heads.c.decision_id)
+        .join_from(heads, snapshots, LATEST_SNAPSHOT)
+        .outerjoin_from(heads, series, ITS_SERIES)
+        .where(*_conditions(connection, wanted, policy))
+    )
+    return connection.scalars(select(func.count()).select_from(found.limit(up_to).subquery())).one()
 
 
 def count_verdicts(

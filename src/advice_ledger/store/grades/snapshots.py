@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, exists, select
 
 from advice_ledger.analysis.grading.grade import build_grade
 from advice_ledger.analysis.grading.rule import Counts, Judgment, Question, Refusal, Verdict
@@ -61,15 +61,30 @@ def with_settings(cells: Sequence[Any]) -> tuple[Saved, GradeSettings]:
     return to_saved(cells), settings_from_json(cells[len(SAVED_COLUMNS)])
 
 
-def load_snapshots(connection: Connection, decision_id: str) -> list[tuple[Saved, GradeSettings]]:
-    query = WITH_SETTINGS.where(snapshots.c.decision_id == decision_id).order_by(snapshots.c.number)
-    return [with_settings(row) for row in connection.execute(query)]
+class Step(NamedTuple):
+    """A snapshot in a history, with the revisions of the records that it graded."""
+
+    saved: Saved
+    settings: GradeSettings
+    decision_revision: int
+    recommendation_revision: int
+
+
+def load_steps(connection: Connection, decision_id: str, *, first: int, last: int | None) -> list[Step]:
+    """Return the snapshots with these numbers and those between, in order."""
+    row = snapshots.c
+    query = WITH_SETTINGS.add_columns(row.decision_revision, row.recommendation_revision).where(
+        row.decision_id == decision_id,
+        row.number >= first if last is None else row.number.between(first, last),
+    )
+    return [Step(*with_settings(each), *each[-2:]) for each in connection.execute(query.order_by(row.number))]
 
 
 def load_verdict_changes(connection: Connection, *, limit: int) -> Iterator[tuple[Verdict, Snapshot]]:
     """Yield the latest snapshots whose verdict is not that of the one before, with that earlier verdict."""
     newest_first = (snapshots.c.recorded_at.desc(), snapshots.c.decision_id, snapshots.c.number.desc())
-    query = WITH_SETTINGS.add_columns(snapshots.c.previous_verdict).where(VERDICT_CHANGED)
+    stands = exists().where(same(heads, snapshots, "decision_id"), ~heads.c.retracted)
+    query = WITH_SETTINGS.add_columns(snapshots.c.previous_verdict).where(VERDICT_CHANGED, stands)
     for row in connection.execute(query.order_by(*newest_first).limit(limit)):
         saved, settings = with_settings(row)
         yield Verdict(row.previous_verdict), saved.to_snapshot(settings)

@@ -25,7 +25,7 @@ class Audited(NamedTuple):
 
 
 def stream_snapshots(connection: Connection) -> Iterator[Audited]:
-    """Yield every snapshot, those of one series together."""
+    """Yield every snapshot: those of one series together, and under the same settings in order of version."""
     snapshot, decision, recommendation = snapshots.c, decisions.c, recommendations.c
     later = decisions.alias("later")
     superseded_at = select(func.min(later.c.decided_at)).where(
@@ -45,7 +45,7 @@ def stream_snapshots(connection: Connection) -> Iterator[Audited]:
         .outerjoin_from(snapshots, decisions, its_decision)
         .outerjoin_from(snapshots, recommendations, its_recommendation)
         .outerjoin_from(snapshots, grade_settings, ITS_SETTINGS)
-        .order_by(snapshot.subject_id, snapshot.check_key, snapshot.decision_id, snapshot.number)
+        .order_by(snapshot.subject_id, snapshot.check_key, snapshot.settings_id, snapshot.series_version)
     )
     with connection.execute(query.execution_options(yield_per=CHUNK_SIZE)) as rows:
         for row in rows:

@@ -1,5 +1,6 @@
 """Counting many decisions' windows in the database, by the rules of `analysis.grading.rule`."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from operator import sub
@@ -23,25 +24,50 @@ from sqlalchemy import (
 )
 
 from advice_ledger.analysis.grading.rule import Counts, Question, window_bounds
+from advice_ledger.analysis.grading.series import SortedSeries
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.instants import EARLIEST, LATEST
 from advice_ledger.records import Kind
 from advice_ledger.store.db.citus import is_distributed
 from advice_ledger.store.db.dialects import as_given, given_rows, on_postgresql, same
+from advice_ledger.store.grades.readings import load_readings
 from advice_ledger.store.records.rows import retraction_of
 from advice_ledger.store.tables.base import Instant, Key
 from advice_ledger.store.tables.records import observations
 
 _Condition = ColumnElement[bool]
+# SQL goes through a series once for each decision. From about this many, loading it once is quicker.
+_CROWD = 20
 
 
 def count_windows(
     connection: Connection, asked: Sequence[tuple[Question, int]], settings: GradeSettings
 ) -> list[Counts]:
-    """Return the counts for each (question, series version), in order.
+    """Return the counts for each (question, series version), in order."""
+    counts = [Counts()] * len(asked)
+    by_series: dict[tuple[str, str, int], list[int]] = defaultdict(list)
+    for position, (question, version) in enumerate(asked):
+        by_series[question.subject_id, question.check_key, version].append(position)
+    alone = []
+    for (subject_id, check_key, version), positions in by_series.items():
+        if len(positions) < _CROWD:
+            alone += positions
+            continue
+        series = SortedSeries(settings)
+        series.add(load_readings(connection, subject_id, check_key, version=version))
+        for position in positions:
+            counts[position] = series.count(asked[position][0])
+    if alone:
+        counted = _count_in_sql(connection, [asked[position] for position in alone], settings)
+        for position, each in zip(alone, counted, strict=True):
+            counts[position] = each
+    return counts
 
-    Retracted readings are counted apart and subtracted, so that the big count needs only the covering index.
-    """
+
+def _count_in_sql(
+    connection: Connection, asked: Sequence[tuple[Question, int]], settings: GradeSettings
+) -> list[Counts]:
+    """Retracted readings are counted apart and subtracted, so that the big count needs only the covering index."""
     rows = []
     for position, (question, version) in enumerate(asked):
         first, last = window_bounds(question, settings)

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import SkipValidation
 
 from advice_ledger.analysis.evidence import ChangeEvidence
@@ -17,6 +17,7 @@ from advice_ledger.store.grades.settings import StoredSettings
 from advice_ledger.web.access import Reading, Writing
 from advice_ledger.web.api.shapes import (
     DEFAULT_PAGE_SIZE,
+    MAX_PAGE_SIZE,
     After,
     Arguments,
     Items,
@@ -93,10 +94,16 @@ def regrade(ledger: Writing) -> Response:
     return answer(ledger.regrade())
 
 
-@router.get("/history/{decision_id:ledger_id}", response_model=Items[Snapshot])
-def get_history(ledger: Reading, decision_id: str) -> Response:
+@router.get("/history/{decision_id:ledger_id}", response_model=Page[Snapshot])
+def get_history(
+    ledger: Reading,
+    decision_id: str,
+    after: Annotated[int, Query(ge=0, description="The `next` of the page before.")] = 0,
+    limit: Limit = MAX_PAGE_SIZE,
+) -> Response:
     """Return a decision's snapshots, oldest first, with what led to each."""
-    return answer(Items(items=ledger.history(decision_id)))
+    found = ledger.history(decision_id, after=after, limit=limit + 1)
+    return answer(Page(items=found[:limit], next=str(after + limit) if found[limit:] else None))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,20 +1,28 @@
 """The overview, the list of decisions, and one decision."""
 
+import shlex
+from collections import defaultdict
 from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
 from advice_ledger.analysis.grading.grade import question_of
 from advice_ledger.analysis.grading.rule import window_bounds
-from advice_ledger.ledger.history import DecisionDetail, PlacedReading
+from advice_ledger.ledger import Ledger
+from advice_ledger.ledger.history import DecisionDetail, Place, PlacedReading
 from advice_ledger.web.access import Writing
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
 
 router = APIRouter()
 _FILTERS = ("search", "verdict", "finding", "status", "subject_id", "check_key", "source")
 _MARGIN = 0.025
-_CROWD = 60
+# The share of the chart's width that one mark needs.
+_GAPS = {"on-wide": 0.017, "on-narrow": 0.06}
+_COUNTED = 1000
+_SQLITE = "sqlite:///"
 
 
 @router.get("/")
@@ -35,61 +43,101 @@ def regrade(ledger: Writing) -> Response:
 
 
 @router.get("/decisions")
-def decisions(request: Request, page: Page, after: str = "") -> Response:
+def decisions(request: Request, page: Page, after: str = "", before: str = "") -> Response:
     typed = {name: request.query_params.get(name, "") for name in _FILTERS}
     typed["search"] = typed["search"].strip()
     filters: dict[str, Any] = {name: value for name, value in typed.items() if value}
-    found = page.ledger.grades(after=after or None, limit=PAGE_SIZE + 1, **filters)
+    found = page.ledger.grades(after=after or None, before=before or None, limit=PAGE_SIZE + 1, **filters)
+    snapshots, more = found[-PAGE_SIZE:] if before else found[:PAGE_SIZE], len(found) > PAGE_SIZE
+    earlier, later = (more, True) if before else (bool(after), more)
     return page.show(
         "decisions.html",
-        snapshots=found[:PAGE_SIZE],
+        snapshots=snapshots,
         filters=filters,
-        after=after,
-        last=found[PAGE_SIZE - 1].decision_id if found[PAGE_SIZE:] else None,
+        matches=page.ledger.count_graded(up_to=_COUNTED, **filters) if earlier or later else len(found),
+        cap=_COUNTED,
+        earlier=earlier or (before and not found),
+        first=snapshots[0].decision_id if earlier and found else None,
+        last=snapshots[-1].decision_id if later and found else None,
+        ledger_flags=partial(flags_for, page.ledger),
     )
 
 
+def flags_for(ledger: Ledger) -> str:
+    """Return what makes a command use this ledger from any folder. A password shows as stars."""
+    url, _, schema = ledger.schema_status().database.partition(" (schema ")
+    if url.startswith(_SQLITE):
+        url = f"{_SQLITE}{Path(url.removeprefix(_SQLITE)).absolute()}"
+    return shlex.join(["--db", url, *(["--schema", schema[:-1]] if schema else [])])
+
+
 @router.get("/decision")
-def decision(page: Page, id: str, was: int | None = None) -> Response:
-    """`was` is the snapshot that the visitor saw before asking for a re-grade."""
-    detail = page.ledger.decision_detail(id)
-    return page.show("decision.html", detail=detail, timeline=draw_timeline(detail), was=was)
+def decision(
+    page: Page, id: str, readings: int = 0, history: int = 0, was: int | None = None, now: int | None = None
+) -> Response:
+    """`was` and `now` are the snapshots that the visitor had before and after asking for a re-grade."""
+    detail = page.ledger.decision_detail(id, readings_page=readings, history_page=history)
+    return page.show(
+        "decision.html",
+        detail=detail,
+        timeline=draw_timeline(detail),
+        pages={"readings": readings or None, "history": history or None},
+        was=was,
+        now=now,
+    )
 
 
 @router.post("/decision/regrade")
 def regrade_decision(ledger: Writing, id: str, was: int | None = None) -> Response:
-    ledger.grade(id)
-    return see(url("/decision", id=id, was=was))
+    return see(url("/decision", id=id, was=was, now=ledger.grade(id).number))
+
+
+class Mark(NamedTuple):
+    """Readings that are alike, and too near each other to draw apart."""
+
+    x: float
+    readings: list[PlacedReading]
 
 
 class Timeline(NamedTuple):
     """The result window runs from `decided` to `window_end`. `brief` says that dates need their times."""
 
-    points: list[tuple[float, PlacedReading]]
+    marks_by_screen: dict[str, list[Mark]]
     first: datetime
     last: datetime
     decided: float
     window_end: float
-    radius: float
     brief: bool
 
 
 def draw_timeline(detail: DecisionDetail) -> Timeline:
-    grade, readings = detail.snapshot.grade, detail.readings
-    moments = [grade.decided_at, *(each.observed_at for each in readings)]
+    grade, decided_at = detail.snapshot.grade, detail.decision.decided_at
+    moments = [decided_at, *(each.observed_at for each in detail.readings)]
     first, last = min(moments), max(moments)
 
     def across(moment: datetime) -> float:
         share = (moment - first) / (last - first) if last > first else 0.5
-        return min(_MARGIN + share * (1 - 2 * _MARGIN), 1)
+        return _MARGIN + share * (1 - 2 * _MARGIN)
 
-    _, window_end = window_bounds(question_of(grade), grade.thresholds)
+    def merged(gap: float) -> list[Mark]:
+        lanes: dict[tuple[bool, bool, bool], list[Mark]] = defaultdict(list)
+        for each in sorted(detail.readings, key=lambda each: abs(each.observed_at - decided_at)):
+            before, x = each.observed_at < decided_at, across(each.observed_at)
+            # Kept off the decision's line, or the two sides' nearest marks would cover each other.
+            x = min(x, decided - gap / 2) if before else max(x, decided + gap / 2)
+            lane = lanes[each.bad, each.place in (Place.BASELINE, Place.RESULT), before]
+            if not lane or abs(x - lane[-1].x) >= gap:
+                lane.append(Mark(x, []))
+            lane[-1].readings.append(each)
+        return [mark for lane in lanes.values() for mark in lane]
+
+    decided = across(decided_at)
+    _, window_end = window_bounds(question_of(grade)._replace(decided_at=decided_at), grade.thresholds)
     return Timeline(
-        points=[(across(each.observed_at), each) for each in readings],
+        marks_by_screen={screen: merged(gap) for screen, gap in _GAPS.items()},
         first=first,
         last=last,
-        decided=across(grade.decided_at),
-        window_end=across(window_end) if window_end < last else 1,
-        radius=4 if len(readings) > _CROWD else 6,
+        decided=decided,
+        window_end=max(across(window_end), decided) if window_end < last else 1,
         brief=last - first < timedelta(days=3),
     )
