@@ -11,3 +11,4 @@ down_revision = "0010"
 
 def upgrade() -> None:
     op.add_column("ledger_gate_rulings", optional("review_chance", sa.Double))
+    op.add_column("ledger_gate_rulings", optional("metadata", sa.Text))

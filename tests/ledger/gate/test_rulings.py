@@ -152,3 +152,13 @@ def test_erasing_a_subject_takes_its_rulings_pairs_and_state(ledger, gate, propo
 
     assert (counts["rulings"], counts["pairs"], gate.rulings()) == (1, 2, [kept])
     assert gate.decide("fraud", "account-0", "clean", evidence()).step == 1
+
+
+def test_the_case_reaches_the_reviewer_in_the_order_written(ledger, gate):
+    case = {"question": "Is this fraud?", "answer": "yes", "event": "a refund"}
+
+    ruling = gate.decide("fraud", "a", "suspicious", evidence(support=0), metadata=case)
+
+    item = ledger.reviews.item("pair", ruling.id)
+    assert list(item.ruling.metadata.items()) == list(case.items())
+    assert list(item.pair.metadata.items()) == [*case.items(), ("entity_id", "a"), ("gate", "hold")]

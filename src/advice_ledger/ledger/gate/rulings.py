@@ -32,6 +32,7 @@ from advice_ledger.values import (
     check_id,
     check_integer,
     check_items,
+    check_metadata,
     check_name,
     check_share,
     check_word,
@@ -57,9 +58,13 @@ class _Request(Result):
     source: str | None
     confidence: float | None
     idempotency_key: str | None
+    metadata: Mapping[str, Any]
 
     def digest(self) -> str:
-        return hashlib.sha256(canonical_json(self.to_dict()).encode()).hexdigest()
+        plain = self.to_dict()
+        if not self.metadata:  # so that a request stored without the field is still recognised
+            del plain["metadata"]
+        return hashlib.sha256(canonical_json(plain).encode()).hexdigest()
 
 
 class RulingMethods(HasContext):
@@ -73,6 +78,7 @@ class RulingMethods(HasContext):
         idempotency_key: str | None = None,
         source: str | None = None,
         confidence: float | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> StoredRuling:
         """Move an entity on an event, and rule on the action that the policy then proposes.
 
@@ -87,6 +93,7 @@ class RulingMethods(HasContext):
             source=None if source is None else check_name(source, "source"),
             confidence=None if confidence is None else check_share(confidence, "confidence"),
             idempotency_key=None if idempotency_key is None else check_id(idempotency_key, "idempotency_key"),
+            metadata=check_metadata(metadata),
         )
         return self._context.database.write(lambda each: self._decide(each, request))
 
@@ -236,6 +243,7 @@ def _review(
 def add_pair(
     connection: "Connection", ruling: StoredRuling, stamp: Stamp, *, auto_accepted: bool = False
 ) -> None:
+    own = {"entity_id": ruling.entity_id, "event": ruling.event, "gate": ruling.outcome.value}
     pair = JudgmentPair(
         id=ruling.id,
         engine_judgment=ruling.proposed_action,
@@ -243,7 +251,7 @@ def add_pair(
         source=ruling.source,
         confidence=ruling.confidence,
         auto_accepted=auto_accepted,
-        metadata={"entity_id": ruling.entity_id, "event": ruling.event, "gate": ruling.outcome.value},
+        metadata={**ruling.metadata, **{key: own[key] for key in own if key not in ruling.metadata}},
     )
     add_rows(connection, {Kind.PAIRS: [to_row(Kind.PAIRS, pair)]}, stamp)
 

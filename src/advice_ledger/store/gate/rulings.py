@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -89,6 +89,7 @@ class StoredRuling(Result):
     pair_id: str | None = None
     human_judgment: str | None = None
     later_outcome: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
 _COLUMNS = [each.name for each in fields(StoredRuling) if each.name in rulings.c]
@@ -101,6 +102,7 @@ def insert_ruling(connection: Connection, ruling: StoredRuling, request_digest: 
         "request_digest": request_digest,
         "recorded_at": ruling.recorded_at,
         "evidence": canonical_json(plain["evidence"]),
+        "metadata": json.dumps(plain["metadata"], ensure_ascii=False) if ruling.metadata else None,
         "details": canonical_json({name: plain[name] for name in _DETAILS}),
     }
     return connection.scalar(_inserting(connection.dialect.name), row) is not None
@@ -149,6 +151,7 @@ def _to_ruling(row: Row[Any]) -> StoredRuling:
         "checks": checks,
         "failed": tuple(check.name for check in checks if not check.passed),
         "evidence": Evidence(**json.loads(row.evidence)),
+        "metadata": json.loads(row.metadata or "{}"),
     }
     return StoredRuling(**found)
 

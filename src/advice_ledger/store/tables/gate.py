@@ -102,6 +102,7 @@ rulings = Table(
     Column("details", Text, nullable=False),  # the checks, the words and the bars, as they were at the time
     # 1 for a hold, and the audit rate for an act. Older rows have that rate only in `details`.
     Column("review_chance", Double),
+    Column("metadata", Text),  # the case, with its keys in the order written
     one_of("outcome", ["act", "hold"]),
     CheckConstraint("proposed_action IS NOT NULL OR (outcome = 'hold' AND NOT audited)", name="action"),
     Index("ledger_gate_rulings_by_key", "idempotency_key", unique=True),
