@@ -1,10 +1,17 @@
 import dataclasses
+import json
 import math
+import pickle
+from copy import deepcopy
 from datetime import UTC, date, datetime, timedelta, timezone
+from decimal import Decimal
+from uuid import UUID
 
 import pytest
 
 from advice_ledger import InvalidValueError, JudgmentPair, State
+from advice_ledger.fields import fields_of
+from advice_ledger.files.problems import BadRowsError, RowProblem
 from advice_ledger.instants import format_instant, parse_instant
 from advice_ledger.text import is_blank, show
 from tests.support.builders import a_decision, a_recommendation, an_observation
@@ -64,7 +71,7 @@ def nested(depth):
         ("subject_id", "\u200b ", "blank"),
         ("id", "\ud800", "surrogate"),
         ("id", "é" * 257, "514 bytes"),
-        ("check_key", 7, "must be text"),
+        ("check_key", [7], "must be text"),
         ("text", "x" * 70_000, "limit"),
         ("basis", "Observed", "'observed' or 'model-proposed'"),
         ("confidence", math.nan, "finite"),
@@ -108,3 +115,63 @@ def test_blank_is_not_what_strip_removes(text, blank):
 def test_a_message_shows_users_text_short_and_harmless():
     assert show("a\x1b[2J\n\u202e") == r"'a\x1b[2J\n\u202e'"
     assert show("x" * 500) == "'" + "x" * 80 + "...'"
+
+
+def test_a_record_takes_a_programs_own_types_as_an_import_does():
+    numpy = pytest.importorskip("numpy")
+    key = UUID(int=7)
+
+    pair = JudgmentPair(
+        id=key,
+        group=numpy.int64(14),
+        source=15,
+        engine_judgment=numpy.str_("x"),
+        human_judgment=math.nan,
+        confidence=numpy.float32(0.9),
+        auto_accepted=numpy.True_,
+        metadata={"p": numpy.array([0.1], "float32"), "ok": numpy.False_, "cost": Decimal("1.50")},
+    )
+
+    assert pair == JudgmentPair(
+        id=str(key),
+        group="14",
+        source="15",
+        engine_judgment="x",
+        confidence=0.9,
+        auto_accepted=True,
+        metadata={"p": [0.1], "ok": False, "cost": "1.50"},
+    )
+    assert an_observation(value=Decimal("0.1")).value == 0.1
+
+
+@pytest.mark.parametrize(
+    "copied", [lambda record: record, deepcopy, lambda each: pickle.loads(pickle.dumps(each))]
+)
+def test_a_record_stays_as_it_was_checked(copied):
+    record = copied(an_observation(metadata={"tags": ["a"]}))
+
+    with pytest.raises(TypeError, match="cannot be changed"):
+        record.metadata["more"] = "x" * 70_000
+    with pytest.raises(TypeError, match="cannot be changed"):
+        record.metadata["tags"].append("b")
+    deepcopy(record.metadata)["tags"].append("b")
+    assert json.dumps(record.metadata) == '{"tags": ["a"]}'
+
+
+@pytest.mark.parametrize("declared", [str, int | None, bytes])
+def test_a_field_cannot_be_declared_without_a_way_to_check_it(declared):
+    with pytest.raises(TypeError, match="the field priority needs"):
+        fields_of(dataclasses.make_dataclass("Ticket", [("priority", declared)]))
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        BadRowsError([RowProblem(source="a.csv", line=line, message="state is empty") for line in (2, 3)]),
+        InvalidValueError("too high", field="confidence", code="own_code"),
+    ],
+)
+def test_an_error_survives_a_process_pool(error):
+    copy = pickle.loads(pickle.dumps(error))
+
+    assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))

@@ -1,5 +1,7 @@
 """The errors that callers can catch. Each `code` is stable, and the same at every front door."""
 
+from typing import Any
+
 
 class LedgerError(Exception):
     """The base of every error that advice-ledger raises on purpose."""
@@ -10,6 +12,16 @@ class LedgerError(Exception):
         super().__init__(message)
         if code is not None:
             self.code = code
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By default, unpickling would pass the message to `__init__`, and subclasses take other things.
+        return _unpickled, (type(self), *self.args), self.__dict__
+
+
+def _unpickled(kind: type[LedgerError], *args: object) -> LedgerError:
+    error = kind.__new__(kind)
+    error.args = args
+    return error
 
 
 class InvalidValueError(LedgerError, ValueError):

@@ -1,27 +1,18 @@
 """The four records. Each is checked once, when it is made, and trusted afterwards.
 
-They spell out `__init__` because they accept more (text for an instant or a word) than they hold.
+They spell out `__init__` because they accept more (text for an instant or a word) than they hold. A field's
+annotation says how it is checked, here and in an import.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from advice_ledger.instants import InstantLike, parse_instant
-from advice_ledger.results import Result
-from advice_ledger.values import (
-    check_boolean,
-    check_id,
-    check_metadata,
-    check_name,
-    check_number,
-    check_share,
-    check_text,
-    check_word,
-    set_fields,
-)
+from advice_ledger.fields import CheckedRecord, fields_of
+from advice_ledger.instants import InstantLike
+from advice_ledger.values import check_id, check_name, check_share, check_text
 
 
 class Basis(StrEnum):
@@ -56,17 +47,17 @@ ResolutionLike = Resolution | Literal["could_not_confirm"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, init=False)
-class Recommendation(Result):
+class Recommendation(CheckedRecord):
     """Advice about a subject. `check_key` names the readings that will show whether it worked."""
 
-    id: str
-    subject_id: str
-    check_key: str | None = None
+    id: Annotated[str, check_id]
+    subject_id: Annotated[str, check_id]
+    check_key: Annotated[str | None, check_name] = None
     proposed_at: datetime | None = None
-    source: str | None = None
-    confidence: float | None = None
+    source: Annotated[str | None, check_name] = None
+    confidence: Annotated[float | None, check_share] = None
     basis: Basis = Basis.OBSERVED
-    text: str | None = None
+    text: Annotated[str | None, check_text] = None
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __init__(
@@ -82,30 +73,19 @@ class Recommendation(Result):
         text: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
-        set_fields(
-            self,
-            id=check_id(id, "id"),
-            subject_id=check_id(subject_id, "subject_id"),
-            check_key=_optional_name(check_key, "check_key"),
-            proposed_at=None if proposed_at is None else parse_instant(proposed_at, "proposed_at"),
-            source=_optional_name(source, "source"),
-            confidence=None if confidence is None else check_share(confidence, "confidence"),
-            basis=Basis.OBSERVED if basis is None else check_word(basis, "basis", Basis),
-            text=_optional_text(text, "text"),
-            metadata=check_metadata(metadata),
-        )
+        self._fill(locals())
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, init=False)
-class Decision(Result):
+class Decision(CheckedRecord):
     """Someone's choice to adopt or dismiss a recommendation."""
 
-    recommendation_id: str
+    recommendation_id: Annotated[str, check_id]
     status: Status
     decided_at: datetime
-    id: str | None = None
-    decided_by: str | None = None
-    note: str | None = None
+    id: Annotated[str | None, check_id] = None
+    decided_by: Annotated[str | None, check_name] = None
+    note: Annotated[str | None, check_text] = None
 
     def __init__(
         self,
@@ -117,28 +97,20 @@ class Decision(Result):
         decided_by: str | None = None,
         note: str | None = None,
     ) -> None:
-        set_fields(
-            self,
-            recommendation_id=check_id(recommendation_id, "recommendation_id"),
-            status=check_word(status, "status", Status),
-            decided_at=parse_instant(decided_at, "decided_at"),
-            id=_optional_id(id),
-            decided_by=_optional_name(decided_by, "decided_by"),
-            note=_optional_text(note, "note"),
-        )
+        self._fill(locals())
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, init=False)
-class Observation(Result):
+class Observation(CheckedRecord):
     """One reading of a check on a subject. `exposed` is true when the advice applied, or would have."""
 
-    subject_id: str
-    check_key: str
+    subject_id: Annotated[str, check_id]
+    check_key: Annotated[str, check_name]
     observed_at: datetime
     state: State
     exposed: bool | None = None
     value: float | None = None
-    id: str | None = None
+    id: Annotated[str | None, check_id] = None
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __init__(
@@ -153,34 +125,24 @@ class Observation(Result):
         id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
-        set_fields(
-            self,
-            subject_id=check_id(subject_id, "subject_id"),
-            check_key=check_name(check_key, "check_key"),
-            observed_at=parse_instant(observed_at, "observed_at"),
-            state=check_word(state, "state", State),
-            exposed=None if exposed is None else check_boolean(exposed, "exposed"),
-            value=None if value is None else check_number(value, "value"),
-            id=_optional_id(id),
-            metadata=check_metadata(metadata),
-        )
+        self._fill(locals())
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, init=False)
-class JudgmentPair(Result):
+class JudgmentPair(CheckedRecord):
     """An engine's call and a person's on the same case, and how the case turned out.
 
     `auto_accepted` says that a policy, not a person, accepted the engine's call.
     `resolution` says that a person looked and could not decide.
     """
 
-    engine_judgment: str | None = None
-    human_judgment: str | None = None
-    later_outcome: str | None = None
-    group: str | None = None
-    id: str | None = None
-    confidence: float | None = None
-    source: str | None = None
+    engine_judgment: Annotated[str | None, check_text] = None
+    human_judgment: Annotated[str | None, check_text] = None
+    later_outcome: Annotated[str | None, check_text] = None
+    group: Annotated[str | None, check_name] = None
+    id: Annotated[str | None, check_id] = None
+    confidence: Annotated[float | None, check_share] = None
+    source: Annotated[str | None, check_name] = None
     judged_at: datetime | None = None
     auto_accepted: bool = False
     resolution: Resolution | None = None
@@ -201,20 +163,7 @@ class JudgmentPair(Result):
         resolution: ResolutionLike | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
-        set_fields(
-            self,
-            engine_judgment=_optional_text(engine_judgment, "engine_judgment"),
-            human_judgment=_optional_text(human_judgment, "human_judgment"),
-            later_outcome=_optional_text(later_outcome, "later_outcome"),
-            group=_optional_name(group, "group"),
-            id=_optional_id(id),
-            confidence=None if confidence is None else check_share(confidence, "confidence"),
-            source=_optional_name(source, "source"),
-            judged_at=None if judged_at is None else parse_instant(judged_at, "judged_at"),
-            auto_accepted=auto_accepted is not None and check_boolean(auto_accepted, "auto_accepted"),
-            resolution=None if resolution is None else check_word(resolution, "resolution", Resolution),
-            metadata=check_metadata(metadata),
-        )
+        self._fill(locals())
 
 
 Record = Recommendation | Decision | Observation | JudgmentPair
@@ -254,15 +203,6 @@ RECORD_TYPES: Mapping[Kind, type[Record]] = {
     Kind.OBSERVATIONS: Observation,
     Kind.PAIRS: JudgmentPair,
 }
-
-
-def _optional_id(value: object) -> str | None:
-    return None if value is None else check_id(value, "id")
-
-
-def _optional_name(value: object, name: str) -> str | None:
-    return None if value is None else check_name(value, name)
-
-
-def _optional_text(value: object, name: str) -> str | None:
-    return None if value is None else check_text(value, name)
+RECORD_FIELDS = {
+    kind: {each.name: each for each in fields_of(record)} for kind, record in RECORD_TYPES.items()
+}

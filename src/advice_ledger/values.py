@@ -5,9 +5,11 @@ import json
 import math
 import numbers
 from collections.abc import Hashable, Iterable, Mapping
+from decimal import Decimal
 from enum import StrEnum
 from functools import cache
 from typing import Any, TypeVar, cast
+from uuid import UUID
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.text import is_blank, listed, show, suggest
@@ -16,9 +18,21 @@ MAX_KEY_BYTES = 512
 MAX_TEXT_BYTES = 64 * 1024
 MAX_METADATA_BYTES = 64 * 1024
 MAX_METADATA_DEPTH = 32
+# Spreadsheets keep 15 digits, so a longer id that was stored as a number has lost its end.
+LARGEST_EXACT = 1e15
 
 _T = TypeVar("_T")
 _Word = TypeVar("_Word", bound=StrEnum)
+
+
+def from_numpy(value: Any) -> Any:
+    """Return a NumPy scalar or array as Python's own, and anything else as it is."""
+    if type(value).__module__ != "numpy" or not hasattr(value, "tolist") or value.dtype.kind in "mM":
+        return value
+    if value.dtype.kind == "f" and value.dtype.itemsize < 8:
+        # Through its text, or float32(0.9) would become 0.8999999762 and fall into the bin below.
+        value = value.astype(str).astype(float)
+    return value.tolist()
 
 
 def check_text(value: object, field: str, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -51,7 +65,7 @@ def check_id(value: object, field: str) -> str:
 
 
 def check_boolean(value: object, field: str) -> bool:
-    if not isinstance(value, bool):
+    if not isinstance(value := from_numpy(value), bool):
         raise InvalidTypeError(f"{field} must be true or false, not {show(value)}", field=field)
     return value
 
@@ -71,11 +85,12 @@ def check_number(
     value: object, field: str, *, minimum: float | None = None, maximum: float | None = None
 ) -> float:
     """Accept a finite number, with both limits included."""
-    if isinstance(value, bool) or not isinstance(value, (float, numbers.Real)):
+    value = value if type(value) is float else from_numpy(value)
+    if isinstance(value, bool) or not isinstance(value, (float, numbers.Real, Decimal)):
         raise InvalidTypeError(f"{field} must be a number, not {show(value)}", field=field)
     try:
         number = float(value) + 0.0  # adding zero turns -0.0 into 0.0
-    except OverflowError:
+    except (OverflowError, ValueError):
         number = math.inf
     if not math.isfinite(number):
         raise InvalidValueError(f"{field} must be a finite number, not {show(value)}", field=field)
@@ -133,6 +148,8 @@ def _copy_json(value: object, field: str, *, depth: int) -> Any:
         return value
     if isinstance(value, str):
         return check_text(value, field)
+    if (plain := from_numpy(value)) is not value:
+        return _copy_json(plain, field, depth=depth)
     if isinstance(value, numbers.Real):
         number = check_number(value, field)
         # 1.0 and 1 are the same content, whichever of them a program happened to write.
@@ -146,6 +163,8 @@ def _copy_json(value: object, field: str, *, depth: int) -> Any:
         }
     if isinstance(value, (list, tuple)):
         return [_copy_json(item, field, depth=depth + 1) for item in value]
+    if isinstance(value, (Decimal, UUID)):
+        return str(value)
     raise InvalidTypeError(f"{field} can hold only JSON values, not {show(value)}", field=field)
 
 
@@ -166,13 +185,13 @@ def convert(kind: type[_T], value: object, name: str) -> _T:
     for key in value:
         if key not in known:
             raise InvalidValueError(
-                f"{name} has no field {show(key)}{suggest(str(key), known)}", field=str(key)
+                f"{name} has no field {show(key)}{suggest(str(key), known)}", field=str(key)[:MAX_KEY_BYTES]
             )
     given = {key: item for key, item in value.items() if item is not None}
     for key in required:
         if key not in given:
             raise InvalidValueError(f"{name} needs {key}", field=key)
-    return kind(**given)
+    return cast("_T", getattr(kind, "_from_mapping", kind)(**given))
 
 
 def convert_settings(kind: type[_T], settings: object) -> _T:

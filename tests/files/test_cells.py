@@ -232,4 +232,5 @@ def test_other_columns_become_the_metadata_that_a_record_would_hold(others):
 
     result = read_cells(Kind.PAIRS, [pair | others])
 
-    assert result.by_kind.get(Kind.PAIRS, [None]) == [expected]
+    [row] = result.by_kind.get(Kind.PAIRS, [None])
+    assert (row and {name: value for name, value in row.items() if name != "key_order"}) == expected

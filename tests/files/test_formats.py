@@ -258,3 +258,18 @@ def test_a_command_with_no_decimal_flag_is_not_told_to_use_one(tmp_path):
 
     with pytest.raises(InvalidValueError, match=r"line 2.*write the column with decimal points"):
         row.number("score")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-32"])
+@pytest.mark.parametrize("word", ["é", "ÉTÉ À", "Größe µ °C", "€5 “x” ‰"])
+@pytest.mark.parametrize("plain_rows", [0, 300])
+def test_an_accent_is_read_wherever_it_first_appears(read_text, encoding, word, plain_rows):
+    content = f"{HEADER}\n{ROW * plain_rows}{word}{ROW}".encode(encoding)
+
+    assert read_text(content).column("id")[-1] == f"{word}o1"
+
+
+def test_a_guessed_code_page_shows_what_it_made_of_a_word(read_text):
+    [warning] = read_text(f"{HEADER}\nМосква{ROW}".encode("cp1251")).warnings  # noqa: RUF001
+
+    assert "Windows-1252, which gives 'Ìîñêâào1'" in warning

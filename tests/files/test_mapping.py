@@ -178,3 +178,11 @@ def test_a_mapping_can_be_saved_as_toml(tmp_path):
     )
     with pytest.raises(InvalidValueError, match=r"m\.toml: it is not valid TOML"):
         load_mapping(write(path, "set ="))
+
+
+def test_a_mapping_that_is_not_utf8_is_refused(tmp_path):
+    text = '[set]\ncheck_key = "шум"\n'
+
+    assert load_mapping(write(tmp_path / "m.toml", text, "utf-8-sig")).set == {"check_key": "шум"}
+    with pytest.raises(InvalidValueError, match="line 2: TOML must be saved as UTF-8"):
+        load_mapping(write(tmp_path / "m.toml", text, "cp1251"))

@@ -3,15 +3,19 @@
 import codecs
 import gzip
 import io
+import re
 import shutil
 import sys
 import tempfile
+import tomllib
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
+
+from charset_normalizer import from_bytes
 
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.files.problems import file_error
@@ -20,14 +24,8 @@ from advice_ledger.text import printable, show
 MAX_LINE_CHARACTERS = 1024 * 1024
 
 _BLOCK_BYTES = 1024 * 1024
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+_WIDE_SAMPLE_BYTES = 4096
+_MAX_TOML_BYTES = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +87,7 @@ class TextSource:
             try:
                 yield io.TextIOWrapper(stream, self.encoding, newline="")
             except UnicodeError:
-                message = f"this is not {self.encoding} text; save it as UTF-8, or name its encoding with --encoding"
+                message = f"this is not {self.encoding.removesuffix('-sig')} text; save it as UTF-8, or use --encoding"
                 raise file_error(self.name, message, line=_bad_line(self.source, self.encoding)) from None
 
     def read_line(self, stream: IO[str], line: int) -> str:
@@ -114,37 +112,56 @@ def check_encoding(encoding: str) -> str:
 
 
 def as_text(source: Source, encoding: str | None) -> TextSource:
-    """Settle the encoding: a byte-order mark, else the one given, else UTF-8, else Windows-1252."""
-    with source.binary() as stream:
-        start = stream.read(4)
-    for mark, marked in _MARKS.items():
-        if start.startswith(mark):
-            return TextSource(source, marked)
-    if encoding is not None:
+    """Settle the encoding: a byte-order mark, else the one given, else what charset_normalizer finds."""
+    sample = _sample(source)
+    # Unless it is told, the library can take a short line for UTF-16.
+    possible = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"] if b"\0" in sample else ["cp1252"]
+    # Tables are far "messier" than the prose that its default threshold expects.
+    found = from_bytes(
+        sample, cp_isolation=["utf_8", *possible], threshold=1, preemptive_behaviour=False
+    ).best()
+    if encoding is not None and not (found and found.bom):
         return TextSource(source, check_encoding(encoding))
-    if start.count(0) == 2 and b"\0\0" in (start[::2], start[1::2]):
-        return TextSource(source, "utf-16-be" if start[0] == 0 else "utf-16-le")
-    if _is_utf8(source):
-        return TextSource(source, "utf-8")
-    warning = "it is not UTF-8, so it was read as Windows-1252; if that is wrong, save it as UTF-8 or use --encoding"
+    if found is None:
+        message = "it is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8, or use --encoding"
+        raise file_error(source.name, message)
+    if found.encoding != "cp1252":
+        return TextSource(source, check_encoding(found.encoding))
+    example = max(re.findall(r"\w{0,20}[^\0-\x7f]+\w*", str(found)), key=len, default="")
+    warning = (
+        f"it is not UTF-8, so it was read as Windows-1252, which gives {show(example)}; "
+        "if that is wrong, save it as UTF-8 or use --encoding"
+    )
     return TextSource(source, "cp1252", (warning,))
 
 
-def _is_utf8(source: Source) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    accented = False
+def _sample(source: Source) -> bytes:
+    """Return whole characters to judge by: the start of UTF-16, or else the first line that is not ASCII."""
     with source.binary() as stream:
-        try:
-            while block := stream.read(_BLOCK_BYTES):
-                text = decoder.decode(block)
-                accented = accented or not text.isascii()
-                if len(block) == _BLOCK_BYTES and "\n" not in text and "\r" not in text:
-                    return True  # One endless line: JSON, which is UTF-8, or else about to be refused.
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError as error:
-            # Real UTF-8 before the bad byte means a damaged file, which Windows-1252 would garble.
-            return accented or not error.object[: error.start].isascii()
-    return True
+        block = stream.read(_WIDE_SAMPLE_BYTES)
+        if b"\0" in block:
+            return re.sub(rb"(?s)(?:[\xd8-\xdb].|.[\xd8-\xdb])\Z", b"", block)  # Half of a surrogate pair
+        while block.isascii():
+            block = stream.read(_BLOCK_BYTES)
+            if not block or (len(block) == _BLOCK_BYTES and b"\n" not in block and b"\r" not in block):
+                return b""  # One endless line is JSON, which is UTF-8, or else is about to be refused.
+        line = next(line for line in (block + stream.read(_BLOCK_BYTES)).splitlines() if not line.isascii())
+    return line if len(line) < _BLOCK_BYTES else line.rstrip(bytes(range(128, 256)))
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    """TOML is UTF-8 by definition, so nothing is guessed."""
+    with open_source(path) as source, source.binary() as stream:
+        content = stream.read(_MAX_TOML_BYTES + 1)
+    if len(content) > _MAX_TOML_BYTES:
+        raise file_error(source.name, f"it is longer than the limit of {_MAX_TOML_BYTES:,} bytes")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise file_error(source.name, "TOML must be saved as UTF-8, and this is not", line=line) from None
+    except (ValueError, RecursionError) as error:
+        raise file_error(source.name, f"it is not valid TOML ({printable(str(error)[:200])})") from None
 
 
 def _bad_line(source: Source, encoding: str) -> int | None:

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from functools import partial
@@ -11,33 +12,23 @@ from types import NoneType
 from typing import Any
 
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.fields import RecordField
 from advice_ledger.files.formats.chunks import Cells, fold
 from advice_ledger.files.importing.mapping import ALL_FIELDS, FileMapping
 from advice_ledger.files.parsing.cells import cell_text, plain, read_boolean, read_text, read_word
 from advice_ledger.files.parsing.dates import read_standard
 from advice_ledger.files.parsing.numerals import NumberReader
-from advice_ledger.records import Basis, Resolution, State, Status
+from advice_ledger.records import RECORD_FIELDS
+from advice_ledger.results import to_plain
 from advice_ledger.text import show
-from advice_ledger.values import MAX_KEY_BYTES, check_id, check_name, check_share, check_text
+from advice_ledger.values import MAX_KEY_BYTES, check_number, check_share
 
 _MEMO_BYTES = 6 * 1024 * 1024
 _BYTES_PER_ENTRY = 160
 ReadOne = Callable[[Any], Any]
 ReadMany = Callable[[Sequence[str]], Sequence[Any] | None]
 Warn = Callable[[str], None]
-DEFAULTS = {"basis": Basis.OBSERVED.value, "auto_accepted": False}
-WORDS: Mapping[str, type[StrEnum]] = {
-    "state": State,
-    "status": Status,
-    "basis": Basis,
-    "resolution": Resolution,
-}
 _PROSE = ("text", "note")
-_TEXT_CHECKS: Mapping[str, Callable[[object, str], str]] = {
-    **dict.fromkeys(("id", "subject_id", "recommendation_id"), check_id),
-    **dict.fromkeys(("check_key", "source", "decided_by", "group"), check_name),
-    **dict.fromkeys(("engine_judgment", "human_judgment", "later_outcome", *_PROSE), check_text),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,11 +104,12 @@ def _separate(values: list[Any]) -> Converted:
     return Converted(values, faults)
 
 
-def field_converter(field: str, mapping: FileMapping, warn: Warn, *, required: bool) -> Converter:
-    read_one, read_many = _readers(field, mapping, warn)
+def field_converter(declared: RecordField, mapping: FileMapping, warn: Warn, *, required: bool) -> Converter:
+    field = declared.name
+    read_one, read_many = _readers(declared, mapping, warn)
     if field in mapping.map:
-        read_one, read_many = _translated(read_one, mapping.map[field], exact=field in _TEXT_CHECKS), None
-    default = DEFAULTS.get(field)
+        read_one, read_many = _translated(read_one, mapping.map[field], exact=declared.holds is str), None
+    default = to_plain(declared.default)
     if field in mapping.set:
         try:
             default = read_one(mapping.set[field])
@@ -142,25 +134,29 @@ def split_field(old: str, new: str) -> tuple[str | None, str]:
     prefix, colon, rest = old.partition(":")
     if colon and fold(prefix) in ALL_FIELDS:
         return ALL_FIELDS[fold(prefix)], rest
-    owners = {word.value: field for field, words in WORDS.items() for word in words}
+    fields = (field for fields in RECORD_FIELDS.values() for field in fields.values())
+    owners = {
+        word.value: field.name for field in fields if issubclass(field.holds, StrEnum) for word in field.holds
+    }
     return {**owners, "true": "exposed", "false": "exposed"}.get(plain(new)), old
 
 
-def _readers(field: str, mapping: FileMapping, warn: Warn) -> tuple[ReadOne, ReadMany | None]:
-    if field in _TEXT_CHECKS:
+def _readers(field: RecordField, mapping: FileMapping, warn: Warn) -> tuple[ReadOne, ReadMany | None]:
+    name, holds = field.name, field.holds
+    if holds is str:
         return _TextReader(field, mapping.tidy, warn), _clean_text
-    if field in WORDS:
-        return partial(read_word, field=field, words=WORDS[field]), None
-    if field.endswith("_at"):
-        return partial(
-            mapping.date_reader().read, field=field
-        ), None if mapping.date_format else read_standard
-    if field in ("exposed", "auto_accepted"):
-        return partial(read_boolean, field=field), None
-    numbers = NumberReader(field, mapping.decimal)
-    if field == "confidence":
+    if issubclass(holds, StrEnum):
+        return partial(read_word, field=name, words=holds), None
+    if holds is datetime:
+        return partial(mapping.date_reader().read, field=name), None if mapping.date_format else read_standard
+    if holds is bool:
+        return partial(read_boolean, field=name), None
+    numbers = NumberReader(name, mapping.decimal)
+    if field.check is check_share:
         return partial(_share, numbers), partial(_plain_shares, numbers)
-    return numbers, numbers.read_plain
+    if field.check is check_number:
+        return numbers, numbers.read_plain
+    raise TypeError(f"an import has no reader for the field {name}")
 
 
 def _filled(read: ReadOne, field: str, default: object, *, required: bool) -> ReadOne:
@@ -183,11 +179,11 @@ def _translated(read: ReadOne, words: Mapping[str, Any], *, exact: bool) -> Read
 class _TextReader:
     """Text is kept as it stands, since keys and judgments are compared exactly; but never without a word."""
 
-    def __init__(self, field: str, tidy: bool, warn: Warn) -> None:
-        self._field = field
+    def __init__(self, field: RecordField, tidy: bool, warn: Warn) -> None:
+        self._field, self._check = field.name, field.check
         self._tidy = tidy
         self._warn = warn
-        self._warned = field in _PROSE
+        self._warned = field.name in _PROSE
 
     def __call__(self, cell: object) -> str | None:
         text = read_text(cell, self._field)
@@ -195,8 +191,8 @@ class _TextReader:
             return None
         tidied = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
         if self._tidy:
-            return _TEXT_CHECKS[self._field](tidied, self._field) if tidied else None
-        checked = _TEXT_CHECKS[self._field](text, self._field)
+            return self._check(tidied, self._field) if tidied else None
+        checked: str = self._check(text, self._field)
         if tidied != text and not self._warned:
             self._warned = True
             fault = "spaces around it" if text != text.strip() else "a no-break space or a separate accent"

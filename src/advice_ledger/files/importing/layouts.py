@@ -1,6 +1,5 @@
 """Which column gives which field, and which kind of record a table holds."""
 
-import dataclasses
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,18 +10,11 @@ from advice_ledger.files.formats.chunks import UNNAMED, Table, fold
 from advice_ledger.files.formats.tables import describe_columns, find_column
 from advice_ledger.files.importing.mapping import PLACEHOLDER, BadIf, FileMapping
 from advice_ledger.files.problems import file_error
-from advice_ledger.records import RECORD_TYPES, Kind
+from advice_ledger.records import RECORD_FIELDS, Kind
 from advice_ledger.text import listed, show
 
 REJECT_COLUMNS = ("rejected_file", "rejected_line", "rejected_reason")
-REQUIRED = {
-    kind: [
-        field.name
-        for field in dataclasses.fields(record)
-        if field.default is field.default_factory is dataclasses.MISSING
-    ]
-    for kind, record in RECORD_TYPES.items()
-}
+REQUIRED = {kind: [name for name, field in RECORD_FIELDS[kind].items() if field.required] for kind in Kind}
 JUDGMENTS = ("engine_judgment", "human_judgment")
 
 

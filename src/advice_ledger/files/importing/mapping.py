@@ -2,7 +2,6 @@
 
 import operator
 import re
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 from advice_ledger.batches import FIELDS
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.files.formats.chunks import fold
-from advice_ledger.files.formats.sources import as_text, check_encoding, open_source
+from advice_ledger.files.formats.sources import check_encoding, read_toml
 from advice_ledger.files.parsing.dates import DateReader, find_zone
 from advice_ledger.files.problems import file_error
 from advice_ledger.records import Kind, KindLike
@@ -157,15 +156,11 @@ def load_mapping(mapping: MappingLike | None, kind: KindLike | None = None) -> F
 
 
 def read_mapping_file(path: str | Path) -> dict[str, Any]:
-    with open_source(path) as source, as_text(source, None).open() as stream:
-        text = stream.read()
+    saved = {key.replace("-", "_"): value for key, value in read_toml(path).items()}
     try:
-        saved = {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
         convert(FileMapping, saved, "mapping")
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise file_error(source.name, f"it is not valid TOML ({error})") from None
     except InvalidValueError as error:
-        raise file_error(source.name, str(error)) from None
+        raise file_error(str(path), str(error)) from None
     return saved
 
 

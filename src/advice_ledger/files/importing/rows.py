@@ -12,7 +12,6 @@ from typing import Any
 from advice_ledger.batches import FIELDS, ORDERED_KINDS, ColumnBatch
 from advice_ledger.files.formats.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
 from advice_ledger.files.importing.fields import (
-    DEFAULTS,
     Converter,
     Warn,
     field_converter,
@@ -26,7 +25,7 @@ from advice_ledger.files.parsing.cells import cell_text, is_missing, plain
 from advice_ledger.files.parsing.numerals import possible_thousands
 from advice_ledger.files.problems import RowProblem
 from advice_ledger.instants import format_instant
-from advice_ledger.records import Kind, State
+from advice_ledger.records import RECORD_FIELDS, Kind, State
 from advice_ledger.text import show
 
 _SHOWN_CHARACTERS = 80
@@ -105,11 +104,12 @@ class _Draft:
 class _LayoutReader:
     def __init__(self, owner: TableReader, layout: Layout) -> None:
         self._table, self._kind, self._layout = owner.table, owner.kind, layout
-        mapping, fields = owner.mapping, FIELDS[owner.kind]
+        mapping, fields = owner.mapping, RECORD_FIELDS[owner.kind]
         required = {*REQUIRED[self._kind], *(["exposed"] if mapping.in_force else [])}
-        given = {*layout.columns, *layout.templates, *mapping.set, *DEFAULTS, *required}
+        defaults = [name for name, field in fields.items() if field.default not in (None, {})]
+        given = {*layout.columns, *layout.templates, *mapping.set, *defaults, *required}
         self._fields = {
-            field: field_converter(field, mapping, owner.warn, required=field in required)
+            field: field_converter(fields[field], mapping, owner.warn, required=field in required)
             for field in fields
             if field in given and field != "metadata"
         }

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.text import listed, show
+from advice_ledger.values import LARGEST_EXACT
 
 # Programs write these for a missing number, flag or date. In a column of text they are text.
 _MISSING = frozenset({"", "na", "n/a", "<na>", "nat", "null", "none", "\\n"})
@@ -16,8 +17,6 @@ _BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0"], False),
 }
-# Spreadsheets keep 15 digits, so a longer id that was stored as a number has lost its end.
-_LARGEST_EXACT = 1e15
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -45,13 +44,13 @@ def cell_text(cell: object) -> str:
         return ""
     if isinstance(cell, bool):
         return "true" if cell else "false"
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < _LARGEST_EXACT:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < LARGEST_EXACT:
         return str(int(cell))
     return cell.isoformat() if isinstance(cell, (date, time)) else str(cell)
 
 
 def read_text(cell: object, field: str) -> str | None:
-    if isinstance(cell, float) and not abs(cell) < _LARGEST_EXACT:
+    if isinstance(cell, float) and not abs(cell) < LARGEST_EXACT:
         message = f"{field} {show(cell)} was stored as a number that is not exact; store it as text"
         raise InvalidValueError(message, field=field)
     if cell is not None and not isinstance(cell, (str, int, float, Decimal, date, time, timedelta, UUID)):
