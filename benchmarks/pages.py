@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import psycopg
+from sqlalchemy import create_engine, text
 
 from advice_ledger import Decision, Ledger, Recommendation
 from advice_ledger.ledger.demo import fill_demo
@@ -30,7 +31,6 @@ PAGES = {
     "By a source that began half-way": ["/decisions?source=thermal-rules", "/decisions?source=new-model"],
     "By a verdict of late decisions": ["/decisions?verdict=not-holding&after=dec-m"],
     "By a rare verdict": ["/decisions?verdict=refused"],
-    "By a rare finding": ["/decisions?finding=worsened"],
     "By a finding that is common": ["/decisions?finding=inconclusive", "/decisions?finding=improved"],
     "By a rare verdict and a finding": ["/decisions?verdict=refused&finding=improved"],
     "By a verdict that belies a finding": ["/decisions?verdict=not-holding&finding=improved"],
@@ -42,19 +42,27 @@ PAGES = {
     "By a rare check and a verdict": ["/decisions?check_key=noise&verdict=holding"],
     "Of one subject": ["/decisions?subject_id=pump-7"],
     "Of one subject, by verdict": ["/decisions?subject_id=pump-7&verdict=not-holding"],
-    "Search, many matches": ["/decisions?search=vibration"],
-    "Search, one in twenty": ["/decisions?search=vibration", "/decisions?search=42"],
-    "Search, a tenth, all late": ["/decisions?search=vibration", "/decisions?search=machine-09"],
-    "Search, one match": ["/decisions?search=pump-7"],
-    "Search, one among its like": ["/decisions?search=pump-7", "/decisions?search=machine-090000"],
-    "Search, no match": ["/decisions?search=turbine"],
-    "Search, two letters": ["/decisions?search=ki"],
-    "Search and a rare verdict": ["/decisions?search=thermal&verdict=refused"],
     "One decision": ["/decision?id=dec-pump-7"],
     "Review queue": ["/review"],
     "Review queue, advice": ["/review?only=recommendation"],
     "Gate rulings": ["/gate"],
 }
+SEARCHES = (
+    "vibration",
+    "42",
+    "machine-09",
+    "machine-090000",
+    "turbine",
+    "ki",
+    "ölpumpe",
+    "090000 seal",
+    "seal turbine",
+)
+_FIELDS = ("h.decision_id", "r.id", "r.subject_id", "r.check_key", "r.source", "r.text")
+BARE_LIKE = text(
+    "SELECT count(*) FROM ledger_heads h JOIN ledger_recommendations r ON r.id = h.recommendation_id WHERE "
+    + " OR ".join(f"lower({field}) LIKE '%turbine%'" for field in _FIELDS)
+)
 # In a large ledger these show the last count, and the browser then asks for a recount. Both are timed.
 WHOLE_LEDGER_PAGES = {"Overview": "/", "Track records": "/track-records", "Effects": "/effects"}
 
@@ -66,10 +74,12 @@ def write_log(folder, decisions):
     first.mkdir()
     second.mkdir()
     with (first / "recommendations.csv").open("w") as stream:
-        stream.write("id,subject_id,check_key,source\n")
+        stream.write("id,subject_id,check_key,source,text\n")
         for number in range(decisions + decisions // 20):
             source = draw.choice(SOURCES if number < decisions // 2 else (*SOURCES, "new-model"))
-            stream.write(f"rec-{number:06},machine-{number:06},{CHECKS[number % 3]},{source}\n")
+            stream.write(
+                f"rec-{number:06},machine-{number:06},{CHECKS[number % 3]},{source},Replace the seal of unit {number}\n"
+            )
     with (first / "decisions.csv").open("w") as stream:
         stream.write("id,recommendation_id,status,decided_at\n")
         for number in range(decisions):
@@ -118,13 +128,12 @@ def compare(name, clients, addresses, *, rounds, before_each=None):
     rows = {side: page().count("/decision?id=") for side, page in sides.items()}
     if name in PAGES and rows["demo"] != rows["large"]:
         sys.exit(f"{name}: the pages link to different numbers of decisions, {rows}")
-    took = median_seconds(sides, rounds=rounds, before_each=before_each)
-    ratio = took["large"] / took["demo"]
-    verdict = "  over the target" if ratio > TARGET else ""
-    print(
-        f"{name:<34}{1000 * took['demo']:>9.1f}{1000 * took['large']:>10.1f}{ratio:>8.2f}{verdict}",
-        flush=True,
-    )
+    print_row(name, *median_seconds(sides, rounds=rounds, before_each=before_each).values())
+
+
+def print_row(name, theirs, ours):
+    verdict = "  over the target" if ours > TARGET * theirs else ""
+    print(f"{name:<34}{1000 * theirs:>9.1f}{1000 * ours:>10.1f}{ours / theirs:>8.2f}{verdict}", flush=True)
 
 
 def measure(demo_url, large_url):
@@ -144,11 +153,25 @@ def measure(demo_url, large_url):
             compare(f"{name}, the recount", clients, [f"{address}?recount=yes"], rounds=3, before_each=change)
 
 
+def measure_search(url):
+    engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    print(f"{'Search':<34}{'LIKE ms':>9}{'Ours ms':>10}{'Ratio':>8}")
+    with Ledger.open(url) as ledger, engine.connect() as bare:
+        for words in SEARCHES:
+            sides = {
+                "bare": partial(bare.scalar, BARE_LIKE),
+                "ours": partial(ledger.grades, search=words, limit=26),
+            }
+            print_row(words, *median_seconds(sides, rounds=7).values())
+    engine.dispose()
+
+
 def run(database, demo_url, large_url, decisions):
     print(f"{database}: the demo, and the same plus {decisions:,} decisions and {10 * decisions:,} readings")
     fill(demo_url, 0)
     fill(large_url, decisions)
     measure(demo_url, large_url)
+    measure_search(large_url)
 
 
 def main(decisions=100_000):

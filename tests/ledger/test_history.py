@@ -52,10 +52,10 @@ def test_many_decisions_on_one_series_are_counted_as_one_alone_is(ledger):
             exposed=(True, False, None)[hour % 5 % 3],
             value=hour % 7 or None,
         )
-        for hour in range(240)
+        for hour in range(500)
     ]
     ledger.add(*readings)
-    for day in range(25):
+    for day in range(60):
         advice = f"r{day // 2}"
         decision = a_decision(
             id=f"d{day}", recommendation_id=advice, decided_at=DECIDED_AT + timedelta(days=day)
@@ -64,7 +64,7 @@ def test_many_decisions_on_one_series_are_counted_as_one_alone_is(ledger):
 
     for step, settings in enumerate(({}, {"baseline_days": 3, "result_days": 2, "bad_above": 4}, {})):
         ledger.retract("observation", f"o{40 * step + 9}", reason="unplugged")
-        alone = {f"d{day}": ledger.grade(f"d{day}", settings, save=False).grade for day in range(25)}
+        alone = {f"d{day}": ledger.grade(f"d{day}", settings, save=False).grade for day in range(60)}
         ledger.regrade(settings)
         assert {each.decision_id: each.grade for each in ledger.grades()} == alone
 

@@ -37,7 +37,7 @@ from advice_ledger.store.tables.records import observations
 
 _Condition = ColumnElement[bool]
 # SQL goes through a series once for each decision. From about this many, loading it once is quicker.
-_CROWD = 20
+_CROWD = 50
 
 
 def count_windows(
