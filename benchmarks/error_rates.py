@@ -14,7 +14,7 @@ from itertools import accumulate
 from random import Random
 from statistics import fmean, stdev
 
-from advice_ledger.analysis.effect import estimate_effect
+from advice_ledger.analysis.effect.plain import estimate_effect
 from advice_ledger.analysis.evidence import Finding, weigh_evidence
 from advice_ledger.analysis.grading import Grade, grade_decision
 from advice_ledger.records import Decision, Observation, Recommendation

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from advice_ledger.analysis.effect import estimate_effect
+from advice_ledger.analysis.effect.plain import estimate_effect
 from advice_ledger.errors import InvalidValueError
 from tests.support.shared import check_vector, vectors
 

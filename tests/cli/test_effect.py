@@ -14,7 +14,7 @@ def test_json_is_the_pure_result_for_each_group_with_more_beside_it(ledger, cli)
 
     [printed] = cli.json("effect")
 
-    assert_contains(printed, pure.to_dict() | {"group": "c", "by": "check_key", "finding": "helps"})
+    assert_contains(printed, {"plain": pure.to_dict(), "group": "c", "by": "check_key", "finding": "helps"})
     assert printed["decision_dates"]["adopted"]["first"] == "2026-05-02T00:00:00Z"
     assert cli.json("effect", "--min-per-arm", 11)[0]["finding"] == "refused"
     assert cli.json("effect", "--min-result-observations", 5)[0]["left_out"] == {"result_below_minimum": 20}
@@ -29,8 +29,8 @@ def test_the_text_says_what_is_missing_who_was_left_out_and_what_is_assumed(ledg
     assert "9 more subjects that adopted the advice and 9 more subjects that dismissed" in text
     assert "Left out: 1 subject with too few readings after the decision." in text
     assert "Warning: The median adoption came 60 days after" in text
-    assert "would have moved alike" in text
-    assert "one look" in text
+    assert "left no trace in the readings" in text
+    assert "That is only a description" in text
     assert text.count(r"[red]\x1b[2J") == 2
 
 
@@ -46,6 +46,8 @@ def test_castle_doctrine_gives_its_figure_straight_after_import(cli):
 
     [effect] = cli.json("effect")
 
-    assert [effect["effect"], *effect["interval"]] == pytest.approx([0.0781, -0.1232, 0.2793], abs=0.00005)
-    assert (effect["adopted"]["subjects"], effect["dismissed"]["subjects"]) == (18, 29)
-    assert (effect["left_out"], effect["warnings"]) == ({"result_below_minimum": 3}, [])
+    plain = effect["plain"]
+    assert effect["finding"] == "inconclusive"
+    assert [plain["effect"], *plain["interval"]] == pytest.approx([0.0781, -0.1232, 0.2793], abs=0.00005)
+    assert [each["adopted"]["subjects"] for each in (effect, plain)] == [14, 18]
+    assert effect["left_out"] == {"result_below_minimum": 3, "no_comparison_at_the_time": 4}

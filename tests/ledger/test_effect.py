@@ -42,7 +42,7 @@ def test_the_effect_is_the_pure_one_whether_grades_are_missing_or_saved(ledger):
     ledger.regrade()
 
     assert ungraded.effect is not None
-    assert_contains(ungraded.to_dict(), estimate_effect(changes, alpha=0.1).to_dict())
+    assert_contains(ungraded.plain.to_dict(), estimate_effect(changes, alpha=0.1).to_dict())
     assert only(ledger.effect(alpha=0.1)) == ungraded
 
 
@@ -161,5 +161,5 @@ def test_redating_the_castle_doctrine_dismissals_moves_the_effect_and_is_warned_
 
     effect = only(ledger.effect())
 
-    assert effect.effect == pytest.approx(expected, abs=0.0005)
+    assert effect.plain.effect == pytest.approx(expected, abs=0.0005)
     assert [each.code for each in effect.warnings] == ["decision_dates_differ"]

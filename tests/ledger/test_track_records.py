@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from advice_ledger import InvalidValueError, NotFoundError, ranking_confidence
-from advice_ledger.ledger import cases
+from advice_ledger.store.effect import cases
 from advice_ledger.track_record import detect_drift, score_history
 from tests.support.cases import a_case, a_record
 from tests.support.runs import NOW, SCORING, history

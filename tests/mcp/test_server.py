@@ -88,6 +88,8 @@ def test_without_a_flag_every_tool_only_reads(ledger):
         "history": {"decision_id": "d1"},
         "get_record": {"kind": "decisions", "id": "d1"},
         "divergence": {"thresholds": {"min_comparable_pairs": 1}},
+        "answers": {"cost_per_unit": 5},
+        "list_trials": {},
         "list_policies": {},
         "get_ruling": {"ruling_id": ruling.id},
         "review_queue": {"kind": "pair"},

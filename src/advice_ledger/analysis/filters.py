@@ -57,6 +57,24 @@ _CHECKS: dict[str, Callable[[object, str], object]] = {
 }
 
 
+@dataclass(frozen=True, slots=True, init=False)
+class Period:
+    """`since` is included and `until` is not."""
+
+    since: datetime | None
+    until: datetime | None
+
+    def __init__(self, since: InstantLike | None, until: InstantLike | None) -> None:
+        for name, value in (("since", since), ("until", until)):
+            set_fields(self, **{name: None if value is None else parse_instant(value, name)})
+        if self.since and self.until and self.until <= self.since:
+            since, until = format_instant(self.since), format_instant(self.until)
+            raise InvalidValueError(f"until ({until}) must be later than since ({since})", field="until")
+
+
+ALWAYS = Period(None, None)
+
+
 class PairFilters(TypedDict, total=False):
     """The keyword arguments that make a `PairFilter`."""
 
@@ -80,6 +98,4 @@ class PairFilter:
         for name, check in checks.items():
             if (value := getattr(self, name)) is not None:
                 set_fields(self, **{name: check(value, name)})
-        if self.since and self.until and self.until <= self.since:
-            since, until = format_instant(self.since), format_instant(self.until)
-            raise InvalidValueError(f"until ({until}) must be later than since ({since})", field="until")
+        Period(self.since, self.until)

@@ -1,29 +1,50 @@
-"""Assessed decisions, gathered by their check or their source."""
+"""Assessed decisions, gathered by their check, their source or a metadata key."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
+from datetime import datetime
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
-from advice_ledger.analysis.grading.rule import Counts, Judgment, Question
-from advice_ledger.text import is_blank
-from advice_ledger.values import check_word
+from advice_ledger.analysis.grading.rule import Question, Refusal, Verdict
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.text import is_blank, show
+from advice_ledger.values import check_name, check_word
+
+METADATA = "metadata."
 
 
 class Case(NamedTuple):
     """A decision as the readings now stand. It is `stale` if no saved grade has seen them all.
 
     `own_settings` says that it was judged under its latest grade's settings, and these are not the ledger's.
+    It is flat because a large ledger makes one for every decision.
     """
 
+    decided_at: datetime
     decision_id: str
     source: str | None
-    question: Question
-    counts: Counts
-    judgment: Judgment
-    stale: bool = False
-    own_settings: bool = False
+    subject_id: str
+    check_key: str
+    status: str
+    basis: str
+    superseded_at: datetime | None
+    baseline_observations: int
+    baseline_bad: int
+    after_observations: int
+    after_bad: int
+    verdict: Verdict
+    refusal_codes: tuple[Refusal, ...]
+    stale: bool
+    own_settings: bool
+
+    @property
+    def question(self) -> Question:
+        return Question(
+            "", self.subject_id, self.check_key, self.status, self.basis, self.decided_at, self.superseded_at
+        )
 
 
 class Grouping(StrEnum):
@@ -35,10 +56,10 @@ class Grouping(StrEnum):
         return self.name.lower()
 
     def of(self, case: Case) -> str | None:
-        name = case.source if self is Grouping.SOURCE else case.question.check_key
-        return None if name is None or is_blank(name) else name
+        return _named(case.source if self is Grouping.SOURCE else case.check_key)
 
 
+Groups = Mapping[str | None, Sequence[Case]]
 GroupingLike = Grouping | Literal["check_key", "source", "check"]
 
 
@@ -46,12 +67,32 @@ def check_grouping(value: object) -> Grouping:
     return Grouping.CHECK if value == Grouping.CHECK.noun else check_word(value, "by", Grouping)
 
 
-def gather(cases: Iterable[Case], by: Grouping) -> dict[str | None, list[Case]]:
+def check_grouping_or_key(value: object) -> Grouping | str:
+    """Also accept `metadata.KEY`."""
+    if isinstance(value, str) and value.startswith(METADATA) and value != METADATA:
+        return check_name(value, "by")
+    try:
+        return check_grouping(value)
+    except InvalidValueError:
+        message = f"by must be 'check_key', 'source' or 'metadata.KEY', not {show(value)}"
+        raise InvalidValueError(message, field="by") from None
+
+
+def gather(cases: Iterable[Case], by: Grouping | Callable[[Case], str | None]) -> Groups:
     """Return each group's cases, earliest first with ties by id. The cases without a group come last."""
-    groups: defaultdict[str | None, list[Case]] = defaultdict(list)
-    for case in sorted(cases, key=lambda case: (case.question.decided_at, case.decision_id)):
-        groups[by.of(case)].append(case)
-    return {name: groups[name] for name in sorted(groups, key=lambda name: (name is None, name))}
+    name_of = attrgetter(by) if isinstance(by, Grouping) else by
+    found: defaultdict[str | None, list[Case]] = defaultdict(list)
+    for case in cases:
+        found[name_of(case)].append(case)
+    groups: dict[str | None, list[Case]] = {
+        name: sorted(found.pop(name)) for name in sorted(filter(None, map(_named, found)))
+    }
+    unnamed = sorted(case for each in found.values() for case in each)
+    return {**groups, None: unnamed} if unnamed else groups
+
+
+def _named(name: str | None) -> str | None:
+    return None if name is None or is_blank(name) else name
 
 
 def fields_of(result: Any) -> dict[str, Any]:
@@ -59,5 +100,9 @@ def fields_of(result: Any) -> dict[str, Any]:
     return {field.name: getattr(result, field.name) for field in fields(result)}
 
 
-def label_of(by: Grouping, group: str | None) -> str:
-    return f"(no {by.noun})" if group is None else group
+def noun_of(by: Grouping | str) -> str:
+    return by.noun if isinstance(by, Grouping) else by.removeprefix(METADATA)
+
+
+def label_of(by: Grouping | str, group: str | None) -> str:
+    return f"(no {noun_of(by)})" if group is None else group

@@ -23,8 +23,10 @@ _COMMANDS = {
         "serve": ("service.serve", "Run the console and the HTTP API."),
     },
     "Whether the advice worked": {
+        "answers": ("effect.answers", "Say whether each kind of advice worked, and what it was worth."),
+        "trial": ("trials.trial", "Withhold advice from a random few, to prove what it does."),
         "effect": ("effect.effect", "Compare those who adopted advice with those who dismissed it."),
-        "report": ("exports.report", "Write the overview as one HTML file."),
+        "report": ("exports.report", "Write the answers and the verdicts as one HTML file."),
         "regrade": ("grades.regrade", "Grade every decision that is new or has new readings."),
         "grades": ("grades.grades", "List the latest grade of each decision."),
         "grade": ("grades.grade", "Grade one decision."),
@@ -115,6 +117,6 @@ def main(context: click.Context, /, **options: str | None) -> None:
     \b
     Example:
       advice-ledger demo
-      advice-ledger import exports/ && advice-ledger regrade && advice-ledger grades
+      advice-ledger import exports/ && advice-ledger answers
     """
     context.obj = GlobalOptions(**options)

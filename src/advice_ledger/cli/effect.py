@@ -1,62 +1,150 @@
-"""`effect`: adopters against dismissers."""
+"""`answers` and `effect`: whether the advice worked, in a few lines or with the figures behind them."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from advice_ledger.analysis.effect import EFFECT_CAVEAT, EffectFinding
-from advice_ledger.analysis.group_effect import DecisionDates, GroupEffect, describe_left_out
-from advice_ledger.analysis.groups import label_of
-from advice_ledger.cli.options import by_option, given, grade_settings_options, json_option, open_ledger
+from advice_ledger.analysis.effect import prose
+from advice_ledger.analysis.effect.answers import Answer, KnownFrom
+from advice_ledger.analysis.effect.comparison import DecisionDates, GroupEffect, describe_left_out
+from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion
+from advice_ledger.analysis.effect.plain import EffectFinding
+from advice_ledger.analysis.groups import METADATA, Grouping, label_of, noun_of
+from advice_ledger.cli.options import combined, given, grade_settings_options, json_option, open_ledger
 from advice_ledger.cli.output import Styled, print_json, print_table, say
 from advice_ledger.records import Status
+
+# These arrive under the names of `EffectOptions`.
+measure_options = combined(
+    click.option(
+        "--measure",
+        type=click.Choice(["bad_rate", "value"]),
+        help="Compare bad rates, or mean values (bad_rate).",
+    ),
+    click.option(
+        "--higher-is-better", is_flag=True, default=None, help="A rise is good; by default a fall is."
+    ),
+    click.option(
+        "--cost-per-unit", type=float, metavar="X", help="What a bad reading, or a unit of value, costs."
+    ),
+    click.option(
+        "--cost-per-adoption", type=float, metavar="X", help="What it costs to adopt the advice once."
+    ),
+)
+limit_options = combined(
+    click.option("--min-per-arm", type=int, metavar="N", help="Subjects needed in each arm (10)."),
+    click.option("--alpha", type=float, metavar="X", help="The interval's error rate (0.05)."),
+)
+_OWN_FLAGS = (
+    *("by", "since", "until", "min_per_arm", "alpha"),
+    *("measure", "higher_is_better", "cost_per_unit", "cost_per_adoption"),
+)
+
+
+class _GroupingOrKey(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return str(value) if value.startswith(METADATA) else super().convert(value, param, ctx)
+
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        return "use check, source or metadata.KEY"
+
+
+@click.command()
+@click.argument("checks", metavar="[CHECK]...", nargs=-1)
+@measure_options
+@json_option
+def answers(checks: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Say whether the advice on each check worked, how we know, and what it was worth.
+
+    It goes by the check's trial if that has a result, and else by `effect`.
+
+    \b
+    Example:
+      advice-ledger answers
+      advice-ledger answers vibration --cost-per-unit 400 --cost-per-adoption 150
+    """
+    (print_json if as_json else show_answers)(open_ledger().answers(checks or None, **given(options)))
 
 
 @click.command()
 @click.argument("names", metavar="[NAME]...", nargs=-1)
-@by_option("check")
-@click.option("--min-per-arm", type=int, metavar="N", help="Subjects needed in each arm (10).")
-@click.option("--alpha", type=float, metavar="X", help="The interval's error rate (0.05).")
+@click.option(
+    "--by",
+    type=_GroupingOrKey([*map(str, Grouping), "check"]),
+    metavar="check|source|metadata.KEY",
+    help="What to group by (check).",
+)
+@click.option("--since", metavar="INSTANT", help="Only decisions made at or after this date or instant.")
+@click.option("--until", metavar="INSTANT", help="Only decisions made before it.")
+@measure_options
+@limit_options
 @grade_settings_options
 @json_option
-def effect(
-    names: tuple[str, ...],
-    by: str | None,
-    min_per_arm: int | None,
-    alpha: float | None,
-    as_json: bool,
-    **settings: Any,
-) -> None:
+def effect(names: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Compare those who adopted advice with those who dismissed it.
 
-    It reports on every check or source, or on those named, from the readings as they are now. The floors on
-    bad and on exposed readings are not applied, since they would select by outcome.
+    It reports on every group, or on those named, from the readings as they are now. The floors on bad and on
+    exposed readings are not applied, since they would select by outcome.
 
     \b
     Example:
       advice-ledger effect
       advice-ledger effect --by source --result-days 90
+      advice-ledger effect --by metadata.site --measure value --since 2026-01-01
     """
+    options = given({name: flags.pop(name) for name in _OWN_FLAGS})
+    found = open_ledger(flags).effect(groups=names or None, **options)
+    if as_json:
+        print_json(found)
+    elif found:
+        show_effects(found)
+    else:
+        say("No decision was made in those dates." if options.keys() & {"since", "until"} else _EMPTY)
 
-    options = given({"by": by, "groups": names or None, "min_per_arm": min_per_arm, "alpha": alpha})
-    (print_json if as_json else show_effects)(open_ledger(settings).effect(**options))
+
+_EMPTY = "The ledger has no decisions yet."
+_COLOURS = {EffectFinding.HELPS: "green", EffectFinding.HARMS: "red"}
 
 
-_COLOURS = {EffectFinding.HELPS: "green", EffectFinding.HARMS: "red", EffectFinding.REFUSED: "yellow"}
+def styled_finding(finding: EffectFinding) -> Styled:
+    return Styled(prose.LABELS[finding].lower(), _COLOURS.get(finding, ""))
+
+
+def show_answers(found: Sequence[Answer], *, brief: bool = False) -> None:
+    for place, each in enumerate(found):
+        if place:
+            say()
+        say(f"{label_of(Grouping.CHECK, each.check_key)}: {styled_finding(each.finding).text}", bold=True)
+        for line in (
+            each.how_much,
+            each.how_we_know,
+            each.worth,
+            each.what_next,
+            *(() if brief else each.notes),
+        ):
+            if line:
+                say(f"  {line}")
+    if not found:
+        say(_EMPTY)
+    elif not brief and any(each.known_from is KnownFrom.COMPARISON for each in found):
+        say()
+        say(prose.COMPARISON_CAVEAT)
 
 
 def show_effects(effects: Sequence[GroupEffect]) -> None:
-    if not effects:
-        say("The ledger has no decisions yet.")
-        return
     for effect in effects:
         _show_effect(effect)
         say()
     if len(effects) > 1:
-        _show_side_by_side(effects)
+        rows = [
+            (label_of(each.by, each.group), styled_finding(each.finding), prose.in_brief(each))
+            for each in effects
+        ]
+        say("Side by side", bold=True)
+        print_table([noun_of(effects[0].by).title(), "Finding", "Effect"], rows)
         say()
-    say(f"A change is a subject's bad rate after its decision minus that before. {EFFECT_CAVEAT}")
+    say(f"{prose.LOOKS_NOTE} {prose.COMPARISON_CAVEAT}")
 
 
 def _show_effect(effect: GroupEffect) -> None:
@@ -64,34 +152,28 @@ def _show_effect(effect: GroupEffect) -> None:
     say(effect.describe())
     say()
     rows = [
-        (status, f"{arm.subjects:,}", _signed(arm.mean_change), _span(effect.decision_dates[status]))
+        (status, *arm_cells(arm, effect), _span(effect.decision_dates[status]))
         for status, arm in ((Status.ADOPTED, effect.adopted), (Status.DISMISSED, effect.dismissed))
     ]
-    print_table(["Arm", "Subjects", "Mean change", "Decided"], rows, right=["Subjects", "Mean change"])
-    if effect.left_out or effect.warnings:
+    print_table(["Arm", *ARM_HEADERS, "Decided"], rows, right=ARM_HEADERS)
+    left_out = effect.left_out and effect.plain.adopted.subjects + effect.plain.dismissed.subjects
+    show_notes(effect, prose.say_estimates(effect), describe_left_out(effect) if left_out else None)
+
+
+ARM_HEADERS = ("Subjects", "Before", "After")
+
+
+def arm_cells(arm: ArmMeans, result: Conclusion) -> list[str]:
+    levels = ("" if each is None else prose.level(each, result.measure) for each in (arm.before, arm.after))
+    return [f"{arm.subjects:,}", *levels]
+
+
+def show_notes(result: Conclusion, *notes: str | None) -> None:
+    lines = [*filter(None, notes), *(f"Warning: {each.message}" for each in result.warnings)]
+    if lines:
         say()
-    if effect.left_out:
-        say(describe_left_out(effect))
-    for warning in effect.warnings:
-        say(f"Warning: {warning.message}")
-
-
-def _show_side_by_side(effects: Sequence[GroupEffect]) -> None:
-    rows = [
-        (
-            label_of(each.by, each.group),
-            Styled(each.finding, _COLOURS.get(each.finding, "")),
-            _signed(each.effect),
-            each.interval and " to ".join(map(_signed, each.interval)),
-        )
-        for each in effects
-    ]
-    say("Side by side", bold=True)
-    print_table([effects[0].by.noun.title(), "Finding", "Effect", "Interval"], rows, right=["Effect"])
-
-
-def _signed(number: float | None) -> str:
-    return "" if number is None else f"{number:+z.4f}"
+    for line in lines:
+        say(line)
 
 
 def _span(dates: DecisionDates | None) -> str:

@@ -1,7 +1,10 @@
 """`export` and `report`: the ledger as a folder that `import` restores, or as one HTML file."""
 
+from typing import Any
+
 import click
 
+from advice_ledger.cli.effect import measure_options
 from advice_ledger.cli.options import given, json_option, open_ledger
 from advice_ledger.cli.output import print_json, progress, say
 from advice_ledger.text import plural
@@ -34,17 +37,18 @@ def export(folder: str, as_json: bool) -> None:
 @click.command()
 @click.argument("file")
 @click.option("--limit", type=click.IntRange(min=1), help="List at most this many decisions (5000).")
+@measure_options
 @json_option
-def report(file: str, limit: int | None, as_json: bool) -> None:
-    """Write the overview and the decisions as one HTML page, to send to someone.
+def report(file: str, as_json: bool, **options: Any) -> None:
+    """Write whether the advice worked as one HTML page, with the decisions as an appendix.
 
-    The page has no script and loads nothing. It shows saved grades, so run `regrade` first.
+    The page has no script and loads nothing. Its verdicts are the saved ones, so run `regrade` first.
 
     \b
     Example:
       advice-ledger report grades.html
     """
-    written = open_ledger().report(file, **given({"limit": limit}))
+    written = open_ledger().report(file, **given(options))
     if as_json:
         print_json(written)
     elif written.listed < written.graded:

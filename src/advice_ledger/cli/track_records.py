@@ -7,6 +7,7 @@ import click
 
 from advice_ledger.analysis.groups import Grouping, GroupingLike, label_of
 from advice_ledger.analysis.ranking import RANKING_CAVEAT, Ranking, ranking_confidence
+from advice_ledger.cli.effect import styled_finding
 from advice_ledger.cli.options import (
     by_option,
     given,
@@ -20,10 +21,13 @@ from advice_ledger.cli.output import Styled, print_json, print_table, say, warn
 from advice_ledger.files.scores import read_scores
 from advice_ledger.text import listed, plural
 from advice_ledger.track_record.groups import (
+    COLUMNS_NOTE,
     TRACK_RECORD_CAVEAT,
     GroupRanking,
     TrackRecord,
     describe_scoring,
+    effect_in_brief,
+    finding_of,
     remarks_on,
 )
 
@@ -121,11 +125,12 @@ def show_track_records(records: Sequence[TrackRecord]) -> None:
     if not records:
         say("The ledger has no decisions yet.")
         return
-    numbers = ["Score", "Held", "Recently", "Health", "Refused"]
+    numbers = ["Held", "Recently", "Health", "Refused"]
     rows = [
         (
             label_of(each.by, each.group),
             _decimal(each.confidence),
+            _effect(each),
             _held(each),
             f"{each.drift.recent_score:.0%}" if each.runs >= each.settings.recent_n > 0 else "",
             _decimal(each.health),
@@ -134,7 +139,9 @@ def show_track_records(records: Sequence[TrackRecord]) -> None:
         )
         for each in records
     ]
-    print_table([records[0].by.noun.title(), *numbers, "Standing"], rows, right=numbers)
+    print_table(
+        [records[0].by.noun.title(), "Score", "Effect", *numbers, "Standing"], rows, right=["Score", *numbers]
+    )
     _say_paragraphs(
         [f"{label_of(each.by, each.group)}: {text}" for each in records if (text := remarks_on(each))]
     )
@@ -142,13 +149,15 @@ def show_track_records(records: Sequence[TrackRecord]) -> None:
     if any(each.on_probation and each.pooled is None for each in records) and len(records) > 1:
         hints.append("To let a short record borrow from others, add --pool or --pool-with.")
     _say_paragraphs(hints)
-    _say_paragraphs([describe_scoring(records[0]), TRACK_RECORD_CAVEAT])
+    _say_paragraphs([describe_scoring(records[0]), COLUMNS_NOTE, TRACK_RECORD_CAVEAT])
 
 
 def show_ranking(ranking: Ranking) -> None:
     say(_headline(ranking), bold=True)
     say(ranking.reason)
     records = ranking.track_records if isinstance(ranking, GroupRanking) else ()
+    for warning in ranking.warnings if isinstance(ranking, GroupRanking) else ():
+        say(f"Warning: {warning.message}", bold=True)
     if ranking.entries:
         say()
         _show_entries(ranking, records)
@@ -169,7 +178,7 @@ def show_ranking(ranking: Ranking) -> None:
 def _headline(ranking: Ranking) -> str:
     if ranking.clear_winner:
         return f"Clear winner: {ranking.lead}"
-    if all(entry.score is None for entry in ranking.entries):
+    if ranking.margin is None:
         return "No winner"
     names, rest = ranking.shortlist[:_NAMES_IN_A_SENTENCE], ranking.shortlist[_NAMES_IN_A_SENTENCE:]
     return f"No clear winner. Shortlist: {listed([*names, f'{len(rest):,} more'] if rest else names)}"
@@ -177,15 +186,23 @@ def _headline(ranking: Ranking) -> str:
 
 def _show_entries(ranking: Ranking, records: Sequence[TrackRecord]) -> None:
     by_name, shortlist = {each.group: each for each in records}, set(ranking.shortlist)
-    rows = []
+    rows, contested = [], ranking.clear_winner or ranking.margin is not None
     for place, entry in enumerate(ranking.entries, start=1):
         mark = Styled("winner", "green") if place == 1 and ranking.clear_winner else "shortlist"
-        score = [_decimal(entry.score), _held(by_name[entry.id])] if records else [_as_given(entry.score)]
+        record = by_name.get(entry.id)
+        score = (
+            [_decimal(entry.score), _effect(record), _held(record)] if record else [_as_given(entry.score)]
+        )
         scored = entry.score is not None
         rows.append(
-            [place if scored else "", entry.id, *score, mark if scored and entry.id in shortlist else ""]
+            [
+                place if scored else "",
+                entry.id,
+                *score,
+                mark if scored and entry.id in shortlist and contested else "",
+            ]
         )
-    columns = [records[0].by.noun.title(), "Score", "Held"] if records else ["Item", "Score"]
+    columns = [records[0].by.noun.title(), "Score", "Effect", "Held"] if records else ["Item", "Score"]
     print_table(["#", *columns, ""], rows, right=["#", "Score", "Held"])
 
 
@@ -210,6 +227,11 @@ def _say_paragraphs(paragraphs: Sequence[str]) -> None:
         say()
     for paragraph in paragraphs:
         say(paragraph)
+
+
+def _effect(record: TrackRecord) -> Styled:
+    label, size = styled_finding(finding_of(record)), effect_in_brief(record)
+    return label._replace(text=f"{label.text}: {size}") if size else label
 
 
 def _held(record: TrackRecord) -> str:

@@ -1,75 +1,146 @@
-"""Every decision as the readings now stand: from its saved grade if that is current, else counted afresh.
+"""Decisions as the readings now stand: from the saved grade if that is current, else counted afresh.
 
 So an analysis across decisions is right straight after an import, and writes nothing.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
-from advice_ledger.analysis.grading.rule import Counts, Judgment, Question
+from advice_ledger.analysis.filters import ALWAYS, Period
+from advice_ledger.analysis.grading.rule import Counts, Refusal, Verdict, judge, refuse, structural_refusals
 from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
-from advice_ledger.analysis.groups import Case, Grouping
+from advice_ledger.analysis.groups import Case, Grouping, Groups, gather, noun_of
 from advice_ledger.errors import NotFoundError
-from advice_ledger.ledger.context import Context
-from advice_ledger.ledger.grades import assess_decisions
-from advice_ledger.store.grades.heads import LatestGrade, load_latest_grades
+from advice_ledger.store.effect.cases import (
+    CaseRow,
+    load_case_rows,
+    load_group_names,
+    load_metadata,
+    load_used_settings,
+)
 from advice_ledger.store.grades.settings import settings_id
+from advice_ledger.store.grades.windows import count_windows
 from advice_ledger.text import show, suggest
-from advice_ledger.values import check_id, check_items
+from advice_ledger.values import canonical_json, check_id, check_items
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-_PAGE_SIZE = 5000
+
+def load_groups(
+    connection: "Connection",
+    policy: GradePolicy,
+    by: Grouping | str,
+    names: Sequence[str] | None = None,
+    *,
+    period: Period = ALWAYS,
+    as_last_graded: bool = False,
+) -> Groups:
+    """Return every group, or those of `names` that have a decision. Only their readings are counted.
+
+    With `as_last_graded`, a decision keeps its latest grade's settings, and the policy is for new ones.
+    """
+    used = load_used_settings(connection) if as_last_graded else {}
+    if isinstance(by, Grouping):
+        pages = load_case_rows(connection, period, None if names is None else (by, names))
+        return gather((case for page in pages for case in _to_cases(connection, page, policy, used)), by)
+    values, wanted = _load_values(connection, by, period), None if names is None else set(names)
+    pages = (
+        [row for row in page if wanted is None or values.get(row.decision_id) in wanted]
+        for page in load_case_rows(connection, period, None)
+    )
+    cases = (case for page in pages for case in _to_cases(connection, page, policy, used))
+    return gather(cases, lambda case: values.get(case.decision_id))
 
 
-def load_cases(context: Context, policy: GradePolicy, *, as_last_graded: bool = False) -> list[Case]:
-    """With `as_last_graded`, a decision keeps its latest grade's settings, and the policy is for new ones."""
-
-    def work(connection: "Connection") -> list[Case]:
-        cases: list[Case] = []
-        after = ""
-        while page := load_latest_grades(connection, after=after, limit=_PAGE_SIZE):
-            cases += _bring_up_to_date(connection, page, policy, as_last_graded)
-            after = page[-1].decision_id
-        return cases
-
-    return context.database.read(work, consistent=True)
+def _load_values(connection: "Connection", by: str, period: Period) -> dict[str, str]:
+    found = load_metadata(connection, noun_of(by), period).items()
+    return {
+        id: each if isinstance(each, str) else canonical_json(each) for id, each in found if each is not None
+    }
 
 
-def _bring_up_to_date(
-    connection: "Connection", page: Sequence[LatestGrade], policy: GradePolicy, as_last_graded: bool
+def _to_cases(
+    connection: "Connection",
+    page: Sequence[CaseRow],
+    policy: GradePolicy,
+    used: dict[str | None, GradeSettings],
 ) -> Iterator[Case]:
-    def to_case(
-        latest: LatestGrade, question: Question, counts: Counts, judgment: Judgment, *, stale: bool
-    ) -> Case:
-        own = as_last_graded and latest.settings not in (None, policy.for_check(latest.check_key))
-        return Case(
-            latest.decision_id, latest.source, question, counts, judgment, stale=stale, own_settings=own
-        )
+    @cache
+    def choose(check_key: str, used_id: str | None) -> tuple[GradeSettings, str, bool]:
+        ledgers = policy.for_check(check_key)
+        settings = used.get(used_id, ledgers)
+        return settings, settings_id(settings), settings != ledgers
 
-    to_count: defaultdict[GradeSettings, dict[str, LatestGrade]] = defaultdict(dict)
-    for latest in page:
-        settings = (as_last_graded and latest.settings) or policy.for_check(latest.check_key)
-        saved = latest.saved
-        if saved is not None and latest.has_seen_everything and saved.settings_id == settings_id(settings):
-            yield to_case(latest, saved.question, saved.counts, saved.judgment, stale=False)
+    to_count: defaultdict[tuple[GradeSettings, bool], list[CaseRow]] = defaultdict(list)
+    for row in page:
+        settings, wanted_id, own = choose(row.check_key, row.settings_id)
+        if row.checked_version == row.version and row.settings_id == wanted_id:
+            yield _case(row, row, *_read_judgment(row.verdict, row.refusal_codes), stale=False, own=own)
         else:
-            to_count[settings][latest.decision_id] = latest
-    for settings, by_id in to_count.items():
-        for head, _, counts, judgment in assess_decisions(connection, list(by_id), GradePolicy(settings)):
-            yield to_case(by_id[head.decision_id], head.question, counts, judgment, stale=True)
+            to_count[settings, own].append(row)
+    for (settings, own), rows in to_count.items():
+        asked = [(row.question, row.version) for row in rows]
+        counted = count_windows(connection, asked, settings)
+        for row, (question, _), counts in zip(rows, asked, counted, strict=True):
+            codes = structural_refusals(question, settings)
+            judgment = refuse(codes) if codes else judge(counts, settings)
+            yield _case(row, counts, judgment.verdict, judgment.refusal_codes, stale=True, own=own)
 
 
-def check_names(names: Iterable[str] | None, field: str) -> list[str]:
-    given = () if names is None else check_items(names, field)
-    return list(dict.fromkeys(check_id(name, field) for name in given))
+@cache
+def _read_judgment(verdict: str, codes: str) -> tuple[Verdict, tuple[Refusal, ...]]:
+    return Verdict(verdict), tuple(map(Refusal, filter(None, codes.split(","))))
 
 
-def require_groups(names: Iterable[str], known: Collection[str | None], by: Grouping) -> None:
-    for name in names:
-        if name not in known:
-            raise NotFoundError(
-                f"no decision has the {by.noun} {show(name)}{suggest(name, filter(None, known))}"
-            )
+def _case(
+    row: CaseRow,
+    counts: Counts | CaseRow,
+    verdict: Verdict,
+    codes: tuple[Refusal, ...],
+    *,
+    stale: bool,
+    own: bool,
+) -> Case:
+    return Case(
+        row.decided_at,
+        row.decision_id,
+        row.source,
+        row.subject_id,
+        row.check_key,
+        row.status,
+        row.basis,
+        row.superseded_at,
+        counts.baseline_observations,
+        counts.baseline_bad,
+        counts.after_observations,
+        counts.after_bad,
+        verdict,
+        codes,
+        stale,
+        own,
+    )
+
+
+def check_names(names: Iterable[str] | None, field: str) -> list[str] | None:
+    if names is None:
+        return None
+    return list(dict.fromkeys(check_id(name, field) for name in check_items(names, field)))
+
+
+def require_groups(
+    connection: "Connection", names: Iterable[str] | None, found: Collection[str | None], by: Grouping | str
+) -> None:
+    """Refuse a name that no decision has, at any date."""
+    if missing := [name for name in names or () if name not in found]:
+        known = set(
+            load_group_names(connection, by)
+            if isinstance(by, Grouping)
+            else _load_values(connection, by, ALWAYS).values()
+        )
+        for name in missing:
+            if name not in known:
+                near = suggest(name, sorted(filter(None, known)))
+                raise NotFoundError(f"no decision has the {noun_of(by)} {show(name)}{near}")

@@ -1,35 +1,83 @@
-"""Whether advice worked: adopters against dismissers, across many decisions."""
+"""Whether advice worked: adopters against dismissers, and the one answer for each check."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, Unpack
 
-from advice_ledger.analysis.effect import DEFAULT_MIN_PER_ARM, check_min_per_arm
-from advice_ledger.analysis.evidence import DEFAULT_ALPHA, check_alpha
+from advice_ledger.analysis.effect.answers import Answer, give_answers
+from advice_ledger.analysis.effect.comparison import GroupEffect
+from advice_ledger.analysis.effect.plain import DEFAULT_MIN_PER_ARM
+from advice_ledger.analysis.effect.settings import EffectOptions, check_options
+from advice_ledger.analysis.evidence import DEFAULT_ALPHA
+from advice_ledger.analysis.filters import Period
 from advice_ledger.analysis.grading.settings import PolicyLike
-from advice_ledger.analysis.group_effect import GroupEffect, estimate_group_effect
-from advice_ledger.analysis.groups import GroupingLike, check_grouping, gather
-from advice_ledger.ledger.cases import check_names, load_cases, require_groups
+from advice_ledger.analysis.groups import Grouping, GroupingLike, check_grouping_or_key
+from advice_ledger.instants import InstantLike
+from advice_ledger.ledger.cases import check_names, load_groups, require_groups
+from advice_ledger.ledger.comparisons import compare_groups
 from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.trials import LedgerTrials, load_result
+from advice_ledger.store.effect.trials import load_trials
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 
 class EffectMethods(HasContext):
+    """These count every reading that the ledger holds, graded or not, and save nothing."""
+
     def effect(
         self,
         settings: PolicyLike = None,
         *,
-        by: GroupingLike = "check_key",
+        by: GroupingLike | str = "check_key",
         groups: Iterable[str] | None = None,
+        since: InstantLike | None = None,
+        until: InstantLike | None = None,
         min_per_arm: int = DEFAULT_MIN_PER_ARM,
         alpha: float = DEFAULT_ALPHA,
+        **options: Unpack[EffectOptions],
     ) -> list[GroupEffect]:
-        """Compare adopters with dismissers for each `check_key` or `source`, or only for those in `groups`.
+        """Compare adopters with dismissers for each `check_key`, `source` or `metadata.KEY`, or for `groups`.
 
-        The grade `settings` give the windows, their minimum sizes, and the limits for numeric readings.
+        Only decisions from `since` and before `until` count. The grade `settings` give the windows, their
+        minimum sizes, and the limits for numeric readings.
         """
-        grouping, names = check_grouping(by), check_names(groups, "groups")
-        min_per_arm, alpha = check_min_per_arm(min_per_arm), check_alpha(alpha)
-        found = gather(load_cases(self._context, self._context.policy_or(settings)), grouping)
-        require_groups(names, found, grouping)
-        return [
-            estimate_group_effect(grouping, name, found[name], min_per_arm=min_per_arm, alpha=alpha)
-            for name in (found if groups is None else names)
-        ]
+        grouping, names, period = (
+            check_grouping_or_key(by),
+            check_names(groups, "groups"),
+            Period(since, until),
+        )
+        checked = check_options(options, min_per_arm=min_per_arm, alpha=alpha)
+        policy = self._context.policy_or(settings)
+
+        def work(connection: "Connection") -> list[GroupEffect]:
+            found = load_groups(connection, policy, grouping, names, period=period)
+            require_groups(connection, names, found, grouping)
+            wanted = found if names is None else {name: found.get(name, []) for name in names}
+            return compare_groups(connection, wanted, grouping, policy, checked, with_curves=True)
+
+        return self._context.database.read(work, consistent=True)
+
+    def answers(self, checks: Iterable[str] | None = None, **options: Unpack[EffectOptions]) -> list[Answer]:
+        """Say whether the advice on each check worked: by its trial if it has one, and else by `effect`.
+
+        Advice that harms comes first, then advice that helps.
+        """
+        names, checked, context = check_names(checks, "checks"), check_options(options), self._context
+
+        def work(connection: "Connection") -> list[Answer]:
+            policy, by = context.policy_on(connection), Grouping.CHECK
+            trials = [each for each in load_trials(connection) if names is None or each.check_key in names]
+            found = load_groups(connection, policy, by, names)
+            require_groups(connection, names, {*found, *(each.check_key for each in trials)}, by)
+            return give_answers(
+                compare_groups(connection, found, by, policy, checked, with_curves=True),
+                [load_result(connection, each, policy, checked, context.now()) for each in trials],
+            )
+
+        return context.database.read(work, consistent=True)
+
+    @property
+    def trials(self) -> LedgerTrials:
+        """Randomised trials, which withhold advice from a few subjects to show what it does."""
+        return LedgerTrials(self._context)

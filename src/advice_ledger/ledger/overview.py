@@ -8,14 +8,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Unpack
 
+from advice_ledger.analysis.effect.settings import EffectOptions
 from advice_ledger.analysis.evidence import Finding, find_change
 from advice_ledger.analysis.filters import GradeFilter, GradeFilters
+from advice_ledger.analysis.grading.prose import REFUSAL_CAUSES
 from advice_ledger.analysis.grading.rule import Counts, Refusal, Verdict
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.extras import needs_extra
 from advice_ledger.files.paths import PathLike, check_path
-from advice_ledger.ledger.context import Context, HasContext
+from advice_ledger.ledger.context import Context
+from advice_ledger.ledger.effect import EffectMethods
 from advice_ledger.ledger.grades import VerdictChange
 from advice_ledger.ledger.history import DecisionDetail, load_detail
 from advice_ledger.records import Status
@@ -51,6 +54,18 @@ class GradeCounts(Result):
     def graded(self) -> int:
         return sum(self.adopted.verdicts.values()) + sum(self.dismissed.verdicts.values())
 
+    def explain_refusals(self) -> str | None:
+        """If most grades are refused, give the commonest cause."""
+        refused = self.adopted.verdicts[Verdict.REFUSED] + self.dismissed.verdicts[Verdict.REFUSED]
+        if 2 * refused <= self.graded:
+            return None
+        counts = Counter(self.adopted.refusal_codes) + Counter(self.dismissed.refusal_codes)
+        # Too few readings of any kind are also too few bad or exposed ones, and are then the true cause.
+        counts[Refusal.NO_NEGATIVE_SIGNAL] -= counts[Refusal.BASELINE]
+        counts[Refusal.EXPOSED_RESULT] -= counts[Refusal.RESULT]
+        cause = REFUSAL_CAUSES[max(Refusal, key=counts.__getitem__)]
+        return f"Most grades are refused ({refused:,} of {self.graded:,}). The commonest cause is {cause}."
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Report(Result):
@@ -61,7 +76,7 @@ class Report(Result):
     graded: int
 
 
-class OverviewMethods(HasContext):
+class OverviewMethods(EffectMethods):
     def grades(
         self,
         *,
@@ -131,8 +146,8 @@ class OverviewMethods(HasContext):
         )
         return self._context.database.read(load, consistent=True)
 
-    def report(self, path: PathLike, *, limit: int = 5000) -> Report:
-        """Write the overview and the first `limit` decisions as one HTML file that needs nothing else."""
+    def report(self, path: PathLike, *, limit: int = 5000, **options: Unpack[EffectOptions]) -> Report:
+        """Write the `answers`, the verdict counts and the first `limit` decisions as one HTML file."""
         limit = check_integer(limit, "limit", minimum=1)
         with needs_extra("web", "writing a report"):
             from advice_ledger.files.pages.rendering import check_report_path, save_report
@@ -141,6 +156,7 @@ class OverviewMethods(HasContext):
         counts, snapshots = self.grade_counts(), self.grades(limit=limit)
         save_report(
             file,
+            answers=self.answers(**options),
             counts=counts,
             changes=self.recent_changes(),
             snapshots=snapshots,

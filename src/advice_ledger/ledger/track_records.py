@@ -1,19 +1,23 @@
 """Judging sources and checks by their track records, and journals of runs that are kept in the ledger."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from advice_ledger.analysis.groups import GroupingLike, check_grouping, gather
+from advice_ledger.analysis.effect.comparison import GroupEffect
+from advice_ledger.analysis.effect.settings import EffectSettings
+from advice_ledger.analysis.groups import Grouping, GroupingLike, Groups, check_grouping
 from advice_ledger.analysis.ranking import RankingSettings, RankingSettingsDict
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.instants import InstantLike, parse_instant
-from advice_ledger.ledger.cases import check_names, load_cases, require_groups
+from advice_ledger.ledger.cases import check_names, load_groups, require_groups
+from advice_ledger.ledger.comparisons import compare_groups
 from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.store.journals import append_run, load_runs
 from advice_ledger.text import show
 from advice_ledger.track_record.groups import (
     GroupRanking,
     TrackRecord,
+    add_effect,
     add_pooled_scores,
     as_runs,
     build_track_record,
@@ -23,6 +27,9 @@ from advice_ledger.track_record.journals import Journal, check_query, select_run
 from advice_ledger.track_record.runs import Run, read_run, read_runs
 from advice_ledger.track_record.settings import TrackRecordSettings, TrackRecordSettingsDict
 from advice_ledger.values import check_boolean, check_id, check_metadata, check_number, convert_settings
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 _FIELDS = ("id", "timestamp", "outcome", "steps", "tags", "metadata")
 
@@ -46,13 +53,27 @@ class TrackRecordMethods(HasContext):
         """
         settings = convert_settings(TrackRecordSettings, settings)
         grouping, names = check_grouping(by), check_names(groups, "groups")
-        lenders = [] if isinstance(pool, bool) else check_names(pool, "pool")
+        lenders = [] if isinstance(pool, bool) else check_names(pool, "pool") or []
         now = self._context.now() if now is None else parse_instant(now, "now")
-        found = gather(load_cases(self._context, self._context.policy, as_last_graded=True), grouping)
-        require_groups(lenders or names, found, grouping)
+
+        def work(connection: "Connection") -> tuple[Groups, list[GroupEffect]]:
+            policy = self._context.policy_on(connection)
+            needed = None if names is None or pool is True else [*names, *lenders]
+            found = current = load_groups(connection, policy, grouping, needed, as_last_graded=True)
+            require_groups(connection, lenders or names, found, grouping)
+            if any(case.own_settings for cases in found.values() for case in cases):
+                current = load_groups(connection, policy, grouping, names)  # as `effect` would count them
+            wanted = current if names is None else {name: current.get(name, []) for name in names}
+            return found, compare_groups(
+                connection, wanted, grouping, policy, EffectSettings(), with_curves=False
+            )
+
+        found, effects = self._context.database.read(work, consistent=True)
         records = [
-            build_track_record(grouping, name, found.get(name, ()), settings, now)
-            for name in (found if groups is None else names)
+            add_effect(
+                build_track_record(grouping, each.group, found.get(each.group, ()), settings, now), each
+            )
+            for each in effects
         ]
         return list(add_pooled_scores(records, found, lenders)) if lenders or pool is True else records
 
@@ -97,7 +118,11 @@ class LedgerJournal:
         at_most = None if wanted else limit
         attempts = self._context.database.read(lambda each: load_runs(each, self._name, limit=at_most))
         if self._with_grades:
-            cases = load_cases(self._context, self._context.policy, as_last_graded=True)
+            policy = self._context.policy
+            found = self._context.database.read(
+                lambda each: load_groups(each, policy, Grouping.CHECK, as_last_graded=True), consistent=True
+            )
+            cases = (case for group in found.values() for case in group)
             attempts += read_runs(as_runs(sorted(cases, key=lambda case: case.decision_id)))
         return select_runs(attempts, wanted, limit)
 

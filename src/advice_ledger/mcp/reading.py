@@ -2,6 +2,9 @@
 
 from advice_ledger.analysis.divergence import describe_divergence
 from advice_ledger.analysis.divergence.report import DivergenceSettings, Thresholds
+from advice_ledger.analysis.effect.comparison import GroupEffect
+from advice_ledger.analysis.effect.settings import Measure
+from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.analysis.evidence import Finding
 from advice_ledger.analysis.grading import Verdict, describe_grade
 from advice_ledger.analysis.grading.snapshot import Snapshot
@@ -66,6 +69,31 @@ class ReadingTools:
         """List every version of one record, with who wrote it. Only an observation takes a subject and check."""
         return {"items": self._ledger.revisions(kind, id, subject_id=subject_id, check_key=check_key)}
 
+    def answers(
+        self,
+        checks: list[str] | None = None,
+        measure: Measure | None = None,
+        higher_is_better: bool | None = None,
+        cost_per_unit: float | None = None,
+        cost_per_adoption: float | None = None,
+    ) -> object:
+        """Say whether the advice on each check worked, how we know, and what it was worth. Prefer this to grades.
+
+        It goes by the check's trial if there is one. `cost_per_unit` is the cost of one bad reading.
+        """
+        found = self._ledger.answers(
+            checks,
+            measure=measure,
+            higher_is_better=higher_is_better,
+            cost_per_unit=cost_per_unit,
+            cost_per_adoption=cost_per_adoption,
+        )
+        return {"items": [each.to_dict() | {"result": _without_curve(each.result)} for each in found]}
+
+    def list_trials(self) -> object:
+        """List the randomised trials. Before showing advice on the check of one, call `assign_to_trial`."""
+        return {"items": self._ledger.trials.list()}
+
     def divergence(
         self,
         group_by: str = "group",
@@ -108,6 +136,10 @@ class ReadingTools:
 
 def described(snapshot: Snapshot) -> object:
     return snapshot.to_dict() | {"description": describe_grade(snapshot.grade)}
+
+
+def _without_curve(result: GroupEffect | TrialResult) -> object:
+    return {name: value for name, value in result.to_dict().items() if name != "curve"}
 
 
 def _check_limit(limit: object) -> int:

@@ -58,6 +58,13 @@ class WritingTools:
         """Save a fresh grade for every decision whose readings or settings changed."""
         return self._ledger.regrade()
 
+    def assign_to_trial(self, trial: str, subject_id: str) -> object:
+        """Ask just before showing a subject the advice under trial. If `withheld`, log it but do not show it.
+
+        The first call starts the subject's follow-up, and later ones give the same arm.
+        """
+        return self._ledger.trials.assign(trial, subject_id)
+
     def ask_gate(
         self,
         policy: str,

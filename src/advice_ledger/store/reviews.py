@@ -26,6 +26,7 @@ from advice_ledger.errors import NotFoundError
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import same
+from advice_ledger.store.effect.trials import is_withheld
 from advice_ledger.store.records.rows import Row, retraction_of
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import decisions, pairs, recommendation_heads
@@ -130,7 +131,7 @@ _WAITING: dict[ItemKind, Select[str]] = {
     ItemKind.PAIR: select(waiting_pairs.c.id).order_by(waiting_pairs.c.lane, waiting_pairs.c.id),
     # Spelt as in its partial index. A bound value would keep SQLite from using that.
     ItemKind.RECOMMENDATION: select(recommendation_heads.c.id)
-    .where(recommendation_heads.c.state == literal_column("'open'"))
+    .where(recommendation_heads.c.state == literal_column("'open'"), ~is_withheld())
     .order_by(recommendation_heads.c.id),
 }
 

@@ -1,17 +1,20 @@
 """Graded decisions as runs: the track record of each source or check, pooled where it is short, and ranked."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from advice_ledger.analysis.effect import prose
+from advice_ledger.analysis.effect.comparison import GroupEffect
+from advice_ledger.analysis.effect.plain import EffectFinding
 from advice_ledger.analysis.grading.rule import Verdict
-from advice_ledger.analysis.groups import Case, Grouping, fields_of
+from advice_ledger.analysis.groups import Case, Grouping, Groups, fields_of
 from advice_ledger.analysis.ranking import RankedScore, Ranking, RankingSettings, ranking_confidence
 from advice_ledger.instants import format_instant
 from advice_ledger.records import Status
 from advice_ledger.results import Caveat, Result
-from advice_ledger.text import plural
+from advice_ledger.text import listed, plural, show
 from advice_ledger.track_record.health import Drift, apply_probation, detect_drift, should_retire
 from advice_ledger.track_record.runs import Run, RunOutcome, pool
 from advice_ledger.track_record.scoring import HistoryScore, Posture, score_history
@@ -21,8 +24,13 @@ TRACK_RECORD_CAVEAT = (
     "A success is a holding verdict on adopted advice. That is association, not cause: useless advice often "
     "holds at first, and good advice stops holding once its log is long enough."
 )
+COLUMNS_NOTE = (
+    "The effect is what adopting did to the share of bad readings, compared with dismissing. Health is the share "
+    "that held, weighted by age but not drawn towards 0 or 1; on probation the latest verdict moves it."
+)
 _OUTCOMES = {Verdict.HOLDING: RunOutcome.SUCCESS.value, Verdict.NOT_HOLDING: RunOutcome.FAILURE.value}
-Groups = Mapping[str | None, Sequence[Case]]
+_DISAGREE = "score_and_effect_disagree"
+_NAMES_IN_A_SENTENCE = 3
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -40,6 +48,7 @@ class TrackRecord(Result):
 
     `refused` and `dismissed` count the decisions left out. `stale` counts the adopted ones whose saved grade
     is missing or behind the readings; they were graded afresh for this record, and nothing was saved.
+    `effect` is what `Ledger.effect` gives for the group, without its curve.
     """
 
     by: Grouping
@@ -60,6 +69,7 @@ class TrackRecord(Result):
     on_probation: bool
     retire: bool
     pooled: PooledScore | None = None
+    effect: GroupEffect | None = None
     warnings: tuple[Caveat, ...]
     now: datetime
     settings: TrackRecordSettings
@@ -74,19 +84,19 @@ def as_runs(cases: Iterable[Case]) -> list[Run]:
     return [
         {
             "id": case.decision_id,
-            "timestamp": format_instant(case.question.decided_at),
-            "outcome": _OUTCOMES[case.judgment.verdict],
+            "timestamp": format_instant(case.decided_at),
+            "outcome": _OUTCOMES[case.verdict],
             "tags": [tag_of(by, by.of(case)) for by in Grouping],
         }
         for case in cases
-        if case.question.status == Status.ADOPTED and case.judgment.verdict in _OUTCOMES
+        if case.status == Status.ADOPTED and case.verdict in _OUTCOMES
     ]
 
 
 def build_track_record(
     by: Grouping, group: str | None, cases: Sequence[Case], settings: TrackRecordSettings, now: datetime
 ) -> TrackRecord:
-    adopted = [case for case in cases if case.question.status == Status.ADOPTED]
+    adopted = [case for case in cases if case.status == Status.ADOPTED]
     runs = as_runs(adopted)
     successes = sum(run["outcome"] == RunOutcome.SUCCESS for run in runs)
     score = score_history(runs, settings.scoring(now))
@@ -114,6 +124,30 @@ def build_track_record(
         now=now,
         settings=settings,
     )
+
+
+def add_effect(record: TrackRecord, effect: GroupEffect) -> TrackRecord:
+    score, doubt = record.confidence, None
+    if score is not None and effect.finding is EffectFinding.HELPS and (score < 0.5 or record.retire):
+        doubt = (
+            "Its verdicts look poor, yet its advice helps. A verdict counts the bad readings that remain, "
+            "not those avoided, so go by the effect."
+        )
+    elif score is not None and effect.finding is EffectFinding.HARMS and score >= 0.5:
+        doubt = (
+            "Its verdicts look good, yet its advice harms. A verdict credits it with bad streaks that would have "
+            "ended anyway, so go by the effect."
+        )
+    doubts = (Caveat(code=_DISAGREE, message=doubt),) if doubt else ()
+    return replace(record, effect=effect, warnings=(*doubts, *record.warnings))
+
+
+def finding_of(record: TrackRecord) -> EffectFinding:
+    return EffectFinding.REFUSED if record.effect is None else record.effect.finding
+
+
+def effect_in_brief(record: TrackRecord) -> str:
+    return "" if record.effect is None else prose.in_brief(record.effect)
 
 
 def _refuse(runs: int, settings: TrackRecordSettings) -> Caveat:
@@ -146,10 +180,11 @@ def _graded_otherwise(adopted: Sequence[Case]) -> tuple[Caveat, ...]:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class GroupRanking(Ranking):
-    """A ranking of sources or checks, with the track records behind it."""
+    """A ranking of sources or checks, with the track records behind it. Nothing wins without a scored rival."""
 
     by: Grouping
     track_records: tuple[TrackRecord, ...]
+    warnings: tuple[Caveat, ...] = ()
 
 
 def add_pooled_scores(
@@ -180,7 +215,40 @@ def rank_track_records(
     """Rank groups by their own confidence. Decisions without a group are nobody's record."""
     scores = [RankedScore(id=each.group, score=each.confidence) for each in records if each.group is not None]
     ranking = ranking_confidence(scores, settings)
-    return GroupRanking(**fields_of(ranking), by=by, track_records=tuple(records))
+    by_name = {each.group: each for each in records}
+    in_order = [by_name[entry.id] for entry in ranking.entries]
+    if ranking.clear_winner and ranking.margin is None:
+        reason = f"Only {show(ranking.lead)} has a score, so it has no rival to beat."
+        ranking = replace(ranking, clear_winner=False, reason=reason)
+    doubts = () if ranking.margin is None else tuple(_doubt_ranking(in_order, ranking.clear_winner))
+    return GroupRanking(**fields_of(ranking), by=by, track_records=tuple(records), warnings=doubts)
+
+
+def _doubt_ranking(in_order: Sequence[TrackRecord], clear_winner: bool) -> Iterator[Caveat]:
+    leader, findings = in_order[0], [finding_of(each) for each in in_order]
+    lead = show(leader.group)
+    # The first whose advice is not known to help, and all that help below it.
+    first = next(
+        (place for place, each in enumerate(findings) if each is not EffectFinding.HELPS), len(findings)
+    )
+    if below := [show(each.group) for each in in_order[first:] if finding_of(each) is EffectFinding.HELPS]:
+        names, rest = below[:_NAMES_IN_A_SENTENCE], below[_NAMES_IN_A_SENTENCE:]
+        does = "harms" if findings[first] is EffectFinding.HARMS else "is not known to help"
+        message = (
+            f"The scores and the effects point different ways: the advice of {show(in_order[first].group)} {does}, "
+            f"yet it ranks above that of {listed([*names, f'{len(rest):,} more'] if rest else names)}, which helps. "
+            "Go by the effects."
+        )
+        yield Caveat(code=_DISAGREE, message=message)
+    elif findings[0] is EffectFinding.HARMS:
+        yield Caveat(
+            code=_DISAGREE, message=f"{lead} has the best score, yet its advice harms. Go by the effects."
+        )
+    elif clear_winner and findings[0] is not EffectFinding.HELPS:
+        message = f"{lead} wins on its score only. Whether its advice helps is not known yet."
+        yield Caveat(code="winner_not_known_to_help", message=message)
+    if clear_winner and leader.drift.drifted:
+        yield Caveat(code="winner_is_drifting", message=f"{lead} is getting worse: {_say_drift(leader)}")
 
 
 def _index_runs(groups: Groups) -> dict[str, list[Run]]:
@@ -222,21 +290,23 @@ def remarks_on(record: TrackRecord) -> str:
 
 
 def _remarks(record: TrackRecord) -> Iterator[str]:
-    settings, drift = record.settings, record.drift
+    settings = record.settings
     if record.refusal is not None:
         yield record.refusal.message
     elif record.on_probation:
         yield f"On probation for {plural(settings.probation_runs - record.runs, 'more verdict')}."
     if record.pooled is not None:
         yield _describe_pool(record.pooled, record.pooled.runs - record.runs)
-    if drift.drifted:
-        yield (
-            f"Getting worse: {drift.recent_score:.0%} of the last {settings.recent_n:,} held, against "
-            f"{drift.lifetime_score:.0%} of all."
-        )
-    if record.retire:
+    if record.drift.drifted:
+        yield f"Getting worse: {_say_drift(record)}"
+    if record.retire and finding_of(record) is not EffectFinding.HELPS:
         yield f"Consider retiring it: its health, {record.health:.3f}, is below {settings.retire_threshold:g}."
     yield from (warning.message for warning in record.warnings)
+
+
+def _say_drift(record: TrackRecord) -> str:
+    recent, lifetime = record.drift.recent_score, record.drift.lifetime_score
+    return f"{recent:.0%} of the last {record.settings.recent_n:,} held, against {lifetime:.0%} of all."
 
 
 def _describe_pool(pooled: PooledScore, borrowed: int) -> str:

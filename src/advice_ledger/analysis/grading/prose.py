@@ -26,6 +26,15 @@ _FINDINGS = {
     Finding.WORSENED: "The rise is more than chance explains, though a season or a trend could cause it.",
     Finding.INCONCLUSIVE: "The evidence of a change is inconclusive, which does not mean there is none.",
 }
+REFUSAL_CAUSES = {
+    Refusal.MISMATCH: "the wrong recommendation",
+    Refusal.NO_CHECK_KEY: "no check key",
+    Refusal.BASIS: "model-proposed advice",
+    Refusal.BASELINE: "too few readings before",
+    Refusal.NO_NEGATIVE_SIGNAL: "no earlier failure, or too few",
+    Refusal.RESULT: "too few readings after",
+    Refusal.EXPOSED_RESULT: "too few readings marked as exposed",
+}
 _STRUCTURAL_REASONS = {
     Refusal.MISMATCH: "the decision is about another recommendation",
     Refusal.NO_CHECK_KEY: "the recommendation has no check key to match readings by",
@@ -43,7 +52,8 @@ def describe_grade(grade: Grade | Mapping[str, Any]) -> str:
         return f"{advice} cannot be graded, so the verdict is refused: {reasons}. Waiting cannot help."
     advice += f" on the check {show(grade.check_key)}"
     if grade.rule is Rule.FLOORS:
-        sentences = [f"{advice} has too little evidence, so the verdict is refused.", _against_floors(grade)]
+        lack = _baseline_lack(grade) if _lacks_only_failures(grade) else "too little evidence"
+        sentences = [f"{advice} has {lack}, so the verdict is refused.", _against_floors(grade)]
         sentences += [*notes_on(grade), *_what_to_check(grade)]
     else:
         sentences = [f"{advice} is {grade.verdict.replace('-', ' ')}.", _counts(grade), _why(grade)]
@@ -58,7 +68,7 @@ def rule_in_brief(grade: Grade) -> str:
         case Rule.STRUCTURE:
             return "no check key" if Refusal.NO_CHECK_KEY in grade.refusal_codes else "basis not gradeable"
         case Rule.FLOORS if _baseline_needs(grade):
-            return "baseline too thin"
+            return _baseline_lack(grade)
         case Rule.FLOORS:
             return f"needs {listed(_result_needs(grade))}"
         case Rule.COUNT:
@@ -146,7 +156,22 @@ def _against_floors(grade: Grade) -> str:
     return f"It has {listed(parts)}."
 
 
+def _lacks_only_failures(grade: Grade) -> bool:
+    return Refusal.NO_NEGATIVE_SIGNAL in grade.refusal_codes and Refusal.BASELINE not in grade.refusal_codes
+
+
+def _baseline_lack(grade: Grade) -> str:
+    if _lacks_only_failures(grade):
+        return "too few earlier failures" if grade.baseline.bad else "no earlier failure"
+    return "baseline too thin" if grade.baseline.observations else "no earlier reading"
+
+
 def _remedy(grade: Grade) -> str:
+    if _lacks_only_failures(grade):
+        return (
+            f"Waiting cannot help: with {_baseline_lack(grade)}, there is nothing for a verdict to improve on. "
+            "Judge preventive advice by its effect across many decisions."
+        )
     if needs := _baseline_needs(grade):
         return f"Waiting cannot help: the baseline is too thin, and needs {listed(needs)} from before the decision."
     needed = listed(_result_needs(grade))

@@ -7,9 +7,12 @@ from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from advice_ledger.analysis.effect import prose as effect_prose
+from advice_ledger.analysis.effect.answers import summarise_answers
 from advice_ledger.analysis.grading import prose
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.files.pages.curves import lay_out
 from advice_ledger.instants import format_instant
 from advice_ledger.text import plural, printable, show
 
@@ -37,7 +40,13 @@ def make_environment(*packages: str) -> Environment:
         printable=printable,
         words=words,
     )
-    environment.globals.update(prose=prose, footnotes_of=footnotes_of)
+    environment.globals.update(
+        prose=prose,
+        footnotes_of=footnotes_of,
+        effect_prose=effect_prose,
+        lay_out=lay_out,
+        summarise_answers=summarise_answers,
+    )
     return environment
 
 

@@ -27,13 +27,12 @@ from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
 from advice_ledger.store.db.dialects import POSTGRESQL, as_given, fenced, given_rows, same
 from advice_ledger.store.grades.settings import (
     save_settings,
-    settings_from_json,
     settings_id,
     wanted_settings_id,
 )
 from advice_ledger.store.grades.snapshots import LATEST_SNAPSHOT, SAVED_COLUMNS, Saved, to_saved
 from advice_ledger.store.tables.base import Instant, Key
-from advice_ledger.store.tables.grades import grade_settings, heads, snapshots
+from advice_ledger.store.tables.grades import heads, snapshots
 from advice_ledger.store.tables.records import series
 from advice_ledger.store.webhooks import enqueue_verdict_changes
 
@@ -254,39 +253,3 @@ def _inserting_snapshots(dialect: str) -> Executable:
     return snapshots.insert().from_select(
         list(snapshots.c), rows.join_from(given, heads, same(heads, given, "decision_id"))
     )
-
-
-class LatestGrade(NamedTuple):
-    """`has_seen_everything` says that no reading or record has changed since `saved` was last checked."""
-
-    decision_id: str
-    source: str | None
-    check_key: str
-    has_seen_everything: bool
-    saved: Saved | None
-    settings: GradeSettings | None
-
-
-def load_latest_grades(connection: Connection, *, after: str, limit: int) -> Sequence[LatestGrade]:
-    """Return a page in id order. A decision that has never been graded has no `saved` and no `settings`."""
-    query = (
-        select(
-            heads.c.decision_id,
-            heads.c.source,
-            heads.c.check_key,
-            heads.c.series_version == func.coalesce(series.c.version, 0),
-            grade_settings.c.settings,
-            *SAVED_COLUMNS,
-        )
-        .outerjoin_from(heads, series, ITS_SERIES)
-        .outerjoin_from(heads, snapshots, LATEST_SNAPSHOT)
-        .outerjoin_from(snapshots, grade_settings, snapshots.c.settings_id == grade_settings.c.id)
-        .where(~heads.c.retracted, heads.c.decision_id > after)
-        .order_by(heads.c.decision_id)
-        .limit(limit)
-    )
-    page = []
-    for decision_id, source, check_key, current, settings, *saved in connection.execute(query).all():
-        graded = (None, None) if settings is None else (to_saved(saved), settings_from_json(settings))
-        page.append(LatestGrade(decision_id, source, check_key, bool(current), *graded))
-    return page

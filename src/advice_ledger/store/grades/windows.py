@@ -144,7 +144,7 @@ def _given(shape: _Shape) -> FromClause:
 def _sides(shape: _Shape, given: FromClause) -> list[tuple[_Condition, list[list[_Condition]]]]:
     """Return each side of the decision with what to count there, in the order that `_to_counts` reads."""
     observed_at, decided_at, exposed = observations.c.observed_at, given.c.decided_at, observations.c.exposed
-    bad = _is_bad(shape.by_value)
+    bad = is_bad(shape.by_value)
     baseline = [or_(given.c.first.is_(None), observed_at >= given.c.first)] if shape.bounded else []
     after = [or_(given.c.last.is_(None), observed_at <= given.c.last)] if shape.bounded else []
     return [
@@ -162,7 +162,7 @@ def _in_series(given: FromClause, table: FromClause) -> ColumnElement[bool]:
     return and_(same(given, table, "subject_id", "check_key"), table.c.version <= given.c.version)
 
 
-def _is_bad(by_value: bool) -> ColumnElement[bool]:
+def is_bad(by_value: bool) -> ColumnElement[bool]:
     stored_as_bad = observations.c.state == literal_column("'bad'")
     if not by_value:
         return stored_as_bad

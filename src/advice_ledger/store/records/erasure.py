@@ -33,6 +33,7 @@ from advice_ledger.store.tables.records import (
 )
 from advice_ledger.store.tables.reviews import reviews, waiting_pairs
 from advice_ledger.store.tables.samples import draws, pool
+from advice_ledger.store.tables.trials import assignments
 from advice_ledger.store.webhooks import erase_orphaned_deliveries
 from advice_ledger.text import show
 from advice_ledger.values import canonical_json
@@ -58,6 +59,8 @@ def erase_subject(connection: Connection, subject_id: str, reason: str, stamp: S
     counts = _erase_advice(connection, subject_id) | _erase_readings(connection, subject_id)
     counts |= erase_entity(connection, subject_id)
     counts |= erase_orphaned_reviews(connection)
+    if assigned := delete_where(connection, assignments, assignments.c.subject_id == subject_id):
+        counts["assignments"] = assigned
     erase_orphaned_deliveries(connection)
     connection.execute(delete(erasure_permits))
     if not any(counts.values()):

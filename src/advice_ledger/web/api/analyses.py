@@ -10,10 +10,10 @@ from pydantic import SkipValidation
 from advice_ledger.analysis.calibration.pairs import Label, PairCalibration
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
 from advice_ledger.analysis.divergence.report import Divergence, DivergenceSettings
-from advice_ledger.analysis.effect import DEFAULT_MIN_PER_ARM
-from advice_ledger.analysis.evidence import DEFAULT_ALPHA
+from advice_ledger.analysis.effect.answers import Answer
+from advice_ledger.analysis.effect.comparison import GroupEffect
+from advice_ledger.analysis.effect.settings import EffectSettings, Measure
 from advice_ledger.analysis.filters import PairFilter
-from advice_ledger.analysis.group_effect import GroupEffect
 from advice_ledger.analysis.groups import Grouping
 from advice_ledger.analysis.ranking import RankingSettings
 from advice_ledger.track_record.groups import GroupRanking, TrackRecord
@@ -29,6 +29,23 @@ router = APIRouter(tags=["analyses"])
 class _Groups:
     by: Grouping
     groups: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Compared:
+    by: str
+    groups: list[str]
+    since: datetime
+    until: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Answered:
+    checks: list[str]
+    measure: Measure
+    higher_is_better: bool
+    cost_per_unit: float
+    cost_per_adoption: float
 
 
 Groups = Annotated[Arguments, from_query(_Groups)]
@@ -56,18 +73,21 @@ def get_calibration(
     return answer(ledger.calibration(settings, label=label, **pairs))
 
 
+@router.get("/answers", response_model=Items[Answer])
+def get_answers(ledger: Reading, options: Annotated[Arguments, from_query(_Answered)]) -> Response:
+    """Say whether the advice on each check worked, how we know, and what it was worth."""
+    return answer(Items(items=ledger.answers(**options)))
+
+
 @router.get("/effect", response_model=Items[GroupEffect])
 def get_effect(
     ledger: Reading,
-    groups: Groups,
+    groups: Annotated[Arguments, from_query(_Compared)],
     settings: Settings,
-    min_per_arm: int = DEFAULT_MIN_PER_ARM,
-    alpha: float = DEFAULT_ALPHA,
+    options: Annotated[Arguments, from_query(EffectSettings)],
 ) -> Response:
-    """Compare adopters with dismissers, for each check or source."""
-    return answer(
-        Items(items=ledger.effect(settings or None, min_per_arm=min_per_arm, alpha=alpha, **groups))
-    )
+    """Compare adopters with dismissers, `by` check_key, source or metadata.KEY."""
+    return answer(Items(items=ledger.effect(settings or None, **groups, **options)))
 
 
 @router.get("/track-record", response_model=Items[TrackRecord])

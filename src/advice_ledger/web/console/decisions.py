@@ -14,6 +14,7 @@ from advice_ledger.analysis.grading.rule import window_bounds
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.history import DecisionDetail, Place, PlacedReading
 from advice_ledger.web.access import Writing
+from advice_ledger.web.console.effects import size_of
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
 
 router = APIRouter()
@@ -28,9 +29,15 @@ _SQLITE = "sqlite:///"
 @router.get("/")
 def overview(page: Page) -> Response:
     ledger = page.ledger
+    counts, answers = page.remembered(
+        "overview",
+        lambda: (ledger.grade_counts(), ledger.answers()),
+        lambda found: max(found[0].graded + found[0].ungraded, size_of(each.result for each in found[1])),
+    )
     return page.show(
         "overview.html",
-        counts=page.remembered("counts", ledger.grade_counts, lambda each: each.graded + each.ungraded),
+        answers=answers,
+        counts=counts,
         changes=ledger.recent_changes(),
         waiting=ledger.reviews.counts(),
     )

@@ -11,9 +11,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from advice_ledger.analysis.calibration import prose as calibration_prose
 from advice_ledger.analysis.calibration.pairs import describe_coverage
 from advice_ledger.analysis.divergence import prose as divergence_prose
-from advice_ledger.analysis.effect import EFFECT_CAVEAT
+from advice_ledger.analysis.effect.comparison import describe_left_out
 from advice_ledger.analysis.grading.snapshot import describe_change
-from advice_ledger.analysis.group_effect import describe_left_out
 from advice_ledger.analysis.groups import label_of
 from advice_ledger.analysis.ranking import RANKING_CAVEAT
 from advice_ledger.files.pages.rendering import make_environment
@@ -56,7 +55,6 @@ def see(address: str) -> RedirectResponse:
 _templates = make_environment(__package__)
 _templates.filters.update(json=canonical_json)
 _templates.globals.update(
-    EFFECT_CAVEAT=EFFECT_CAVEAT,
     MOST_GROUPS=_MOST_GROUPS,
     RANKING_CAVEAT=RANKING_CAVEAT,
     TRACK_RECORD_CAVEAT=TRACK_RECORD_CAVEAT,

@@ -1,4 +1,4 @@
-"""The effect of advice across many decisions: a difference in differences, adopters against dismissers."""
+"""A plain difference in differences, adopters against dismissers, and the words for a finding."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,10 +15,6 @@ from advice_ledger.text import listed, plural
 from advice_ledger.values import check_integer, check_items, check_number, check_word
 
 DEFAULT_MIN_PER_ARM = 10
-EFFECT_CAVEAT = (
-    "The estimate assumes that both arms would have moved alike without the advice. "
-    "Its interval holds for one look, not for repeated ones."
-)
 
 _LARGEST_CHANGE = 1e100  # its square is still a float
 
@@ -34,6 +30,14 @@ class EffectRefusal(StrEnum):
     ADOPTED_BELOW_MINIMUM = "adopted_below_minimum"
     DISMISSED_BELOW_MINIMUM = "dismissed_below_minimum"
     NO_VARIATION = "no_variation"
+    ADVISED_BELOW_MINIMUM = "advised_below_minimum"
+    WITHHELD_BELOW_MINIMUM = "withheld_below_minimum"
+    NO_FOLLOW_UP_ENDED = "no_follow_up_ended"
+    NO_VALUES = "no_values"
+    VALUES_TOO_LARGE = "values_too_large"
+    NO_COMPARISON_AT_THE_TIME = "no_comparison_at_the_time"
+    BASELINES_DO_NOT_OVERLAP = "baselines_do_not_overlap"
+    SMALLER_ARM_TOO_UNIFORM = "smaller_arm_too_uniform"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -95,14 +99,19 @@ def estimate_effect(
     moved alike without the advice, and its interval holds for one look, not for repeated ones.
     """
     min_per_arm, alpha = check_min_per_arm(min_per_arm), check_alpha(alpha)
-    adopted, dismissed = _split_arms(changes)
+    return compare_changes(*_split_arms(changes), min_per_arm, alpha)
+
+
+def compare_changes(
+    adopted: Sequence[float], dismissed: Sequence[float], min_per_arm: int, alpha: float
+) -> Effect:
     refusal_codes = _find_refusals(adopted, dismissed, min_per_arm)
     finding, effect, interval = EffectFinding.REFUSED, None, None
     if not refusal_codes:
         effect = _mean(adopted) - _mean(dismissed)
         reach = _welch_half_width(adopted, dismissed, alpha)
         interval = (effect - reach, effect + reach)
-        finding = _read_interval(*interval)
+        finding = read_interval(*interval)
     return Effect(
         finding=finding,
         effect=effect,
@@ -169,7 +178,7 @@ def _summarise(arm: Sequence[float]) -> Arm:
     return Arm(subjects=len(arm), mean_change=_mean(arm) if arm else None)
 
 
-def _read_interval(low: float, high: float) -> EffectFinding:
+def read_interval(low: float, high: float) -> EffectFinding:
     if high < 0:
         return EffectFinding.HELPS
     return EffectFinding.HARMS if low > 0 else EffectFinding.INCONCLUSIVE

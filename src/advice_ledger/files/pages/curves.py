@@ -1,0 +1,80 @@
+"""Where the lines of an effect's chart go. Places are shares of its width, and of its height from the top."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from advice_ledger.analysis.effect import prose
+from advice_ledger.analysis.effect.conclusion import Conclusion
+from advice_ledger.analysis.effect.curve import CurvePoint
+from advice_ledger.analysis.effect.settings import Measure
+from advice_ledger.text import plural
+
+_ERRORS_A_BAND = 2
+_TICKS = 3
+
+
+class ArmLine(NamedTuple):
+    """`line` and `band` are SVG points. The first arm is the one that had the advice."""
+
+    name: str
+    treated: bool
+    line: str
+    band: str
+
+
+class CurveChart(NamedTuple):
+    title: str
+    arms: list[ArmLine]
+    ticks: list[tuple[float, str]]
+    moment: float
+    before: str
+    after: str
+
+
+def lay_out(result: Conclusion) -> CurveChart | None:
+    if (curve := result.curve) is None:
+        return None
+    points = [point for arm in curve.arms.values() for point in arm]
+    if not points:
+        return None
+    is_rate = result.measure is Measure.BAD_RATE
+    ends = [end for point in points for end in _band(point, is_rate)]
+    ticks = _ticks(0 if is_rate else min(ends), max(ends))
+    first, last = min(0, *(each.time for each in points)), max(0, *(each.time for each in points))
+
+    def down(level: float) -> float:
+        return (ticks[-1] - level) / (ticks[-1] - ticks[0])
+
+    def trace(levels: Iterable[tuple[int, float]]) -> str:
+        return " ".join(f"{(time - first) / (last - first):.4f},{down(level):.4f}" for time, level in levels)
+
+    def draw(name: str, arm: Sequence[CurvePoint], treated: bool) -> ArmLine:
+        low, high = ([(each.time, _band(each, is_rate)[end]) for each in arm] for end in (0, 1))
+        # The last point twice, so that an arm with only one still shows as a dot.
+        line = trace((each.time, each.mean) for each in (*arm, arm[-1]))
+        return ArmLine(name, treated, line, trace([*high, *reversed(low)]))
+
+    return CurveChart(
+        title="Bad readings" if is_rate else "Mean value",
+        arms=[draw(name, arm, not place) for place, (name, arm) in enumerate(curve.arms.items()) if arm],
+        ticks=[(down(each), prose.level(each, result.measure)) for each in ticks],
+        moment=-first / (last - first),
+        before=f"{plural(-first, curve.unit)} before" if first else "",
+        after=f"{plural(last, curve.unit)} after" if last else "",
+    )
+
+
+def _band(point: CurvePoint, is_rate: bool) -> tuple[float, float]:
+    reach = _ERRORS_A_BAND * (point.standard_error or 0)
+    low, high = point.mean - reach, point.mean + reach
+    return (max(low, 0), min(high, 1)) if is_rate else (low, high)
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """Return a few round numbers that span the range, far enough apart for their labels to differ."""
+    rough = max((high - low) / _TICKS, abs(high) / 500, 1e-300) if high or low else 0.5
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(each * power for each in (1, 2, 2.5, 5, 10) if each * power >= rough * (1 - 1e-9))
+    start = math.floor(low / step)
+    return [each * step for each in range(start, max(math.ceil(high / step - 1e-9), start + 1) + 1)]

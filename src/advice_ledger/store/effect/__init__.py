@@ -1,0 +1,1 @@
+"""What effects and track records read, and the facts of trials."""

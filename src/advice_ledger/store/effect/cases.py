@@ -1,0 +1,117 @@
+"""Many decisions at once, each with as little of its saved grade as an analysis needs."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, and_, func, literal, select, tuple_
+
+from advice_ledger.analysis.filters import Period
+from advice_ledger.analysis.grading.rule import Question
+from advice_ledger.analysis.grading.settings import GradeSettings
+from advice_ledger.analysis.groups import Grouping
+from advice_ledger.store.db.dialects import as_given, given_rows
+from advice_ledger.store.grades.heads import ITS_SERIES
+from advice_ledger.store.grades.settings import settings_from_json
+from advice_ledger.store.grades.snapshots import LATEST_SNAPSHOT
+from advice_ledger.store.tables.base import Key
+from advice_ledger.store.tables.grades import grade_settings, heads, snapshots
+from advice_ledger.store.tables.records import recommendations, series
+
+_PAGE_SIZE = 5000
+_METADATA_PAGE_SIZE = 500  # each may be 64 KB
+_ORDER = (heads.c.subject_id, heads.c.check_key, heads.c.decision_id)
+
+
+class CaseRow(NamedTuple):
+    """`version` is the series' own. From `checked_version` on, all is `None` until the first grade."""
+
+    subject_id: str
+    check_key: str
+    decision_id: str
+    source: str | None
+    recommendation_id: str
+    status: str
+    basis: str
+    decided_at: datetime
+    superseded_at: datetime | None
+    version: int
+    checked_version: int | None
+    settings_id: str | None
+    baseline_observations: int
+    baseline_bad: int
+    after_observations: int
+    after_bad: int
+    verdict: str
+    refusal_codes: str
+
+    @property
+    def question(self) -> Question:
+        return Question(self.recommendation_id, self.subject_id, self.check_key, *self[5:9])
+
+
+_CASES = (
+    select(
+        *(heads.c[name] for name in CaseRow._fields[:9]),
+        func.coalesce(series.c.version, 0),
+        heads.c.series_version,
+        *(snapshots.c[name] for name in CaseRow._fields[11:]),
+    )
+    .outerjoin_from(heads, series, ITS_SERIES)
+    .outerjoin_from(heads, snapshots, LATEST_SNAPSHOT)
+)
+
+
+def load_case_rows(
+    connection: Connection, period: Period, only: tuple[Grouping, Collection[str]] | None
+) -> Iterator[list[CaseRow]]:
+    """Yield pages of the decisions that stand, or of `only` some groups'. A series' decisions come together."""
+    query, parameters = _CASES.where(*_standing_in(period)), {}
+    if only is not None:
+        names = select(given_rows(connection.dialect.name, name=Key))
+        query, parameters = query.where(heads.c[only[0]].in_(names)), as_given([(each,) for each in only[1]])
+    rest = query = query.order_by(*_ORDER).limit(_PAGE_SIZE)
+    while True:
+        page = list(map(CaseRow._make, connection.execute(rest, parameters).all()))
+        yield page
+        if len(page) < _PAGE_SIZE:
+            return
+        rest = query.where(tuple_(*_ORDER) > tuple_(*map(literal, page[-1][:3])))
+
+
+def load_used_settings(connection: Connection) -> dict[str | None, GradeSettings]:
+    rows = connection.execute(select(grade_settings.c.id, grade_settings.c.settings))
+    return {id: settings_from_json(text) for id, text in rows}
+
+
+def load_group_names(connection: Connection, by: Grouping) -> Sequence[str | None]:
+    return connection.scalars(select(heads.c[by]).where(~heads.c.retracted).distinct()).all()
+
+
+def load_metadata(connection: Connection, key: str, period: Period) -> dict[str, Any]:
+    """Return, by decision, what its recommendation's metadata has under one key."""
+    advice = recommendations.c
+    its_advice = and_(
+        advice.id == heads.c.recommendation_id, advice.revision == heads.c.recommendation_revision
+    )
+    query = (
+        select(heads.c.decision_id, advice.metadata)
+        .join_from(heads, recommendations, its_advice)
+        .where(*_standing_in(period))
+        .order_by(heads.c.decision_id)
+        .limit(_METADATA_PAGE_SIZE)
+    )
+    found, after = {}, ""
+    while page := connection.execute(query.where(heads.c.decision_id > after)).all():
+        found.update({id: json.loads(text).get(key) for id, text in page if text})
+        after = page[-1].decision_id
+    return found
+
+
+def _standing_in(period: Period) -> Iterator[ColumnElement[bool]]:
+    yield ~heads.c.retracted
+    if period.since is not None:
+        yield heads.c.decided_at >= period.since
+    if period.until is not None:
+        yield heads.c.decided_at < period.until
