@@ -100,6 +100,7 @@ _KINDS = ["recommendations", "decisions", "observations", "pairs"]
 @click.option(
     "--kind", type=click.Choice(_KINDS, case_sensitive=False), help="If neither the name nor the header says."
 )
+@click.option("--update", is_flag=True, help="Correct the stored record where a row of its id differs.")
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and write nothing.")
 @click.option("--rejects", metavar="FILE", help="Load the good rows, and save the others here with reasons.")
 @click.option(
@@ -112,6 +113,7 @@ _KINDS = ["recommendations", "decisions", "observations", "pairs"]
 @mapping_options
 def import_(
     paths: tuple[str, ...],
+    update: bool,
     dry_run: bool,
     rejects: str | None,
     commit_every: int | None,
@@ -136,6 +138,7 @@ def import_(
         imported = open_ledger().import_files(
             paths,
             mapping=mapping,
+            update=update,
             dry_run=dry_run,
             rejects=rejects,
             commit_every=commit_every,
@@ -145,6 +148,7 @@ def import_(
         warn(warning)
     if as_json:
         counts = {"added": imported.added, "duplicates": imported.duplicates}
+        counts |= {"corrected": imported.corrected} if update else {}
         print_json(counts | ({"rejected": imported.rejected} if rejects else {}))
     else:
         say(_describe(imported, rejects))
@@ -154,6 +158,8 @@ def _describe(imported: "Imported", rejects: str | None) -> str:
     kinds = [plural(count, kind.noun) for kind, count in imported.added_by_kind.items() if count]
     added = listed(kinds) if kinds else plural(imported.added, "record")
     duplicates = f"; {plural(imported.duplicates, 'duplicate')}" if imported.duplicates else ""
+    if imported.corrected:
+        added += f" and {'correct' if imported.dry_run else 'corrected'} {imported.corrected:,}"
     rejected = plural(imported.rejected, "row")
     if imported.dry_run:
         refusal = f" Would reject {rejected}." if imported.rejected else ""

@@ -1,16 +1,17 @@
 """Importing files and frames: read and stage with no lock held, merge, then commit or roll back."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from advice_ledger.batches import ColumnBatch
 from advice_ledger.errors import InvalidTypeError, InvalidValueError, LedgerError
 from advice_ledger.files.exports import MANIFEST_NAME
+from advice_ledger.files.formats.chunks import Table
 from advice_ledger.files.formats.frames import read_frame
 from advice_ledger.files.importing.inputs import Inputs, find_files, open_inputs
 from advice_ledger.files.importing.mapping import MappingLike, load_mapping
@@ -22,20 +23,23 @@ from advice_ledger.ledger.exports import ExportMethods
 from advice_ledger.ledger.import_warnings import Touched
 from advice_ledger.records import Kind, KindLike
 from advice_ledger.results import Result
-from advice_ledger.store.bulk.merge import Refused, merge
+from advice_ledger.store.bulk.merge import Merge, Refused
 from advice_ledger.store.bulk.stage import Stage
+from advice_ledger.store.bulk.update import Update
 from advice_ledger.store.db.database import Database
+from advice_ledger.store.tables.base import Stamp
 from advice_ledger.values import check_integer
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _BATCHES_READ_AHEAD = 16
+MakeMerge = Callable[[Stage, Stamp, Callable[[Refused], None]], Merge]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Imported(Result):
-    """`added` and `duplicates` count records, and `rejected` counts the rows that were set aside."""
+    """`added`, `corrected` and `duplicates` count records, and `rejected` counts the rows that were set aside."""
 
     added: int
     duplicates: int
@@ -43,6 +47,7 @@ class Imported(Result):
     added_by_kind: Mapping[Kind, int] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     dry_run: bool = False
+    corrected: int = 0
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -53,12 +58,24 @@ class RunOptions:
     progress: Progress | None
 
 
+class RowSource(Protocol):
+    """Where an import's rows come from: files, a frame, or a sync's queries."""
+
+    tables: dict[str, Table]
+
+    @property
+    def warnings(self) -> list[str]: ...
+
+    def parts(self) -> Iterator[ColumnBatch | list[RowProblem]]: ...
+
+
 class ImportMethods(HasContext):
     def import_files(
         self,
         *paths: PathLike | Iterable[PathLike],
         kind: KindLike | None = None,
         mapping: MappingLike | None = None,
+        update: bool = False,
         dry_run: bool = False,
         rejects: PathLike | None = None,
         commit_every: int | None = None,
@@ -69,12 +86,14 @@ class ImportMethods(HasContext):
         `mapping` is a dict, or the path of a TOML file, that says how to read them. A bad row stops the
         import, unless `rejects` names a file to save it in. `commit_every` commits after that many lines, so
         that other writers wait less. `progress` is called with the number of records read.
+
+        With `update`, a row that differs from the record of its id corrects it, instead of being a conflict.
         """
         given = _check_paths(paths)
         checked = load_mapping(mapping, kind)
         options = _options(dry_run, rejects, commit_every, progress)
         if exports := [path for path in given if (Path(path) / MANIFEST_NAME).is_file()]:
-            if len(given) > 1 or dry_run or rejects or commit_every or checked != load_mapping(None):
+            if len(given) > 1 or any([update, dry_run, rejects, commit_every, checked != load_mapping(None)]):
                 raise file_error(
                     exports[0], "an export is restored whole, so import it alone and with no options"
                 )
@@ -83,7 +102,7 @@ class ImportMethods(HasContext):
         if options.rejects is not None:
             check_rejects_path(options.rejects, files)
         with open_inputs(files, checked) as reading:
-            return _run(self._context, reading, options)
+            return _run(self._context, reading, options, update)
 
     def import_frame(
         self,
@@ -91,6 +110,7 @@ class ImportMethods(HasContext):
         *,
         kind: KindLike | None = None,
         mapping: MappingLike | None = None,
+        update: bool = False,
         dry_run: bool = False,
         rejects: PathLike | None = None,
         commit_every: int | None = None,
@@ -100,7 +120,7 @@ class ImportMethods(HasContext):
         options = _options(dry_run, rejects, commit_every, progress)
         if options.rejects is not None:
             check_rejects_path(options.rejects, [])
-        return _run(self._context, Inputs([read_frame(frame)], load_mapping(mapping, kind)), options)
+        return _run(self._context, Inputs([read_frame(frame)], load_mapping(mapping, kind)), options, update)
 
 
 class _DryRunOverError(Exception):
@@ -108,7 +128,10 @@ class _DryRunOverError(Exception):
 
 
 class ImportRun:
-    def __init__(self, context: Context, reading: Inputs, options: RunOptions) -> None:
+    def __init__(
+        self, context: Context, reading: RowSource, options: RunOptions, make_merge: MakeMerge
+    ) -> None:
+        self._make_merge = make_merge
         self._context = context
         self._reading = reading
         self._options = options
@@ -151,20 +174,25 @@ class ImportRun:
         stage.put(batches)
         staged = sum(stage.counts.values())
         commit_every = None if options.dry_run else options.commit_every
-        added = merge(
-            stage, self._context.stamp(), self._refuse, commit=self._commit, commit_every=commit_every
-        )
+        merge = self._make_merge(stage, self._context.stamp(), self._refuse)
+        merge.run(self._commit, commit_every)
         self._stop_at_problems()
         stage.drop()
         if options.rejects is not None and not options.dry_run:
             self._rejects.save(options.rejects, self._reading.tables)
         unsaved = [f"would reject {problem}" for problem in self._rejects.first if options.dry_run]
         return Imported(
-            added=sum(added.values()),
-            duplicates=staged - sum(added.values()) - self._refused,
+            added=sum(merge.added.values()),
+            corrected=merge.corrected,
+            duplicates=staged - sum(merge.added.values()) - merge.corrected - self._refused,
             rejected=len(self._rejects),
-            added_by_kind=added,
-            warnings=[*unsaved, *self._reading.warnings, *self._touched.warnings(connection)],
+            added_by_kind=merge.added,
+            warnings=[
+                *unsaved,
+                *self._reading.warnings,
+                *merge.warnings(),
+                *self._touched.warnings(connection),
+            ],
             dry_run=options.dry_run,
         )
 
@@ -207,15 +235,22 @@ def _restore(context: Context, folder: str, progress: Progress | None) -> Import
     )
 
 
-def _run(context: Context, reading: Inputs, options: RunOptions) -> Imported:
-    if not (options.dry_run and context.database.status().state == "missing"):
-        return ImportRun(context, reading, options).run()
-    # A dry run must not set up the ledger, so it runs in an empty one of its own.
+def _run(context: Context, reading: Inputs, options: RunOptions, update: bool) -> Imported:
+    with rehearsing(context, options.dry_run) as chosen:
+        return ImportRun(chosen, reading, options, Update if update else Merge).run()
+
+
+@contextmanager
+def rehearsing(context: Context, dry_run: bool) -> Iterator[Context]:
+    """A dry run must not set up the ledger, so where there is none it gets an empty one of its own."""
+    if not (dry_run and context.database.status().state == "missing"):
+        yield context
+        return
     with (
         tempfile.TemporaryDirectory(prefix="advice-ledger-") as folder,
         closing(Database(f"sqlite:///{folder}/dry-run.db", schema_name=None, create=True)) as scratch,
     ):
-        return ImportRun(replace(context, database=scratch), reading, options).run()
+        yield replace(context, database=scratch)
 
 
 def _options(

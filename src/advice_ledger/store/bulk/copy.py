@@ -1,6 +1,6 @@
 """Appending rows in the fastest way that each database has."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Connection, Double, Integer, Table, Text
@@ -19,6 +19,11 @@ _COPY_TYPES: dict[type, str] = {
     Integer: "int4",
     BigInteger: "int8",
 }
+
+
+def load_mappings(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    names = table.c.keys()
+    load_columns(connection, table, names, [[[row[name] for row in rows] for name in names]])
 
 
 def load_columns(connection: Connection, table: Table, names: Sequence[str], blocks: Iterable[Block]) -> None:

@@ -10,8 +10,10 @@ from sqlalchemy import (
     Boolean,
     Column,
     Connection,
+    Index,
     Integer,
     MetaData,
+    Select,
     Table,
     Text,
     case,
@@ -19,7 +21,7 @@ from sqlalchemy import (
     func,
     select,
 )
-from sqlalchemy.schema import CreateTable, DropTable
+from sqlalchemy.schema import CreateIndex, CreateTable, DropTable
 
 from advice_ledger.batches import COLUMNS, ColumnBatch
 from advice_ledger.records import Kind
@@ -31,6 +33,7 @@ from advice_ledger.store.tables.records import RECORD_TABLES
 # until then. Servers on Windows refuse it. JIT would spend a second on each statement about unanalysed rows.
 _TUNE_TRANSACTION = """
     SET LOCAL jit = off;
+    SELECT set_config(name, '-1', true) FROM pg_settings WHERE name = 'citus.max_intermediate_result_size';
     DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '500ms', true);
     EXCEPTION WHEN invalid_parameter_value THEN NULL; END $$
 """
@@ -43,6 +46,7 @@ class Stage:
         self.connection = connection
         self.sources: list[str] = []
         self.counts: dict[Kind, int] = {}
+        self.has_derived_ids = False
         self._created: list[Table] = []
         self.tune_transaction()
 
@@ -72,6 +76,19 @@ class Stage:
             self._drop(unnumbered)
         return table
 
+    def keep(self, name: str, query: Select[*tuple[Any, ...]]) -> Table:
+        """Return a temporary table with the rows of a query."""
+        columns = (Column(each.name, each.type) for each in query.selected_columns)
+        schema = _temporary(self.connection.dialect.name)
+        table = self._create(Table(f"ledger_staged_{name}", MetaData(), *columns, schema=schema))
+        self.connection.execute(table.insert().from_select(list(table.c), query))
+        return table
+
+    def index(self, table: Table, *names: str) -> None:
+        # On a copy of the table, which is shared between imports.
+        index = Index(f"{table.name}_by_{names[0]}", *table.to_metadata(MetaData()).c[names])
+        self.connection.execute(CreateIndex(index))
+
     def tune_transaction(self) -> None:
         """Set the server up for bulk work, until the transaction ends."""
         if on_postgresql(self.connection):
@@ -94,6 +111,7 @@ class Stage:
         }
         numbered = batch.derived is None or not any(batch.derived)
         if not numbered:
+            self.has_derived_ids = True
             columns["derived"] = batch.derived or ()
         return _stage_table(self.connection.dialect.name, batch.kind, numbered=numbered), columns
 
@@ -119,5 +137,9 @@ def _stage_table(dialect: str, kind: Kind, *, numbered: bool) -> Table:
         Column("source_number", Integer),
         Column("line", BigInteger),
         *(() if numbered else (Column("derived", Boolean),)),
-        schema="pg_temp" if dialect == POSTGRESQL else "temp",
+        schema=_temporary(dialect),
     )
+
+
+def _temporary(dialect: str) -> str:
+    return "pg_temp" if dialect == POSTGRESQL else "temp"

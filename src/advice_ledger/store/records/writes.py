@@ -29,7 +29,7 @@ from advice_ledger.store.tables.records import RECORD_TABLES
 from advice_ledger.text import listed, plural, show
 
 FILLED_IN = "filled in"
-_FILLABLE = frozenset({"human_judgment", "later_outcome", "judged_at", "resolution"})
+FILLABLE = frozenset({"human_judgment", "later_outcome", "judged_at", "resolution"})
 _Split = tuple[list[Row], list[Row]]
 # What a record is about. Its grades, and an erasure, rely on every revision being about the same thing.
 _FIXED_FIELD = {Kind.RECOMMENDATIONS: "subject_id", Kind.DECISIONS: "recommendation_id"}
@@ -64,7 +64,7 @@ def settle(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp
     for row in rows:
         key = key_of(kind, row)
         if key not in stored:
-            yield Settled(row, error=_not_insertable(connection, kind, row))
+            yield Settled(row, error=not_insertable(connection, kind, row))
             continue
         while (outcome := _settle_one(connection, kind, row, stored[key], stamp)) is None:
             stored |= revisions.load_rows(connection, kind, [key])
@@ -87,12 +87,11 @@ def refuse_orphan(
 def fills_in(stored: Row, sent: Row) -> bool:
     """Whether `sent` only supplies what a pair was missing."""
     return all(
-        name in _FILLABLE and not stored[name] and sent[name]
-        for name in differences(Kind.PAIRS, stored, sent)
+        name in FILLABLE and not stored[name] and sent[name] for name in differences(Kind.PAIRS, stored, sent)
     )
 
 
-def _not_insertable(connection: Connection, kind: Kind, row: Row) -> LedgerError:
+def not_insertable(connection: Connection, kind: Kind, row: Row) -> LedgerError:
     if kind is not Kind.DECISIONS:
         return BusyError(f"{name_of(kind, key_of(kind, row))} was being erased; try again")
     recommendation_id = row["recommendation_id"]
@@ -121,7 +120,7 @@ def conflict(kind: Kind, stored: Row, sent: Row) -> ConflictError:
     was, now = ("empty" if row[field] is None else show(to_plain(row[field])) for row in (stored, sent))
     return ConflictError(
         f"{name_of(kind, key_of(kind, sent))} conflicts with another of that id: its {field} is {was}, not {now}; "
-        "use a new id, or `correct` the record"
+        "use a new id, `correct` the record, or import with --update"
     )
 
 
@@ -214,15 +213,22 @@ def correct_locked(
     changed, stands = differences(kind, latest, row), latest["reason"] is None
     if stands and not changed:
         return False
-    if (fixed := _FIXED_FIELD.get(kind)) in changed:
-        raise ConflictError(
-            f"a correction cannot change the {fixed} of {name_of(kind, key)}; retract it and add one with a new id"
-        )
+    if error := fixed_field_changed(kind, latest, row):
+        raise error
     with _bookkeeping(connection, kind, latest) as added_columns:
         old, new = {**latest, **added_columns}, {**row, **added_columns}
         if not revisions.replace(connection, kind, old, new, reason, stamp):
             raise _overtaken(kind, key)
     return True
+
+
+def fixed_field_changed(kind: Kind, latest: Row, row: Row) -> ConflictError | None:
+    if (fixed := _FIXED_FIELD.get(kind)) is None or latest[fixed] == row[fixed]:
+        return None
+    name = name_of(kind, key_of(kind, row))
+    return ConflictError(
+        f"a correction cannot change the {fixed} of {name}; retract it and add one with a new id"
+    )
 
 
 def fill_in_pair(connection: Connection, key: RecordKey, fields: Row, stamp: Stamp) -> bool:
