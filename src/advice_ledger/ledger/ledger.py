@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from advice_ledger.analysis.grading.settings import PolicyLike, to_policy
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.instants import InstantLike, parse_instant
+from advice_ledger.ledger.accuracy import AccuracyMethods
 from advice_ledger.ledger.context import Context
 from advice_ledger.ledger.effect import EffectMethods
 from advice_ledger.ledger.exports import ExportMethods
@@ -45,6 +46,7 @@ class Ledger(
     RecordMethods,
     OverviewMethods,
     PairMethods,
+    AccuracyMethods,
     EffectMethods,
     TrackRecordMethods,
     ImportMethods,

@@ -1,26 +1,33 @@
 """The `Ledger` methods about judgment pairs: count in SQL, and hand the counts to the pure analyses."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
+from advice_ledger.analysis.accuracy.calls import CallCell
+from advice_ledger.analysis.accuracy.estimate import warn_of_selection
+from advice_ledger.analysis.accuracy.strata import gather
+from advice_ledger.analysis.breakdown import Breakdown, PeriodLike, check_breakdown, check_every
 from advice_ledger.analysis.calibration.bins import equal_count_bins, equal_width_bins
 from advice_ledger.analysis.calibration.pairs import (
     Label,
     LabelLike,
     PairCalibration,
+    Selection,
+    Skip,
     report_pair_calibration,
 )
 from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings, CalibrationSettingsDict
-from advice_ledger.analysis.divergence.compute import compute_divergence, report_divergence
+from advice_ledger.analysis.divergence.compute import report_divergence, tally_in_python
 from advice_ledger.analysis.divergence.report import (
-    GROUP_FIELDS,
     Divergence,
     DivergenceSettings,
     DivergenceSettingsDict,
 )
 from advice_ledger.analysis.filters import PairFilter, PairFilters
 from advice_ledger.ledger.context import HasContext
+from advice_ledger.store.calls import CallQuery, count_calls, gate_has_acted
 from advice_ledger.store.pairs import Sampling, iter_pairs, load_bin_starts, sum_confidences, tally_pairs
 from advice_ledger.values import check_word, convert, convert_settings
 
@@ -32,27 +39,49 @@ class PairMethods(HasContext):
     def divergence(
         self,
         settings: DivergenceSettings | DivergenceSettingsDict | None = None,
+        *,
+        group_by: str | None = None,
+        every: PeriodLike | None = None,
         **filters: Unpack[PairFilters],
     ) -> Divergence:
         """Return what `compute_divergence` gives for the ledger's pairs, taken in id order.
 
-        Grouping by a function or a metadata key reads every pair; grouping by a field counts in the database.
+        With `every`, the groups are periods, split further only if a `group_by` is given. Grouping by a
+        function reads every pair; any other grouping counts in the database.
         """
         chosen = convert_settings(DivergenceSettings, settings)
-        wanted = convert(PairFilter, filters, "the filter")
-        return self._context.database.read(partial(_diverge, wanted=wanted, settings=chosen), consistent=True)
+        chosen = chosen if group_by is None else replace(chosen, group_by=group_by)
+        asked = group_by or (
+            settings.get("group_by") if isinstance(settings, Mapping) else chosen.group_by != "group"
+        )
+        wanted, period = convert(PairFilter, filters, "the filter"), check_every(every)
+
+        def work(connection: "Connection") -> Divergence:
+            if isinstance(chosen.group_by, str):
+                breakdown = Breakdown(chosen.group_by if asked or not period else None, period)
+                tally = tally_pairs(connection, wanted, breakdown, example_limit=chosen.example_limit)
+            else:
+                tally = tally_in_python(iter_pairs(connection, wanted), chosen, period)
+            unlabelled = tally.overall.total - tally.overall.table.total()
+            calls = _calls_to_check(connection, CallQuery(wanted, Label.AGREEMENT), unlabelled)
+            return report_divergence(tally, chosen.thresholds, _selection(calls).first())
+
+        return self._context.database.read(work, consistent=True)
 
     def calibration(
         self,
         settings: CalibrationSettings | CalibrationSettingsDict | None = None,
         *,
         label: LabelLike = Label.AGREEMENT,
+        group_by: str | None = None,
+        every: PeriodLike | None = None,
         **filters: Unpack[PairFilters],
     ) -> PairCalibration:
         """Compare the engine's confidence with how often it was correct, by source and group.
 
         Correct means that the human agreed or, with `label="outcome"`, that the later outcome did. In a
-        mapping of settings, `window_days` with no `now` ends at the present.
+        mapping of settings, `window_days` with no `now` ends at the present. `group_by` and `every` fill
+        the result's `groups`, as they do for `accuracy`.
         """
         if (
             isinstance(settings, Mapping)
@@ -64,16 +93,9 @@ class PairMethods(HasContext):
             wanted=convert(PairFilter, filters, "the filter"),
             label=check_word(label, "label", Label),
             settings=convert_settings(CalibrationSettings, settings),
+            breakdown=check_breakdown(group_by, every),
         )
         return self._context.database.read(partial(_calibrate, sampling=sampling), consistent=True)
-
-
-def _diverge(connection: "Connection", wanted: PairFilter, settings: DivergenceSettings) -> Divergence:
-    group_by = settings.group_by
-    if not isinstance(group_by, str) or group_by not in GROUP_FIELDS:
-        return compute_divergence(iter_pairs(connection, wanted), settings)
-    overall, groups = tally_pairs(connection, wanted, group_by=group_by, example_limit=settings.example_limit)
-    return report_divergence(overall, groups, settings.thresholds)
 
 
 def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
@@ -82,6 +104,30 @@ def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
         bins = equal_width_bins(settings.bin_count)
     else:
         bins = equal_count_bins(load_bin_starts(connection, sampling))
+    cells, words = sum_confidences(connection, sampling, bins)
+    query = CallQuery(sampling.wanted, sampling.label, settings.include_auto_accepted, settings.window)
+    unlabelled = sum(cell.sums.samples for cell in cells if isinstance(cell.place, Skip))
+    selection = _selection(_calls_to_check(connection, query, unlabelled))
     return report_pair_calibration(
-        sum_confidences(connection, sampling, bins), bins, sampling.label, settings
+        cells,
+        words,
+        selection,
+        bins=bins,
+        label=sampling.label,
+        settings=settings,
+        breakdown=sampling.breakdown,
+    )
+
+
+def _calls_to_check(connection: "Connection", query: CallQuery, unlabelled: int) -> list[CallCell]:
+    """Save a second pass where every call is known to have a label. A time filter hides undated pairs."""
+    if unlabelled or query.wanted.since or query.wanted.until or gate_has_acted(connection):
+        return count_calls(connection, query, Breakdown())
+    return []
+
+
+def _selection(calls: list[CallCell]) -> Selection:
+    by_source = gather(calls, lambda cell: cell.source)
+    return Selection(
+        warn_of_selection(calls), {source: warn_of_selection(own) for source, own in by_source.items()}
     )

@@ -1,12 +1,14 @@
 """Counting judgment pairs in SQL, for divergence and calibration: the same whole-number sums that Python makes."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import (
     ARRAY,
+    CTE,
+    BigInteger,
     ColumnElement,
     Connection,
     Double,
@@ -24,13 +26,16 @@ from sqlalchemy import (
     type_coerce,
 )
 
+from advice_ledger.analysis.breakdown import Breakdown, as_name
 from advice_ledger.analysis.calibration.bins import SCALE, Bins, Sums, equal_count_ranks
 from advice_ledger.analysis.calibration.pairs import Label, PairCell, Skip
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
-from advice_ledger.analysis.divergence.counts import JudgmentCounts
+from advice_ledger.analysis.divergence.counts import PairTally
 from advice_ledger.analysis.filters import PairFilter
+from advice_ledger.analysis.labels import LABEL_FIELDS, LabelCell
 from advice_ledger.records import JudgmentPair, Kind
 from advice_ledger.store.db.dialects import on_postgresql, same
+from advice_ledger.store.pair_keys import bin_index, key_of, passing, period_of, unless_empty
 from advice_ledger.store.records.rows import retraction_of, standing, to_record
 from advice_ledger.store.tables.records import pairs
 
@@ -39,29 +44,21 @@ _FEW_GROUPS = 100
 _ROWS_PER_FETCH = 5000
 # A pair's slot is the index of its bin, or a negative number for the reason to skip it.
 _SKIPS = {-number: skip for number, skip in enumerate(Skip, start=1)}
-# Empty text is a missing judgment, and comparing with a missing one gives null.
-_ENGINE, _HUMAN, _OUTCOME = (
-    func.nullif(column, literal_column("''"))
-    for column in (pairs.c.engine_judgment, pairs.c.human_judgment, pairs.c.later_outcome)
-)
+_ENGINE, _HUMAN, _OUTCOME = (unless_empty(pairs.c[name]) for name in LABEL_FIELDS)
 
 
 def matching(wanted: PairFilter) -> list[ColumnElement[bool]]:
     """Return the conditions on `pairs` for the revisions that stand and pass the filter."""
-    return [standing(Kind.PAIRS), *_passing(wanted)]
+    return [standing(Kind.PAIRS), _passing(wanted)]
 
 
-def _passing(wanted: PairFilter) -> list[ColumnElement[bool]]:
-    conditions = []
-    if wanted.since is not None:
-        conditions.append(pairs.c.judged_at >= wanted.since)
-    if wanted.until is not None:
-        conditions.append(pairs.c.judged_at < wanted.until)
-    if wanted.source is not None:
-        conditions.append(pairs.c.source == wanted.source)
-    if wanted.group is not None:
-        conditions.append(pairs.c.group == wanted.group)
-    return conditions
+def _passing(wanted: PairFilter) -> ColumnElement[bool]:
+    return passing(wanted, pairs.c.judged_at, pairs.c.source, pairs.c.group)
+
+
+def _slice_keys(connection: Connection, breakdown: Breakdown) -> list[ColumnElement[Any]]:
+    period = period_of(connection, pairs.c.judged_at, breakdown.every)
+    return [key_of(connection, breakdown.group_by).label("name"), period.label("period")]
 
 
 def iter_pairs(connection: Connection, wanted: PairFilter) -> Iterator[JudgmentPair]:
@@ -72,65 +69,86 @@ def iter_pairs(connection: Connection, wanted: PairFilter) -> Iterator[JudgmentP
 
 
 def tally_pairs(
-    connection: Connection, wanted: PairFilter, *, group_by: str, example_limit: int
-) -> tuple[JudgmentCounts, dict[str, JudgmentCounts]]:
-    """Return the overall tally and each group's. Examples are the first disagreements by id."""
-    overall = JudgmentCounts()
-    groups: defaultdict[str | None, JudgmentCounts] = defaultdict(JudgmentCounts)
-    for (group, engine, human, outcome), count in _count_cells(connection, wanted, group_by).items():
-        overall.count(engine, human, outcome, count)
-        groups[group].count(engine, human, outcome, count)
+    connection: Connection, wanted: PairFilter, breakdown: Breakdown, *, example_limit: int
+) -> PairTally:
+    """Count the pairs of each group. Examples are the first disagreements by id."""
+    tally = PairTally(breakdown, example_limit)
+    for (name, period, *labels), count in _count_cells(connection, wanted, breakdown).items():
+        tally.count(name, period, labels, count)
     quotas = {
-        group: quota for group, tally in groups.items() if (quota := min(tally.divergent, example_limit))
+        key: quota for key, each in tally.cells.items() if (quota := min(each.divergent, example_limit))
     }
-    find = _examples_group_by_group if len(quotas) <= _FEW_GROUPS else _examples_by_rank
+    field = breakdown.group_by or ""
+    if not quotas:
+        return tally
+    if field in pairs.c and not breakdown.every and len(quotas) <= _FEW_GROUPS:
+        examples = _examples_group_by_group(connection, wanted, field, quotas)
+    else:
+        examples = _examples_by_rank(connection, wanted, breakdown, max(quotas.values()))
     # The first overall are among the first of their own groups, where having no group is one more.
-    examples = sorted(find(connection, wanted, group_by, quotas), key=lambda pair: pair.id or "")
-    overall.examples = examples[:example_limit]
-    for pair in examples:
-        groups[getattr(pair, group_by)].examples.append(pair)
-    return overall, {group: tally for group, tally in groups.items() if group is not None}
+    for name, period, pair in sorted(examples, key=lambda each: each[2].id or ""):
+        tally.offer(name, period, pair)
+    return tally
 
 
 def _count_cells(
-    connection: Connection, wanted: PairFilter, group_by: str
+    connection: Connection, wanted: PairFilter, breakdown: Breakdown
 ) -> Counter[tuple[str | None, ...]]:
     # Counting every revision and taking away the retracted ones saves a look-up for each row.
-    keys = (
-        pairs.c[group_by].label("key"),
-        pairs.c.engine_judgment,
-        pairs.c.human_judgment,
-        pairs.c.later_outcome,
-    )
-    revisions = select(*keys).where(*_passing(wanted)).group_by(*keys)
+    revisions = select(*_slice_keys(connection, breakdown), *pairs.c[LABEL_FIELDS]).where(_passing(wanted))
     retracted = revisions.join_from(pairs, *retraction_of(Kind.PAIRS, pairs))
-    query = revisions.add_columns(func.count()).union_all(retracted.add_columns(-func.count()))
+    plus, minus = revisions.subquery().c, retracted.subquery().c
+    query = (
+        select(*plus, func.count()).group_by(*plus).union_all(select(*minus, -func.count()).group_by(*minus))
+    )
     cells: Counter[tuple[str | None, ...]] = Counter()
-    for row in connection.execute(query).all():
-        cells[row[:-1]] += row[-1]
+    for name, *others, count in connection.execute(query).all():
+        cells[as_name(name), *others] += count
     return +cells  # without those that came to nothing
 
 
 def _examples_group_by_group(
-    connection: Connection, wanted: PairFilter, group_by: str, quotas: Mapping[str | None, int]
-) -> Iterator[JudgmentPair]:
+    connection: Connection,
+    wanted: PairFilter,
+    field: str,
+    quotas: Mapping[tuple[str | None, str | None], int],
+) -> Iterator[tuple[str | None, str | None, JudgmentPair]]:
     disagreements = select(pairs).where(*_disagreeing(wanted)).order_by(pairs.c.id)
-    for group, quota in quotas.items():
-        query = disagreements.where(pairs.c[group_by] == group).limit(quota)
-        yield from (to_record(Kind.PAIRS, row) for row in connection.execute(query).mappings())
+    for (name, _), quota in quotas.items():
+        query = disagreements.where(pairs.c[field] == name).limit(quota)
+        yield from ((name, None, to_record(Kind.PAIRS, row)) for row in connection.execute(query).mappings())
 
 
 def _examples_by_rank(
-    connection: Connection, wanted: PairFilter, group_by: str, quotas: Mapping[str | None, int]
-) -> Iterator[JudgmentPair]:
-    rank = func.row_number().over(partition_by=pairs.c[group_by], order_by=pairs.c.id)
-    ranked = select(pairs.c.id, pairs.c.revision, rank.label("rank")).where(*_disagreeing(wanted)).subquery()
-    query = (
-        select(pairs)
-        .join_from(ranked, pairs, same(ranked, pairs, "id", "revision"))
-        .where(ranked.c.rank <= max(quotas.values()))
+    connection: Connection, wanted: PairFilter, breakdown: Breakdown, quota: int
+) -> Iterator[tuple[str | None, str | None, JudgmentPair]]:
+    keyed = (
+        select(*pairs.c["id", "revision"], *_slice_keys(connection, breakdown))
+        .where(*_disagreeing(wanted))
+        .subquery()
     )
-    return (to_record(Kind.PAIRS, row) for row in connection.execute(query).mappings())
+    rank = func.row_number().over(partition_by=[keyed.c.name, keyed.c.period], order_by=keyed.c.id)
+    ranked = select(keyed, rank.label("rank")).subquery()
+    query = (
+        select(pairs, ranked.c.name, ranked.c.period)
+        .join_from(ranked, pairs, same(ranked, pairs, "id", "revision"))
+        .where(ranked.c.rank <= quota)
+    )
+    for row in connection.execute(query).mappings():
+        yield as_name(row["name"]), row["period"], to_record(Kind.PAIRS, row)
+
+
+def count_labels(connection: Connection, wanted: PairFilter) -> list[LabelCell]:
+    keys = pairs.c["source", *LABEL_FIELDS]
+    query = select(*keys, func.count(), func.min(pairs.c.confidence), func.max(pairs.c.confidence))
+    rows = connection.execute(query.where(*matching(wanted)).group_by(*keys))
+    return [_to_label_cell(*row) for row in rows]
+
+
+def _to_label_cell(
+    source: str | None, engine: str | None, human: str | None, outcome: str | None, *figures: Any
+) -> LabelCell:
+    return LabelCell(source, engine or "", human or "", outcome or "", *figures)
 
 
 def _disagreeing(wanted: PairFilter) -> list[ColumnElement[bool]]:
@@ -145,6 +163,7 @@ class Sampling:
     wanted: PairFilter
     label: Label
     settings: CalibrationSettings
+    breakdown: Breakdown
 
     def skips(self) -> list[tuple[ColumnElement[bool], ColumnElement[int]]]:
         """Return each reason to skip a pair, in order, with its slot."""
@@ -183,33 +202,77 @@ def load_bin_starts(connection: Connection, sampling: Sampling) -> Sequence[floa
     return connection.scalars(select(ranked.c.confidence).where(ranked.c.rank.in_(ranks))).all()
 
 
-def sum_confidences(connection: Connection, sampling: Sampling, bins: Bins) -> list[PairCell]:
-    slotted, slot = _in_slots(connection, sampling, bins)
-    truth = _OUTCOME if sampling.label is Label.OUTCOME else _HUMAN
+def sum_confidences(
+    connection: Connection, sampling: Sampling, bins: Bins
+) -> tuple[list[PairCell], list[LabelCell]]:
+    """Return the sums in each bin, and what `count_labels` does, from one pass over the pairs."""
+    fine = _sum_by_every_key(connection, sampling, bins).c
+    engine, human, outcome = (unless_empty(fine[name]) for name in LABEL_FIELDS)
+    truth = outcome if sampling.label is Label.OUTCOME else human
     keys = [
-        pairs.c.source,
-        pairs.c.group,
-        slot.label("slot"),
-        (_HUMAN == _ENGINE).label("agreed"),
-        (truth == _ENGINE).label("upheld"),
+        *fine["source", "group", "name", "period", "slot"],
+        (human == engine).label("agreed"),
+        (truth == engine).label("upheld"),
     ]
-    scaled = _round(connection, pairs.c.confidence * float(SCALE))
-    query = (
-        select(
-            *keys,
-            func.count().label("samples"),
-            func.count(_OUTCOME).label("with_outcome"),
-            func.min(pairs.c.judged_at).label("first_judged_at"),
-            func.max(pairs.c.judged_at).label("last_judged_at"),
-            func.sum(cast(scaled, Integer)).label("confidence"),
-            # Squaring a tiny confidence itself would underflow, which PostgreSQL takes for an error.
-            func.sum(cast(_round(connection, pairs.c.confidence * scaled), Integer)).label("squares"),
-        )
+    sums = select(
+        *keys,
+        _total(fine.samples).label("samples"),
+        _total(case((outcome.is_(None), literal_column("0")), else_=fine.samples)).label("with_outcome"),
+        func.min(fine.first_judged_at).label("first_judged_at"),
+        func.max(fine.last_judged_at).label("last_judged_at"),
+        _total(fine.confidence).label("confidence"),
+        _total(fine.squares).label("squares"),
+    ).group_by(*keys)
+    words = fine["source", *LABEL_FIELDS]
+    labels = select(*words, _total(fine.samples), func.min(fine.lowest), func.max(fine.highest)).group_by(
+        *words
+    )
+    # Side by side in one statement, each padded with the other's columns.
+    left, right = sums.subquery().c, labels.subquery().c
+    query = select(*left, *_nulls(right)).union_all(select(*_nulls(left), *right))
+    rows = connection.execute(query).all()
+    return (
+        [_to_cell(row) for row in rows if row.slot is not None],
+        [_to_label_cell(*row[len(left) :]) for row in rows if row.slot is None],
+    )
+
+
+def _total(column: ColumnElement[Any]) -> ColumnElement[int]:
+    return cast(func.sum(column), BigInteger)
+
+
+def _nulls(columns: Iterable[ColumnElement[Any]]) -> Iterator[ColumnElement[Any]]:
+    return (literal_column("NULL").label(None) for _ in columns)
+
+
+def _sum_by_every_key(connection: Connection, sampling: Sampling, bins: Bins) -> CTE:
+    slotted, slot = _in_slots(connection, sampling, bins)
+    named = [
+        *pairs.c["source", "group", *LABEL_FIELDS],
+        *_slice_keys(connection, sampling.breakdown),
+        slot.label("slot"),
+    ]
+    row = (
+        select(*named, *pairs.c["judged_at", "confidence"])
         .select_from(slotted)
         .where(*matching(sampling.wanted))
-        .group_by(*keys)
+        .subquery()
+        .c
     )
-    return [_to_cell(row) for row in connection.execute(query).all()]
+    keys = list(row)[: len(named)]
+    scaled = _round(connection, row.confidence * float(SCALE))
+    query = select(
+        *keys,
+        func.count().label("samples"),
+        func.min(row.judged_at).label("first_judged_at"),
+        func.max(row.judged_at).label("last_judged_at"),
+        func.min(row.confidence).label("lowest"),
+        func.max(row.confidence).label("highest"),
+        func.sum(cast(scaled, Integer)).label("confidence"),
+        # Squaring a tiny confidence itself would underflow, which PostgreSQL takes for an error.
+        func.sum(cast(_round(connection, row.confidence * scaled), Integer)).label("squares"),
+    )
+    return query.group_by(*keys).cte("fine")
 
 
 def _to_cell(row: Row[*tuple[Any, ...]]) -> PairCell:
@@ -218,6 +281,8 @@ def _to_cell(row: Row[*tuple[Any, ...]]) -> PairCell:
     return PairCell(
         source=row.source,
         group=row.group,
+        name=as_name(row.name),
+        period=row.period,
         place=_SKIPS.get(row.slot, row.slot),
         agreed=row.agreed,
         with_outcome=row.with_outcome,
@@ -232,28 +297,13 @@ def _to_cell(row: Row[*tuple[Any, ...]]) -> PairCell:
 def _in_slots(
     connection: Connection, sampling: Sampling, bins: Bins
 ) -> tuple[FromClause, ColumnElement[int]]:
-    slot = case(*sampling.skips(), else_=_bin_index(connection, bins.edges))
+    slot = case(*sampling.skips(), else_=bin_index(connection, pairs.c.confidence, bins.edges))
     if not on_postgresql(connection):
         return pairs, slot
     # The planner would expect a group for every distinct confidence, and sort the table on disk.
     # Joined to a list of the slots, it knows how few there are, and hashes in parallel.
     slots = func.generate_series(min(_SKIPS), len(bins.edges)).table_valued("number").render_derived("slots")
     return pairs.join(slots, slots.c.number == slot), slots.c.number
-
-
-def _bin_index(connection: Connection, edges: Sequence[float]) -> ColumnElement[int]:
-    """Return how many edges are at or below a confidence. No product is taken, so no rounding moves it."""
-    if on_postgresql(connection):
-        return func.width_bucket(pairs.c.confidence, literal(list(edges), ARRAY(Double)))
-    return _bisect(edges, 0, len(edges))
-
-
-def _bisect(edges: Sequence[float], low: int, high: int) -> ColumnElement[int]:
-    if low == high:
-        return literal_column(str(low))
-    middle = (low + high) // 2
-    below = pairs.c.confidence < edges[middle]
-    return case((below, _bisect(edges, low, middle)), else_=_bisect(edges, middle + 1, high))
 
 
 def _round(connection: Connection, number: ColumnElement[float]) -> ColumnElement[Any]:

@@ -44,6 +44,7 @@ class CalibrationGroup(Result):
 
     source: str
     field: str | None
+    period: str | None = None
     sample_count: int
     correct_count: int
     empirical_accuracy: float | None
@@ -138,7 +139,7 @@ def report_calibration(tally: BinTotals, settings: CalibrationSettings) -> Calib
 
     def pooled(source: str, field: str | None, rows: Iterable[list[Sums]]) -> CalibrationGroup:
         columns = zip(tally.empty_row(), *rows, strict=True)
-        return _group(source, field, [sum(column, Sums()) for column in columns], tally.bins, settings)
+        return report_group(source, field, [sum(column, Sums()) for column in columns], tally.bins, settings)
 
     by_source = defaultdict(list)
     for (source, _), row in tally.sums.items():
@@ -157,7 +158,7 @@ def report_calibration(tally: BinTotals, settings: CalibrationSettings) -> Calib
     )
 
 
-def _group(
+def report_group(
     source: str, field: str | None, row: Sequence[Sums], bins: Bins, settings: CalibrationSettings
 ) -> CalibrationGroup:
     total = sum(row, Sums())

@@ -1,21 +1,34 @@
 """Calibration from judgment pairs: which rows were used, and whether their outcomes are a fair sample."""
 
 import dataclasses
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from advice_ledger.analysis.accuracy.intervals import wilson
+from advice_ledger.analysis.breakdown import Breakdown, Figure, Slice, Trend, trend_of
 from advice_ledger.analysis.calibration.bins import Bins, Sums, wilson_lower_bound
-from advice_ledger.analysis.calibration.measure import BinTotals, Calibration, report_calibration
+from advice_ledger.analysis.calibration.measure import (
+    BinTotals,
+    Calibration,
+    CalibrationGroup,
+    report_calibration,
+    report_group,
+)
 from advice_ledger.analysis.calibration.samples import UNKNOWN
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
+from advice_ledger.analysis.labels import LabelCell, check_pairs
 from advice_ledger.analysis.numbers import rounded_rate
+from advice_ledger.errors import InvalidValueError
 from advice_ledger.results import Caveat, Result
+from advice_ledger.text import plural, show
 
 _EVEN_COVERAGE_RATIO = 0.8
+# Every group lists every bin. Any ledger may have a few bins, however many groups it has.
+_MOST_BINS_IN_ALL, _FEW_BINS = 100_000, 20
 
 
 class Label(StrEnum):
@@ -45,6 +58,8 @@ class PairCell(NamedTuple):
 
     source: str | None
     group: str | None
+    name: str | None
+    period: str | None
     place: int | Skip  # the bin's index, or why they are in none
     agreed: bool | None
     with_outcome: int
@@ -70,40 +85,146 @@ class OutcomeCoverage(Result):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class PairCalibration(Calibration):
-    """A `Calibration` whose samples are pairs, and whose `field` is the pairs' group."""
+    """A `Calibration` whose samples are pairs, and whose `field` is the pairs' group.
+
+    `groups` pools the sources, and is filled if a `group_by` or a period was asked for.
+    """
 
     label: Label
     skipped: dict[Skip, int]
     outcome_coverage: OutcomeCoverage
     warnings: tuple[Caveat, ...]
+    warnings_by_source: dict[str, tuple[Caveat, ...]] = dataclasses.field(default_factory=dict)
+    groups: tuple[CalibrationGroup, ...] = ()
+    trend: Trend | None = None
+
+
+class Selection(NamedTuple):
+    """The warnings that the labelled calls are unlike the rest: all of them, and each source's."""
+
+    overall: tuple[Caveat, ...]
+    by_source: Mapping[str | None, tuple[Caveat, ...]]
+
+    def first(self) -> tuple[Caveat, ...]:
+        """Return the warning about all of the calls, or else the first about one source."""
+        warned = sorted((source for source, own in self.by_source.items() if own), key=_named)
+        return self.overall or tuple(
+            about_source(_named(source), self.by_source[source][0]) for source in warned[:1]
+        )
+
+
+def about_source(source: str | None, warning: Caveat) -> Caveat:
+    return Caveat(code=warning.code, message=f"For source {show(source)}: {warning.message}")
 
 
 def report_pair_calibration(
-    cells: Iterable[PairCell], bins: Bins, label: Label, settings: CalibrationSettings
+    cells: Sequence[PairCell],
+    words: Sequence[LabelCell],
+    selection: Selection,
+    *,
+    bins: Bins,
+    label: Label,
+    settings: CalibrationSettings,
+    breakdown: Breakdown,
 ) -> PairCalibration:
+    kept = [(cell, cell.place) for cell in cells if isinstance(cell.place, int)]
+    _check_size([cell for cell, _ in kept], len(bins.edges) + 1, breakdown)
     tally = BinTotals(bins)
+    slices: defaultdict[Slice, list[Sums]] = defaultdict(tally.empty_row)
+    for cell, index in kept:
+        tally.count(
+            _named(cell.source),
+            _named(cell.group),
+            index,
+            cell.sums,
+            cell.first_judged_at,
+            cell.last_judged_at,
+        )
+        if place := breakdown.slice_of(cell.name, cell.period):
+            slices[place][index] += cell.sums
     skipped: Counter[Skip] = Counter()
-    eligible = []
     for cell in cells:
         if isinstance(cell.place, Skip):
             skipped[cell.place] += cell.sums.samples
-        else:
-            source, group = (UNKNOWN if name is None else name for name in (cell.source, cell.group))
-            tally.count(source, group, cell.place, cell.sums, cell.first_judged_at, cell.last_judged_at)
-        if isinstance(cell.place, int) or cell.place is Skip.NO_OUTCOME:
-            eligible.append(cell)
     tally.skipped = skipped.total()
-    coverage = OutcomeCoverage(
-        agreements=_coverage([cell for cell in eligible if cell.agreed is True]),
-        disagreements=_coverage([cell for cell in eligible if cell.agreed is False]),
-    )
     result = report_calibration(tally, settings)
+    groups = {
+        place: dataclasses.replace(
+            report_group("*", place.group, slices[place], bins, settings), period=place.period
+        )
+        for place in sorted(slices)
+    }
+    by_source = _warnings_by_source(cells, words, selection, label)
+    warnings = {each.code: each for each in _warnings(cells, words, selection.overall, label)}
+    for source, own in by_source.items():
+        for each in own:
+            warnings.setdefault(each.code, about_source(source, each))
+    missing = breakdown.warn_of_missing(
+        unnamed=sum(cell.sums.samples for cell, _ in kept if cell.name is None),
+        undated=sum(cell.sums.samples for cell, _ in kept if cell.period is None),
+        total=result.sample_count,
+    )
     return PairCalibration(
         **{field.name: getattr(result, field.name) for field in dataclasses.fields(result)},
         label=label,
         skipped={reason: skipped[reason] for reason in Skip if skipped[reason]},
-        outcome_coverage=coverage,
-        warnings=_uneven_coverage(coverage) if label is Label.OUTCOME else (),
+        outcome_coverage=_outcome_coverage(cells),
+        warnings=(*warnings.values(), *missing),
+        warnings_by_source=by_source,
+        groups=tuple(groups.values()),
+        trend=trend_of("accuracy", breakdown, (_figure(*each) for each in groups.items())),
+    )
+
+
+def _named(name: str | None) -> str:
+    return UNKNOWN if name is None else name
+
+
+def _check_size(cells: Sequence[PairCell], bins: int, breakdown: Breakdown) -> None:
+    groups = len({(cell.source, cell.group) for cell in cells}) + len({cell.source for cell in cells})
+    groups += len({(cell.name, cell.period) for cell in cells}) if any(breakdown) else 0
+    if bins > (most := max(_FEW_BINS, _MOST_BINS_IN_ALL // max(groups, 1))):
+        raise InvalidValueError(
+            f"bin_count {bins:,} is too many for {plural(groups, 'group')}, each of which lists every bin; "
+            f"use at most {most:,}, or choose one source or group",
+            field="bin_count",
+        )
+
+
+def _figure(place: Slice, group: CalibrationGroup) -> Figure:
+    share = group.correct_count / group.sample_count
+    return Figure(
+        place, group.sample_count, share, wilson(share, group.sample_count), group.mean_predicted_confidence
+    )
+
+
+def _warnings(
+    cells: Sequence[PairCell], words: Sequence[LabelCell], selection: tuple[Caveat, ...], label: Label
+) -> tuple[Caveat, ...]:
+    uneven = _uneven_coverage(_outcome_coverage(cells)) if label is Label.OUTCOME else ()
+    return (uneven or selection) + check_pairs(words)
+
+
+def _warnings_by_source(
+    cells: Iterable[PairCell], words: Iterable[LabelCell], selection: Selection, label: Label
+) -> dict[str, tuple[Caveat, ...]]:
+    own: defaultdict[str | None, tuple[list[PairCell], list[LabelCell]]] = defaultdict(lambda: ([], []))
+    for cell in cells:
+        own[cell.source][0].append(cell)
+    for each in words:
+        own[each.source][1].append(each)
+    return {
+        _named(source): found
+        for source in sorted(own, key=_named)
+        if (found := _warnings(*own[source], selection.by_source.get(source, ()), label))
+    }
+
+
+def _outcome_coverage(cells: Iterable[PairCell]) -> OutcomeCoverage:
+    eligible = [cell for cell in cells if isinstance(cell.place, int) or cell.place is Skip.NO_OUTCOME]
+    return OutcomeCoverage(
+        agreements=_coverage([cell for cell in eligible if cell.agreed is True]),
+        disagreements=_coverage([cell for cell in eligible if cell.agreed is False]),
     )
 
 

@@ -28,7 +28,7 @@ def describe_calibration(result: Calibration) -> str:
         describe_rows(result),
         *(warning.message for warning in warnings),
         describe_fit(result.overall),
-        describe_threshold(result.overall, result.settings),
+        describe_thresholds(result),
     ]
     return " ".join(sentences)
 
@@ -53,6 +53,17 @@ def describe_fit(group: CalibrationGroup) -> str:
         f"{group.empirical_accuracy:.1%}. The expected calibration error is "
         f"{group.expected_calibration_error:.4f} and the Brier score {group.brier_score:.4f}; "
         "0 is best for both."
+    )
+
+
+def describe_thresholds(result: Calibration) -> str:
+    """One source's confidence says nothing of another's, so a threshold over several would mislead."""
+    if len(result.by_source) < 2:
+        return describe_threshold(result.overall, result.settings)
+    earned = sum(each.suggested_threshold is not None for each in result.by_source)
+    return (
+        f"A threshold belongs to one source: {earned:,} of these {len(result.by_source):,} "
+        f"{'has' if earned == 1 else 'have'} a suggested one. Choose a source to see why."
     )
 
 

@@ -1,14 +1,15 @@
 """From pairs to tallies, and from tallies to reports."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from advice_ledger.analysis.accuracy.intervals import wilson
+from advice_ledger.analysis.breakdown import Breakdown, Figure, Period, Slice, trend_of
 from advice_ledger.analysis.divergence.counts import (
     Baseline,
     JudgmentCounts,
+    PairTally,
     cohens_kappa,
-    diverges,
     score_commonest_outcome,
     sign_test,
 )
@@ -26,6 +27,7 @@ from advice_ledger.analysis.divergence.report import (
 from advice_ledger.analysis.labels import check_labels
 from advice_ledger.analysis.numbers import rounded_rate
 from advice_ledger.records import JudgmentPair
+from advice_ledger.results import Caveat
 from advice_ledger.values import check_items, convert, convert_settings
 
 
@@ -35,38 +37,59 @@ def compute_divergence(
 ) -> Divergence:
     """Count how often the engine and the human disagree, and who was right, overall and by group."""
     chosen = convert_settings(DivergenceSettings, settings)
-    overall = JudgmentCounts()
-    groups: defaultdict[str, JudgmentCounts] = defaultdict(JudgmentCounts)
+    return report_divergence(tally_in_python(pairs, chosen), chosen.thresholds)
+
+
+def tally_in_python(
+    pairs: Iterable[JudgmentPair | Mapping[str, Any]],
+    settings: DivergenceSettings,
+    every: Period | None = None,
+) -> PairTally:
+    field = settings.group_by if isinstance(settings.group_by, str) else "group"
+    tally = PairTally(Breakdown(field, every), settings.example_limit)
     for index, given in enumerate(check_items(pairs, "pairs")):
         pair = convert(JudgmentPair, given, f"pairs[{index}]")
-        group = chosen.group_of(pair)
-        for tally in (overall,) if group is None else (overall, groups[group]):
-            tally.count(pair.engine_judgment, pair.human_judgment, pair.later_outcome)
-            if len(tally.examples) < chosen.example_limit and diverges(pair):
-                tally.examples.append(pair)
-    return report_divergence(overall, groups, chosen.thresholds)
+        name, period = settings.group_of(pair), every.of(pair.judged_at) if every and pair.judged_at else None
+        tally.count(name, period, (pair.engine_judgment, pair.human_judgment, pair.later_outcome))
+        tally.offer(name, period, pair)
+    return tally
 
 
 def report_divergence(
-    overall: JudgmentCounts, groups: Mapping[str, JudgmentCounts], thresholds: Thresholds
+    tally: PairTally, thresholds: Thresholds, selection: tuple[Caveat, ...] = ()
 ) -> Divergence:
     """Turn counts into the result, wherever they were counted."""
+    breakdown, cells = tally.breakdown, tally.cells
+    slices = {place: counts for key, counts in cells.items() if (place := breakdown.slice_of(*key))}
+    groups = {place: _report(place, slices[place], thresholds) for place in sorted(slices)}
+    missing = breakdown.warn_of_missing(
+        unnamed=sum(counts.total for (name, _), counts in cells.items() if name is None),
+        undated=sum(counts.total for (_, period), counts in cells.items() if period is None),
+        total=tally.overall.total,
+    )
+    figures = (
+        Figure(place, compared, rate := each.divergent_count / compared, wilson(rate, compared))
+        for place, each in groups.items()
+        if (compared := each.comparable_pairs)
+    )
     return Divergence(
-        overall=_report(None, overall, thresholds),
-        groups=tuple(_report(group, groups[group], thresholds) for group in sorted(groups)),
+        overall=_report(None, tally.overall, thresholds),
+        groups=tuple(groups.values()),
         thresholds=thresholds,
-        warnings=check_labels(overall.table),
+        warnings=selection + check_labels(tally.overall.table) + missing,
+        trend=trend_of("disagreement", breakdown, figures),
     )
 
 
-def _report(group: str | None, tally: JudgmentCounts, thresholds: Thresholds) -> DivergenceReport:
+def _report(place: Slice | None, tally: JudgmentCounts, thresholds: Thresholds) -> DivergenceReport:
     disagreements = {calls: pairs for calls, pairs in tally.table.items() if calls[0] != calls[1]}
     comparable, divergent = tally.table.total(), sum(disagreements.values())
     codes = _failed_floors(comparable, divergent, thresholds)
     scores = score_commonest_outcome(disagreements)
     right = _who_was_right(scores, thresholds)
     return DivergenceReport(
-        group=group,
+        group=place.group if place else None,
+        period=place.period if place else None,
         total_pairs=tally.total,
         comparable_pairs=comparable,
         agreements=comparable - divergent,

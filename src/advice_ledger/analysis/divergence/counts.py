@@ -1,18 +1,18 @@
 """The counts of judgments, whether Python or a database made them, and the figures that follow from them."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from advice_ledger.analysis.breakdown import Breakdown
 from advice_ledger.analysis.numbers import rounded_rate
 from advice_ledger.records import JudgmentPair
 from advice_ledger.results import Result
 
+# The engine's judgment, the human's and the outcome. The outcome is empty until it is known.
 Calls = tuple[str, str, str]
 Table = Mapping[Calls, int]
 LEVEL = 0.95
-
-"""The engine's judgment, the human's and the outcome. The outcome is empty until it is known."""
 
 
 @dataclass(slots=True)
@@ -31,6 +31,28 @@ class JudgmentCounts:
     @property
     def divergent(self) -> int:
         return sum(pairs for (engine, human, _), pairs in self.table.items() if engine != human)
+
+
+class PairTally:
+    """All of the pairs, and those of each name and period. Either of the two may be missing."""
+
+    def __init__(self, breakdown: Breakdown, example_limit: int) -> None:
+        self.breakdown, self._example_limit = breakdown, example_limit
+        self.overall = JudgmentCounts()
+        self.cells: defaultdict[tuple[str | None, str | None], JudgmentCounts] = defaultdict(JudgmentCounts)
+
+    def count(
+        self, name: str | None, period: str | None, labels: Sequence[str | None], pairs: int = 1
+    ) -> None:
+        engine, human, outcome = labels
+        for counts in (self.overall, self.cells[name, period]):
+            counts.count(engine, human, outcome, pairs)
+
+    def offer(self, name: str | None, period: str | None, pair: JudgmentPair) -> None:
+        """Keep a pair as an example if it is a disagreement, and there is room."""
+        for counts in (self.overall, self.cells[name, period]):
+            if len(counts.examples) < self._example_limit and diverges(pair):
+                counts.examples.append(pair)
 
 
 def diverges(pair: JudgmentPair) -> bool:

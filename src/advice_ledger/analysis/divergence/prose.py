@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from advice_ledger.analysis.breakdown import Breakdown
 from advice_ledger.analysis.divergence.compute import report_divergence
-from advice_ledger.analysis.divergence.counts import JudgmentCounts, SignTest
+from advice_ledger.analysis.divergence.counts import PairTally, SignTest
 from advice_ledger.analysis.divergence.report import Divergence, DivergenceReport, DivergenceSettings, Floor
 from advice_ledger.errors import InvalidTypeError
 from advice_ledger.text import plural, show
@@ -20,13 +21,14 @@ def describe_divergence(result: Divergence | DivergenceReport | Mapping[str, Any
 
 def _from_json(plain: Mapping[str, Any]) -> Divergence:
     try:
-        overall = JudgmentCounts()
+        tally = PairTally(Breakdown(), 0)
+        overall = tally.overall
         for cell in plain["overall"]["table"]:
             overall.count(
                 cell["engine_judgment"], cell["human_judgment"], cell["later_outcome"], cell["pairs"]
             )
         overall.total = plain["overall"]["total_pairs"]
-        return report_divergence(overall, {}, DivergenceSettings(**plain["thresholds"]).thresholds)
+        return report_divergence(tally, DivergenceSettings(**plain["thresholds"]).thresholds)
     except (KeyError, TypeError) as error:
         message = f"result must come from compute_divergence, or be its to_dict(), not {show(plain)}"
         raise InvalidTypeError(message, field="result") from error
@@ -38,7 +40,7 @@ def describe_p_value(p_value: float) -> str:
 
 def _refused(report: DivergenceReport) -> Iterator[str]:
     floors, comparable, divergent = report.thresholds, report.comparable_pairs, report.divergent_count
-    yield f"There is too little to report{_place(report)}."
+    yield f"There is too little {'disagreement ' if only_rate_is_low(report) else ''}to report{_place(report)}."
     if Floor.COMPARABLE_PAIRS in report.refusal_codes:
         yield f"It has {_short(comparable, 'comparable pair', floors.min_comparable_pairs)}."
     if Floor.DIVERGENT_COUNT in report.refusal_codes:
@@ -46,6 +48,13 @@ def _refused(report: DivergenceReport) -> Iterator[str]:
     if Floor.DIVERGENT_RATE in report.refusal_codes:
         yield _low_rate(report)
     yield from _left_out(report)
+    if only_rate_is_low(report) and not report.calibration.refusal_codes:
+        settled = plural(report.calibration.resolved_divergent, "disagreement")
+        yield f"To see who was right in the {settled} with an outcome, set min_divergent_rate to 0."
+
+
+def only_rate_is_low(report: DivergenceReport) -> bool:
+    return report.refusal_codes == (Floor.DIVERGENT_RATE,)
 
 
 def _low_rate(report: DivergenceReport) -> str:
@@ -107,4 +116,5 @@ def _short(count: int, noun: str, floor: int) -> str:
 
 
 def _place(report: DivergenceReport) -> str:
-    return "" if report.group is None else f" in group {show(report.group)}"
+    named = "" if report.group in (None, report.period) else f" in group {show(report.group)}"
+    return named + (f" in the period {report.period}" if report.period else "")

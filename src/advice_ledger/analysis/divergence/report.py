@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypedDict
 
+from advice_ledger.analysis.breakdown import Trend, as_name, check_key_field, metadata_key
 from advice_ledger.analysis.divergence.counts import Baseline, SignTest
-from advice_ledger.errors import InvalidTypeError, InvalidValueError
+from advice_ledger.errors import InvalidTypeError
 from advice_ledger.records import JudgmentPair
 from advice_ledger.results import Caveat, Result
-from advice_ledger.text import listed, show
+from advice_ledger.text import show
 from advice_ledger.values import check_integer, check_share, set_fields
 
 GROUP_FIELDS = ("group", "source", "engine_judgment", "human_judgment", "later_outcome", "id")
-_METADATA = "metadata."
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -49,7 +49,7 @@ class DivergenceSettings(Thresholds):
         elif self.group_by in GROUP_FIELDS:
             group = getattr(pair, self.group_by)
         else:
-            group = pair.metadata.get(self.group_by.removeprefix(_METADATA))
+            group = as_name(pair.metadata.get(metadata_key(self.group_by)))
         if group is not None and not isinstance(group, str):
             raise InvalidTypeError(f"group_by must give text or None, not {show(group)}", field="group_by")
         return group
@@ -73,10 +73,7 @@ def _check_threshold(value: object, name: str) -> float:
 def _check_group_by(value: object) -> object:
     if value is None:
         return "group"
-    if callable(value) or (isinstance(value, str) and (value in GROUP_FIELDS or value.startswith(_METADATA))):
-        return value
-    allowed = listed(map(show, [*GROUP_FIELDS, f"{_METADATA}KEY"]), "or")
-    raise InvalidValueError(f"group_by must be {allowed}, not {show(value)}", field="group_by")
+    return value if callable(value) else check_key_field(value, "group_by", GROUP_FIELDS)
 
 
 class ReportStatus(StrEnum):
@@ -124,6 +121,7 @@ class DivergenceReport(Result):
     """One group's figures, or everyone's when `group` is `None`. A refused report still has its counts."""
 
     group: str | None
+    period: str | None = None
     total_pairs: int
     comparable_pairs: int
     agreements: int
@@ -147,6 +145,15 @@ class DivergenceReport(Result):
         return self._thresholds
 
     @property
+    def one_side_is_constant(self) -> bool:
+        """Kappa is then 0 however often the two agree, and says nothing."""
+        engine, human = (
+            {each.engine_judgment for each in self.table},
+            {each.human_judgment for each in self.table},
+        )
+        return 1 in (len(engine), len(human))
+
+    @property
     def says_who_was_right(self) -> bool:
         """Whether both the report and its outcomes cleared their floors."""
         return not self.refusal_codes and not self.calibration.refusal_codes
@@ -158,3 +165,4 @@ class Divergence(Result):
     groups: tuple[DivergenceReport, ...]
     thresholds: Thresholds
     warnings: tuple[Caveat, ...]
+    trend: Trend | None = None

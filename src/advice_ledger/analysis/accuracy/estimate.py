@@ -1,0 +1,208 @@
+"""From counted calls to what `Ledger.accuracy` returns, and to the warnings of the analyses that do not weight."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from operator import attrgetter
+
+from advice_ledger.analysis.accuracy.calls import (
+    CallCell,
+    count,
+    count_correct,
+    find_difference,
+    shares_differ,
+    split_by_label,
+)
+from advice_ledger.analysis.accuracy.strata import NEGLIGIBLE, Weighing, gather, weigh
+from advice_ledger.analysis.breakdown import Breakdown, Figure, Period, Slice, Trend, trend_of
+from advice_ledger.analysis.calibration.pairs import Label
+from advice_ledger.analysis.labels import LabelCell, check_pairs
+from advice_ledger.results import Caveat, Result
+from advice_ledger.text import plural
+
+LABELLED_ONLY = "labelled_calls_only"
+_MANY = 0.2
+_DRAW_A_SAMPLE = "Draw a random sample with `advice-ledger review sample 100`, and review it."
+
+
+class Reach(StrEnum):
+    """Which calls a figure describes, and on what grounds."""
+
+    ALL_LABELLED = "all_labelled"
+    RANDOM = "random"
+    ASSUMED = "assumed"
+    PARTIAL = "partial"
+    NONE = "none"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class GroupAccuracy(Result):
+    """One group's estimate with its 95% interval, or everyone's when `group` is `None`.
+
+    Of the `calls`, `labelled` have a label and `correct` match it. The estimate describes `covered` of them.
+    """
+
+    group: str | None
+    period: str | None
+    accuracy: float | None
+    interval: tuple[float, float] | None
+    calls: int
+    labelled: int
+    correct: int
+    covered: int
+    reach: Reach
+    warnings: tuple[Caveat, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Accuracy(Result):
+    overall: GroupAccuracy
+    groups: tuple[GroupAccuracy, ...]
+    label: Label
+    group_by: str | None
+    every: Period | None
+    trend: Trend | None
+
+    @property
+    def warnings(self) -> tuple[Caveat, ...]:
+        return self.overall.warnings
+
+
+def report_accuracy(
+    cells: Sequence[CallCell], words: Collection[LabelCell], label: Label, breakdown: Breakdown
+) -> Accuracy:
+    """With no breakdown, the groups are the sources, or the pairs' groups if there is only one source."""
+    if not any(breakdown):
+        breakdown = Breakdown("source" if len({cell.source for cell in cells}) > 1 else "group")
+        cells = [
+            cell._replace(name=cell.source if breakdown.group_by == "source" else cell.group)
+            for cell in cells
+        ]
+    whole = weigh(cells)
+    slices = gather(cells, lambda cell: breakdown.slice_of(cell.name, cell.period))
+    by_source: dict[str | None, list[LabelCell]] = {}
+    for each in words if breakdown == Breakdown("source") else ():
+        by_source.setdefault(each.source, []).append(each)
+    groups = tuple(
+        summarise(
+            slices[place], weigh(slices[place], whole), place, check_pairs(by_source.get(place.group, ()))
+        )
+        for place in sorted(filter(None, slices))
+    )
+    missing = breakdown.warn_of_missing(
+        unnamed=count(cell for cell in cells if cell.name is None),
+        undated=count(cell for cell in cells if cell.period is None),
+        total=count(cells),
+    )
+    figures = (
+        Figure(
+            Slice(each.group or "", each.period),
+            each.labelled,
+            each.accuracy,
+            each.interval,
+            None,
+            bool(each.warnings),
+        )
+        for each in groups
+        if each.accuracy is not None and each.interval
+    )
+    return Accuracy(
+        overall=summarise(cells, whole, None, check_pairs(words) + missing),
+        groups=groups,
+        label=label,
+        group_by=breakdown.group_by,
+        every=breakdown.every,
+        trend=trend_of("accuracy", breakdown, figures),
+    )
+
+
+def summarise(
+    cells: Sequence[CallCell], found: Weighing, place: Slice | None, warnings: tuple[Caveat, ...] = ()
+) -> GroupAccuracy:
+    calls, labelled = count(cells), count(split_by_label(cells)[0])
+    estimate, reach = found.estimate(), _reach(found, calls)
+    return GroupAccuracy(
+        group=place.group if place else None,
+        period=place.period if place else None,
+        accuracy=None if estimate is None else round(estimate[0], 12),
+        interval=None if estimate is None else (round(estimate[1][0], 12), round(estimate[1][1], 12)),
+        calls=calls,
+        labelled=labelled,
+        correct=count_correct(cells),
+        covered=calls - found.unspoken if estimate else 0,
+        reach=reach,
+        warnings=(*(_doubts(cells, found, calls, labelled) if estimate else ()), *warnings),
+    )
+
+
+def _reach(found: Weighing, calls: int) -> Reach:
+    if not found.parts:
+        return Reach.NONE
+    if found.unspoken > NEGLIGIBLE * calls:
+        return Reach.PARTIAL
+    if found.assumed > NEGLIGIBLE * calls:
+        return Reach.ASSUMED
+    return Reach.RANDOM if found.inferred else Reach.ALL_LABELLED
+
+
+def _doubts(cells: Sequence[CallCell], found: Weighing, calls: int, labelled: int) -> Iterator[Caveat]:
+    if found.unspoken > NEGLIGIBLE * calls:
+        covered = calls - found.unspoken
+        scope = f"the {plural(labelled, 'labelled call')}" if covered == labelled else f"{covered:,} calls"
+        if found.differences:
+            reason = (
+                f"Labels were not drawn at random: the labelled calls differ from the other {found.unspoken:,} "
+                f"in {min(found.differences.values())}."
+            )
+        else:
+            reason = f"No random label speaks for the other {found.unspoken:,}."
+        audits = any(stratum.gate and share is None for stratum, share in found.verdicts.items())
+        remedy = "Label the gate's holds and audits that still wait." if audits else _DRAW_A_SAMPLE
+        yield Caveat(
+            code=LABELLED_ONLY if covered == labelled or found.differences else "some_calls_not_covered",
+            message=f"This figure describes only {scope}, not all {calls:,}. {reason} {remedy}",
+        )
+    if found.assumed > _MANY * calls and all(cell.band is None for cell in cells):
+        yield Caveat(
+            code="selection_unchecked",
+            message=f"{plural(found.assumed, 'call has', 'calls have')} no label, and there are no confidences to "
+            f"show whether they are like the labelled calls. {_DRAW_A_SAMPLE}",
+        )
+    if found.pending > _MANY * found.drawn:
+        yield Caveat(
+            code="labels_pending",
+            message=f"{found.pending:,} of the {plural(found.drawn, 'call')} drawn for review have no label yet. "
+            "If easy cases or bad outcomes come in first, this figure is off until the rest do.",
+        )
+
+
+def warn_of_selection(cells: Sequence[CallCell]) -> tuple[Caveat, ...]:
+    """Warn an analysis that counts each labelled call once, if the labelled calls are unlike the rest."""
+    labelled, rest = split_by_label(cells)
+    if not labelled or count(rest) <= NEGLIGIBLE * count(cells):
+        return ()
+    strata = {cell.stratum for cell in cells}
+    if (
+        len(strata) == 1
+        and strata.pop().is_random
+        and all(cell.drawn == (cell.correct is not None) for cell in cells)
+    ):
+        return ()
+    if difference := find_difference(labelled, rest):
+        reason = f"They differ from the rest in {difference}."
+    elif shares_differ(labelled, rest, attrgetter("stratum")):
+        reason = "Some calls had a greater chance of review than others."
+    else:
+        return ()
+    whole = summarise(cells, weigh(cells), None)
+    remedy = "`advice-ledger accuracy` says what is needed to speak for them all."
+    if whole.reach is not Reach.PARTIAL and whole.interval:
+        low, high = whole.interval
+        remedy = (
+            f"Weighted by each call's chance of review, `advice-ledger accuracy` gives {whole.accuracy:.1%} "
+            f"({low:.1%} to {high:.1%}) over all calls, against {whole.correct / whole.labelled:.1%} over these."
+        )
+    message = (
+        f"These figures describe only the {plural(whole.labelled, 'labelled call')}, not all {whole.calls:,}."
+    )
+    return (Caveat(code=LABELLED_ONLY, message=f"{message} {reason} {remedy}"),)

@@ -1,0 +1,83 @@
+"""An accuracy or a comparison in plain words."""
+
+from advice_ledger.analysis.accuracy.comparison import Comparison
+from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy, Reach
+from advice_ledger.analysis.calibration.pairs import Label
+from advice_ledger.analysis.divergence.prose import describe_p_value
+from advice_ledger.text import plural, show
+
+REACH_WORDS = {
+    Reach.ALL_LABELLED: "all calls",
+    Reach.RANDOM: "all calls, by random labels",
+    Reach.ASSUMED: "all calls, if the labelled are typical",
+    Reach.PARTIAL: "only some calls",
+    Reach.NONE: "no labels",
+}
+_LABELS = {Label.AGREEMENT: "a person's judgment", Label.OUTCOME: "a later outcome"}
+_SIGNIFICANT = 0.05
+
+
+def describe_interval(group: GroupAccuracy) -> str:
+    return "-" if group.interval is None else "{:.1%} to {:.1%}".format(*group.interval)
+
+
+def describe_accuracy(result: Accuracy) -> str:
+    whole, label = result.overall, _LABELS[result.label]
+    if whole.accuracy is None:
+        next_step = (
+            "Draw some with `advice-ledger review sample 100`, and review them."
+            if result.label is Label.AGREEMENT
+            else "Report outcomes, for all calls or for a random sample."
+        )
+        return (
+            f"The accuracy is not known: none of the {plural(whole.calls, 'call')} has {label}. {next_step}"
+        )
+    figure = f"{whole.accuracy:.1%}"
+    interval = f"(95% interval {describe_interval(whole)})"
+    counts = f"{whole.labelled:,} of its {plural(whole.calls, 'call')} have {label}, and it matched {whole.correct:,}."
+    lead = f"The engine is right about {figure} of the time {interval}. {counts}"
+    return {
+        Reach.RANDOM: f"{lead} Labels drawn at random speak for the rest, weighted by their chance of review.",
+        Reach.ASSUMED: f"{lead} No sample of this ledger drew them, so this assumes that they are typical of the rest.",
+        Reach.PARTIAL: f"The engine's accuracy over all of its calls is not known. On {whole.covered:,} of them it is "
+        f"{figure} {interval}. {counts}",
+    }.get(whole.reach, lead)
+
+
+def describe_points(share: float) -> str:
+    return f"{100 * share:+.1f}"
+
+
+def describe_comparison(result: Comparison) -> str:
+    first, second = show(result.first.group), show(result.second.group)
+    if result.difference is None or result.interval is None or result.p_value is None:
+        if result.paired:
+            return (
+                f"It is too early to say. {first} and {second} differ on {result.unlabelled_disagreements:,} of "
+                f"{plural(result.shared_cases, 'shared case')}, and none of those has {_LABELS[result.label]}. "
+                "Label them, on either source's pair."
+            )
+        bare = first if result.first.accuracy is None else second
+        return f"It is too early to say: no call of {bare} has {_LABELS[result.label]}."
+    if result.p_value >= _SIGNIFICANT:
+        lead = f"The labels do not show that either of {first} and {second} is right more often"
+    else:
+        lead = f"{second} is right {'more' if result.difference > 0 else 'less'} often than {first}"
+        doubtful = any(each.code != "no_shared_cases" for each in result.warnings)
+        lead += ("" if result.paired else ", on different cases") + (
+            ", but see the warnings" if doubtful else ""
+        )
+    low, high = map(describe_points, result.interval)
+    change = (
+        f"Going from {first} to {second} changes accuracy by {describe_points(result.difference)} points "
+        f"(95% interval {low} to {high})."
+    )
+    sentences = [f"{lead} ({describe_p_value(result.p_value)}).", change]
+    if result.paired:
+        sentences.append(
+            f"Of {plural(result.shared_cases, 'shared case')}, only {first} was right on {result.only_first_right:,}, "
+            f"and only {second} on {result.only_second_right:,}."
+        )
+    if result.unlabelled_disagreements:
+        sentences.append(f"They differ on {result.unlabelled_disagreements:,} more that have no label yet.")
+    return " ".join(sentences)
