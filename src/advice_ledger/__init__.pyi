@@ -2,6 +2,14 @@
 
 from . import gate as gate
 from . import track_record as track_record
+from .analysis.accuracy.comparison import Comparison as Comparison
+from .analysis.accuracy.comparison import WorseCase as WorseCase
+from .analysis.accuracy.estimate import Accuracy as Accuracy
+from .analysis.accuracy.estimate import GroupAccuracy as GroupAccuracy
+from .analysis.accuracy.estimate import Reach as Reach
+from .analysis.breakdown import Period as Period
+from .analysis.breakdown import Trend as Trend
+from .analysis.breakdown import TrendPoint as TrendPoint
 from .analysis.calibration.measure import Bin as Bin
 from .analysis.calibration.measure import Calibration as Calibration
 from .analysis.calibration.measure import CalibrationGroup as CalibrationGroup

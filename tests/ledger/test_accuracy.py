@@ -164,31 +164,38 @@ def test_outcomes_that_cover_only_disagreements_describe_only_those(ledger):
 
 
 def test_a_gates_audits_speak_for_the_acts_that_nobody_saw(ledger, engine, monkeypatch):
+    def decide(number, *, held):
+        support = 0.1 if held else 0.9
+        evidence = Evidence(n=30, density=0.5, density_cutoff=0.08, degree=14, agreement=0.8, support=support)
+        return gate.decide("parts", f"e{number}", "worn", evidence, source="v1", confidence=0.9)
+
     monkeypatch.setattr("advice_ledger.ledger.gate.rulings.chance", random.Random(1).random)
     with engine.begin() as connection:
         gate = ledger.within(connection).gate
         gate.save_policy("parts", "test(worn) ; act(order)")
         gate.set_settings("parts", {"audit_rate": 0.2})
-        for number in range(100):
-            held = number < 20
-            evidence = Evidence(
-                n=30, density=0.5, density_cutoff=0.08, degree=14, agreement=0.8, support=0.1 if held else 0.9
+        for number in range(100, 160):
+            gate.review(
+                decide(number, held=number % 4 == 0).id, later_outcome="order" if number % 4 else "wait"
             )
-            ruling = gate.decide("parts", f"e{number}", "worn", evidence, source="v1", confidence=0.9)
+        assert gate.learn("parts", 0.4).certified
+        since = datetime.now(UTC)
+        for number in range(100):
+            ruling = decide(number, held=number < 20)
             if ruling.pair_id:
-                gate.review(ruling.id, human_judgment="wait" if held and number % 2 else "order")
+                gate.review(ruling.id, human_judgment="wait" if number < 20 and number % 2 else "order")
             elif number % 10 == 0:  # a complaint, which is no random label
                 gate.review(ruling.id, later_outcome="wait")
 
-    found = ledger.accuracy(group_by="metadata.gate", since="2020-01-01")
+    found = ledger.accuracy(group_by="metadata.gate", since=since)
 
     assert (found.overall.calls, found.overall.accuracy, found.overall.reach) == (100, 0.9, "random")
     assert [(each.group, each.calls, each.accuracy) for each in found.groups] == [
         ("act", 80, 1),
         ("hold", 20, 0.5),
     ]
-    assert ledger.accuracy(label="outcome").overall.reach == "partial"
-    for unweighted in (ledger.calibration(), ledger.divergence()):
+    assert ledger.accuracy(label="outcome", since=since).overall.reach == "partial"
+    for unweighted in (ledger.calibration(since=since), ledger.divergence(since=since)):
         assert "gives 90.0%" in unweighted.warnings[0].message
 
 

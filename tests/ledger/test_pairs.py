@@ -194,9 +194,10 @@ def test_outcomes_that_favour_one_side_get_a_warning(ledger, agreements, disagre
 
     sides = result.outcome_coverage.agreements, result.outcome_coverage.disagreements
     assert [(side.with_outcome, side.pairs) for side in sides] == [agreements, disagreements]
-    assert [f"favours {favoured}" in each.message for each in result.warnings] == [True] * bool(favoured)
+    uneven = [each.message for each in result.warnings if each.code == "outcome_coverage_differs"]
+    assert [f"favours {favoured}" in each for each in uneven] == [True] * bool(favoured)
     assert ledger.calibration().outcome_coverage == result.outcome_coverage
-    assert ledger.calibration().warnings == ()
+    assert "outcome_coverage_differs" not in [each.code for each in ledger.calibration().warnings]
 
 
 def test_reports_see_a_callers_uncommitted_pairs(ledger, engine):
