@@ -178,7 +178,7 @@ def test_a_gates_audits_speak_for_the_acts_that_nobody_saw(ledger, engine, monke
             gate.review(
                 decide(number, held=number % 4 == 0).id, later_outcome="order" if number % 4 else "wait"
             )
-        assert gate.learn("parts", 0.4).certified
+        assert gate.learn("parts", 0.2).certified
         since = datetime.now(UTC)
         for number in range(100):
             ruling = decide(number, held=number < 20)
