@@ -118,6 +118,7 @@ from .ledger.reviews.queue import ReviewItem as ReviewItem
 from .ledger.reviews.queue import ReviewPage as ReviewPage
 from .ledger.reviews.queue import WaitingCounts as WaitingCounts
 from .ledger.settings import LedgerSettings as LedgerSettings
+from .ledger.sync import Synced as Synced
 from .ledger.tokens import NewToken as NewToken
 from .ledger.trials import AssignmentsImported as AssignmentsImported
 from .ledger.trials import LedgerTrials as LedgerTrials
@@ -135,6 +136,8 @@ from .records import Resolution as Resolution
 from .records import State as State
 from .records import Status as Status
 from .results import Caveat as Caveat
+from .store.bulk.update import RowAction as RowAction
+from .store.bulk.update import RowChange as RowChange
 from .store.db.schema import SchemaStatus as SchemaStatus
 from .store.db.schema import include_name as include_name
 from .store.gate.rulings import StoredRuling as StoredRuling

@@ -20,6 +20,7 @@ _COMMANDS = {
     "Start": {
         "demo": ("demo.demo", "Show a made-up story, in a ledger of its own."),
         "import": ("imports.import_", "Store the records in files or folders."),
+        "sync": ("sync.sync", "Mirror queries on another database."),
         "serve": ("service.serve", "Run the console and the HTTP API."),
     },
     "Whether the advice worked": {

@@ -23,6 +23,7 @@ from advice_ledger.ledger.records import Added, RecordMethods, kind_of
 from advice_ledger.ledger.reviews import LedgerReviews
 from advice_ledger.ledger.schema import SchemaMethods
 from advice_ledger.ledger.settings import LedgerSettings
+from advice_ledger.ledger.sync import SyncMethods
 from advice_ledger.ledger.tokens import TokenMethods
 from advice_ledger.ledger.track_records import TrackRecordMethods
 from advice_ledger.ledger.verification import Verification, verify_snapshots
@@ -50,6 +51,7 @@ class Ledger(
     EffectMethods,
     TrackRecordMethods,
     ImportMethods,
+    SyncMethods,
     ExportMethods,
     TokenMethods,
     WebhookMethods,

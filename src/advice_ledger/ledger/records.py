@@ -16,6 +16,7 @@ from advice_ledger.store.records.erasure import Erasure, erase_subject, load_era
 from advice_ledger.store.records.revisions import Revision
 from advice_ledger.store.records.rows import RecordKey, key_of, name_of, to_row
 from advice_ledger.store.records.writes import correct_record, fill_in_pair, retract_record
+from advice_ledger.store.syncs import erase_synced_rows
 from advice_ledger.text import is_blank, show
 from advice_ledger.values import check_id, check_name, check_text, check_word
 
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 
+_COMES_BACK = (
+    "The subject will come back, unless you delete it at the source "
+    "or leave it out of the queries of the sync %s"
+)
 _STILL_ON_DISK = (
     "The rows are erased, but an open transaction keeps old copies in SQLite's files. "
     "They go when the last connection closes, or at the next: PRAGMA wal_checkpoint(TRUNCATE)"
@@ -101,9 +106,14 @@ class RecordMethods(HasContext):
     def erase(self, subject_id: str, *, reason: str) -> Erasure:
         """Delete everything about a subject, for good. The log keeps the reason, so do not name anyone in it."""
         subject_id, reason, context = check_id(subject_id, "subject_id"), check_reason(reason), self._context
-        erasure = context.database.write(
-            lambda each: erase_subject(each, subject_id, reason, context.stamp())
+        erasure, syncs = context.database.write(
+            lambda each: (
+                erase_subject(each, subject_id, reason, context.stamp()),
+                erase_synced_rows(each, subject_id),
+            )
         )
+        for name in syncs:
+            logging.getLogger("advice_ledger").warning(_COMES_BACK, show(name))
         if not context.database.read(sqlite_locks.empty_the_log):
             logging.getLogger("advice_ledger").warning(_STILL_ON_DISK)
         return erasure

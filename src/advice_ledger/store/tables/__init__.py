@@ -1,6 +1,6 @@
 """Every table of the ledger. Importing this package fills `metadata`."""
 
-from advice_ledger.store.tables import gate, grades, records, reviews, samples, service, trials
+from advice_ledger.store.tables import gate, grades, records, reviews, samples, service, sync, trials
 from advice_ledger.store.tables.base import metadata
 
-__all__ = ["gate", "grades", "metadata", "records", "reviews", "samples", "service", "trials"]
+__all__ = ["gate", "grades", "metadata", "records", "reviews", "samples", "service", "sync", "trials"]
