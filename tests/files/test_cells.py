@@ -138,7 +138,7 @@ def test_text_is_kept_exactly_with_a_warning_unless_it_is_tidied():
         cells,
         ["a b", "keep", "café"],
     )
-    assert ("--tidy" in kept.warnings[0], tidied.warnings) == (True, [])
+    assert ["--tidy" in "".join(each.warnings) for each in (kept, tidied)] == [True, False]
 
 
 def test_judgments_that_differ_only_by_case_get_a_warning():
@@ -193,7 +193,8 @@ def rows_of(draw, kind):
     field = draw(st.sampled_from(FIELDS[kind]))
     usual = {name: values_of(name)[0] for name in FIELDS[kind]}
     edges = values_of(field)[1] | st.just(usual[field]) | (st.nothing() if field == "id" else st.none())
-    return [usual | {field: value} for value in draw(st.lists(edges, min_size=1, max_size=4))]
+    rows = [usual | {field: value} for value in draw(st.lists(edges, min_size=1, max_size=4))]
+    return rows + [usual] * 4 * (field == "confidence")  # Or the whole column may be on another scale.
 
 
 def as_held(kind, row):

@@ -224,7 +224,10 @@ def _one_sided_confidence(cells: Iterable[LabelCell]) -> Caveat | None:
 
 def _mend(flags: Sequence[str], condition: str = "") -> str:
     more = f" (and {len(flags) - _FLAGS_SHOWN:,} more like them)" if len(flags) > _FLAGS_SHOWN else ""
-    return f"To mend this, import the pairs again with --update {' '.join(flags[:_FLAGS_SHOWN])}{more}{condition}"
+    return (
+        f"To mend this, import the pairs again with --update {' '.join(flags[:_FLAGS_SHOWN])}{more}{condition}"
+        " (if the file has no ids, import it into a new ledger, or its pairs would count twice)"
+    )
 
 
 def _map_flag(field: str, old: str, new: str) -> str:

@@ -1,17 +1,20 @@
 """The one shape that every format is read into: named columns, a few thousand rows at a time."""
 
 import re
+import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from advice_ledger.files.parsing.cells import is_nan
 from advice_ledger.files.problems import RowProblem, file_error
 from advice_ledger.text import plural, show
 
 CHUNK_ROWS = 4096
+CHUNK_BYTES = 1024 * 1024
 MAX_COLUMNS = 2000
 MAX_HEADER_LINE = 50
 
@@ -51,7 +54,7 @@ def fold(name: str) -> str:
 
 
 def is_empty(cell: object) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
+    return not cell.strip() if isinstance(cell, str) else cell is None or is_nan(cell)
 
 
 def header_score(row: Iterable[object], wanted: Collection[str]) -> tuple[int, int]:
@@ -62,14 +65,17 @@ def header_score(row: Iterable[object], wanted: Collection[str]) -> tuple[int, i
 
 
 def column_names(header: Sequence[str], source: str) -> list[str]:
-    """Return distinct names for a header's cells. One with no name is called `column 3`."""
+    """Return the names of a header's cells. One with no name is called `column 3`."""
     if len(header) > MAX_COLUMNS:
         raise file_error(source, f"it has {len(header):,} columns; the limit is {MAX_COLUMNS:,}")
-    names = [name.strip() or f"column {number}" for number, name in enumerate(header, 1)]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise file_error(source, f"{count} columns are called {show(name)}; rename or remove one")
-    return names
+    return [name.strip() or f"column {number}" for number, name in enumerate(header, 1)]
+
+
+def refuse_repeats(table: Table, used: Container[str], remedy: str = "rename or remove one") -> None:
+    """A chunk has only the last column of each name, so a repeated name must not be used."""
+    for name, count in Counter(table.names).items():
+        if count > 1 and name in used:
+            raise file_error(table.source, f"{count} columns are called {show(name)}; {remedy}")
 
 
 def above_header(count: int, unit: str) -> list[str]:
@@ -81,3 +87,14 @@ def from_rows(
 ) -> Chunk:
     columns = zip(*rows, strict=True) if rows else [()] * len(names)
     return Chunk(lines, dict(zip(names, columns, strict=True)), broken)
+
+
+def cut_to_size(chunk: Chunk) -> Iterator[Chunk]:
+    """Halve a chunk of long cells. Each row's metadata is a copy, even where rows share their text."""
+    half = len(chunk.lines) // 2
+    if not half or sum(sum(map(sys.getsizeof, cells)) for cells in chunk.columns.values()) <= 4 * CHUNK_BYTES:
+        yield chunk
+        return
+    for part, broken in ((slice(half), chunk.broken), (slice(half, None), ())):
+        columns = {name: cells[part] for name, cells in chunk.columns.items()}
+        yield from cut_to_size(Chunk(chunk.lines[part], columns, broken))

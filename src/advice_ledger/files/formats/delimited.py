@@ -18,11 +18,12 @@ from advice_ledger.files.formats.chunks import (
     from_rows,
     header_score,
 )
-from advice_ledger.files.formats.sources import TextSource
+from advice_ledger.files.formats.sources import MAX_LINE_CHARACTERS, TextSource
 from advice_ledger.files.problems import RowProblem, file_error
 from advice_ledger.text import plural, show
 
 _SEPARATORS = ",;\t|"
+_MAX_ROW_CHARACTERS = 4 * MAX_LINE_CHARACTERS
 _BLOCK_CHARACTERS = 64 * 1024  # Small enough to stay in the processor's cache.
 
 
@@ -41,6 +42,8 @@ class _Header:
 
 
 def read_delimited(text: TextSource, title: str, wanted: Collection[str], separator: str | None) -> Table:
+    # The module has only this one setting for the whole process, so it is raised and never lowered.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     reader = _Reader(text, _find_header(text, wanted, separator))
     warnings = [*text.warnings, *above_header(reader.header.lines_above, "line")]
     return Table(
@@ -55,7 +58,9 @@ def read_delimited(text: TextSource, title: str, wanted: Collection[str], separa
 
 def _find_header(text: TextSource, wanted: Collection[str], separator: str | None) -> _Header:
     with text.open() as stream:
-        lines = [text.read_line(stream, line) for line in range(1, MAX_HEADER_LINE + 1)]
+        lines: list[str] = []
+        while len(lines) < MAX_HEADER_LINE and sum(map(len, lines)) < MAX_LINE_CHARACTERS:
+            lines.append(text.read_line(stream, len(lines) + 1))
     if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', lines[0]):  # Excel's way to name the separator
         separator, lines[0] = separator or declared[1], "\n"
     candidates = [header for each in separator or _SEPARATORS for header in _rows_as_headers(lines, each)]
@@ -70,9 +75,8 @@ def _rows_as_headers(lines: Sequence[str], separator: str) -> Iterator[_Header]:
     with suppress(csv.Error):  # A wrong separator, or a fault that reading the rows will report.
         for row in reader:
             if "".join(row).strip():
-                yield _Header(
-                    [re.sub(r'^ +"(.*)"$', r" \1", cell) for cell in row], separator, reader.line_num, above
-                )
+                cells = [re.sub(r'^ +"(.*)"$', r" \1", cell) if '"' in cell else cell for cell in row]
+                yield _Header(cells, separator, reader.line_num, above)
                 above += 1
 
 
@@ -141,10 +145,8 @@ class _Reader:
         """Yield each row that starts in the block, after its first line and the line that follows it."""
         texts = io.StringIO(block, newline="").readlines()
         end = first_line + len(texts)
-        numbers = count(end)
-        beyond = iter(lambda: self.text.read_line(stream, next(numbers)), "")
         reader = csv.reader(
-            chain(texts, beyond),
+            chain(texts, self._rest_of_row(stream, end)),
             delimiter=self.header.separator,
             skipinitialspace=self.header.padded,
             strict=True,
@@ -159,6 +161,15 @@ class _Reader:
         except csv.Error as error:
             message = f'a cell is too long or its quotes are wrong ({error}); inside quotes, write " as ""'
             raise file_error(self.text.name, message, line=line) from None
+
+    def _rest_of_row(self, stream: IO[str], first_line: int) -> Iterator[str]:
+        characters = 0
+        for line in count(first_line):
+            if not (text := self.text.read_line(stream, line)):
+                return
+            if (characters := characters + len(text)) > _MAX_ROW_CHARACTERS:
+                raise csv.Error(f"the row is longer than the limit of {_MAX_ROW_CHARACTERS:,} characters")
+            yield text
 
     def _wrong_width(self, row: Sequence[str], line: int) -> RowProblem:
         separator = self.header.separator

@@ -1,36 +1,49 @@
 """Tables whose columns have types: Parquet files, and pandas and Polars frames."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 from advice_ledger.errors import InvalidTypeError, LedgerError
 from advice_ledger.extras import needs_extra
 from advice_ledger.files.formats.chunks import (
+    CHUNK_BYTES,
     CHUNK_ROWS,
     Cells,
     Chunk,
     Table,
     column_names,
+    cut_to_size,
+    fold,
     from_rows,
     is_empty,
 )
 from advice_ledger.files.formats.sources import Source
+from advice_ledger.files.parsing.cells import UnmarkedUtc
 from advice_ledger.files.problems import file_error
 from advice_ledger.text import show
 
 _FRAME = "data frame"
+_PARQUET_STEP_ROWS = 128
 
 
-def read_parquet(source: Source, title: str) -> Table:
+def read_parquet(source: Source, title: str, wanted: Collection[str]) -> Table:
     with _open_parquet(source) as file:
-        stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-    names = column_names(stored, source.name)
+        header = file.schema_arrow.names
+        stored = [number for number, name in enumerate(header) if not name.startswith("__index_level_")]
+        index = _range_index(file, wanted)
+        # Spark and Hive write instants in UTC as INT96, which has no way to say so.
+        in_utc = {column.path for column in file.schema if column.physical_type == "INT96"}
+    names = column_names([*(header[number] for number in stored), *index], source.name)
 
     def pieces() -> Iterator[list[Cells]]:
         with _open_parquet(source) as file:
-            for batch in file.iter_batches(CHUNK_ROWS):
-                yield [_arrow_cells(batch.column(name)) for name in stored]
+            done = 0
+            for piece in _arrow_pieces(file):
+                own = [_arrow_cells(piece.column(number), header[number] in in_utc) for number in stored]
+                yield [*own, *(numbers[done : done + len(piece)] for numbers in index.values())]
+                done += len(piece)
 
     return Table(
         source=source.name, title=title, names=names, chunks=lambda: _chunks(names, pieces()), unit="row"
@@ -44,7 +57,9 @@ def _open_parquet(source: Source) -> Iterator[Any]:
 
     with source.binary() as stream:
         try:
-            yield parquet.ParquetFile(stream)
+            yield parquet.ParquetFile(
+                stream, coerce_int96_timestamp_unit="us", buffer_size=CHUNK_BYTES, pre_buffer=False
+            )
         except LedgerError:
             raise
         except (ArrowException, ValueError, OverflowError) as error:
@@ -53,16 +68,65 @@ def _open_parquet(source: Source) -> Iterator[Any]:
             ) from None
 
 
-def _arrow_cells(column: Any) -> Cells:
+def _range_index(file: Any, wanted: Collection[str]) -> dict[str, range]:
+    """pandas saves an index of evenly spaced numbers as a note, not as a column.
+
+    One that nothing asks for is left out, since more metadata would change the ids that rows get.
+    """
+    match (file.schema_arrow.pandas_metadata or {}).get("index_columns"):
+        case [{"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}] if step:
+            numbers = range(start, stop, step)
+            is_new = fold(name) not in map(fold, file.schema_arrow.names)
+            if is_new and fold(name) in wanted and len(numbers) == file.metadata.num_rows:
+                return {name: numbers}
+    return {}
+
+
+def _arrow_pieces(file: Any) -> Iterator[Any]:
+    """A file's sizes are those of its encoded values, so the real size is measured as it is read."""
     import pyarrow
 
-    if pyarrow.types.is_timestamp(column.type) and column.type.unit == "ns":
-        column = column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
-    if pyarrow.types.is_float32(column.type):
+    batches, rows, size = [], 0, 0
+    for batch in file.iter_batches(_PARQUET_STEP_ROWS, use_threads=False):
+        batches.append(batch)
+        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        if rows >= CHUNK_ROWS or size > CHUNK_BYTES:
+            yield pyarrow.Table.from_batches(batches)
+            batches, rows, size = [], 0, 0
+    if batches:
+        yield pyarrow.Table.from_batches(batches)
+
+
+def _arrow_cells(column: Any, in_utc: bool) -> Cells:
+    import pyarrow
+
+    kind = column.type
+    if pyarrow.types.is_float32(kind):
         return _as_printed(column.cast(pyarrow.string()).to_pylist())
+    if in_utc and kind.tz is None:
+        return [cell and UnmarkedUtc.combine(cell.date(), cell.time()) for cell in column.to_pylist()]
+    # With pandas, pyarrow reads these itself, and ids have been made from the way that pandas spells them.
+    by_pandas = pyarrow.types.is_duration(kind) and find_spec("pandas")
+    if (coarser := _in_microseconds(kind)) != kind and not by_pandas:
+        column = column.cast(coarser, safe=False)
     return list(
-        column.to_pylist(maps_as_pydicts="lossy") if pyarrow.types.is_map(column.type) else column.to_pylist()
+        column.to_pylist(maps_as_pydicts="lossy") if pyarrow.types.is_map(kind) else column.to_pylist()
     )
+
+
+def _in_microseconds(kind: Any) -> Any:
+    """Python's times have no nanoseconds."""
+    import pyarrow
+
+    if pyarrow.types.is_struct(kind):
+        return pyarrow.struct([field.with_type(_in_microseconds(field.type)) for field in kind])
+    if pyarrow.types.is_list(kind):
+        return pyarrow.list_(kind.value_field.with_type(_in_microseconds(kind.value_type)))
+    if getattr(kind, "unit", None) != "ns":
+        return kind
+    if pyarrow.types.is_timestamp(kind):
+        return pyarrow.timestamp("us", kind.tz)
+    return pyarrow.duration("us") if pyarrow.types.is_duration(kind) else pyarrow.time64("us")
 
 
 def _as_printed(cells: Iterable[Any]) -> Cells:
@@ -119,6 +183,6 @@ def _chunks(names: Sequence[str], pieces: Iterable[list[Cells]]) -> Iterator[Chu
         if any(map(is_empty, columns[0])):
             rows = dict(zip(lines, zip(*columns, strict=True), strict=True))
             kept = [number for number, row in rows.items() if not all(map(is_empty, row))]
-            yield from_rows(names, kept, [rows[number] for number in kept])
+            yield from cut_to_size(from_rows(names, kept, [rows[number] for number in kept]))
         else:
-            yield Chunk(lines, dict(zip(names, columns, strict=True)))
+            yield from cut_to_size(Chunk(lines, dict(zip(names, columns, strict=True))))

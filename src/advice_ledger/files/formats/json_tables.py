@@ -9,7 +9,14 @@ from itertools import count, islice
 from typing import Any
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.formats.chunks import CHUNK_ROWS, MAX_COLUMNS, Chunk, Table, header_score
+from advice_ledger.files.formats.chunks import (
+    CHUNK_BYTES,
+    CHUNK_ROWS,
+    MAX_COLUMNS,
+    Chunk,
+    Table,
+    header_score,
+)
 from advice_ledger.files.formats.sources import MAX_LINE_CHARACTERS, TextSource
 from advice_ledger.files.problems import RowProblem, file_error
 from advice_ledger.text import show
@@ -17,8 +24,10 @@ from advice_ledger.values import MAX_METADATA_DEPTH
 
 MAX_DOCUMENT_CHARACTERS = 256 * 1024 * 1024
 
+_MAX_CHUNKS_FOR_NAMES = 256
 _SPACE = re.compile(r"\s*")
-_Items = Callable[[], Iterable[tuple[int, Any]]]
+# Each item after its line or number, and before the characters that it took.
+_Items = Callable[[], Iterable[tuple[int, Any, int]]]
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -56,17 +65,26 @@ def read_json(text: TextSource, title: str, wanted: Collection[str], *, named_li
     document = _read_whole(text)
     if document.lstrip().startswith("["):
         items = partial(_list_items, document, text.name)
-        if len({line for line, _ in islice(items(), CHUNK_ROWS)}) == len(list(islice(items(), CHUNK_ROWS))):
+        lines = [line for line, _, _ in _piece(items())]
+        if len(set(lines)) == len(lines):
             return [_table(text, text.name, title, "line", items)]
-        return [_table(text, text.name, title, "record", lambda: enumerate((item for _, item in items()), 1))]
+        return [_table(text, text.name, title, "record", lambda: _numbered(each[1:] for each in items()))]
     value, end = _decode_at(document, 0, text.name)
     _expect(document, end, text.name, "")
     if not (lists := _lists_of_objects(value)) or header_score(value, wanted)[0] > 2:
-        return [_table(text, text.name, title, "record", lambda: [(1, value)])]
+        return [_table(text, text.name, title, "record", lambda: [(1, value, 0)])]
     return [
-        _table(text, f"{text.name}[{key}]", f"{title}/{key}", "record", partial(enumerate, rows, 1))
+        _table(text, f"{text.name}[{key}]", f"{title}/{key}", "record", partial(_measured, rows))
         for key, rows in lists.items()
     ]
+
+
+def _numbered(items: Iterable[tuple[Any, int]]) -> Iterator[tuple[int, Any, int]]:
+    return ((number, *each) for number, each in enumerate(items, 1))
+
+
+def _measured(rows: list[Any]) -> Iterator[tuple[int, Any, int]]:
+    return _numbered((row, len(repr(row))) for row in rows)
 
 
 def _lists_of_objects(value: object) -> dict[str, list[Any]]:
@@ -91,28 +109,30 @@ def _holds_lines(text: TextSource, named_lines: bool) -> bool:
     )
 
 
-def _lines(text: TextSource) -> Iterator[tuple[int, Any]]:
+def _lines(text: TextSource) -> Iterator[tuple[int, Any, int]]:
     with text.open() as stream:
         for line in count(1):
             if not (content := text.read_line(stream, line)):
                 return
             if content := content.strip():
                 try:
-                    yield line, parse_json(content, "the line")
+                    item = parse_json(content, "the line")
                 except InvalidValueError as error:
-                    yield line, RowProblem(source=text.name, line=line, message=str(error), value=content)
+                    item = RowProblem(source=text.name, line=line, message=str(error), value=content)
+                yield line, item, len(content)
 
 
 def _read_whole(text: TextSource) -> str:
     with text.open() as stream:
-        document = stream.read(MAX_DOCUMENT_CHARACTERS + 1)
+        document = stream.read(min(MAX_DOCUMENT_CHARACTERS, text.source.max_unpacked) + 1)
+    text.source.check_unpacked(len(document), "unpack it first, or use JSON Lines")
     if len(document) > MAX_DOCUMENT_CHARACTERS:
         message = f"it is longer than the limit of {MAX_DOCUMENT_CHARACTERS:,} characters; use JSON Lines"
         raise file_error(text.name, message)
     return document
 
 
-def _list_items(document: str, source: str) -> Iterator[tuple[int, Any]]:
+def _list_items(document: str, source: str) -> Iterator[tuple[int, Any, int]]:
     """Decode a list one item at a time, to learn the line on which each starts."""
     line, counted = 1, 0
     position = _expect(document, 0, source, "[")
@@ -120,7 +140,7 @@ def _list_items(document: str, source: str) -> Iterator[tuple[int, Any]]:
         line += document.count("\n", counted, position)
         counted = position
         item, position = _decode_at(document, position, source)
-        yield line, item
+        yield line, item, position - counted
         if not document.startswith("]", position):
             position = _expect(document, position, source, ",")
     _expect(document, _skip_space(document, position + 1), source, "")
@@ -150,19 +170,41 @@ def _skip_space(document: str, position: int) -> int:
 
 def _table(text: TextSource, source: str, title: str, unit: str, items: _Items) -> Table:
     chunks = partial(_chunks, source, unit, items)
-    first = next(chunks(), Chunk((), {}))
-    if first.broken and not first.lines:
-        raise InvalidValueError(str(first.broken[0]))
-    names = list(first.columns)
-    return Table(source=source, title=title, names=names, chunks=chunks, unit=unit, warnings=text.warnings)
+    names: list[str] = []
+    broken: list[RowProblem] = []
+    rows = 0
+    # Long records make short chunks, and a key that the mapping names may be absent from the first few.
+    for chunk in islice(chunks(), _MAX_CHUNKS_FOR_NAMES):
+        names, broken = list(chunk.columns), broken or list(chunk.broken)
+        if (rows := rows + len(chunk.lines) + len(chunk.broken)) >= CHUNK_ROWS:
+            break
+    if broken and not names:
+        raise InvalidValueError(str(broken[0]))
+    return Table(
+        source=source,
+        title=title,
+        names=names,
+        chunks=partial(chunks, names),
+        unit=unit,
+        warnings=text.warnings,
+    )
 
 
-def _chunks(source: str, unit: str, items: _Items) -> Iterator[Chunk]:
-    names: dict[str, None] = {}
+def _piece(items: Iterator[tuple[int, Any, int]]) -> list[tuple[int, Any, int]]:
+    piece, characters = [], 0
+    for each in islice(items, CHUNK_ROWS):
+        piece.append(each)
+        if (characters := characters + each[2]) > CHUNK_BYTES:
+            break
+    return piece
+
+
+def _chunks(source: str, unit: str, items: _Items, known: Iterable[str] = ()) -> Iterator[Chunk]:
+    names = dict.fromkeys(known)
     remaining = iter(items())
-    while some := list(islice(remaining, CHUNK_ROWS)):
+    while some := _piece(remaining):
         lines, objects, broken = [], [], []
-        for line, item in some:
+        for line, item, _ in some:
             if isinstance(item, RowProblem):
                 broken.append(item)
             elif not isinstance(item, dict):

@@ -24,6 +24,9 @@ from advice_ledger.text import printable, show
 MAX_LINE_CHARACTERS = 1024 * 1024
 
 _BLOCK_BYTES = 1024 * 1024
+# Real tables shrink 5 to 50 times when they are compressed.
+_MAX_EXPANSION = 200
+_ALWAYS_HELD_BYTES = 16 * 1024 * 1024
 _WIDE_SAMPLE_BYTES = 4096
 _MAX_TOML_BYTES = 16 * 1024 * 1024
 
@@ -34,6 +37,16 @@ class Source:
 
     name: str
     path: Path
+
+    @property
+    def max_unpacked(self) -> int:
+        """How much content may be held in memory at once, so that a small file cannot fill it."""
+        return max(_ALWAYS_HELD_BYTES, _MAX_EXPANSION * self.path.stat().st_size)
+
+    def check_unpacked(self, size: int, remedy: str) -> None:
+        if size > self.max_unpacked:
+            limit = f"{self.max_unpacked:,} bytes, the limit for a file of its size"
+            raise file_error(self.name, f"it unpacks to more than {limit}; {remedy}")
 
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
@@ -58,7 +71,12 @@ def open_source(path: str | Path) -> Iterator[Source]:
             raise NotFoundError(f"{printable(name)}: there is no such file") from None
         except (OSError, ValueError) as error:
             raise file_error(name, f"it cannot be read ({getattr(error, 'strerror', error)})") from None
-        yield Source(name, readable)
+        try:
+            yield Source(name, readable)
+        except MemoryError:
+            raise file_error(
+                name, "it does not fit in memory; split it, or save it as CSV or JSON Lines"
+            ) from None
 
 
 def _spool(path: str | Path, stack: ExitStack) -> Path:

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.formats.chunks import Table, fold, header_score, is_empty
+from advice_ledger.files.formats.chunks import Table, fold, header_score, is_empty, refuse_repeats
 from advice_ledger.files.formats.delimited import read_delimited
 from advice_ledger.files.formats.frames import read_parquet
 from advice_ledger.files.formats.json_tables import read_json
+from advice_ledger.files.formats.nested import example_paths, with_paths
 from advice_ledger.files.formats.sheets import read_workbook
 from advice_ledger.files.formats.sources import Source, as_text, open_source
-from advice_ledger.files.parsing.cells import read_boolean, read_text
+from advice_ledger.files.parsing.cells import is_nan, read_boolean, read_text
 from advice_ledger.files.parsing.numerals import NumberReader
 from advice_ledger.files.problems import BadRowsError, RowProblem, file_error
 from advice_ledger.text import listed, show
@@ -61,7 +62,7 @@ def _tables(
     if mark in _WORKBOOK_MARKS:
         return read_workbook(source, title, wanted, sheet)
     if mark == b"PAR1":
-        return [read_parquet(source, title)]
+        return [read_parquet(source, title, wanted)]
     text = as_text(source, encoding)
     with text.open() as characters:
         start = characters.read(65536).lstrip()
@@ -74,7 +75,7 @@ def _tables(
 
 def find_column(names: Iterable[str], wanted: str, source: str) -> str | None:
     """Return the column called `wanted`, whatever its case and spacing."""
-    found = [name for name in names if fold(name) == fold(wanted)]
+    found = [name for name in dict.fromkeys(names) if fold(name) == fold(wanted)]
     if len(found) > 1:
         raise file_error(source, f"the columns {listed(map(show, found))} both mean {show(wanted)}; keep one")
     return found[0] if found else None
@@ -83,6 +84,12 @@ def find_column(names: Iterable[str], wanted: str, source: str) -> str | None:
 def describe_columns(names: Sequence[str]) -> str:
     shown = [*map(show, names[:12]), *([f"{len(names) - 12:,} more"] if len(names) > 12 else [])]
     return f"its columns are {listed(shown)}" if shown else "it has no columns"
+
+
+def describe_table(table: Table) -> str:
+    paths = example_paths(table)
+    nested = f", and paths such as {listed(map(show, paths))} name their parts" if paths else ""
+    return describe_columns(table.names) + nested
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +142,8 @@ def read_rows(
     asked = [*required, *optional]
     with open_tables(path, asked, encoding=encoding) as tables:
         table = max(tables, key=lambda each: header_score(each.names, set(map(fold, asked)))[0])
+        table = with_paths(table, asked)
+        refuse_repeats(table, table.names)
         for warning in table.warnings:
             warn(f"{table.source}: {warning}")
         for name in required:
@@ -144,7 +153,7 @@ def read_rows(
                 )
         for row in _rows(table, asked):
             for name in required:
-                if name not in row.cells:
+                if is_empty(row.cells.get(name)):
                     raise row.error(f"{name} is empty", name)
             yield row
 
@@ -157,5 +166,7 @@ def _rows(table: Table, asked: Sequence[str]) -> Iterator[Row]:
         spellings = {find_column(chunk.columns, name, table.source): name for name in asked}
         keys = [spellings.get(name, name) for name in chunk.columns]
         for line, *cells in zip(chunk.lines, *chunk.columns.values(), strict=True):
-            filled = {key: cell for key, cell in zip(keys, cells, strict=True) if not is_empty(cell)}
+            filled = {
+                key: cell for key, cell in zip(keys, cells, strict=True) if is_nan(cell) or not is_empty(cell)
+            }
             yield Row(table, line, filled, numbers)

@@ -1,11 +1,11 @@
 """Converting a column at a time: how each field's cells are read, and then checked as its record would."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from decimal import Decimal
 from enum import StrEnum
 from functools import partial
 from types import NoneType
@@ -14,10 +14,11 @@ from typing import Any
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.fields import RecordField
 from advice_ledger.files.formats.chunks import Cells, fold
-from advice_ledger.files.importing.mapping import ALL_FIELDS, FileMapping
+from advice_ledger.files.importing.confidences import ShareReader
+from advice_ledger.files.importing.mapping import ALL_FIELDS, BadIf, FileMapping
 from advice_ledger.files.parsing.cells import cell_text, plain, read_boolean, read_text, read_word
 from advice_ledger.files.parsing.dates import read_standard
-from advice_ledger.files.parsing.numerals import NumberReader
+from advice_ledger.files.parsing.numerals import NumberReader, is_percent
 from advice_ledger.records import RECORD_FIELDS
 from advice_ledger.results import to_plain
 from advice_ledger.text import show
@@ -29,6 +30,8 @@ ReadOne = Callable[[Any], Any]
 ReadMany = Callable[[Sequence[str]], Sequence[Any] | None]
 Warn = Callable[[str], None]
 _PROSE = ("text", "note")
+_KEYS = ("id", "subject_id", "recommendation_id", "check_key", "group")
+_EXPONENT_FORM = re.compile(r"(?<![^\W_])\d(?:[.,]\d+)?[eE]\+\d\d+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,10 +121,18 @@ def field_converter(declared: RecordField, mapping: FileMapping, warn: Warn, *, 
     return Converter(_filled(read_one, field, default, required=required), read_many)
 
 
-def number_converter(column: str, mapping: FileMapping) -> Converter:
+def number_converter(column: str, rule: BadIf, mapping: FileMapping) -> Converter:
     """Return the converter for a number that a rule compares, which no row can do without."""
     reader = NumberReader(column, mapping.decimal)
-    return Converter(_filled(reader, column, None, required=True), reader.read_plain)
+
+    def read(cell: object) -> float | None:
+        if is_percent(cell) and not rule.percent and not isinstance(rule.limit, str):
+            raise InvalidValueError(
+                f"{column} {show(cell)} is a percentage, so write the limit as one, like 90%"
+            )
+        return reader.read_percent(cell) if rule.percent else reader(cell)
+
+    return Converter(_filled(read, column, None, required=True), reader.read_plain)
 
 
 def part_converter(column: str) -> Converter:
@@ -151,10 +162,11 @@ def _readers(field: RecordField, mapping: FileMapping, warn: Warn) -> tuple[Read
         return partial(mapping.date_reader().read, field=name), None if mapping.date_format else read_standard
     if holds is bool:
         return partial(read_boolean, field=name), None
-    numbers = NumberReader(name, mapping.decimal)
     if field.check is check_share:
-        return partial(_share, numbers), partial(_plain_shares, numbers)
+        shares = ShareReader(mapping)
+        return shares, shares.read_plain
     if field.check is check_number:
+        numbers = NumberReader(name, mapping.decimal)
         return numbers, numbers.read_plain
     raise TypeError(f"an import has no reader for the field {name}")
 
@@ -184,11 +196,18 @@ class _TextReader:
         self._tidy = tidy
         self._warn = warn
         self._warned = field.name in _PROSE
+        self._may_be_cut = field.name in _KEYS
 
     def __call__(self, cell: object) -> str | None:
         text = read_text(cell, self._field)
         if text is None:
             return None
+        if self._may_be_cut and _EXPONENT_FORM.search(text):
+            self._may_be_cut = False
+            self._warn(
+                f"{self._field} {show(text)} looks like a long number that a spreadsheet has cut short, so "
+                "different ones may now be equal; export it again from the source, with that column as text"
+            )
         tidied = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
         if self._tidy:
             return self._check(tidied, self._field) if tidied else None
@@ -206,18 +225,6 @@ def _clean_text(cells: Sequence[str]) -> Sequence[str] | None:
     joined = "".join(cells)
     if not joined.isascii() or "\0" in joined or not all(cells) or max(map(len, cells)) > MAX_KEY_BYTES:
         return None
+    if "+" in joined and any(map(_EXPONENT_FORM.search, cells)):
+        return None
     return cells if "".join(map(str.strip, cells)) == joined else None
-
-
-def _share(numbers: NumberReader, cell: object) -> float | None:
-    if isinstance(cell, str) and cell.rstrip().endswith("%"):
-        percent = numbers(cell.rstrip()[:-1])
-        number = None if percent is None else float(Decimal(repr(percent)) / 100)
-    else:
-        number = numbers(cell)
-    return None if number is None else check_share(number, "confidence")
-
-
-def _plain_shares(numbers: NumberReader, cells: Sequence[str]) -> list[float] | None:
-    shares = numbers.read_plain(cells)
-    return shares if shares and min(shares) >= 0 and max(shares) <= 1 else None

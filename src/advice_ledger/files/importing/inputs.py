@@ -8,7 +8,8 @@ from pathlib import Path
 from advice_ledger.batches import FIELDS, ColumnBatch
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.chunks import Table, fold, header_score
-from advice_ledger.files.formats.tables import SUFFIXES, describe_columns, open_tables, split_name
+from advice_ledger.files.formats.nested import with_paths
+from advice_ledger.files.formats.tables import SUFFIXES, describe_table, open_tables, split_name
 from advice_ledger.files.importing.layouts import find_kind, kind_in_name
 from advice_ledger.files.importing.mapping import ALL_FIELDS, FileMapping
 from advice_ledger.files.importing.panels import Panel
@@ -26,7 +27,7 @@ class Inputs:
         self.tables = {table.source: table for table in tables}
         self._mapping = mapping
         self._warnings = dict.fromkeys(warnings)
-        self._readers = [self._reader(table) for table in tables if table.names]
+        self._readers = [self._reader(with_paths(table, mapping.paths())) for table in tables if table.names]
         self._readers.sort(key=lambda reader: list(Kind).index(reader.kind))
         self._check_mapping_is_used()
 
@@ -59,7 +60,7 @@ class Inputs:
         names = {fold(name) for reader in self._readers for name in reader.table.names}
         for column in mapping.rename:
             if fold(column) not in names:
-                message = f"it has no column {show(column)} to rename; {describe_columns(first.names)}"
+                message = f"it has no column {show(column)} to rename; {describe_table(first)}"
                 raise file_error(first.source, message)
         kinds = list(dict.fromkeys(reader.kind for reader in self._readers))
         fields = {field for kind in kinds for field in FIELDS[kind]}
@@ -69,6 +70,8 @@ class Inputs:
             *mapping.map,
             *(mapping.set.keys() - derived),
             *(["state"] if mapping.bad_if else []),
+            *(["confidence"] if mapping.confidence_scale else []),
+            *(["confidence", "engine_judgment"] if mapping.confidence_of else []),
         }
         mapped.update(to[0] for to in mapping.rename.values() if to and fields.isdisjoint(to))
         if unknown := sorted(mapped - fields):

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from advice_ledger.batches import FIELDS
 from advice_ledger.files.formats.chunks import UNNAMED, Table, fold
-from advice_ledger.files.formats.tables import describe_columns, find_column
+from advice_ledger.files.formats.tables import describe_columns, describe_table, find_column
 from advice_ledger.files.importing.mapping import PLACEHOLDER, BadIf, FileMapping
 from advice_ledger.files.problems import file_error
 from advice_ledger.records import RECORD_FIELDS, Kind
@@ -37,6 +37,11 @@ class Layout:
     def compared(self) -> list[str]:
         sides = [self.rule.column, self.rule.limit] if self.rule else []
         return [side for side in sides if isinstance(side, str)]
+
+    @property
+    def used(self) -> set[str]:
+        built = (name for parts in self.templates.values() for name in parts[1::2])
+        return {*self.columns.values(), *built, *self.compared, *self.kept}
 
 
 def matching(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
@@ -135,7 +140,7 @@ class _Finder:
         if rule is None:
             return None
         limit = self._column(rule.limit, "--bad-if") if isinstance(rule.limit, str) else rule.limit
-        return BadIf(check or self._column(rule.column, "--bad-if"), rule.compare, limit)
+        return replace(rule, column=check or self._column(rule.column, "--bad-if"), limit=limit)
 
     def _template(self, field: str, check: str | None) -> list[str]:
         template = self.mapping.build[field]
@@ -164,7 +169,7 @@ def find_kind(table: Table, mapping: FileMapping) -> Kind:
     if table.names and (missing := _missing(table, kind, mapping)):
         raise file_error(
             table.source,
-            f"{kind} need a column for {missing}; {describe_columns(table.names)}. "
+            f"{kind} need a column for {missing}; {describe_table(table)}. "
             "Name one with --rename COLUMN=FIELD, or give a value with --set FIELD=VALUE",
         )
     if mapping.in_force and not _find(table.names, mapping.in_force, table.source):
@@ -199,7 +204,7 @@ def _guess_kind(table: Table, mapping: FileMapping) -> Kind:
     raise file_error(
         table.source,
         "neither its name nor its header says which kind of record it holds; "
-        f"{describe_columns(table.names)}. "
+        f"{describe_table(table)}. "
         f"Use --kind {listed(Kind, 'or')}, and --rename COLUMN=FIELD",
     )
 

@@ -11,11 +11,21 @@ from advice_ledger.batches import FIELDS
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.files.formats.chunks import fold
 from advice_ledger.files.formats.sources import check_encoding, read_toml
+from advice_ledger.files.parsing.cells import read_text
 from advice_ledger.files.parsing.dates import DateReader, find_zone
+from advice_ledger.files.parsing.numerals import divided
 from advice_ledger.files.problems import file_error
 from advice_ledger.records import Kind, KindLike
 from advice_ledger.text import listed, show, suggest
-from advice_ledger.values import check_boolean, check_items, check_text, check_word, convert, set_fields
+from advice_ledger.values import (
+    check_boolean,
+    check_items,
+    check_number,
+    check_text,
+    check_word,
+    convert,
+    set_fields,
+)
 
 MappingLike = Mapping[str, Any] | str | Path
 
@@ -41,11 +51,15 @@ _COMPARISONS = {
 
 @dataclass(frozen=True, slots=True)
 class BadIf:
-    """When a reading is bad. `limit` is a number, or the name of a column that holds one."""
+    """When a reading is bad. `limit` is a number, or the name of a column that holds one.
+
+    `percent` says that it was written as 90%, and is held as 0.9.
+    """
 
     column: str
     compare: Callable[[float, float], bool]
     limit: float | str
+    percent: bool = False
 
 
 def parse_rule(text: str) -> BadIf:
@@ -54,8 +68,10 @@ def parse_rule(text: str) -> BadIf:
         message = f"bad_if must compare a column with a limit, as in 'latency > 250', not {show(text)}"
         raise InvalidValueError(message, field="bad_if")
     column, sign, limit = parts
-    is_number = re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", limit)
-    return BadIf(column, _COMPARISONS[sign], float(limit) if is_number else limit)
+    typed = re.fullmatch(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(%)?", limit)
+    if typed and typed[2]:
+        return BadIf(column, _COMPARISONS[sign], divided(float(typed[1]), 100), percent=True)
+    return BadIf(column, _COMPARISONS[sign], float(limit) if typed else limit)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -82,6 +98,8 @@ class FileMapping:
     encoding: str | None = None
     sheet: str | None = None
     tidy: bool = False
+    confidence_scale: float | None = None
+    confidence_of: str | None = None
 
     def __post_init__(self) -> None:
         renamed = _table(self.rename, "rename").items()
@@ -97,6 +115,9 @@ class FileMapping:
             **{name: _texts(getattr(self, name), name) for name in ("bad_if", "wide", "drop")},
             separator="\t" if self.separator in ("tab", "\\t") else self.separator,
             tidy=check_boolean(self.tidy, "tidy"),
+            confidence_of=None
+            if self.confidence_of is None
+            else read_text(self.confidence_of, "confidence_of"),
         )
         self._check_options()
         self._check_together()
@@ -114,6 +135,10 @@ class FileMapping:
             raise InvalidValueError(message, field="separator")
         if self.encoding is not None:
             check_encoding(self.encoding)
+        if self.confidence_scale is not None:
+            set_fields(
+                self, confidence_scale=check_number(self.confidence_scale, "confidence_scale", minimum=1)
+            )
         self.date_reader()
 
     def _check_together(self) -> None:
@@ -145,6 +170,11 @@ class FileMapping:
         built = [name for template in self.build.values() for name in PLACEHOLDER.findall(template)]
         flags = [self.in_force] if self.in_force else []
         return [*self.rename, *built, *self.wide, *flags, *(rule.column for rule in self.rules)]
+
+    def paths(self) -> list[str]:
+        """Return every name in this mapping that could be a path into a nested cell."""
+        limits = [rule.limit for rule in self.rules if isinstance(rule.limit, str)]
+        return [*self.named_columns(), *limits, *self.drop]
 
 
 def load_mapping(mapping: MappingLike | None, kind: KindLike | None = None) -> FileMapping:

@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, time, timedelta
-from decimal import Decimal
 from json.encoder import encode_basestring
 from typing import Any
-from uuid import UUID
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.chunks import Cells
 from advice_ledger.files.formats.json_tables import parse_json
 from advice_ledger.files.importing.fields import Converter
-from advice_ledger.files.parsing.cells import Uncomputed, cell_text, is_missing
+from advice_ledger.files.parsing.cells import Uncomputed, cell_text, is_missing, is_nan
 from advice_ledger.key_order import key_order
 from advice_ledger.text import show
-from advice_ledger.values import MAX_METADATA_BYTES, canonical_json, check_metadata
+from advice_ledger.values import MAX_METADATA_BYTES, MAX_METADATA_DEPTH, canonical_json, check_metadata
 
 _MAX_BYTES_PER_CHARACTER = 4
 
@@ -65,14 +63,22 @@ def column_at_fault(others: Mapping[str, Cells], index: int) -> str | None:
 def _merged(own: object, others: Mapping[str, Any]) -> dict[str, Any]:
     metadata = check_metadata(parse_json(own, "metadata") if isinstance(own, str) else own)
     for name, cell in others.items():
-        if cell is None or cell == "":
+        if cell is None or cell == "" or is_nan(cell):
             continue
         if name in metadata:
             raise InvalidValueError(f"{show(name)} is both a column and a key of metadata", field="metadata")
-        metadata[name] = (
-            cell_text(cell) if isinstance(cell, (date, time, timedelta, Decimal, UUID, Uncomputed)) else cell
-        )
+        metadata[name] = _as_json(cell, MAX_METADATA_DEPTH)
     return check_metadata(metadata) if others else metadata
+
+
+def _as_json(cell: object, depth: int) -> object:
+    if isinstance(cell, dict) and depth:
+        return {key: _as_json(item, depth - 1) for key, item in cell.items()}
+    if isinstance(cell, list) and depth:
+        return [_as_json(item, depth - 1) for item in cell]
+    if isinstance(cell, Uncomputed):
+        return cell.shown if cell.placeholder is None else cell.placeholder
+    return cell_text(cell) if isinstance(cell, (date, time, timedelta)) else None if is_nan(cell) else cell
 
 
 def _from_plain_text(others: Mapping[str, Cells]) -> Sequence[str | None] | None:

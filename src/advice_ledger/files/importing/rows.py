@@ -1,16 +1,17 @@
 """Turn one table's chunks into batches, and say what is wrong with the rows that are left out."""
 
 import dataclasses
-import difflib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
 from typing import Any
 
-from advice_ledger.batches import FIELDS, ORDERED_KINDS, ColumnBatch
-from advice_ledger.files.formats.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
+from advice_ledger.batches import ORDERED_KINDS, ColumnBatch
+from advice_ledger.files.formats.chunks import Cells, Chunk, Table, refuse_repeats
+from advice_ledger.files.importing.confidences import ConfidenceColumn
+from advice_ledger.files.importing.doubts import Doubts, JudgmentTally
 from advice_ledger.files.importing.fields import (
     Converter,
     Warn,
@@ -18,20 +19,16 @@ from advice_ledger.files.importing.fields import (
     number_converter,
     part_converter,
 )
-from advice_ledger.files.importing.layouts import JUDGMENTS, REQUIRED, Layout, find_layouts
+from advice_ledger.files.importing.layouts import REQUIRED, Layout, find_layouts
 from advice_ledger.files.importing.mapping import BadIf, FileMapping
 from advice_ledger.files.importing.metadata import MetadataReader, column_at_fault
-from advice_ledger.files.parsing.cells import cell_text, is_missing, plain
-from advice_ledger.files.parsing.numerals import possible_thousands
+from advice_ledger.files.parsing.cells import cell_text, is_missing
 from advice_ledger.files.problems import RowProblem
 from advice_ledger.instants import format_instant
 from advice_ledger.records import RECORD_FIELDS, Kind, State
 from advice_ledger.text import show
 
 _SHOWN_CHARACTERS = 80
-# Beyond this, judgments are free text rather than labels.
-_MAX_LABELS = 1000
-_NEAR_ENOUGH = 0.7
 _DIGEST_CHARACTERS = 24
 _SPELLINGS: dict[type, Any] = {
     str: str,
@@ -47,7 +44,9 @@ class TableReader:
         self.kind = kind
         self.mapping = mapping
         self.warn = warn
-        self._names = list(table.names)
+        self.confidences = ConfidenceColumn(table.source, mapping)
+        self._judgments = JudgmentTally()
+        self._names = list(dict.fromkeys(table.names))
         self._readers = self._make_readers()
 
     def drafts(self) -> Iterator[tuple[list[ColumnBatch], list[RowProblem]]]:
@@ -58,10 +57,19 @@ class TableReader:
                 self._readers = self._make_readers()
             problems = list(chunk.broken)
             batches = [reader.read(chunk, problems) for reader in self._readers]
+            if self.kind is Kind.PAIRS and batches:
+                self._judgments.note(batches[0].columns)
             yield batches, sorted(dict.fromkeys(problems), key=lambda problem: problem.line)
+        self.confidences.finish()
+        for warning in chain(
+            self._judgments.warnings(), *(each.doubts.last_warnings() for each in self._readers)
+        ):
+            self.warn(warning)
 
     def _make_readers(self) -> list["_LayoutReader"]:
         layouts = find_layouts(self._names, self.kind, self.mapping, self.table.source) if self._names else []
+        used = {name for layout in layouts for name in layout.used}
+        refuse_repeats(self.table, used, "rename one, or leave them out with --drop")
         return [_LayoutReader(self, layout) for layout in layouts]
 
 
@@ -116,11 +124,14 @@ class _LayoutReader:
         self._parts = {
             name: part_converter(name) for parts in layout.templates.values() for name in parts[1::2]
         }
-        self._numbers = {name: number_converter(name, mapping) for name in layout.compared}
+        self._numbers = {
+            name: number_converter(name, layout.rule, mapping) for name in layout.compared if layout.rule
+        }
         has_metadata = layout.kept or ("metadata" in given and "metadata" in fields)
         reader = MetadataReader(mapping.set.get("metadata"), ordered=self._kind in ORDERED_KINDS)
         self._metadata = reader if has_metadata else None
-        self._doubts = Doubts(owner.table, owner.kind, mapping, layout, owner.warn)
+        self._confidences, self._converts_confidence = owner.confidences, mapping.confidence_of is not None
+        self.doubts = Doubts(owner.table, owner.kind, mapping, layout, owner.warn)
 
     def read(self, chunk: Chunk, problems: list[RowProblem]) -> ColumnBatch:
         if self._layout.check is not None:
@@ -132,16 +143,22 @@ class _LayoutReader:
         columns = self._apply(self._layout.rule, draft) if self._layout.rule else {}
         for field, converter in self._fields.items():
             if field not in columns:
-                columns[field] = draft.convert_cells(
-                    converter, self._cells(field, draft), self._layout.columns.get(field)
-                )
+                cells = self._cells(field, draft)
+                columns[field] = draft.convert_cells(converter, cells, self._layout.columns.get(field))
+                if field == "confidence":
+                    self._confidences.note(cells, columns[field])
+        if self._converts_confidence and {"confidence", "engine_judgment"} <= columns.keys():
+            columns["confidence"] = self._confidences.of_the_judgment(
+                columns["confidence"], columns["engine_judgment"]
+            )
         if self._metadata is not None:
             columns |= self._read_metadata(self._metadata, draft)
-        self._doubts.check(draft.chunk, columns)
+        self.doubts.check(draft.chunk, columns)
         return columns
 
     def _apply(self, rule: BadIf, draft: _Draft) -> dict[str, Sequence[Any]]:
         numbers = {name: draft.convert(converter, name) for name, converter in self._numbers.items()}
+        self.doubts.note_compared(draft.chunk.columns[rule.column], numbers[rule.column])
         is_value = self._layout.columns.get("value") == rule.column
         return {"state": _states(rule, numbers), **({"value": numbers[rule.column]} if is_value else {})}
 
@@ -186,55 +203,6 @@ def _states(rule: BadIf, numbers: dict[str, Sequence[float | None]]) -> list[str
         None if number is None or limit is None else bad if rule.compare(number, limit) else good
         for number, limit in zip(numbers[rule.column], limits, strict=False)
     ]
-
-
-class Doubts:
-    def __init__(self, table: Table, kind: Kind, mapping: FileMapping, layout: Layout, warn: Warn) -> None:
-        self._kind = kind
-        self._warn = warn
-        self._passed_over = list(layout.passed_over)
-        self._labels: dict[str, str] | None = {}
-        # Semicolons suggest a country where the point marks thousands.
-        doubtful = table.separator == ";" and mapping.decimal is None
-        numeric = {*layout.compared, layout.columns.get("value")}
-        self._numeric = [name for name in table.names if doubtful and name in numeric]
-        self._check_names(layout, {*layout.columns, *layout.templates, *mapping.set})
-
-    def check(self, chunk: Chunk, columns: Mapping[str, Sequence[Any]]) -> None:
-        for name in self._passed_over:
-            if not all(map(is_empty, chunk.columns[name])):
-                why = "it has no name" if UNNAMED.fullmatch(name) else f"{self._kind} hold no metadata"
-                self._warn(f"passed over {show(name)}, because {why}")
-        while self._numeric:
-            if cell := possible_thousands(chunk.columns[self._numeric.pop()]):
-                self._warn(f"read the point in {show(cell)} as decimal; for thousands, use --decimal ,")
-        if self._kind is Kind.PAIRS:
-            self._check_judgments(columns)
-
-    def _check_names(self, layout: Layout, given: Collection[str]) -> None:
-        absent = {fold(field): field for field in FIELDS[self._kind] if field not in given}
-        for name in [*layout.kept, *layout.passed_over]:
-            for near in difflib.get_close_matches(fold(name[:100]), absent, n=1, cutoff=_NEAR_ENOUGH):
-                if absent[near] != "state" or layout.rule is None:
-                    self._warn(
-                        f"the column {show(name)} is no field; if it means {absent[near]}, use --rename"
-                    )
-
-    def _check_judgments(self, columns: Mapping[str, Sequence[Any]]) -> None:
-        judgments = [columns[field] for field in JUDGMENTS if field in columns]
-        if not any(map(all, judgments)) and not all(map(any, zip(*judgments, strict=True))):
-            self._warn("some pairs have no judgment at all; is there a row of totals or notes?")
-        for column in [*judgments, columns.get("later_outcome", ())]:
-            for label in filter(None, dict.fromkeys(column)):
-                if self._labels is None:
-                    return
-                first = self._labels.setdefault(" ".join(plain(label).rstrip(".").split()), label)
-                if first != label:
-                    self._warn(
-                        f"{show(first)} and {show(label)} count as different judgments; --map can join them"
-                    )
-                if first != label or len(self._labels) > _MAX_LABELS:
-                    self._labels = None
 
 
 def with_ids(batch: ColumnBatch) -> ColumnBatch:

@@ -1,8 +1,9 @@
 """One cell as text, a word or a boolean, however it was typed. An empty cell is `None`."""
 
+import math
 import unicodedata
 from dataclasses import dataclass
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from uuid import UUID
@@ -21,12 +22,29 @@ _BOOLEANS = {
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Uncomputed:
-    """A spreadsheet's cell with no value, such as #DIV/0!. No field accepts it."""
+    """A spreadsheet's cell with no value, such as #DIV/0!. No field accepts it.
+
+    Metadata keeps the `placeholder` that the file has for it, as ids made from a row's content depend on that.
+    """
 
     shown: str
+    placeholder: int | None = None
 
     def __repr__(self) -> str:
         return self.shown
+
+
+# The next three mean more than their spelling in metadata shows. That cannot change, as ids are made from it.
+class UnmarkedUtc(datetime):
+    """A time with no zone, from a format whose times are all in UTC."""
+
+
+class Midnight(date):
+    """A sheet's time of 00:00, which `--timezone` applies to, in a column with no other times."""
+
+
+class WholeDay(datetime):
+    """A sheet's date with no time, which `--timezone` leaves alone, in a column that has times."""
 
 
 def plain(text: str) -> str:
@@ -34,8 +52,13 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
+def is_nan(cell: object) -> bool:
+    """Data frames fill their gaps with NaN, and it stays there in the JSON and Parquet that they write."""
+    return isinstance(cell, float) and math.isnan(cell)
+
+
 def is_missing(cell: object) -> bool:
-    return cell is None or (isinstance(cell, str) and plain(cell) in _MISSING)
+    return plain(cell) in _MISSING if isinstance(cell, str) else cell is None or is_nan(cell)
 
 
 def cell_text(cell: object) -> str:
@@ -50,6 +73,8 @@ def cell_text(cell: object) -> str:
 
 
 def read_text(cell: object, field: str) -> str | None:
+    if is_nan(cell):
+        return None
     if isinstance(cell, float) and not abs(cell) < LARGEST_EXACT:
         message = f"{field} {show(cell)} was stored as a number that is not exact; store it as text"
         raise InvalidValueError(message, field=field)

@@ -10,7 +10,7 @@ from operator import methodcaller
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.parsing.cells import cell_text, is_missing, plain
+from advice_ledger.files.parsing.cells import Midnight, UnmarkedUtc, WholeDay, cell_text, is_missing, plain
 from advice_ledger.instants import parse_instant
 from advice_ledger.text import show, suggest
 
@@ -34,7 +34,13 @@ _ANY_ORDER = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)", re.ASCII)
 _STANDARD_LINES = re.compile(
     r"(?:\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-]\d\d:[0-5]\d)\n)*+", re.ASCII
 )
-_UNIX_UNITS = {"unix": timedelta(seconds=1), "unix-ms": timedelta(milliseconds=1)}
+_UNIX_UNITS = {"unix": 1, "unix-ms": 10**3, "unix-us": 10**6, "unix-ns": 10**9}
+# What each format counts from 1980 to 2100. No two overlap, so a number shows its likely format.
+_USUAL_COUNTS = {
+    "excel": (29_221, 73_051),
+    "%Y%m%d": (19_800_101, 21_000_101),
+    **{unit: (315_532_800 * each, 4_102_444_800 * each) for unit, each in _UNIX_UNITS.items()},
+}
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EXCEL_EPOCH = date(1899, 12, 30)
 # No part of it is what strptime fills in for a part that a pattern leaves out.
@@ -101,6 +107,12 @@ class DateReader:
             return None
         try:
             moment = cell if isinstance(cell, date) else self._from_text(cell_text(cell))
+            if isinstance(moment, UnmarkedUtc):
+                moment = moment.replace(tzinfo=UTC)
+            elif isinstance(moment, (Midnight, WholeDay)):
+                local = isinstance(moment, Midnight) and self.zone is not None
+                day = date(moment.year, moment.month, moment.day)
+                moment = datetime.combine(day, time()) if local else day
             if isinstance(moment, datetime) and moment.tzinfo is None:
                 moment = self._in_zone(moment)
         except _UnclearError as error:
@@ -111,6 +123,10 @@ class DateReader:
         return parse_instant(moment, field)
 
     def _from_text(self, typed: str) -> date:
+        if self.pattern in ("excel", *_UNIX_UNITS) and _likely_format(typed) not in (None, self.pattern):
+            raise _UnclearError(
+                f"is not from 1980 to 2100 as {self.pattern}; it looks like --date-format {_likely_format(typed)}"
+            )
         if self.pattern and (moment := read_formatted(typed.strip(), self.pattern)):
             months = months_spanned(self.pattern)
             return self._place(moment.year, moment.month, months) if months else moment
@@ -122,8 +138,9 @@ class DateReader:
         elif day := self._date(text) or self._in_period(text):
             return day
         if re.fullmatch(r"[\d.,]+", text):
+            likely = f" (it looks like {_likely_format(text)})" if _likely_format(text) else ""
             raise _UnclearError(
-                "is a number, not a date; say what it counts with --date-format excel, unix or unix-ms"
+                f"is a number, not a date; say what it counts with --date-format excel, unix or unix-ms{likely}"
             )
         raise _UnclearError("is not a date like 2026-02-01 or 2026-02-01T10:30:00+01:00; see --date-format")
 
@@ -187,6 +204,14 @@ class DateReader:
         return max(before, after) if self.clock_change == "later" else min(before, after)
 
 
+def _likely_format(text: str) -> str | None:
+    try:
+        count = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return next((name for name, (low, high) in _USUAL_COUNTS.items() if low <= count <= high), None)
+
+
 def _month(text: str) -> int | None:
     return int(text) if text.isdigit() else _MONTHS.get(text)
 
@@ -231,7 +256,11 @@ def read_formatted(text: str, pattern: str) -> date | None:
     """Another column may be in a usual format, so a miss is no error."""
     try:
         if pattern in _UNIX_UNITS:
-            return _UNIX_EPOCH + _UNIX_UNITS[pattern] * float(text)
+            if pattern == "unix-ns":  # A float has too few digits.
+                return _UNIX_EPOCH + timedelta(
+                    microseconds=int(text if text.isdigit() else float(text)) // 1000
+                )
+            return _UNIX_EPOCH + timedelta(seconds=1) / _UNIX_UNITS[pattern] * float(text)
         if pattern == "excel":
             days, part = divmod(float(text.replace(",", ".")), 1)
             day = _EXCEL_EPOCH + timedelta(days=days)

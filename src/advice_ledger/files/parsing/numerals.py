@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import chain
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.parsing.cells import is_missing, plain
+from advice_ledger.files.parsing.cells import is_missing, is_nan, plain
 from advice_ledger.text import show
 from advice_ledger.values import check_number
 
@@ -21,6 +21,7 @@ _GRAMMARS = {
     for mark, other in (".,", ",.")
 }
 _THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*")
+_MAPPABLE = ("value", "confidence")
 _PLAIN_CHARACTERS = re.compile(r"[0-9.eE+-]*")
 
 
@@ -29,6 +30,15 @@ def possible_thousands(cells: Sequence[str]) -> str | None:
     marked = (cell for cell in cells if "." in cell or "," in cell)
     first = next(marked, "")
     return first if all(map(_THOUSANDS.fullmatch, chain([first], marked))) else None
+
+
+def is_percent(cell: object) -> bool:
+    return isinstance(cell, str) and cell.rstrip().endswith("%")
+
+
+def divided(number: float, divisor: float) -> float:
+    """Divide the numbers as they are written, so that 57 / 100 equals a typed 0.57."""
+    return float(Decimal(repr(number)) / Decimal(repr(divisor)))
 
 
 class NumberReader:
@@ -44,13 +54,21 @@ class NumberReader:
         self._mark = mark
 
     def __call__(self, cell: object) -> float | None:
+        if is_nan(cell) or (isinstance(cell, str) and plain(cell) == "nan"):
+            hint = f"; if it marks a gap, use --map {self._field}:nan=" if self._field in _MAPPABLE else ""
+            raise self._error(f"must be a finite number, not {show(cell)}{hint}")
         if is_missing(cell):
             return None
         if isinstance(cell, str):
             cell = self._from_text(cell)
-        elif isinstance(cell, Decimal) and cell.is_finite():
-            cell = float(cell)
         return check_number(cell, self._field)
+
+    def read_percent(self, cell: object) -> float | None:
+        """Also read `95%`, as 0.95, which is what a spreadsheet holds for it."""
+        if not is_percent(cell):
+            return self(cell)
+        number = self(str(cell).rstrip()[:-1])
+        return None if number is None else divided(number, 100)
 
     def read_plain(self, cells: Sequence[str]) -> list[float] | None:
         """Read many numbers at once if all are as a program writes them."""
