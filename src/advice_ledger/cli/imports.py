@@ -23,23 +23,37 @@ def _choice(flag: str, choices: Sequence[str], help: str) -> Callable[[Any], Any
 
 mapping_options = combined(
     click.option("--mapping", metavar="FILE", help="A TOML file of the options below. Flags override it."),
-    _repeated("--rename", "COLUMN=FIELD", "Read a field from a column with another name."),
+    _repeated(
+        "--rename",
+        "COLUMN=FIELD",
+        "Read a field from a column with another name, or a path such as judge.label.",
+    ),
     _repeated("--set", "FIELD=VALUE", "Fill in a field wherever the file leaves it empty."),
     _repeated("--map", "[FIELD:]OLD=NEW", "Translate a value, as in Fail=bad."),
     _repeated("--build", "FIELD=TEMPLATE", "Make a field from columns, as in 'id={site}-{day}'."),
     _repeated("--bad-if", "RULE", "Derive the state from a number, as in 'latency > 250'."),
     _repeated("--wide", "COLUMN", "A column that is one check; * matches several."),
     _repeated("--drop", "COLUMN", "Do not keep a column as metadata; * matches several."),
+    click.option(
+        "--confidence-scale", type=float, metavar="TOP", help="For confidences from 0 to TOP, such as 100."
+    ),
+    click.option(
+        "--confidence-of", metavar="LABEL", help="The confidence is the probability of this label of two."
+    ),
     click.option("--in-force", metavar="COLUMN", help="Derive advice and decisions too, from this flag."),
     click.option("--dismissed-at", metavar="DATE", help="The decision's date where it is never in force."),
     _choice("--period", ["start", "middle", "end"], "Where to place a year, quarter or month."),
     click.option("--timezone", metavar="ZONE", help="For times with no zone: Europe/Paris, UTC, +01:00."),
     _choice("--clock-change", ["earlier", "later"], "For a local time that repeats or is skipped."),
     _choice("--date-order", ["dmy", "mdy", "ymd"], "How to read 03/04/2026."),
-    click.option("--date-format", metavar="FORMAT", help="A strptime pattern, or excel, unix or unix-ms."),
+    click.option(
+        "--date-format",
+        metavar="FORMAT",
+        help="A strptime pattern, or excel, unix, unix-ms, unix-us or unix-ns.",
+    ),
     _choice("--decimal", [".", ","], "The decimal mark."),
     click.option("--separator", metavar="CHARACTER", help="Or tab. By default the header shows it."),
-    click.option("--encoding", metavar="NAME", help="By default UTF-8, or failing that Windows-1252."),
+    click.option("--encoding", metavar="NAME", help="By default UTF-8, UTF-16 or Windows-1252."),
     click.option("--sheet", metavar="NAME", help="Read only this sheet of a workbook."),
     click.option("--tidy", is_flag=True, help="Trim text, and mend no-break spaces and separate accents."),
 )
@@ -47,7 +61,9 @@ mapping_options = combined(
 
 def mapping_from(flags: Mapping[str, Any]) -> dict[str, Any]:
     """Return the saved mapping, if there is one, with the flags laid over it."""
-    typed = {name: value for name, value in flags.items() if value}
+    typed = {
+        name: value for name, value in flags.items() if value not in (None, (), "") and value is not False
+    }
     saved = read_mapping_file(typed.pop("mapping")) if "mapping" in typed else {}
     for name in typed.keys() & {"set", "build"}:
         typed[name] = dict(_split(f"--{name}", each, str.partition) for each in typed[name])
