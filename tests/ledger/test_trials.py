@@ -116,6 +116,10 @@ def test_every_subject_counts_in_its_arm_whoever_adopted_and_the_trial_gives_the
     assert [each.code for each in result.warnings] == ["withheld_subjects_adopted"]
     assert trials.result("t", higher_is_better=True).finding == "harms"
     assert [(each.finding, each.known_from) for each in ledger.answers()] == [("helps", "trial")]
+    assert [each.effect.finding for each in ledger.track_record()] == ["helps"]
+    assert [each.code for each in ledger.effect()[0].warnings] == ["under_trial"]
+    ledger.add(a_recommendation(id="rival", source="rival"), a_decision(recommendation_id="rival"))
+    assert [each.effect.finding for each in ledger.track_record()] == ["refused", "refused"]
     assert [each.mean for each in result.curve.arms["withheld"]] == [1, 1, 0.5, 0]
 
 

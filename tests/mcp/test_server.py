@@ -11,7 +11,8 @@ from advice_ledger.mcp.server import LedgerServer
 from tests.gate.support import FRAUD, evidence
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 
-WRITING, REVIEWING = {"log", "save_grade", "regrade", "ask_gate"}, {"review", "undo_review"}
+WRITING = {"log", "save_grade", "regrade", "ask_gate", "assign_to_trial"}
+REVIEWING = {"review", "undo_review"}
 
 
 @pytest.fixture

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import click
 
-from advice_ledger.cli.grades import show_counts, show_grades, show_history
+from advice_ledger.cli.effect import show_answers
+from advice_ledger.cli.grades import show_grades, show_history
 from advice_ledger.cli.options import json_option
 from advice_ledger.cli.output import print_json, say
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.demo import fill_demo
 from advice_ledger.ledger.demo.grades import FEATURED, TURNS
+from advice_ledger.ledger.demo.trial import TRIAL
 from advice_ledger.text import printable, show
 
 
@@ -34,24 +36,33 @@ def demo(file: Path | None, as_json: bool) -> None:
         paragraphs = fill_demo(ledger)
         if as_json:
             print_json(
-                {"made_up": True, "url": url, "grades": ledger.grades(), "history": ledger.history(TURNS)}
+                {
+                    "made_up": True,
+                    "url": url,
+                    "answers": ledger.answers(),
+                    "grades": ledger.grades(),
+                    "history": ledger.history(TURNS),
+                }
             )
             return
         say(
-            "This story is made-up. Three recommenders advise on a plant's machines, and weekly checks follow."
+            "This story is made-up. Four recommenders advise on a plant's machines, and weekly checks follow."
         )
-        _heading("Five of the decisions")
+        say("To test one of them, its advice was withheld from some gearboxes at random.")
+        _heading("Did the advice work?")
+        say()
+        show_answers(ledger.answers(), brief=True)
+        _heading("Each decision also gets a verdict")
         show_grades([ledger.grade(decision_id) for decision_id in FEATURED])
         _heading(f"A grade changes when new readings arrive: {TURNS}")
         show_history(ledger.history(TURNS))
-        _heading("All of the decisions")
-        show_counts(ledger.grade_counts())
     _heading("How far the engine can be trusted")
     for paragraph in paragraphs:
         say(paragraph)
     _heading("Look around")
     click.echo(printable(f"  export ADVICE_LEDGER_URL={shlex.quote(url)}"))
-    for command in (f"grade {TURNS}", "effect", "track-record", "divergence", "calibration", "serve"):
+    about_advice = "answers", f"trial result {TRIAL}", "effect", f"grade {TURNS}", "track-record"
+    for command in (*about_advice, "divergence", "calibration", "serve"):
         click.echo(f"  advice-ledger {command}")
 
 

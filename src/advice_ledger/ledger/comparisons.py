@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 Arms = Mapping[str, Sequence[Span]]
+_SUBJECTS_FOR_A_STEP = 30
 
 
 def compare_groups(
@@ -99,8 +100,9 @@ def draw_curves(
     """Draw all the groups in two passes: one to choose each group's step, and one to take the means."""
     samples = [{name: sample_of(arm) for name, arm in arms.items()} for arms in groups]
     spans = [[span for arm in arms.values() for span in arm] for arms in samples]
-    sides = iter(load_sides(connection, [span for group in spans for span in group], policy, measure))
-    steps = [_step_for(group, list(islice(sides, len(group)))) for group in spans]
+    few = [sample_of(group, _SUBJECTS_FOR_A_STEP) for group in spans]
+    sides = iter(load_sides(connection, [span for group in few for span in group], policy, measure))
+    steps = [_step_for(group, list(islice(sides, len(group)))) for group in few]
     narrowed = [
         _narrow(span, step) for group, step in zip(spans, steps, strict=True) if step for span in group
     ]

@@ -8,6 +8,7 @@ from datetime import datetime
 from advice_ledger.analysis.effect import prose
 from advice_ledger.analysis.effect.comparison import GroupEffect
 from advice_ledger.analysis.effect.plain import EffectFinding
+from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.analysis.grading.rule import Verdict
 from advice_ledger.analysis.groups import Case, Grouping, Groups, fields_of
 from advice_ledger.analysis.ranking import RankedScore, Ranking, RankingSettings, ranking_confidence
@@ -25,8 +26,9 @@ TRACK_RECORD_CAVEAT = (
     "holds at first, and good advice stops holding once its log is long enough."
 )
 COLUMNS_NOTE = (
-    "The effect is what adopting did to the share of bad readings, compared with dismissing. Health is the share "
-    "that held, weighted by age but not drawn towards 0 or 1; on probation the latest verdict moves it."
+    "The effect is what the advice did to the share of bad readings, with its 95% range, compared with dismissing "
+    "or withholding it. Health is the share that held, weighted by age but not marked down for a short record; on "
+    "probation the latest verdict moves it."
 )
 _OUTCOMES = {Verdict.HOLDING: RunOutcome.SUCCESS.value, Verdict.NOT_HOLDING: RunOutcome.FAILURE.value}
 _DISAGREE = "score_and_effect_disagree"
@@ -48,7 +50,7 @@ class TrackRecord(Result):
 
     `refused` and `dismissed` count the decisions left out. `stale` counts the adopted ones whose saved grade
     is missing or behind the readings; they were graded afresh for this record, and nothing was saved.
-    `effect` is what `Ledger.effect` gives for the group, without its curve.
+    `effect` is from a trial of just this advice, if one has an estimate, and else from `Ledger.effect`.
     """
 
     by: Grouping
@@ -69,7 +71,7 @@ class TrackRecord(Result):
     on_probation: bool
     retire: bool
     pooled: PooledScore | None = None
-    effect: GroupEffect | None = None
+    effect: GroupEffect | TrialResult | None = None
     warnings: tuple[Caveat, ...]
     now: datetime
     settings: TrackRecordSettings
@@ -126,7 +128,7 @@ def build_track_record(
     )
 
 
-def add_effect(record: TrackRecord, effect: GroupEffect) -> TrackRecord:
+def add_effect(record: TrackRecord, effect: GroupEffect | TrialResult) -> TrackRecord:
     score, doubt = record.confidence, None
     if score is not None and effect.finding is EffectFinding.HELPS and (score < 0.5 or record.retire):
         doubt = (
@@ -139,7 +141,8 @@ def add_effect(record: TrackRecord, effect: GroupEffect) -> TrackRecord:
             "ended anyway, so go by the effect."
         )
     doubts = (Caveat(code=_DISAGREE, message=doubt),) if doubt else ()
-    return replace(record, effect=effect, warnings=(*doubts, *record.warnings))
+    its_own = () if effect.effect is None else effect.warnings
+    return replace(record, effect=effect, warnings=(*doubts, *its_own, *record.warnings))
 
 
 def finding_of(record: TrackRecord) -> EffectFinding:
@@ -147,7 +150,9 @@ def finding_of(record: TrackRecord) -> EffectFinding:
 
 
 def effect_in_brief(record: TrackRecord) -> str:
-    return "" if record.effect is None else prose.in_brief(record.effect)
+    if record.effect is None:
+        return ""
+    return prose.in_brief(record.effect) + (", in a trial" if isinstance(record.effect, TrialResult) else "")
 
 
 def _refuse(runs: int, settings: TrackRecordSettings) -> Caveat:

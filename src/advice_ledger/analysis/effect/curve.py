@@ -69,10 +69,8 @@ _STEPS = sorted(
 )
 
 
-def sample_of(arm: Sequence[_T]) -> Sequence[_T]:
-    if len(arm) <= _MOST_SUBJECTS:
-        return arm
-    return [arm[index * len(arm) // _MOST_SUBJECTS] for index in range(_MOST_SUBJECTS)]
+def sample_of(arm: Sequence[_T], most: int = _MOST_SUBJECTS) -> Sequence[_T]:
+    return arm if len(arm) <= most else [arm[index * len(arm) // most] for index in range(most)]
 
 
 def choose_step(extents: Sequence[tuple[int, float, float]]) -> Step:

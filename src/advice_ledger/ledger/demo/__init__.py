@@ -3,11 +3,13 @@
 from advice_ledger.ledger.demo.gate import fill_gate
 from advice_ledger.ledger.demo.grades import fill_grades
 from advice_ledger.ledger.demo.pairs import fill_pairs
+from advice_ledger.ledger.demo.trial import fill_trial
 from advice_ledger.ledger.ledger import Ledger
 
 
 def fill_demo(ledger: Ledger) -> list[str]:
     """Fill an empty ledger, and return the paragraphs that tell the story of the pairs and the gate."""
     fill_grades(ledger)
+    fill_trial(ledger)
     about_the_gate = fill_gate(ledger)  # first, since its rulings add pairs that the figures must count
     return [*fill_pairs(ledger), *about_the_gate]

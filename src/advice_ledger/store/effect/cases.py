@@ -89,6 +89,12 @@ def load_group_names(connection: Connection, by: Grouping) -> Sequence[str | Non
     return connection.scalars(select(heads.c[by]).where(~heads.c.retracted).distinct()).all()
 
 
+def load_sources(connection: Connection, check_key: str) -> Sequence[str | None]:
+    """Return the sources whose advice on one check has been decided."""
+    query = select(heads.c.source).where(~heads.c.retracted, heads.c.check_key == check_key)
+    return connection.scalars(query.distinct()).all()
+
+
 def load_metadata(connection: Connection, key: str, period: Period) -> dict[str, Any]:
     """Return, by decision, what its recommendation's metadata has under one key."""
     advice = recommendations.c

@@ -16,7 +16,6 @@ from sqlalchemy import (
     Subquery,
     case,
     cast,
-    extract,
     func,
     literal_column,
     select,
@@ -149,7 +148,7 @@ def _by_step(readings: Subquery) -> Executable:
 
 def _seconds(dialect: str, instant: ColumnElement[datetime]) -> ColumnElement[int]:
     if dialect == POSTGRESQL:
-        return cast(extract("epoch", instant), BigInteger)
+        return cast(func.date_part(literal_column("'epoch'"), instant), BigInteger)
     return cast(func.strftime("%s", func.substr(instant, 1, 19)), BigInteger)
 
 
