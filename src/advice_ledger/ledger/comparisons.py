@@ -56,7 +56,7 @@ def compare_groups(
     for name, each in counted.items():
         subjects = list(_by_rate(each) if sides is None else _by_value(each, sides))
         obstacles = [*each.obstacles.values(), *[EffectRefusal.NO_VALUES] * (len(each.cases) - len(subjects))]
-        doubts = doubts_about(each.cases, settings.measure, trials)
+        doubts = doubts_about(groups[name], settings.measure, trials)
         effects.append(compare(subjects, settings, by=by, group=name, obstacles=obstacles, doubts=doubts))
     if not with_curves:
         return effects
