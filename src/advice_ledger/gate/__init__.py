@@ -1,4 +1,4 @@
-"""The gate: a model proposes an action, and six checks decide whether it is taken or held for a person."""
+"""The gate: a model proposes an action, and six checks or a certified threshold decide: act, or hold."""
 
 from advice_ledger.gate.certificate import Watch, watch_certificate
 from advice_ledger.gate.chart import Arrow, Chart, ChartState
@@ -8,7 +8,9 @@ from advice_ledger.gate.gate import Gate
 from advice_ledger.gate.graph import CaseGraph, GraphMeasures
 from advice_ledger.gate.learning import CandidateTest, LearnedSettings, Provenance, learn_settings
 from advice_ledger.gate.ruling import Cause, EntityState, Outcome, Ruling, Step
+from advice_ledger.gate.scope import Certificate, PolicyTerms, Truth
 from advice_ledger.gate.settings import GateSettings, GateSettingsDict
+from advice_ledger.gate.threshold import CertifiedThreshold, certify_threshold
 from advice_ledger.gate.trial import Proposal, Trial, try_gate
 
 __all__ = [
@@ -17,6 +19,8 @@ __all__ = [
     "CandidateTest",
     "CaseGraph",
     "Cause",
+    "Certificate",
+    "CertifiedThreshold",
     "Chart",
     "ChartState",
     "Check",
@@ -29,13 +33,16 @@ __all__ = [
     "LearnedSettings",
     "Outcome",
     "PastCase",
+    "PolicyTerms",
     "Proposal",
     "Provenance",
     "Ruling",
     "Step",
     "Trial",
     "Trust",
+    "Truth",
     "Watch",
+    "certify_threshold",
     "learn_settings",
     "try_gate",
     "watch_certificate",

@@ -57,6 +57,20 @@ def is_supported(evidence: Evidence, min_support: float) -> bool:
     return evidence.support is None or evidence.support >= min_support
 
 
+def passes_checks(evidence: Evidence, settings: GateSettings, action: str) -> bool:
+    """Whether the evidence clears its four checks."""
+    return (
+        cases_agree(evidence, settings.min_strength)
+        and clears_edge(evidence, settings.knife_edge_scale)
+        and is_supported(evidence, settings.min_support)
+        and is_familiar(
+            familiarity(evidence, settings.calibration_scores.get(action)),
+            settings.alpha,
+            settings.require_calibration,
+        )
+    )
+
+
 class Trust(StrEnum):
     """Whether a check rests on a published result or is a working rule. None is machine-proved."""
 
@@ -99,6 +113,22 @@ def check_evidence(evidence: Evidence, settings: GateSettings, action: str | Non
         _knife_edge(evidence, settings.knife_edge_scale),
         _familiarity(evidence, settings, action),
         _support(evidence, settings.min_support),
+    )
+
+
+def check_confidence(confidence: float, threshold: float) -> Check:
+    """A threshold policy's one check."""
+    shown, needed = _apart(confidence, threshold)
+    passed = confidence >= threshold
+    return Check(
+        name="confidence",
+        question="Is the model confident enough?",
+        passed=passed,
+        value=confidence,
+        bar=threshold,
+        trust=Trust.PAPER,
+        summary=f"the confidence of {shown} {'reaches' if passed else 'is below'} "
+        f"the certified threshold of {needed}",
     )
 
 

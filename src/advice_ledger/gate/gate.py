@@ -6,14 +6,7 @@ from typing import Any, Self
 
 from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.gate.chart import Chart
-from advice_ledger.gate.checks import (
-    cases_agree,
-    check_chart,
-    clears_edge,
-    familiarity,
-    is_familiar,
-    is_supported,
-)
+from advice_ledger.gate.checks import check_chart, passes_checks
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.policy import compile_policy
 from advice_ledger.gate.ruling import EntityState, Outcome, Ruling, Step
@@ -99,14 +92,7 @@ class Gate:
             action is not None
             and self._chart_passes
             and settings.hold_reason is None
-            and cases_agree(evidence, settings.min_strength)
-            and clears_edge(evidence, settings.knife_edge_scale)
-            and is_supported(evidence, settings.min_support)
-            and is_familiar(
-                familiarity(evidence, settings.calibration_scores.get(action)),
-                settings.alpha,
-                settings.require_calibration,
-            )
+            and passes_checks(evidence, settings, action)
         )
         return Ruling(_ACT if acts else _HOLD, evidence, step)
 

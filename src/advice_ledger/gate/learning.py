@@ -3,16 +3,26 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, NamedTuple
 
 from advice_ledger import __version__
-from advice_ledger.gate.certificate import SIGNIFICANCE, acts_needed, check_max_risk, risk_p_value
+from advice_ledger.gate.certificate import (
+    acts_needed,
+    cases_needed,
+    check_attempt,
+    check_max_risk,
+    confidence_after,
+    percent,
+    risk_p_value,
+    significance,
+)
 from advice_ledger.gate.checks import cases_agree, clears_edge, familiarity, is_familiar, is_supported
 from advice_ledger.gate.evidence import PastCase, check_history, hash_history
+from advice_ledger.gate.scope import Certificate
 from advice_ledger.gate.settings import GateSettings, GateSettingsDict
-from advice_ledger.results import Result
+from advice_ledger.results import Caveat, Result
 from advice_ledger.text import plural
 from advice_ledger.values import check_integer, convert_settings
 
@@ -68,7 +78,10 @@ class CandidateTest(Result):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Provenance(Result):
-    """Enough to check learned settings, and to learn the same ones again."""
+    """Enough to check learned settings, and to learn the same ones again.
+
+    `cases_needed` is about how many cases it would take in all, or `None` if more would not help.
+    """
 
     history_hash: str
     seed: int
@@ -79,6 +92,9 @@ class Provenance(Result):
     tested: tuple[CandidateTest, ...]
     act_rate: float
     package_version: str
+    attempt: int = 1
+    cases_needed: int | None = None
+    source: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -86,6 +102,9 @@ class LearnedSettings(Result):
     """Settings and what they rest on. Unless they are `certified`, they hold everything.
 
     `acts_needed` is how many acts the testing half must have, none of them wrong, to certify the risk.
+    `labels_needed` is about how many more labels it would take, or `None` if more would not help. The ledger
+    adds the rest: a threshold policy's `threshold`, the `certificate` that it saved, and how many audits
+    were `pending`.
     """
 
     certified: bool
@@ -94,6 +113,11 @@ class LearnedSettings(Result):
     acts_needed_at_half_risk: int
     summary: str
     provenance: Provenance
+    labels_needed: int | None = None
+    threshold: float | None = None
+    certificate: Certificate | None = field(default=None, compare=False)
+    pending: int = field(default=0, compare=False)
+    warnings: tuple[Caveat, ...] = field(default=(), compare=False)
 
 
 def learn_settings(
@@ -102,30 +126,40 @@ def learn_settings(
     seed: int = 0,
     *,
     base: GateSettings | GateSettingsDict | None = None,
+    attempt: int = 1,
 ) -> LearnedSettings:
     """Find the settings that act most, with 95 % confidence that at most `max_risk` of acts are wrong.
 
-    What is not learned, `require_calibration` and `audit_rate`, is kept from `base`.
+    What is not learned, `require_calibration` and `audit_rate`, is kept from `base`. `attempt` counts the
+    tries on overlapping history, from 1: each later one must meet a stricter test.
     """
     max_risk, seed = check_max_risk(max_risk), check_integer(seed, "seed", maximum=2**63 - 1)
     kept, cases = convert_settings(GateSettings, base), check_history(history)
-    ordering, testing = _split(cases, seed)
+    attempt = check_attempt(attempt)
+    level, (ordering, testing) = significance(attempt), _split(cases, seed)
     calibrated = replace(kept, calibration_scores=_scores_of_correct(ordering), hold_reason=None)
     candidates = order_candidates(Performance(ordering, calibrated), max_risk)
-    tested = tuple(_test_in_order(candidates, Performance(testing, calibrated), max_risk))
+    tested = tuple(_test_in_order(candidates, Performance(testing, calibrated), max_risk, level))
     best = max((test for test in tested if test.certified), key=lambda test: test.acts, default=None)
+    flawless, at_half = (acts_needed(max_risk, error_rate=rate, level=level) for rate in (0, max_risk / 2))
+    if len(testing) < flawless:
+        needed: int | None = 2 * flawless - 1
+    else:
+        needed = len(cases) if best else _cases_to_certify(tested[0], len(cases), max_risk, attempt + 1)
     provenance = Provenance(
         history_hash=hash_history(cases),
         seed=seed,
         max_risk=max_risk,
-        confidence=1 - SIGNIFICANCE,
+        confidence=confidence_after(attempt),
         ordering_cases=len(ordering),
         testing_cases=len(testing),
         tested=tested,
         act_rate=best.acts / len(testing) if best else 0.0,
         package_version=__version__,
+        attempt=attempt,
+        cases_needed=needed,
     )
-    flawless, at_half = acts_needed(max_risk), acts_needed(max_risk, error_rate=max_risk / 2)
+    more = None if needed is None else needed - len(cases)
     return LearnedSettings(
         certified=best is not None,
         settings=_settings_for(best, calibrated, max_risk),
@@ -133,9 +167,17 @@ def learn_settings(
         acts_needed_at_half_risk=at_half,
         summary=_describe_success(best, provenance)
         if best
-        else _describe_failure(provenance, flawless, at_half),
+        else _describe_failure(provenance, flawless, at_half, more),
         provenance=provenance,
+        labels_needed=more,
     )
+
+
+def _cases_to_certify(surest: CandidateTest, cases: int, max_risk: float, attempt: int) -> int | None:
+    total = cases_needed(
+        surest.acts / cases, surest.wrong / (surest.acts or 1), max_risk, significance(attempt)
+    )
+    return total and max(total, cases + 1)
 
 
 def _split(cases: Sequence[PastCase], seed: int) -> tuple[list[PastCase], list[PastCase]]:
@@ -156,13 +198,13 @@ def _scores_of_correct(cases: Iterable[PastCase]) -> dict[str, list[float]]:
 
 
 def _test_in_order(
-    candidates: Iterable[Candidate], tally: Performance, max_risk: float
+    candidates: Iterable[Candidate], tally: Performance, max_risk: float, level: float
 ) -> Iterator[CandidateTest]:
-    """Stopping at the first failure is what lets every test use the whole 5 %."""
+    """Stopping at the first failure is what lets every test use the whole level."""
     for candidate in candidates:
         acts, wrong = tally.count(candidate)
         p_value = risk_p_value(acts=acts, wrong=wrong, max_risk=max_risk)
-        certified = p_value <= SIGNIFICANCE
+        certified = p_value <= level
         yield CandidateTest(
             **candidate._asdict(), acts=acts, wrong=wrong, p_value=p_value, certified=certified
         )
@@ -186,18 +228,19 @@ def _describe_success(best: CandidateTest, provenance: Provenance) -> str:
     )
 
 
-def _describe_failure(provenance: Provenance, flawless: int, at_half: int) -> str:
+def _describe_failure(provenance: Provenance, flawless: int, at_half: int, more: int | None) -> str:
     risk, tried = provenance.max_risk, provenance.tested[0]
+    if more is None:
+        advice = "At this rate more labels will not help: allow more risk, or improve the model."
+    else:
+        about = "at least" if provenance.testing_cases < flawless else "about"
+        advice = f"It takes {about} {plural(more, 'more label')}."
     return (
         f"Not certified, so these settings hold everything. The surest candidate acted on {tried.acts:,} of "
         f"{plural(provenance.testing_cases, 'test case')} and got {tried.wrong:,} wrong. Certifying "
         f"{percent(risk)} needs {plural(flawless, 'acted-on case')} with none wrong, or {at_half:,} with "
-        f"{percent(risk / 2)} wrong, in the half of the history that is tested."
+        f"{percent(risk / 2)} wrong, in the half of the history that is tested. {advice}"
     )
-
-
-def percent(share: float) -> str:
-    return f"{share * 100:.3g} %"
 
 
 def order_candidates(tally: Performance, max_risk: float) -> list[Candidate]:

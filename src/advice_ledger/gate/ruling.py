@@ -28,6 +28,8 @@ class Cause(StrEnum):
     NOT_HANDLED = "not_handled"
     NOTHING_PROPOSED = "nothing_proposed"
     HOLDING_EVERYTHING = "holding_everything"
+    NOT_CERTIFIED = "not_certified"
+    OUTSIDE_CERTIFICATE = "outside_certificate"
 
 
 class EntityState(str):

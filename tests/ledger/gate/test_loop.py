@@ -8,9 +8,8 @@ import pytest
 
 from advice_ledger import ConflictError, InvalidValueError, Ledger, NotFoundError
 from advice_ledger.ledger.demo.gate import fill_gate
-from advice_ledger.ledger.gate import policies as watching
-from advice_ledger.ledger.gate import rulings as ruling_through_the_ledger
-from advice_ledger.ledger.gate.policies import read_watch
+from advice_ledger.ledger.gate import proposals
+from advice_ledger.store.gate import watch
 from tests.gate.support import FRAUD, evidence, flawless
 
 
@@ -40,7 +39,7 @@ def test_every_proposal_is_audited_until_settings_are_learned(gate, propose, cer
 
 def test_acts_and_holds_are_drawn_alike_at_the_audit_rate(propose, certify, monkeypatch):
     certify(audit_rate=0.05)
-    monkeypatch.setattr(ruling_through_the_ledger, "chance", iter([0.049, 0.051] * 2).__next__)
+    monkeypatch.setattr(proposals, "chance", iter([0.049, 0.051] * 2).__next__)
 
     assert [propose(support=support).audited for support in (1, 1, 0, 0)] == [True, False, True, False]
 
@@ -193,16 +192,22 @@ def test_the_very_next_ruling_is_held_whichever_way_the_breaking_outcome_came(
     assert propose().outcome == "hold"
 
 
-def test_unchanged_outcomes_are_not_read_again_for_every_ruling(ledger, propose, certify, monkeypatch):
+def test_a_ruling_reads_only_the_outcomes_that_changed(ledger, gate, propose, certify, monkeypatch):
     certify(audit_rate=1)
-    ledger.fill_in(propose().id, later_outcome="block")
-    reading = Mock(wraps=read_watch)
-    monkeypatch.setattr(watching, "read_watch", reading)
+    audits = [propose() for _ in range(4)]
+    gate.set_settings("fraud", {"audit_rate": 0})
+    saving = Mock(wraps=watch.save_tally)
+    propose()
+    monkeypatch.setattr(watch, "save_tally", saving)
 
-    for _ in range(5):
-        propose()
+    for ruling in audits:
+        ledger.fill_in(ruling.id, later_outcome="block")
+        propose(), propose()
 
-    assert reading.call_count in (1, 2)  # the second if a new minute began
+    assert [[audit.id for audit, _ in call.args[-1]] for call in saving.call_args_list] == [
+        [each.id] for each in audits
+    ]
+    assert gate.policy("fraud").watch.right == 4
 
 
 def test_changing_a_bar_by_hand_gives_up_the_certificate_but_a_pause_does_not(gate, propose, certify):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from advice_ledger.cli.output import Styled, print_table, say, warn
 from advice_ledger.gate import GateSettings, LearnedSettings, Trial
-from advice_ledger.gate.learning import percent
+from advice_ledger.gate.certificate import percent
 from advice_ledger.ledger.gate import PolicyStatus, StoredRuling
 from advice_ledger.text import plural, show
 

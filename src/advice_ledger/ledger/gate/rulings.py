@@ -1,102 +1,30 @@
-"""Ruling on a request, reading rulings, and recording what people and later events say about them."""
+"""Reading rulings, resetting entities, and recording what people and later events say about a ruling."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
+from advice_ledger.analysis.words import check_spelling
 from advice_ledger.errors import ConflictError, InvalidValueError, NotFoundError
-from advice_ledger.gate import Evidence, Gate, Ruling
-from advice_ledger.gate.ruling import EntityState, Outcome, OutcomeLike
-from advice_ledger.ledger.context import HasContext, time_sorted_id
-from advice_ledger.ledger.gate.policies import BROKEN, audit_rate, chance, check_certificate, load_gate
+from advice_ledger.gate.ruling import Outcome, OutcomeLike
+from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.gate.in_force import check_certificate, load_in_force
 from advice_ledger.records import JudgmentPair, Kind
-from advice_ledger.results import Result
 from advice_ledger.store.gate import policies, rulings
-from advice_ledger.store.gate.rulings import (
-    EntityPosition,
-    StoredRuling,
-    advance_entity,
-    lock_entity,
-    reset_entity,
-    reset_outdated,
-)
+from advice_ledger.store.gate.rulings import StoredRuling, lock_entity, reset_entity, reset_outdated
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import to_row
 from advice_ledger.store.records.writes import FILLED_IN, add_rows, correct_locked, lock_latest
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.text import show
-from advice_ledger.values import (
-    canonical_json,
-    check_boolean,
-    check_id,
-    check_integer,
-    check_items,
-    check_metadata,
-    check_name,
-    check_share,
-    check_word,
-    convert,
-)
+from advice_ledger.values import check_boolean, check_id, check_integer, check_items, check_word
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-_FROM_RULING = (
-    *("outcome", "cause", "proposed_action", "fingerprint"),
-    *("failed", "checks", "reason", "explanation"),
-)
 MAX_PAGE_SIZE = 10_000
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class _Request(Result):
-    policy: str
-    entity_id: str
-    event: str
-    evidence: Evidence
-    source: str | None
-    confidence: float | None
-    idempotency_key: str | None
-    metadata: Mapping[str, Any]
-
-    def digest(self) -> str:
-        plain = self.to_dict()
-        if not self.metadata:  # so that a request stored without the field is still recognised
-            del plain["metadata"]
-        return hashlib.sha256(canonical_json(plain).encode()).hexdigest()
-
-
 class RulingMethods(HasContext):
-    def decide(
-        self,
-        policy: str,
-        entity_id: str,
-        event: str,
-        evidence: Evidence | Mapping[str, Any],
-        *,
-        idempotency_key: str | None = None,
-        source: str | None = None,
-        confidence: float | None = None,
-        metadata: Mapping[str, Any] | None = None,
-    ) -> StoredRuling:
-        """Move an entity on an event, and rule on the action that the policy then proposes.
-
-        A repeat under the same `idempotency_key` returns the first ruling; without one, it is a new step.
-        The proposer's name and `confidence` go into the ruling's judgment pair, for calibration.
-        """
-        request = _Request(
-            policy=check_id(policy, "policy"),
-            entity_id=check_id(entity_id, "entity_id"),
-            event=check_id(event, "event"),
-            evidence=convert(Evidence, evidence, "evidence"),
-            source=None if source is None else check_name(source, "source"),
-            confidence=None if confidence is None else check_share(confidence, "confidence"),
-            idempotency_key=None if idempotency_key is None else check_id(idempotency_key, "idempotency_key"),
-            metadata=check_metadata(metadata),
-        )
-        return self._context.database.write(lambda each: self._decide(each, request))
-
     def reset(self, policy: str, entity_id: str) -> bool:
         """Send an entity back to the policy's start. Return `False` if it had no saved state."""
         name, entity_id = check_id(policy, "policy"), check_id(entity_id, "entity_id")
@@ -154,7 +82,8 @@ class RulingMethods(HasContext):
     ) -> StoredRuling:
         """Record the action that a person chose, the action that turned out to be right, or both.
 
-        The proposal counts as correct when `later_outcome` is exactly its action. A repeat changes nothing.
+        The proposal was right if its action equals the one that the policy takes as the truth. A known word
+        that is spelt another way is refused. A repeat changes nothing.
         """
         ruling_id = check_id(ruling_id, "ruling_id")
         given = {"human_judgment": human_judgment, "later_outcome": later_outcome}
@@ -165,66 +94,6 @@ class RulingMethods(HasContext):
         context = self._context
         return context.database.write(lambda each: _review(each, ruling_id, said, context.stamp))
 
-    def _decide(self, connection: "Connection", request: _Request) -> StoredRuling:
-        # The lock comes first, so that a repeat waits for the original and then finds it.
-        position = lock_entity(connection, request.policy, request.entity_id)
-        digest, key = request.digest(), request.idempotency_key
-        if key is not None and (found := rulings.find_by_key(connection, key)):
-            if found[1] != digest:
-                raise _key_conflict(request)
-            return found[0]
-        stamp = self._context.stamp()
-        ruling, stored = _rule(connection, request, position, stamp)
-        if not rulings.insert_ruling(connection, stored, digest):
-            raise _key_conflict(request)  # it went to a request about another entity, just now
-        advance_entity(connection, request.policy, request.entity_id, ruling.state_after)
-        if stored.pair_id:
-            add_pair(connection, stored, stamp)
-        return stored
-
-
-def _rule(
-    connection: "Connection", request: _Request, position: EntityPosition, stamp: Stamp
-) -> tuple[Ruling, StoredRuling]:
-    head = policies.require_head(connection, request.policy)
-    gate, broken = load_gate(connection, head), check_certificate(connection, head, stamp)
-    if broken:
-        gate = gate.with_settings(replace(gate.settings, hold_reason=BROKEN))
-    ruling = gate.decide(_restore(gate, position.state, request), request.event, request.evidence)
-    rate, proposes = audit_rate(head, gate.settings, broken=broken), ruling.proposed_action is not None
-    audited = proposes and chance() < rate
-    ruling_id = f"ruling-{time_sorted_id(stamp.recorded_at)}"
-    bars = {each.name: getattr(gate.settings, each.name) for each in fields(gate.settings) if each.repr}
-    return ruling, StoredRuling(
-        id=ruling_id,
-        step=position.steps + 1,
-        state_before=str(ruling.state_before),
-        state_after=str(ruling.state_after),
-        settings=bars | {"audit_rate": rate},
-        policy_version=head.policy_version,
-        settings_version=head.settings_version,
-        certificate=head.certificate.version if head.certificate else None,
-        audited=audited,
-        review_chance=1.0 if ruling.outcome is Outcome.HOLD else rate,
-        pair_id=ruling_id if audited or (proposes and ruling.outcome is Outcome.HOLD) else None,
-        **{each.name: getattr(request, each.name) for each in fields(request)},
-        **{name: getattr(ruling, name) for name in _FROM_RULING},
-        **stamp._asdict(),
-    )
-
-
-def _restore(gate: Gate, saved: EntityState | None, request: _Request) -> EntityState:
-    try:
-        return gate.start if saved is None else gate.restore(saved, saved.fingerprint)
-    except ConflictError as error:
-        raise ConflictError(f"entity {show(request.entity_id)}: {error}", code=error.code) from None
-
-
-def _key_conflict(request: _Request) -> ConflictError:
-    return ConflictError(
-        f"the idempotency key {show(request.idempotency_key)} was used for another request; use a new key"
-    )
-
 
 def _review(
     connection: "Connection", ruling_id: str, said: dict[str, str], stamp: Callable[[], Stamp]
@@ -232,18 +101,29 @@ def _review(
     ruling = _require(connection, ruling_id)
     # Keeps out a second reviewer, and an erasure. If that came first, the last read undoes all this.
     lock_entity(connection, ruling.policy, ruling.entity_id)
+    known = load_in_force(connection, policies.require_head(connection, ruling.policy)).actions()
+    for field, word in said.items():
+        check_spelling(word, [ruling.proposed_action, *known, ruling.human_judgment], field)
     _fill_in(connection, ruling, said, stamp())
-    ruling = _require(connection, ruling_id)
-    watched = ruling.audited and ruling.outcome is Outcome.ACT
-    if watched and ruling.later_outcome not in (None, ruling.proposed_action):
-        check_certificate(connection, policies.require_head(connection, ruling.policy), stamp())
-    return ruling
+    watch_ruling(connection, ruling, stamp())
+    return _require(connection, ruling_id)
+
+
+def watch_ruling(connection: "Connection", ruling: StoredRuling, stamp: Stamp) -> None:
+    """After a ruling's label has changed, put any break on record at once, so that no undoing can hide it."""
+    if ruling.audited and ruling.outcome is Outcome.ACT:
+        check_certificate(connection, policies.require_head(connection, ruling.policy), stamp)
+
+
+def case_of(metadata: Mapping[str, Any], entity_id: str, event: str, outcome: Outcome) -> dict[str, Any]:
+    """Return the metadata of a ruling's pair: the caller's own, and then the gate's."""
+    own = {"entity_id": entity_id, "event": event, "gate": outcome.value}
+    return {**metadata, **{key: value for key, value in own.items() if value and key not in metadata}}
 
 
 def add_pair(
     connection: "Connection", ruling: StoredRuling, stamp: Stamp, *, auto_accepted: bool = False
 ) -> None:
-    own = {"entity_id": ruling.entity_id, "event": ruling.event, "gate": ruling.outcome.value}
     pair = JudgmentPair(
         id=ruling.id,
         engine_judgment=ruling.proposed_action,
@@ -251,7 +131,7 @@ def add_pair(
         source=ruling.source,
         confidence=ruling.confidence,
         auto_accepted=auto_accepted,
-        metadata={**ruling.metadata, **{key: own[key] for key in own if key not in ruling.metadata}},
+        metadata=case_of(ruling.metadata, ruling.entity_id, ruling.event, ruling.outcome),
     )
     add_rows(connection, {Kind.PAIRS: [to_row(Kind.PAIRS, pair)]}, stamp)
 
@@ -260,7 +140,7 @@ def _fill_in(connection: "Connection", ruling: StoredRuling, said: dict[str, str
     key = (ruling.id,)
     if ruling.proposed_action is None:
         raise InvalidValueError(f"ruling {show(ruling.id)} proposed no action, so there is nothing to judge")
-    if not revisions.load_rows(connection, Kind.PAIRS, [key]):
+    if not ruling.pair_id and not revisions.load_rows(connection, Kind.PAIRS, [key]):
         # An act that no audit drew. Its outcome alone must not put it in front of a reviewer.
         add_pair(connection, ruling, stamp, auto_accepted=True)
     latest = lock_latest(connection, Kind.PAIRS, key)
@@ -280,6 +160,6 @@ def _fill_in(connection: "Connection", ruling: StoredRuling, said: dict[str, str
 
 
 def _require(connection: "Connection", ruling_id: str) -> StoredRuling:
-    if (ruling := rulings.load_rulings(connection, [ruling_id]).get(ruling_id)) is None:
+    if (ruling := rulings.load_rulings(connection, [ruling_id], whole=True).get(ruling_id)) is None:
         raise NotFoundError(f"there is no ruling {show(ruling_id)}")
     return ruling

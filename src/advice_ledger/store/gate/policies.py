@@ -1,41 +1,58 @@
-"""Versions of policies and of their settings, and the alarms on their certificates."""
+"""Versions of policies and of their settings, their certificates, and the alarms on those."""
 
 import hashlib
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Executable, Table, bindparam, exists, func, select
+from sqlalchemy import Connection, Executable, Table, Text, bindparam, cast, func, select
 
 from advice_ledger.errors import NotFoundError
 from advice_ledger.gate.chart import Chart
 from advice_ledger.gate.learning import CandidateTest, Provenance
+from advice_ledger.gate.scope import Certificate, PolicyTerms
 from advice_ledger.gate.settings import GateSettings
+from advice_ledger.results import Result, to_plain
 from advice_ledger.store.db.dialects import same, take_lock, upsert
 from advice_ledger.store.tables.base import Stamp
-from advice_ledger.store.tables.gate import alarms, policies, settings
+from advice_ledger.store.tables.gate import UNREAD, alarms, policies, settings, watched
 from advice_ledger.text import show, suggest
 from advice_ledger.values import canonical_json
 
+THRESHOLD = "threshold"  # a threshold policy's text and fingerprint
 
-class Certificate(NamedTuple):
-    """The version of the settings that was certified, and the risk that it promises."""
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class BrokenCertificate(Result):
+    """A certificate that audits disproved. `source` is set for a threshold, which is one source's."""
 
     version: int
     max_risk: float
+    source: str | None
+    broken_at: datetime
 
 
 class PolicyHead(NamedTuple):
-    """What is in force under a policy's name, without the long texts."""
+    """What is in force under a policy's name, without the long texts.
+
+    `certificate` is the newest one's version. `unread_since` is the time of the oldest audited act that the
+    watch has yet to read.
+    """
 
     name: str
     policy_version: int
     fingerprint: str
+    terms: str | None
     settings_version: int
     settings_digest: str
+    settings_at: datetime
     ever_certified: bool
-    alarmed: bool
-    certificate: Certificate | None
+    certificate: int | None
+    unread_since: datetime | None
+    alarmed: frozenset[int]
 
 
 def lock_policy(connection: Connection, name: str) -> None:
@@ -51,13 +68,14 @@ def find_head(connection: Connection, name: str) -> PolicyHead | None:
     row = connection.execute(_head_query(), {"name": name}).first()
     if row is None:
         return None
-    certificate = None if row.certificate is None else Certificate(row.certificate, row.max_risk)
-    return PolicyHead._make((*row[:-2], certificate))
+    return PolicyHead._make((*row[:-1], frozenset(map(int, (row[-1] or "").split()))))
 
 
 def require_head(connection: Connection, name: str) -> PolicyHead:
     if (head := find_head(connection, name)) is None:
-        hint = suggest(name, load_names(connection)) or "; save it with: advice-ledger gate save"
+        hint = suggest(name, load_names(connection)) or (
+            "; save it with save_threshold or save_policy, or with: advice-ledger gate save"
+        )
         raise NotFoundError(f"there is no gate policy {show(name)}{hint}")
     return head
 
@@ -67,27 +85,82 @@ def load_policy(connection: Connection, head: PolicyHead) -> str | Chart:
     return Chart(**json.loads(row.chart)) if row.text is None else str(row.text)
 
 
+def terms_of(head: PolicyHead) -> PolicyTerms:
+    return PolicyTerms(**json.loads(head.terms or "{}"))
+
+
 def load_settings(connection: Connection, name: str, version: int) -> GateSettings:
     return GateSettings(**json.loads(_load(connection, settings, name, version, "settings").settings))
 
 
-def load_provenance(connection: Connection, head: PolicyHead) -> Provenance | None:
-    version = head.certificate.version if head.certificate else head.settings_version
-    if (text := _load(connection, settings, head.name, version, "provenance").provenance) is None:
-        return None
-    fields = json.loads(text)
-    return Provenance(**fields | {"tested": tuple(CandidateTest(**each) for each in fields["tested"])})
+def load_certificates(connection: Connection, name: str, version: int) -> tuple[Certificate, ...]:
+    found = json.loads(_load(connection, settings, name, version, "certificates").certificates or "[]")
+    return tuple(
+        Certificate(
+            **{key: tuple(value) if isinstance(value, list) else value for key, value in each.items()}
+            | {"terms": PolicyTerms(**each["terms"])}
+        )
+        for each in found
+    )
+
+
+def load_origin(connection: Connection, name: str, version: int) -> tuple[datetime, str]:
+    """Return when a version of the settings was saved, and the fingerprint of the policy then."""
+    saved_at = _load(connection, settings, name, version, "recorded_at").recorded_at
+    then = (policies.c.recorded_at <= saved_at) | (policies.c.version == 1)
+    query = select(policies.c.fingerprint).where(policies.c.policy == name, then)
+    return saved_at, connection.execute(query.order_by(policies.c.version.desc()).limit(1)).scalar_one()
+
+
+def load_provenance(connection: Connection, name: str, version: int) -> Provenance | None:
+    text = _load(connection, settings, name, version, "provenance").provenance
+    return None if text is None else _to_provenance(text)
+
+
+def load_last_attempts(connection: Connection, name: str) -> dict[str | None, tuple[datetime, Provenance]]:
+    """Return when each source was last learned, and how. One that was learned with the others is under `None`."""
+    query = select(settings.c.recorded_at, settings.c.provenance).where(
+        settings.c.policy == name, settings.c.provenance.is_not(None)
+    )
+    found = (
+        (at, _to_provenance(text)) for at, text in connection.execute(query.order_by(settings.c.version))
+    )
+    return {provenance.source: (at, provenance) for at, provenance in found}
+
+
+def load_breaks(connection: Connection, name: str) -> tuple[BrokenCertificate, ...]:
+    """Return the certificates that broke, oldest first."""
+    broke = (settings.c.policy == alarms.c.policy) & (settings.c.version == alarms.c.certificate)
+    query = select(alarms.c.certificate, alarms.c.recorded_at, settings.c.max_risk).join(settings, broke)
+    breaks = []
+    for version, at, risk in connection.execute(query.where(alarms.c.policy == name)).all():
+        thresholds = (
+            each for each in load_certificates(connection, name, version) if each.threshold is not None
+        )
+        source = next(
+            (each.sources[0] for each in thresholds if each.version == version and each.sources), None
+        )
+        breaks.append(BrokenCertificate(version=version, max_risk=risk, source=source, broken_at=at))
+    return tuple(sorted(breaks, key=lambda each: (each.broken_at, each.version)))
 
 
 def insert_policy(
-    connection: Connection, name: str, version: int, *, chart: Chart, text: str | None, stamp: Stamp
+    connection: Connection,
+    name: str,
+    version: int,
+    *,
+    chart: Chart | None,
+    text: str | None,
+    terms: PolicyTerms,
+    stamp: Stamp,
 ) -> None:
     row = {
         "policy": name,
         "version": version,
         "text": text,
-        "chart": canonical_json(chart.to_dict()) if text is None else None,
-        "fingerprint": chart.fingerprint,
+        "chart": canonical_json(chart.to_dict()) if chart and text is None else None,
+        "fingerprint": chart.fingerprint if chart else THRESHOLD,
+        "terms": canonical_json(terms.to_dict()),
     }
     connection.execute(policies.insert(), row | stamp._asdict())
 
@@ -98,27 +171,34 @@ def insert_settings(
     chosen: GateSettings,
     *,
     after: PolicyHead | None,
-    certificate: Certificate | None = None,
+    certificates: Sequence[Certificate] = (),
     provenance: Provenance | None = None,
     stamp: Stamp,
 ) -> None:
-    text = canonical_json(chosen.to_dict())
+    text, earned = canonical_json(chosen.to_dict()), canonical_json(to_plain(certificates))
+    newest = certificates[-1] if certificates else None
     row = {
         "policy": name,
         "version": after.settings_version + 1 if after else 1,
-        "digest": hashlib.sha256(text.encode()).hexdigest(),
-        "certificate": certificate and certificate.version,
-        "max_risk": certificate and certificate.max_risk,
-        "ever_certified": bool(certificate or (after and after.ever_certified)),
+        "digest": hashlib.sha256((text + earned).encode()).hexdigest(),
+        "certificate": newest and newest.version,
+        "max_risk": newest and newest.max_risk,
+        "ever_certified": bool(newest or (after and after.ever_certified)),
         "provenance": provenance and canonical_json(provenance.to_dict()),
         "settings": text,
+        "certificates": earned,
     }
     connection.execute(settings.insert(), row | stamp._asdict())
 
 
-def raise_alarm(connection: Connection, name: str, certificate: Certificate, stamp: Stamp) -> None:
+def raise_alarm(connection: Connection, name: str, certificate: int, stamp: Stamp) -> None:
     statement = upsert(connection.dialect.name, alarms).on_conflict_do_nothing()
-    connection.execute(statement, {"policy": name, "certificate": certificate.version, **stamp._asdict()})
+    connection.execute(statement, {"policy": name, "certificate": certificate, **stamp._asdict()})
+
+
+def _to_provenance(text: str) -> Provenance:
+    fields = json.loads(text)
+    return Provenance(**fields | {"tested": tuple(CandidateTest(**each) for each in fields["tested"])})
 
 
 def _load(connection: Connection, table: Table, name: str, version: int, *columns: str) -> Any:
@@ -136,12 +216,13 @@ def _head_query() -> Executable:
         == select(func.max(table.c.version)).where(table.c.policy == name).correlate(None).scalar_subquery()
         for table in (policies, settings)
     )
+    broken = func.aggregate_strings(cast(alarms.c.certificate, Text), " ")
     return (
         select(
-            *policies.c["policy", "version", "fingerprint"],
-            *settings.c["version", "digest", "ever_certified"],
-            exists().where(same(alarms, settings, "policy", "certificate")),
-            *settings.c["certificate", "max_risk"],
+            *policies.c["policy", "version", "fingerprint", "terms"],
+            *settings.c["version", "digest", "recorded_at", "ever_certified", "certificate"],
+            select(func.min(watched.c.ruled_at)).where(watched.c.policy == name, UNREAD).scalar_subquery(),
+            select(broken).where(alarms.c.policy == name).scalar_subquery(),
         )
         .join_from(policies, settings, same(policies, settings, "policy"))
         .where(policies.c.policy == name, *latest)

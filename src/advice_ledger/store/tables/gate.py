@@ -14,9 +14,10 @@ from sqlalchemy import (
     text,
 )
 
-from advice_ledger.store.tables.base import FACTS, Key, metadata, one_of, stamp_columns
+from advice_ledger.store.tables.base import FACTS, Instant, Key, metadata, one_of, stamp_columns
 
 # A policy is text, or else a hand-built chart as JSON. The highest version is in force.
+# A threshold policy's text is the word "threshold", which no other policy's can be.
 policies = Table(
     "ledger_gate_policies",
     metadata,
@@ -26,6 +27,7 @@ policies = Table(
     Column("chart", Text),
     Column("fingerprint", Text, nullable=False),
     *stamp_columns(),
+    Column("terms", Text),  # what counts as the truth; none means the outcome, with no wait
     CheckConstraint("(text IS NULL) <> (chart IS NULL)", name="form"),
     info=FACTS,
 )
@@ -44,6 +46,8 @@ settings = Table(
     # Last, because they are long and SQLite reads a row from its start.
     Column("provenance", Text),
     Column("settings", Text, nullable=False),
+    # All that are in force, the newest last. An earlier release's row has only `certificate`.
+    Column("certificates", Text),
     CheckConstraint("(certificate IS NULL) = (max_risk IS NULL)", name="certificate"),
     info=FACTS,
 )
@@ -57,6 +61,52 @@ alarms = Table(
     *stamp_columns(),
     ForeignKeyConstraint(["policy", "certificate"], list(settings.primary_key)),
     info=FACTS,
+)
+
+# Each distinct try at a certificate. `digest` stands for its cases, their labels and its terms.
+attempts = Table(
+    "ledger_gate_attempts",
+    metadata,
+    Column("digest", Key, primary_key=True),
+    Column("policy", Key, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    *stamp_columns(),
+    info=FACTS,
+)
+
+# Bookkeeping: how many attempts have used each case, which is known only by a hash.
+tried_cases = Table(
+    "ledger_gate_tried_cases",
+    metadata,
+    Column("hash", Key, primary_key=True),
+    Column("attempts", Integer, nullable=False),
+)
+
+UNREAD = text("changes > 0")
+
+# Bookkeeping: each audited act under a certificate, and what the tally counts it as. Triggers on pairs and
+# retractions add to `changes`, whoever writes, so a ruling reads only what is new and a restore rebuilds it.
+watched = Table(
+    "ledger_gate_watched",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("policy", Key, nullable=False),
+    Column("certificate", Integer, nullable=False),
+    Column("ruled_at", Instant, nullable=False),
+    Column("changes", Integer, nullable=False),
+    Column("counted", Boolean),
+    Index("ledger_gate_watched_unread", "policy", "ruled_at", postgresql_where=UNREAD, sqlite_where=UNREAD),
+    info={"exported": False},
+)
+
+tallies = Table(
+    "ledger_gate_tallies",
+    metadata,
+    Column("policy", Key, primary_key=True),
+    Column("certificate", Integer, primary_key=True),
+    Column("right_acts", BigInteger, nullable=False),
+    Column("wrong_acts", BigInteger, nullable=False),
+    info={"exported": False},
 )
 
 # Bookkeeping. Its row is the lock that orders one entity's steps. No state means the policy's start.
