@@ -98,7 +98,9 @@ from .files.problems import RowProblem as RowProblem
 from .ledger.exports import Exported as Exported
 from .ledger.exports import Restored as Restored
 from .ledger.gate import LedgerGate as LedgerGate
-from .ledger.gate.policies import PolicyStatus as PolicyStatus
+from .ledger.gate.status import LabelProgress as LabelProgress
+from .ledger.gate.status import PolicyStatus as PolicyStatus
+from .ledger.gate.status import WatchedCertificate as WatchedCertificate
 from .ledger.grades import Regraded as Regraded
 from .ledger.grades import VerdictChange as VerdictChange
 from .ledger.history import DecisionDetail as DecisionDetail
@@ -140,6 +142,7 @@ from .store.bulk.update import RowAction as RowAction
 from .store.bulk.update import RowChange as RowChange
 from .store.db.schema import SchemaStatus as SchemaStatus
 from .store.db.schema import include_name as include_name
+from .store.gate.policies import BrokenCertificate as BrokenCertificate
 from .store.gate.rulings import StoredRuling as StoredRuling
 from .store.grades.settings import StoredSettings as StoredSettings
 from .store.records.erasure import Erasure as Erasure

@@ -14,6 +14,7 @@ from advice_ledger.ledger.context import Context
 from advice_ledger.ledger.effect import EffectMethods
 from advice_ledger.ledger.exports import ExportMethods
 from advice_ledger.ledger.gate import LedgerGate
+from advice_ledger.ledger.gate.rulings import refuse_stray_pairs
 from advice_ledger.ledger.grades import Regraded, grade_as_of, grade_one, regrade_stale
 from advice_ledger.ledger.history import load_history
 from advice_ledger.ledger.imports import ImportMethods
@@ -91,8 +92,12 @@ class Ledger(
             row["id"] = row["id"] or uuid.uuid4().hex
             ids.append(row["id"])
             rows.setdefault(kind, []).append(row)
-        context = self._context
-        added = context.database.write(lambda each: add_rows(each, rows, context.stamp()), create=True)
+
+        def work(connection: "Connection") -> int:
+            refuse_stray_pairs(connection, rows.get(Kind.PAIRS, ()))
+            return add_rows(connection, rows, self._context.stamp())
+
+        added = self._context.database.write(work, create=True)
         return Added(added=added, duplicates=len(ids) - added, ids=ids)
 
     def grade(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from advice_ledger.errors import InvalidTypeError, InvalidValueError, NotFoundError
 from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.gate.rulings import prepare_pair, ruling_behind
 from advice_ledger.records import RECORD_TYPES, JudgmentPair, Kind, KindLike, Record
 from advice_ledger.results import Result
 from advice_ledger.store.db import sqlite_locks
@@ -58,8 +59,13 @@ class RecordMethods(HasContext):
         fields = {name: value for name, value in to_row(Kind.PAIRS, sent).items() if value}
         if not fields:
             raise InvalidValueError("give a human_judgment or a later_outcome to fill in")
-        context = self._context
-        return context.database.write(lambda each: fill_in_pair(each, key, fields, context.stamp()))
+
+        def work(connection: "Connection") -> bool:
+            if ruling := ruling_behind(connection, pair_id):
+                prepare_pair(connection, ruling, fields, self._context.stamp())
+            return fill_in_pair(connection, key, fields, self._context.stamp())
+
+        return self._context.database.write(work)
 
     def revisions(
         self, kind: KindLike, id: str, *, subject_id: str | None = None, check_key: str | None = None

@@ -75,7 +75,7 @@ def test_another_seed_or_a_longer_history_is_another_attempt(gate):
 
 def test_a_plain_learn_after_a_break_does_not_certify_the_failed_settings(gate, earned):
     gate.set_settings("fraud", {"audit_rate": 1})
-    for number in range(6):
+    for number in range(8):
         ruling = gate.decide("fraud", f"new-{number}", "suspicious", evidence(support=0.9), source="v1")
         gate.review(ruling.id, later_outcome="approve")
 

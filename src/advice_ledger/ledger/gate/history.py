@@ -78,8 +78,8 @@ def from_ledger(
         if young := sum(row.made_at > settled_by for row in (*own, *logged)):
             message = (
                 f"{plural(young, 'case')} had not settled, and will count after {terms.settle_days:g} days."
-            message += " A logged pair's age is from its judged_at, or else its import." * bool(logged)
             )
+            message += " A logged pair's age is from its judged_at, or else its import." * bool(logged)
             notes.append(Caveat(code="not_settled", message=message))
         own, logged = ([row for row in rows if row.made_at <= settled_by] for rows in (own, logged))
     else:
@@ -100,7 +100,9 @@ def _choose_source(
         if tried := list(filter(None, policies.load_last_attempts(connection, wanted.policy))):
             return tried[-1], []
         logged = tuple(history.load_logged_sources(connection))
-        message = f"The policy has no rulings. To use logged pairs, give a source: {some_names(logged, 'or')}."
+        message = (
+            f"The policy has no rulings. To use logged pairs, give a source: {some_names(logged, 'or')}."
+        )
         return None, [Caveat(code="no_rulings", message=message)] if logged else []
     ready = [source for source, count in labels.items() if count >= fewest_labels(wanted.max_risk)]
     chosen = ready[-1] if ready else labels.most_common(1)[0][0]

@@ -20,7 +20,7 @@ from advice_ledger.values import check_id, check_integer, convert, convert_setti
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-__all__ = ["PolicyMethods", "PolicyStatus", "check_certificate"]
+__all__ = ["PolicyMethods", "check_certificate"]
 
 
 class PolicyMethods(HasContext):

@@ -99,14 +99,40 @@ def _review(
     connection: "Connection", ruling_id: str, said: dict[str, str], stamp: Callable[[], Stamp]
 ) -> StoredRuling:
     ruling = _require(connection, ruling_id)
-    # Keeps out a second reviewer, and an erasure. If that came first, the last read undoes all this.
-    lock_entity(connection, ruling.policy, ruling.entity_id)
-    known = load_in_force(connection, policies.require_head(connection, ruling.policy)).actions()
-    for field, word in said.items():
-        check_spelling(word, [ruling.proposed_action, *known, ruling.human_judgment], field)
+    prepare_pair(connection, ruling, said, stamp())
     _fill_in(connection, ruling, said, stamp())
     watch_ruling(connection, ruling, stamp())
-    return _require(connection, ruling_id)
+    return _require(connection, ruling_id)  # if an erasure came first, this undoes it all
+
+
+def ruling_behind(connection: "Connection", pair_id: str) -> StoredRuling | None:
+    return rulings.load_rulings(connection, [pair_id]).get(pair_id) if pair_id.startswith("ruling-") else None
+
+
+def prepare_pair(
+    connection: "Connection", ruling: StoredRuling, said: Mapping[str, Any], stamp: Stamp
+) -> None:
+    """Check what is about to be said of a ruling, and see that it has a pair to hold that."""
+    if ruling.proposed_action is None:
+        raise InvalidValueError(f"ruling {show(ruling.id)} proposed no action, so there is nothing to judge")
+    lock_entity(connection, ruling.policy, ruling.entity_id)  # keeps out a second reviewer, and an erasure
+    known = load_in_force(connection, policies.require_head(connection, ruling.policy)).actions()
+    for field in ("human_judgment", "later_outcome"):
+        if field in said:
+            check_spelling(said[field], [ruling.proposed_action, *known, ruling.human_judgment], field)
+    if not ruling.pair_id and not revisions.load_rows(connection, Kind.PAIRS, [(ruling.id,)]):
+        # An act that no audit drew. Its outcome alone must not put it in front of a reviewer.
+        add_pair(connection, ruling, stamp, auto_accepted=True)
+
+
+def refuse_stray_pairs(connection: "Connection", pairs: Iterable[Mapping[str, Any]]) -> None:
+    """An outcome that is sent as a new pair under a ruling's id would be tied to no call."""
+    for pair in pairs:
+        if not pair["engine_judgment"] and ruling_behind(connection, pair["id"]):
+            raise ConflictError(
+                f"{show(pair['id'])} is a ruling of the gate; report on it with `gate review`, "
+                "or POST /api/v1/gate/reviews"
+            )
 
 
 def watch_ruling(connection: "Connection", ruling: StoredRuling, stamp: Stamp) -> None:
@@ -137,13 +163,7 @@ def add_pair(
 
 
 def _fill_in(connection: "Connection", ruling: StoredRuling, said: dict[str, str], stamp: Stamp) -> None:
-    key = (ruling.id,)
-    if ruling.proposed_action is None:
-        raise InvalidValueError(f"ruling {show(ruling.id)} proposed no action, so there is nothing to judge")
-    if not ruling.pair_id and not revisions.load_rows(connection, Kind.PAIRS, [key]):
-        # An act that no audit drew. Its outcome alone must not put it in front of a reviewer.
-        add_pair(connection, ruling, stamp, auto_accepted=True)
-    latest = lock_latest(connection, Kind.PAIRS, key)
+    latest = lock_latest(connection, Kind.PAIRS, (ruling.id,))
     if latest["reason"] is not None:
         raise ConflictError(f"the judgment pair of ruling {show(ruling.id)} was retracted")
     for name, value in said.items():

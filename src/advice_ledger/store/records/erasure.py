@@ -14,6 +14,7 @@ from advice_ledger.records import Kind
 from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import on_postgresql, qualified_name
 from advice_ledger.store.db.statistics import analyse
+from advice_ledger.store.gate.watch import unwatch
 from advice_ledger.store.reviews import ItemKind
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import entities, rulings
@@ -111,6 +112,7 @@ def erase_entity(connection: Connection, entity_id: str) -> dict[str, int]:
     if on_postgresql(connection):  # or a ruling that is under way would outlive the erasure
         connection.exec_driver_sql(f"LOCK TABLE {qualified_name(connection, entities)} IN EXCLUSIVE MODE")
     about_it = rulings.c.entity_id == entity_id
+    unwatch(connection, about_it)
     delete_where(connection, entities, entities.c.entity_id == entity_id)
     return {
         "pairs": delete_records(connection, Kind.PAIRS, select(rulings.c.id).where(about_it)),
