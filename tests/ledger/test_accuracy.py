@@ -169,7 +169,7 @@ def test_a_gates_audits_speak_for_the_acts_that_nobody_saw(ledger, engine, monke
         evidence = Evidence(n=30, density=0.5, density_cutoff=0.08, degree=14, agreement=0.8, support=support)
         return gate.decide("parts", f"e{number}", "worn", evidence, source="v1", confidence=0.9)
 
-    monkeypatch.setattr("advice_ledger.ledger.gate.rulings.chance", random.Random(1).random)
+    monkeypatch.setattr("advice_ledger.ledger.gate.proposals.chance", random.Random(1).random)
     with engine.begin() as connection:
         gate = ledger.within(connection).gate
         gate.save_policy("parts", "test(worn) ; act(order)")
