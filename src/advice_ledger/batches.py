@@ -44,9 +44,10 @@ class TooLargeError(InvalidValueError):
 
 def read_batch(batch: Mapping[str, object]) -> dict[str, Record]:
     """Return a batch's records, in the order of their kinds, by their place in it, such as `pairs[3]`."""
-    sent = [(kind, *each) for kind in Kind for each in enumerate(check_items(batch[kind], kind.value))]
-    if len(sent) > MAX_BATCH_RECORDS:
-        raise TooLargeError(f"the batch has {len(sent):,} records; the limit is {MAX_BATCH_RECORDS:,}")
+    lists = {kind: list(check_items(batch[kind], kind.value)) for kind in Kind}
+    if (count := sum(map(len, lists.values()))) > MAX_BATCH_RECORDS:
+        raise TooLargeError(f"the batch has {count:,} records; the limit is {MAX_BATCH_RECORDS:,}")
+    sent = ((kind, *each) for kind, items in lists.items() for each in enumerate(items))
     return {(place := f"{kind}[{index}]"): read_record(kind, fields, place) for kind, index, fields in sent}
 
 

@@ -226,3 +226,12 @@ def test_a_database_that_fails_is_a_503_that_does_not_name_it(tmp_path):
 
     assert (problem(response), response.headers["retry-after"]) == ((503, "database_error"), "1")
     assert "private.db" not in response.text
+
+
+def test_a_body_of_countless_objects_is_refused_unparsed_and_a_long_key_is_echoed_short(api):
+    countless = api.post("/records", content=b'{"pairs": [' + b"{}," * 600_000 + b"not even JSON")
+    in_text = api.post("/records", json={"pairs": [{"metadata": {"a": '"{[' * 15_000}}] * 20})
+    long_key = api.post("/records", json={"pairs": [{"k" * 100_000: 1}]})
+
+    assert (problem(countless), in_text.json()["added"]) == ((413, "too_large"), 20)
+    assert (long_key.status_code, len(long_key.content) < 1000) == (422, True)

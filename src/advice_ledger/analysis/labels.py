@@ -7,7 +7,7 @@ import re
 import shlex
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -64,10 +64,18 @@ def check_pairs(cells: Collection[LabelCell]) -> tuple[Caveat, ...]:
     return tuple(found.values())
 
 
-def check_labels(table: LabelTable) -> tuple[Caveat, ...]:
+def check_labels(table: LabelTable, groups: Mapping[str, LabelTable] | None = None) -> tuple[Caveat, ...]:
+    """Check the labels. One group whose two sides use different words is not hidden by the others."""
     words = _Vocabulary(table)
-    found = (words.foreign_outcomes(), words.apart(), words.spellings(), words.missing_words())
+    apart = words.apart() or next(_groups_apart(groups or {}), None)
+    found = (words.foreign_outcomes(), apart, words.spellings(), words.missing_words())
     return tuple(caveat for caveat in found if caveat)
+
+
+def _groups_apart(groups: Mapping[str, LabelTable]) -> Iterator[Caveat]:
+    for name, table in groups.items():
+        if sum(table.values()) >= _ENOUGH_PAIRS and (caveat := _Vocabulary(table).apart(at_least_words=2)):
+            yield Caveat(code=caveat.code, message=f"For {show(name)}: {caveat.message}")
 
 
 def _table(cells: Iterable[LabelCell]) -> LabelTable:
@@ -105,9 +113,11 @@ class _Vocabulary:
             + _mend(["--map later_outcome:OLD=NEW"], " for each word"),
         )
 
-    def apart(self) -> Caveat | None:
+    def apart(self, at_least_words: int = 1) -> Caveat | None:
         compared = sum(pairs for (engine, human, _), pairs in self._table.items() if engine and human)
         if not (compared and self._engine and self._human) or self._engine & self._human:
+            return None
+        if min(len(self._engine), len(self._human)) < at_least_words:
             return None
         if len(self._engine) == len(self._human) == 1 and compared < _ENOUGH_PAIRS:
             return None

@@ -1,7 +1,6 @@
 """A sync file: a source, and for each kind a query with the keys of an import's mapping."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -11,7 +10,7 @@ from typing import Any
 from advice_ledger.batches import FIELDS
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.files.formats.chunks import fold
-from advice_ledger.files.formats.sources import as_text, open_source
+from advice_ledger.files.formats.sources import read_toml
 from advice_ledger.files.importing.mapping import FileMapping, load_mapping
 from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.files.problems import file_error
@@ -53,14 +52,11 @@ def load_sync(sync: SyncLike) -> SyncFile:
     if isinstance(sync, Mapping):
         return _checked(sync, None)
     path = check_path(sync)
-    with open_source(path) as source, as_text(source, None).open() as stream:
-        text = stream.read()
+    document = read_toml(path)
     try:
-        return _checked(tomllib.loads(text), None if path == "-" else Path(path).stem)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise file_error(source.name, f"it is not valid TOML ({error})") from None
+        return _checked(document, None if path == "-" else Path(path).stem)
     except InvalidValueError as error:
-        raise file_error(source.name, str(error)) from None
+        raise file_error("standard input" if path == "-" else path, str(error)) from None
 
 
 def _checked(document: Mapping[str, Any], stem: str | None) -> SyncFile:

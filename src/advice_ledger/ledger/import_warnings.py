@@ -48,7 +48,8 @@ class Touched:
         if unflagged := [match for match in matches if match.has_readings and not match.has_exposure_flag]:
             warnings.append(
                 f"no reading has an exposure flag for {_decisions(unflagged)}, so grades will be refused; "
-                "readings need an exposed column, or --set exposed=true if the advice applied throughout"
+                "import the readings again with --update and an exposed column, "
+                "or with --update --set exposed=true if the advice applied throughout"
             )
         if warnings and max(len(self._recommendation_ids), len(self._keys)) >= _MAX_KEYS:
             warnings.append("only the first decisions and series of this large import were checked for these")

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Collection
+from itertools import islice
 
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
@@ -15,12 +16,16 @@ from advice_ledger.text import show
 from advice_ledger.web.problems import refuse
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
+# Each takes 20 times its three bytes once it is parsed. A full batch may still have 50 in every record.
+MAX_BODY_CONTAINERS = 500_000
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HOST = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::[0-9]{1,5})?")
+_TEXT_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|([{[])')
 _TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes; send less at a time"
+_TOO_MANY = f"the body has over {MAX_BODY_CONTAINERS:,} JSON objects and lists; send less at a time"
 
 _HEADERS = {
     "Content-Security-Policy": CONTENT_SECURITY_POLICY,
@@ -101,17 +106,27 @@ def _is_cross_site(request: Request, host: str) -> bool:
 
 def _limited(receive: Receive) -> Receive:
     """Count the bytes as they come, since a chunked body states no length."""
-    received = 0
+    body = bytearray()
 
     async def receive_within_limit() -> Message:
-        nonlocal received
         message = await receive()
-        received += len(message.get("body", b""))
-        if received > MAX_BODY_BYTES:
+        body.extend(message.get("body", b""))
+        if len(body) > MAX_BODY_BYTES:
             raise HTTPException(413, _TOO_LARGE)
+        if not message.get("more_body"):
+            if _has_too_many_containers(body):
+                raise HTTPException(413, _TOO_MANY)
+            body.clear()
         return message
 
     return receive_within_limit
+
+
+def _has_too_many_containers(body: bytearray) -> bool:
+    if body.count(b"{") + body.count(b"[") <= MAX_BODY_CONTAINERS:
+        return False
+    brackets = (match for match in _TEXT_OR_BRACKET.finditer(body) if match.lastindex)
+    return next(islice(brackets, MAX_BODY_CONTAINERS, None), None) is not None
 
 
 def _with_headers(send: Send) -> Send:

@@ -61,6 +61,7 @@ def report_divergence(
     """Turn counts into the result, wherever they were counted."""
     breakdown, cells = tally.breakdown, tally.cells
     slices = {place: counts for key, counts in cells.items() if (place := breakdown.slice_of(*key))}
+    tables = {place.group: slices[place].table for place in sorted(slices) if place.group}
     groups = {place: _report(place, slices[place], thresholds) for place in sorted(slices)}
     missing = breakdown.warn_of_missing(
         unnamed=sum(counts.total for (name, _), counts in cells.items() if name is None),
@@ -76,7 +77,7 @@ def report_divergence(
         overall=_report(None, tally.overall, thresholds),
         groups=tuple(groups.values()),
         thresholds=thresholds,
-        warnings=selection + check_labels(tally.overall.table) + missing,
+        warnings=selection + check_labels(tally.overall.table, tables) + missing,
         trend=trend_of("disagreement", breakdown, figures),
     )
 

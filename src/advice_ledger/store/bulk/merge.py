@@ -1,6 +1,7 @@
 """The second half of an import: staged rows join the ledger, by the same rules as `add_rows`."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import NamedTuple, cast
 
@@ -10,6 +11,7 @@ from advice_ledger.batches import FIELDS
 from advice_ledger.errors import LedgerError
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.insert import Insertion
+from advice_ledger.store.bulk.lookalikes import IDENTITY, may_have_lookalikes, select_lookalikes
 from advice_ledger.store.bulk.stage import Stage
 from advice_ledger.store.bulk.staged import StagedRows, in_chunks
 from advice_ledger.store.db.citus import is_distributed
@@ -17,6 +19,7 @@ from advice_ledger.store.db.sqlite_locks import take_write_lock
 from advice_ledger.store.records.rows import Row
 from advice_ledger.store.records.writes import settle
 from advice_ledger.store.tables.base import Stamp
+from advice_ledger.text import plural
 
 
 class Refused(NamedTuple):
@@ -43,6 +46,7 @@ class Merge:
         self._connection = stage.connection
         self._stamp = stamp
         self._on_refusal = refuse
+        self._lookalike_warnings: list[str] = []
 
     def run(self, commit: Callable[[Connection], None], commit_every: int | None) -> None:
         """With `commit_every`, `commit` is called after each run of that many lines."""
@@ -50,17 +54,37 @@ class Merge:
         take_write_lock(self._connection)
         for kind, table in tables.items():
             self.added[kind] = 0
-            rows = self._narrow(self._staged(kind, table))
-            if commit_every is None:
-                self._merge(rows)
-                continue
-            for part in self._parts(rows, commit_every):
-                self._merge(part)
-                commit(self._connection)
-                self._stage.tune_transaction()
+            staged = self._staged(kind, table)
+            with self._minding_lookalikes(staged) if self._lacks_ids(staged) else nullcontext():
+                self._merge_in_parts(self._narrow(staged), commit, commit_every)
 
     def warnings(self) -> list[str]:
-        return []
+        return self._lookalike_warnings
+
+    def _merge_in_parts(
+        self, rows: StagedRows, commit: Callable[[Connection], None], lines: int | None
+    ) -> None:
+        if lines is None:
+            self._merge(rows)
+            return
+        for part in self._parts(rows, lines):
+            self._merge(part)
+            commit(self._connection)
+            self._stage.tune_transaction()
+
+    def _lacks_ids(self, rows: StagedRows) -> bool:
+        return rows.kind in self._stage.without_ids and may_have_lookalikes(rows)
+
+    @contextmanager
+    def _minding_lookalikes(self, rows: StagedRows) -> Iterator[None]:
+        found = select_lookalikes(rows, ~rows.are_stored(rows.as_any_revision)).subquery()
+        if count := self._connection.scalar(select(func.count()).select_from(found)):
+            self._lookalike_warnings.append(
+                f"new {rows.kind} without ids look like edits: they have the {IDENTITY[rows.kind][1]} of "
+                f"{plural(count, f'stored {rows.kind.noun}')}, and both old and new now count. "
+                "If the new ones replace the old, run this import again with --update"
+            )
+        yield
 
     def _prepare(self, kind: Kind) -> Table:
         """Do what needs neither a lock nor a look at the ledger."""

@@ -46,7 +46,7 @@ class Stage:
         self.connection = connection
         self.sources: list[str] = []
         self.counts: dict[Kind, int] = {}
-        self.has_derived_ids = False
+        self.without_ids: set[Kind] = set()
         self._created: list[Table] = []
         self.tune_transaction()
 
@@ -111,7 +111,7 @@ class Stage:
         }
         numbered = batch.derived is None or not any(batch.derived)
         if not numbered:
-            self.has_derived_ids = True
+            self.without_ids.add(batch.kind)
             columns["derived"] = batch.derived or ()
         return _stage_table(self.connection.dialect.name, batch.kind, numbered=numbered), columns
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import groupby, pairwise
@@ -14,6 +15,7 @@ from advice_ledger.records import Kind
 from advice_ledger.results import Result
 from advice_ledger.store.bulk.amend import Amendment, amend, recommendation_id
 from advice_ledger.store.bulk.copy import load_mappings
+from advice_ledger.store.bulk.lookalikes import IDENTITY, select_lookalikes
 from advice_ledger.store.bulk.merge import Merge, Refused
 from advice_ledger.store.bulk.stage import Stage
 from advice_ledger.store.bulk.staged import StagedRows, in_chunks
@@ -32,15 +34,16 @@ from advice_ledger.store.records.rows import (
 )
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.records import observations
-from advice_ledger.text import printable
+from advice_ledger.text import plural, printable
 
 # The reasons that a file or a sync gives begin like this, which tells their changes from people's.
 EDITED_IN, GONE_FROM = "the row was edited in ", "the row is gone from "
 MAX_EXAMPLES = 20
+_SOURCES_NAMED = 4
 
 _UNDONE = "the row replaces a correction or retraction that was made in the ledger"
 _STILL_RETRACTED = "it was retracted in the ledger, and stays so; `correct` reinstates it"
-_NO_IDS = "rows without an id cannot be corrected: an edited one is added, and the old one still counts"
+_NO_IDS = "without an id cannot be corrected: an edited one is added, and the old one still counts"
 _MOVED = (
     "its id and time are now in the file under another subject or check; "
     "both count, so retract this one if the reading has moved"
@@ -77,10 +80,15 @@ class Update(Merge):
         self._doubts: dict[str, tuple[int, str]] = {}
 
     def warnings(self) -> list[str]:
-        return [_NO_IDS] * self._stage.has_derived_ids + [
-            f"{name}{f' and {count - 1:,} more' if count > 1 else ''}: {doubt}"
-            for doubt, (count, name) in self._doubts.items()
-        ]
+        no_ids = [f"{kind} {_NO_IDS}" for kind in sorted(self._stage.without_ids - IDENTITY.keys())]
+        return (
+            no_ids
+            + super().warnings()
+            + [
+                f"{name}{f' and {count - 1:,} more' if count > 1 else ''}: {doubt}"
+                for doubt, (count, name) in self._doubts.items()
+            ]
+        )
 
     def _prepare(self, kind: Kind) -> Table:
         table = self._stage.table(kind)
@@ -122,6 +130,35 @@ class Update(Merge):
         if rows.kind is Kind.OBSERVATIONS:
             self._look_for_moved(rows, changed)
         return changed
+
+    @contextmanager
+    def _minding_lookalikes(self, rows: StagedRows) -> Iterator[None]:
+        """Once the file's rows stand, retract the earlier rows without ids that they replace."""
+        yield
+        kind, count = rows.kind, 0
+        found = self._stage.keep(
+            f"{kind}_lookalikes", select_lookalikes(rows, rows.are_stored(rows.as_they_stand))
+        )
+        reason = EDITED_IN + printable(", ".join(self._stage.sources[:_SOURCES_NAMED]))
+        for chunk in in_chunks(self._connection, select(found).order_by(*found.c)):
+            keys = [key_of(kind, row) for row in chunk]
+            if kind is Kind.DECISIONS:
+                self._lock_advice(
+                    kind, [each[-1] for each in revisions.load_rows(self._connection, kind, keys).values()]
+                )
+            stored = revisions.load_rows(self._connection, kind, keys)
+            amend(
+                self._connection,
+                kind,
+                [Amendment(each[-1], None, reason) for each in stored.values()],
+                self._stamp,
+            )
+            count += len(stored)
+        if count:
+            self._lookalike_warnings.append(
+                f"retracted {plural(count, f'earlier {kind.noun}')} without an id, "
+                f"which rows with the same {IDENTITY[kind][1]} replace"
+            )
 
     def _look_for_moved(self, rows: StagedRows, changed: StagedRows) -> None:
         """A reading's subject and check are part of its key, so an edit of either makes a new reading."""
@@ -178,7 +215,8 @@ class Update(Merge):
 
     def _ledger_prevails(self, history: Sequence[Row], row: Row) -> str | None:
         """For a row that equals some revision: say why it must not be brought back, if so."""
-        return None if history[-1]["reason"] is None else _STILL_RETRACTED
+        reason = history[-1]["reason"]
+        return None if reason is None or reason.startswith(EDITED_IN) else _STILL_RETRACTED
 
     def _origin(self, row: Row) -> str:
         return printable(self._source_of(row))
