@@ -88,7 +88,7 @@ def test_the_flags_that_an_import_prints_mend_every_analysis(cli, ledger, rows, 
     cli("import", path, *shlex.split(re.search(r"--update( --\S+ \S+)+", warning)[0]))
 
     assert ledger.divergence().overall.divergent_count == disagreements
-    assert ledger.calibration().overall.ece == pytest.approx(error)
+    assert ledger.calibration().overall.expected_calibration_error == pytest.approx(error)
     assert "--update" not in str(ledger.calibration().warnings)
 
 

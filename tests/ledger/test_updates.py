@@ -107,10 +107,10 @@ def test_rows_that_an_update_cannot_follow_are_reported(ledger):
     update(ledger, READINGS, reading("a", "bad"), reading("b", "bad"))
 
     moved = update(ledger, READINGS, reading("a", "bad", subject="fan"), reading("b", "bad"))
-    nameless = update(ledger, READINGS, reading("", "bad"))
+    nameless = update(ledger, "engine_judgment,human_judgment", "keep,keep", name="pairs.csv")
 
     assert moved.warnings[0].startswith("observation 'a' (subject 'pump', check 'leak'): its id and time")
-    assert "rows without an id cannot be corrected" in nameless.warnings[-1]
+    assert "pairs without an id cannot be corrected" in nameless.warnings[-1]
 
 
 def test_an_update_can_be_rehearsed_or_committed_in_chunks(ledger, cli):
