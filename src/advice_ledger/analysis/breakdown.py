@@ -1,5 +1,6 @@
 """How figures about pairs are split up: by a field, a metadata key or a period, and the trend over periods."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -46,9 +47,6 @@ class Breakdown(NamedTuple):
         """Return `None` for a pair that lacks the name or the date, and so counts only overall."""
         name = period if self.group_by is None else name
         return None if name is None or (self.every and period is None) else Slice(name, period)
-
-    def describe(self) -> str:
-        return " and ".join(filter(None, self))
 
     def warn_of_missing(self, *, unnamed: int, undated: int, total: int) -> tuple[Caveat, ...]:
         found = []
@@ -111,6 +109,13 @@ class Trend(Result):
     measure: Literal["accuracy", "disagreement"]
     every: Period
     points: tuple[TrendPoint, ...]
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The range of an axis that holds every point and interval, in whole tenths."""
+        shown = [end for each in self.points for end in (*each.interval, each.stated) if end is not None]
+        bottom = min(9, math.floor(10 * min(shown, default=0)))
+        return bottom / 10, max(bottom + 1, math.ceil(10 * max(shown, default=1))) / 10
 
 
 class Figure(NamedTuple):

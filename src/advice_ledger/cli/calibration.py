@@ -8,7 +8,7 @@ import click
 
 from advice_ledger.analysis.calibration.measure import Bin, CalibrationGroup
 from advice_ledger.analysis.calibration.pairs import LabelLike, PairCalibration, describe_coverage
-from advice_ledger.analysis.calibration.prose import describe_fit, describe_rows, describe_threshold
+from advice_ledger.analysis.calibration.prose import describe_fit, describe_rows, describe_thresholds
 from advice_ledger.cli.options import (
     json_option,
     no_pairs_message,
@@ -16,18 +16,17 @@ from advice_ledger.cli.options import (
     pair_filter_options,
     settings_and_filters,
 )
+from advice_ledger.text import show
+from advice_ledger.cli.trends import every_option, full_option, group_by_option, label_option, show_trend
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
 from advice_ledger.files.plot import save_reliability_plot
 
 
 @click.command()
-@click.option(
-    "--label",
-    type=click.Choice(["agreement", "outcome"]),
-    default="agreement",
-    help="Correct means that the human agreed (the default), or that the later outcome did.",
-)
+@label_option
 @pair_filter_options
+@group_by_option
+@every_option
 @click.option(
     "--window-days", type=float, metavar="X", help="Only pairs judged in this many days up to --now."
 )
@@ -46,12 +45,12 @@ from advice_ledger.files.plot import save_reliability_plot
 @click.option(
     "--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the curve: .png, .svg or .pdf."
 )
-@click.option("--full", is_flag=True, help="Show every row of long tables.")
+@full_option
 @json_option
 def calibration(label: LabelLike, plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None:
     """Compare the engine's confidence with how often it was correct.
 
-    The suggested threshold is advice: it changes no setting and accepts nothing.
+    The suggested threshold is advice: it changes no setting and accepts nothing. `gate learn` certifies one.
 
     \b
     Example:
@@ -61,7 +60,8 @@ def calibration(label: LabelLike, plot: Path | None, full: bool, as_json: bool, 
     settings, filters = settings_and_filters(flags)
     if "now" in settings and "window_days" not in settings:
         raise click.UsageError("--now ends a window, so it needs --window-days; for a fixed end, use --until")
-    result = open_ledger().calibration(settings, label=label, **filters)
+    split = {name: settings.pop(name, None) for name in ("group_by", "every")}
+    result = open_ledger().calibration(settings, label=label, **split, **filters)
     if plot is not None:
         save_reliability_plot(result, plot)
         say(f"Saved the plot to {plot}", err=True)
@@ -73,6 +73,7 @@ def calibration(label: LabelLike, plot: Path | None, full: bool, as_json: bool, 
         say(no_pairs_message(filters))
 
 
+_NAMES_SHOWN = 5
 _BIN_HEADERS = ("Confidence", "Pairs", "Correct", "Mean stated", "Accuracy", "Lower bound")
 _GROUP_HEADERS = ("Pairs", "Stated", "Accuracy", "ECE", "Brier", "Threshold")
 
@@ -81,7 +82,8 @@ def show_calibration(result: PairCalibration, *, full: bool) -> None:
     overall = result.overall
     show_summary(f"{describe_rows(result)} {describe_fit(overall)}", result.warnings)
     if result.sample_count:
-        rows = [_bin_row(each, overall.suggested_threshold) for each in overall.bins]
+        threshold = overall.suggested_threshold if len(result.by_source) == 1 else None
+        rows = [_bin_row(each, threshold) for each in overall.bins]
         show_section("Reliability", _BIN_HEADERS, rows, names=1, full=True)
         say("The lower bound is on accuracy, one-sided at 95%.")
         _show_groups(result, full=full)
@@ -90,7 +92,8 @@ def show_calibration(result: PairCalibration, *, full: bool) -> None:
         say()
         say(describe_coverage(coverage))
     say()
-    say(describe_threshold(overall, result.settings))
+    say(describe_thresholds(result))
+    say("Calibration only advises. To certify a threshold and act on it, see: advice-ledger gate --help")
 
 
 def _bin_row(row: Bin, threshold: float | None) -> Sequence[object]:
@@ -105,7 +108,16 @@ def _show_groups(result: PairCalibration, *, full: bool) -> None:
     if len(result.by_source) > 1:
         rows = [(each.source, *_figures(each)) for each in result.by_source]
         show_section("By source", ["Source", *_GROUP_HEADERS], rows, names=1, full=full)
-    if len(result.by_source_field) > len(result.by_source):
+        if warned := list(result.warnings_by_source):
+            more = f" and {len(warned) - _NAMES_SHOWN:,} more" if len(warned) > _NAMES_SHOWN else ""
+            say(f"These have warnings, which --source shows: {', '.join(map(show, warned[:_NAMES_SHOWN]))}{more}.")
+    if result.groups:
+        # These pool the sources, whose thresholds cannot be pooled.
+        rows = [(each.field, each.period, *_figures(each)[:-1]) for each in result.groups]
+        rows = [(name if period in (None, name) else f"{name}, {period}", *rest) for name, period, *rest in rows]
+        show_section("By group", ["Group", *_GROUP_HEADERS[:-1]], rows, names=1, full=full)
+        show_trend(result.trend, full=full)
+    elif len(result.by_source_field) > len(result.by_source):
         rows = [(each.source, each.field, *_figures(each)) for each in result.by_source_field]
         show_section("By source and group", ["Source", "Group", *_GROUP_HEADERS], rows, names=2, full=full)
 

@@ -17,12 +17,15 @@ from advice_ledger.cli.options import (
     settings_and_filters,
 )
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
+from advice_ledger.analysis.breakdown import PeriodLike
+from advice_ledger.cli.trends import every_option, full_option, show_trend
 from advice_ledger.text import listed, plural, show
 
 
 @click.command()
 @pair_filter_options
 @click.option("--group-by", metavar="FIELD", help="A field such as source, or metadata.KEY (group).")
+@every_option
 @click.option("--min-comparable-pairs", type=int, metavar="N", help="Pairs with both judgments needed (10).")
 @click.option("--min-divergent-count", type=int, metavar="N", help="Disagreements needed (3).")
 @click.option("--min-divergent-rate", type=float, metavar="X", help="Rate of disagreement needed (0.05).")
@@ -30,9 +33,9 @@ from advice_ledger.text import listed, plural, show
     "--min-resolved-divergent", type=int, metavar="N", help="Outcomes needed to say who was right (3)."
 )
 @click.option("--example-limit", type=int, metavar="N", help="Disagreements to list (10).")
-@click.option("--full", is_flag=True, help="Show every row of long tables.")
+@full_option
 @json_option
-def divergence(full: bool, as_json: bool, **flags: Any) -> None:
+def divergence(every: PeriodLike | None, full: bool, as_json: bool, **flags: Any) -> None:
     """Show where the engine and people disagree, and who was right.
 
     \b
@@ -42,11 +45,11 @@ def divergence(full: bool, as_json: bool, **flags: Any) -> None:
     """
 
     settings, filters = settings_and_filters(flags)
-    result = open_ledger().divergence(settings, **filters)
+    result = open_ledger().divergence(settings, every=every, **filters)
     if as_json:
         print_json(result)
     elif result.overall.total_pairs:
-        show_divergence(result, group_by=settings.get("group_by", "group"), full=full)
+        show_divergence(result, group_by=settings.get("group_by", every or "group"), full=full)
     else:
         say(no_pairs_message(filters))
 
@@ -58,6 +61,7 @@ def show_divergence(result: Divergence, *, group_by: str, full: bool) -> None:
     overall = result.overall
     show_summary(describe_divergence(overall), result.warnings)
     _show_groups(result, group_by, full=full)
+    show_trend(result.trend, full=full)
     if overall.says_who_was_right:
         _show_scores(overall)
     if overall.table and not overall.refusal_codes:
@@ -85,6 +89,8 @@ def _show_groups(result: Divergence, group_by: str, *, full: bool) -> None:
     ]
     title = "Disagreements, and who was right"
     show_section(title, headers, [_group_row(report) for report in reports], names=1, full=full)
+    if any(report.one_side_is_constant for report in reports):
+        say("Kappa is left out where one side always gave the same judgment, since it is then 0 at any agreement.")
     _explain_refusals(result)
 
 
@@ -111,7 +117,8 @@ def _explain_refusals(result: Divergence) -> None:
 def _group_row(report: DivergenceReport) -> Sequence[object]:
     right, test = report.calibration, report.sign_test
     name = Styled("(all)", "bold") if report.group is None else report.group
-    rate, kappa = figure(report.divergent_rate, ".1%"), figure(report.kappa, ".3f")
+    name = name if report.period in (None, name) else f"{name}, {report.period}"
+    rate, kappa = figure(report.divergent_rate, ".1%"), figure(None if report.one_side_is_constant else report.kappa, ".3f")
     counts = name, report.comparable_pairs, report.divergent_count, rate, kappa
     if not report.says_who_was_right:
         return [*counts, "-", "-", "-", Styled("refused", "yellow")]

@@ -23,11 +23,11 @@ from sqlalchemy import (
 
 from advice_ledger.analysis.accuracy.calls import BAND_EDGES, CallCell, Stratum
 from advice_ledger.analysis.accuracy.comparison import CaseCall
-from advice_ledger.analysis.breakdown import Breakdown, as_name
+from advice_ledger.analysis.breakdown import METADATA, Breakdown, as_name, metadata_key
 from advice_ledger.analysis.calibration.pairs import Label
 from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.records import Kind
-from advice_ledger.store.pair_keys import NO_KEY, bin_index, key_of, passing, period_of, unless_empty, word
+from advice_ledger.store.pair_keys import NO_KEY, bin_index, key_of, metadata_value, passing, period_of, unless_empty, word
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import pairs
@@ -204,4 +204,7 @@ def _with_terms(calls: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
 
 
 def _key_of_ruling(connection: Connection, field: str | None) -> ColumnElement[Any]:
-    return _OF_A_RULING.get(field or "", NO_KEY)
+    own = _OF_A_RULING.get(field or "", NO_KEY)
+    if field and field.startswith(METADATA):
+        return func.coalesce(metadata_value(connection, rulings.c.metadata, metadata_key(field)), own)
+    return own

@@ -4,6 +4,7 @@ from advice_ledger.analysis.accuracy.comparison import Comparison
 from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy, Reach
 from advice_ledger.analysis.calibration.pairs import Label
 from advice_ledger.analysis.divergence.prose import describe_p_value
+from advice_ledger.results import Caveat
 from advice_ledger.text import plural, show
 
 REACH_WORDS = {
@@ -42,6 +43,21 @@ def describe_accuracy(result: Accuracy) -> str:
         Reach.PARTIAL: f"The engine's accuracy over all of its calls is not known. On {whole.covered:,} of them it is "
         f"{figure} {interval}. {counts}",
     }.get(whole.reach, lead)
+
+
+def group_warnings(result: Accuracy) -> list[Caveat]:
+    """Return the groups' warnings: one of each kind, naming the first group that has it."""
+    warned: dict[str, list[tuple[GroupAccuracy, Caveat]]] = {}
+    for group in result.groups:
+        for each in group.warnings:
+            if each not in result.warnings:
+                warned.setdefault(each.code, []).append((group, each))
+    found = []
+    for code, ((group, first), *others) in warned.items():
+        period = f" in {group.period}" if group.period not in (None, group.group) else ""
+        more = f" ({plural(len(others), 'other group has', 'other groups have')} this warning too.)" if others else ""
+        found.append(Caveat(code=code, message=f"For {show(group.group)}{period}: {first.message}{more}"))
+    return found
 
 
 def describe_points(share: float) -> str:

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import lru_cache
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -9,6 +11,7 @@ from typing import Any, NamedTuple
 LARGE = 10_000
 # The change token does not hear of every write, such as a reading that is not graded yet.
 LIFETIME = timedelta(minutes=1)
+_MOST_KEYS = 32
 
 
 class Computed(NamedTuple):
@@ -21,28 +24,31 @@ class Computed(NamedTuple):
         return self.token == token and datetime.now(UTC) - self.at < LIFETIME
 
 
+@dataclass(slots=True)
+class _Slot:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    kept: Computed | None = None
+
+
 class Memo:
-    """Nothing is evicted, so keys must come from a fixed set, never from what a visitor typed."""
+    """Keys hold what visitors typed, so only the latest few are remembered."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, Computed] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
+        self._slot: Callable[[Hashable], _Slot] = lru_cache(_MOST_KEYS)(lambda _key: _Slot())
 
     def last(self, key: Hashable) -> Computed | None:
-        return self._kept.get(key)
+        return self._slot(key).kept
 
     def current(
         self, key: Hashable, token: str, compute: Callable[[], Any], size_of: Callable[[Any], int]
     ) -> Computed:
         """`token` must be read first, so that a write during `compute` makes its result out of date."""
+        slot = self._slot(key)
         # Pages that hear of one change together share one computation.
-        with self._locks.setdefault(key, threading.Lock()):
-            if (kept := self.last(key)) and kept.is_current(token):
-                return kept
+        with slot.lock:
+            if slot.kept and slot.kept.is_current(token):
+                return slot.kept
             value = compute()
             computed = Computed(value, token, datetime.now(UTC), size_of(value) >= LARGE)
-            if computed.large:
-                self._kept[key] = computed
-            else:
-                self._kept.pop(key, None)
+            slot.kept = computed if computed.large else None
             return computed

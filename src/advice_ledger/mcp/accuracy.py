@@ -1,0 +1,92 @@
+"""The tools that say how often an engine is right. Each docstring is what the agent is told."""
+
+from typing import Any
+
+from advice_ledger.analysis.accuracy.prose import describe_accuracy, describe_comparison
+from advice_ledger.analysis.breakdown import Period
+from advice_ledger.analysis.calibration.pairs import Label
+from advice_ledger.analysis.calibration.prose import describe_calibration
+from advice_ledger.ledger import Ledger
+from advice_ledger.ledger.accuracy import DEFAULT_CASE_KEY
+from advice_ledger.values import check_integer
+
+_MOST_GROUPS = 40
+_MOST_CASES = 200
+
+
+class AccuracyTools:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def accuracy(
+        self,
+        label: Label = Label.AGREEMENT,
+        group_by: str | None = None,
+        every: Period | None = None,
+        source: str | None = None,
+        group: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> object:
+        """Estimate how often an engine is right over all of its calls, with a 95% interval. Pass on its warnings.
+
+        `group_by` is source, group, engine_judgment or metadata.KEY. With `every`, the groups are periods.
+        """
+        found = self._ledger.accuracy(
+            label=label, group_by=group_by, every=every, source=source, group=group, since=since, until=until
+        )
+        return shortened(found.to_dict(), "groups") | {"description": describe_accuracy(found)}
+
+    def compare(
+        self,
+        first: str,
+        second: str,
+        on: str = DEFAULT_CASE_KEY,
+        label: Label = Label.AGREEMENT,
+        group: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        limit: int = 20,
+    ) -> object:
+        """Compare two sources on the cases that they share, and list up to `limit` that the second got worse.
+
+        `on` is what names a case. `difference` is the second's accuracy minus the first's.
+        """
+        limit = check_integer(limit, "limit", maximum=_MOST_CASES)
+        found = self._ledger.compare(first, second, on=on, label=label, group=group, since=since, until=until, limit=limit)
+        return found.to_dict() | {"description": describe_comparison(found)}
+
+    def calibration(
+        self,
+        label: Label = Label.AGREEMENT,
+        group_by: str | None = None,
+        every: Period | None = None,
+        source: str | None = None,
+        group: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> object:
+        """Compare an engine's stated confidence with how often it was right. Give a `source` to see its own bins.
+
+        A suggested threshold is only advice: the gate certifies one.
+        """
+        found = self._ledger.calibration(
+            label=label, group_by=group_by, every=every, source=source, group=group, since=since, until=until
+        )
+        plain = shortened(found.to_dict(), "by_source", "groups")
+        del plain["by_source_field"], plain["warnings_by_source"]
+        for each in (*plain["by_source"], *plain["groups"]):
+            del each["bins"]
+        for each in plain["by_source"]:
+            each["warnings"] = [warning.code for warning in found.warnings_by_source.get(each["source"], ())]
+        return plain | {"description": describe_calibration(found)}
+
+
+def shortened(plain: dict[str, Any], *lists: str) -> dict[str, Any]:
+    """Cut long lists to fit a client's context, keeping the latest periods. A trend only repeats its groups."""
+    latest = plain.pop("trend") is not None
+    for name in lists:
+        if (length := len(plain[name])) > _MOST_GROUPS:
+            plain[name] = plain[name][-_MOST_GROUPS:] if latest else plain[name][:_MOST_GROUPS]
+            plain["more"] = f"{name} has {_MOST_GROUPS} of {length:,}; for others, filter by source, group or time"
+    return plain

@@ -1,0 +1,114 @@
+"""How far an engine can be trusted, from its judgment pairs. Query parameters have their names in Python."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from pydantic import SkipValidation
+
+from advice_ledger.analysis.accuracy.comparison import Comparison
+from advice_ledger.analysis.accuracy.estimate import Accuracy
+from advice_ledger.analysis.breakdown import Period
+from advice_ledger.analysis.calibration.pairs import Label, PairCalibration
+from advice_ledger.analysis.calibration.settings import CalibrationSettings
+from advice_ledger.analysis.divergence.report import Divergence, DivergenceSettings
+from advice_ledger.analysis.filters import PairFilter
+from advice_ledger.results import Result
+from advice_ledger.store.samples import ReviewSample
+from advice_ledger.web.access import Reading, Writing
+from advice_ledger.web.api.shapes import Arguments, Items, Limit, answer, from_body, from_query
+
+router = APIRouter()
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Split:
+    group_by: str
+    every: Period
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SharedCases:
+    on: str
+    group: str
+    since: datetime
+    until: datetime
+    limit: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleRequest:
+    """`size` waiting pairs are drawn, or all if fewer wait."""
+
+    size: int
+    source: str | None = None
+    group: str | None = None
+    seed: int | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawnSample(Result):
+    """`ids` are in the order of the queue."""
+
+    sample: ReviewSample | None
+    ids: list[str]
+
+
+Pairs = Annotated[Arguments, from_query(PairFilter)]
+Split = Annotated[Arguments, from_query(_Split)]
+
+
+@router.get("/accuracy", response_model=Accuracy, tags=["analyses"])
+def get_accuracy(ledger: Reading, pairs: Pairs, split: Split, label: SkipValidation[Label] = Label.AGREEMENT) -> Response:
+    """Estimate how often the engine is right, over all of its calls, labelled or not."""
+    return answer(ledger.accuracy(label=label, **split, **pairs))
+
+
+@router.get("/compare", response_model=Comparison, tags=["analyses"])
+def get_comparison(
+    ledger: Reading,
+    first: str,
+    second: str,
+    cases: Annotated[Arguments, from_query(_SharedCases)],
+    label: SkipValidation[Label] = Label.AGREEMENT,
+) -> Response:
+    """Compare two sources on the cases that they share, and list those that the second got worse."""
+    return answer(ledger.compare(first, second, label=label, **cases))
+
+
+@router.get("/divergence", response_model=Divergence, tags=["analyses"])
+def get_divergence(
+    ledger: Reading,
+    pairs: Pairs,
+    settings: Annotated[Arguments, from_query(DivergenceSettings)],
+    every: Annotated[Period | None, SkipValidation] = None,
+) -> Response:
+    """Say how often people overrule the engine, and who turned out to be right."""
+    return answer(ledger.divergence(settings, every=every, **pairs))
+
+
+@router.get("/calibration", response_model=PairCalibration, tags=["analyses"])
+def get_calibration(
+    ledger: Reading,
+    pairs: Pairs,
+    split: Split,
+    settings: Annotated[Arguments, from_query(CalibrationSettings)],
+    label: SkipValidation[Label] = Label.AGREEMENT,
+) -> Response:
+    """Compare the engine's confidence with how often it was correct."""
+    return answer(ledger.calibration(settings, label=label, **split, **pairs))
+
+
+@router.post("/reviews/samples", response_model=DrawnSample, tags=["reviews"])
+def draw_sample(ledger: Writing, request: Annotated[Arguments, from_body(SampleRequest)]) -> Response:
+    """Draw waiting pairs at random, and put them first in the queue. Their labels then speak for the rest."""
+    ids = ledger.reviews.sample(**request)
+    return answer(DrawnSample(sample=ledger.reviews.sample_of(ids[0]), ids=ids))
+
+
+@router.get("/reviews/samples", response_model=Items[ReviewSample], tags=["reviews"])
+def list_samples(ledger: Reading, limit: Limit = 50) -> Response:
+    """Return the samples, newest first, each with how many of its pairs still wait."""
+    return answer(Items(items=ledger.reviews.samples(limit=limit)))

@@ -1,0 +1,65 @@
+"""`accuracy`, `compare` and `review sample` give the same answers at every front door."""
+
+import anyio
+
+from advice_ledger import JudgmentPair
+from advice_ledger.mcp.server import LedgerServer
+from tests.conftest import Cli
+from tests.support.serving import client_for
+
+
+def log(ledger):
+    ledger.add(
+        *(
+            JudgmentPair(
+                id=f"{source}-{case}",
+                source=source,
+                engine_judgment="no" if source == "new" and case < 3 else "yes",
+                human_judgment="yes" if source == "old" else None,
+                confidence=0.9,
+                judged_at=f"2026-0{1 + case % 2}-10T00:00:00Z",
+                metadata={"case_id": case},
+            )
+            for source in ("old", "new")
+            for case in range(20)
+        )
+    )
+
+
+def test_the_commands_lead_with_the_answer_and_say_what_is_missing(cli, ledger):
+    assert "no judgment pairs yet" in cli("accuracy").stdout
+    log(ledger)
+
+    assert "No random label speaks for the other 20" in cli("accuracy").stdout
+    assert "right about 100.0% of the time (95% interval 83.9% to 100.0%)" in cli("accuracy", "--source", "old").stdout
+    assert "only 'old' was right on 3, and only 'new' on 0" in cli("compare", "old", "new").stdout
+    assert "Drew 5 of 20 waiting pairs as 'sample-1'" in cli("review", "sample", 5, "--source", "new").stdout
+    assert [each["waiting"] for each in cli.json("review", "samples")] == [5]
+    for command in ("accuracy", "calibration", "divergence"):
+        chart = cli(command, "--source", "old", "--every", "month").stdout.partition("Trend of")[2]
+        assert "2026-02" in chart
+        assert "---o" in chart or "o---" in chart
+
+
+def test_the_command_the_route_and_the_tool_agree_with_python(sqlite_url):
+    from advice_ledger import Ledger
+
+    with Ledger.open(sqlite_url) as ledger, client_for(ledger) as client:
+        log(ledger)
+        cli, server = Cli(sqlite_url), LedgerServer(ledger, allow_writes=True)
+
+        def tool(name, **arguments):
+            return anyio.run(server.call_tool, name, arguments).structured_content
+
+        for name in ("accuracy", "calibration", "divergence"):
+            expected = getattr(ledger, name)(every="month", group_by="source").to_dict()
+            assert cli.json(name, "--every", "month", "--group-by", "source") == expected
+            assert client.get(f"/api/v1/{name}?every=month&group_by=source").json() == expected
+            assert tool(name, every="month", group_by="source")["overall"] == expected["overall"]
+        expected = ledger.compare("old", "new").to_dict()
+        assert cli.json("compare", "old", "new") == client.get("/api/v1/compare?first=old&second=new").json() == expected
+        assert tool("compare", first="old", second="new")["worse"] == expected["worse"]
+
+        drawn = client.post("/api/v1/reviews/samples", json={"size": 4, "seed": 1}).json()
+        assert (len(drawn["ids"]), drawn["sample"]["chance"], tool("draw_sample", size=8)["chance"]) == (4, 0.2, 0.5)
+        assert [each["size"] for each in client.get("/api/v1/reviews/samples").json()["items"]] == [8, 4]

@@ -1,0 +1,109 @@
+import html
+import re
+
+from advice_ledger.web.console import memo
+from tests.support.console import a_pair, words_of
+from tests.support.serving import client_for
+
+
+def add_calls(ledger, count, source, *, wrong=0, start=0, **fields):
+    ledger.add(
+        *(
+            a_pair(
+                id=f"{source}-{n}",
+                source=source,
+                confidence=0.95,
+                judged_at=f"2026-0{1 + n % 3}-10T00:00:00Z",
+                metadata={"case_id": n},
+                **{"human_judgment": "run" if n - start < wrong else "stop"} | fields,
+            )
+            for n in range(start, start + count)
+        )
+    )
+
+
+def link(response, text):
+    return html.unescape(re.search(rf'href="([^"]*)"[^>]*>(?:<bdi>)?{text}<', response.text)[1])
+
+
+def test_the_accuracy_page_goes_from_no_labels_to_an_estimate(sqlite_ledger):
+    add_calls(sqlite_ledger, 300, "v1", human_judgment=None)
+    add_calls(sqlite_ledger, 5, "v2", human_judgment=None)
+    with client_for(sqlite_ledger) as console:
+        assert "none of the 300 calls has a person's judgment" in words_of(console.get("/accuracy?source=v1"))
+
+        console.post("/accuracy/sample", data={"size": 10, "source": "v1"})
+        for item in sqlite_ledger.reviews.queue(limit=10).items:
+            sqlite_ledger.reviews.submit("pair", item.id, "affirm", revision=item.revision)
+
+        assert "Accuracy 100.0% 72.2% to 100.0% Calls 300" in words_of(console.get("/accuracy?source=v1"))
+
+
+def test_filters_and_settings_stay_in_the_address_and_are_named_on_the_page(sqlite_ledger):
+    add_calls(sqlite_ledger, 60, "<i>v1", later_outcome="stop")
+    add_calls(sqlite_ledger, 30, "v2", wrong=15)
+    with client_for(sqlite_ledger) as console:
+        pooled = console.get("/calibration?bin_count=5&group=")
+        assert "A threshold belongs to one source: 1 of these 2 has" in words_of(pooled)
+
+        one = console.get(link(pooled, "&lt;i&gt;v1"))
+        by_outcome = console.get(link(one, "Against outcomes"))
+        assert "<i>v1" not in by_outcome.text
+        assert "Source <i>v1 \N{MULTIPLICATION SIGN} Bins 5" in words_of(by_outcome)
+        assert "Used 60 of 60 pairs" in words_of(by_outcome)
+        assert "The suggested threshold is 0.8" in words_of(by_outcome)
+
+        for path in ("/accuracy", "/calibration", "/divergence"):
+            page = console.get(f"{path}?source=v2&every=month&since=2026-02-01")
+            assert re.findall(r"<title>(2026-\d+): 50.0%, from 10 labels", page.text) == ["2026-02", "2026-03"]
+            assert 'href="/gate">gate</a>' in page.text
+            assert "No pair matches" in words_of(console.get(f"{path}?source=v9"))
+            assert 'value="soon"' in (refused := console.get(f"{path}?since=soon")).text
+            assert "soon" in words_of(refused, 422)
+        assert "must be a whole number, not 'x'" in words_of(console.get("/calibration?bin_count=x"), 422)
+
+
+def test_a_source_shows_its_own_warning_and_not_anothers(sqlite_ledger):
+    add_calls(sqlite_ledger, 40, "even", wrong=10, later_outcome="stop")
+    add_calls(sqlite_ledger, 20, "picked", wrong=20, later_outcome="run")
+    add_calls(sqlite_ledger, 60, "picked", start=20)
+    with client_for(sqlite_ledger) as console:
+        even, picked = (words_of(console.get(f"/calibration?label=outcome&source={each}")) for each in ("even", "picked"))
+
+    assert "Outcomes cover 30 of 30 agreements" in even
+    assert ("selected sample" in even, "selected sample" in picked) == (False, True)
+
+
+def test_rare_disagreement_is_named_as_the_reason_and_the_counts_are_a_click_away(sqlite_ledger):
+    add_calls(sqlite_ledger, 200, "v1", wrong=6, later_outcome="stop", group="g")
+    with client_for(sqlite_ledger) as console:
+        page = console.get("/divergence")
+        counts = words_of(console.get(link(page, "Show the counts anyway")))
+
+    assert "They disagree on fewer than 5% of pairs" in words_of(page)
+    assert "Too early" not in words_of(page)
+    assert "Engine 6 Human 0" in counts
+    assert re.search(r'"Kappa">\N{EN DASH}<', page.text), "the engine always says stop"
+
+
+def test_an_import_of_judged_pairs_into_a_large_ledger_is_noticed(ledger, console, monkeypatch):
+    monkeypatch.setattr(memo, "LARGE", 3)
+    add_calls(ledger, 5, "v1")
+    assert "out of date" not in words_of(console.get("/divergence"))
+
+    add_calls(ledger, 5, "v2")
+
+    assert "out of date" in words_of(console.get("/divergence"))
+    assert "Compared 10" in words_of(console.get("/divergence?recount=yes"))
+
+
+def test_two_sources_are_compared_from_the_accuracy_page(sqlite_ledger):
+    add_calls(sqlite_ledger, 30, "v1")
+    add_calls(sqlite_ledger, 30, "v2", human_judgment=None, engine_judgment="run")
+    with client_for(sqlite_ledger) as console:
+        words = words_of(console.get(link(console.get("/accuracy"), "Compare two sources")))
+
+        assert "'v2' is right less often than 'v1'" in words
+        assert "Got worse 30" in words
+        assert "did you mean 'v1'" in words_of(console.get("/compare?first=v1x&second=v2"), 404)
+        assert "Name two sources" in words_of(console.get("/compare"))
