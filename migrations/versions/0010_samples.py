@@ -1,4 +1,4 @@
-"""Random samples of pairs for review."""
+"""Random samples of pairs for review, and a change stream that hears of every pair."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -37,3 +37,5 @@ def upgrade() -> None:
     op.create_index("ledger_sample_draws_in_order", "ledger_sample_draws", ["sample", "position"])
     for table in ("ledger_samples", "ledger_sample_pool", "ledger_sample_draws"):
         protect_facts(table)
+    op.drop_index("ledger_pairs_unjudged_by_recorded_at", "ledger_pairs")
+    op.create_index("ledger_pairs_by_recorded_at", "ledger_pairs", ["recorded_at"])

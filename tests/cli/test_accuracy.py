@@ -31,7 +31,10 @@ def test_the_commands_lead_with_the_answer_and_say_what_is_missing(cli, ledger):
     log(ledger)
 
     assert "No random label speaks for the other 20" in cli("accuracy").stdout
-    assert "right about 100.0% of the time (95% interval 83.9% to 100.0%)" in cli("accuracy", "--source", "old").stdout
+    assert (
+        "right about 100.0% of the time (95% interval 83.9% to 100.0%)"
+        in cli("accuracy", "--source", "old").stdout
+    )
     assert "only 'old' was right on 3, and only 'new' on 0" in cli("compare", "old", "new").stdout
     assert "Drew 5 of 20 waiting pairs as 'sample-1'" in cli("review", "sample", 5, "--source", "new").stdout
     assert [each["waiting"] for each in cli.json("review", "samples")] == [5]
@@ -57,9 +60,17 @@ def test_the_command_the_route_and_the_tool_agree_with_python(sqlite_url):
             assert client.get(f"/api/v1/{name}?every=month&group_by=source").json() == expected
             assert tool(name, every="month", group_by="source")["overall"] == expected["overall"]
         expected = ledger.compare("old", "new").to_dict()
-        assert cli.json("compare", "old", "new") == client.get("/api/v1/compare?first=old&second=new").json() == expected
+        assert (
+            cli.json("compare", "old", "new")
+            == client.get("/api/v1/compare?first=old&second=new").json()
+            == expected
+        )
         assert tool("compare", first="old", second="new")["worse"] == expected["worse"]
 
         drawn = client.post("/api/v1/reviews/samples", json={"size": 4, "seed": 1}).json()
-        assert (len(drawn["ids"]), drawn["sample"]["chance"], tool("draw_sample", size=8)["chance"]) == (4, 0.2, 0.5)
+        assert (len(drawn["ids"]), drawn["sample"]["chance"], tool("draw_sample", size=8)["chance"]) == (
+            4,
+            0.2,
+            0.5,
+        )
         assert [each["size"] for each in client.get("/api/v1/reviews/samples").json()["items"]] == [8, 4]

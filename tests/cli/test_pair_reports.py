@@ -81,8 +81,8 @@ def test_divergence_shows_who_was_right_only_for_groups_that_clear_the_floors(pl
 
     shown = rows(plain_cli("divergence"))
 
-    assert "big 20 10 50.0% 0.000 9 1 0 p = 0.021" in shown
-    assert "small 4 4 100.0% 0.000 - - - refused" in shown
+    assert "big 20 10 50.0% - 9 1 0 p = 0.021" in shown
+    assert "small 4 4 100.0% - - - - refused" in shown
     assert "Refused for fewer than 10 comparable pairs: 'small'." in shown
     assert "disagreements keep 14 9 5 9" in shown
     assert shown.index("keep drop 14 9 5 0 0") < shown.index("drop drop 10 0 0 0 10")
@@ -125,7 +125,8 @@ def test_calibration_shows_the_bins_the_sources_and_what_a_threshold_lacks(plain
     assert shown[0].startswith("Used 80 of 83 pairs, skipping 3 accepted automatically.")
     assert "0.9 to 1 80 60 95.00% 75.00% 66.31%" in shown
     assert "good 60 95.0% 100.0% 0.0500 0.0025 0.9" in shown
-    assert "is right on 60 of 80, below the target of 95%" in shown[-1]
+    assert "A threshold belongs to one source: 1 of these 2 has a suggested one" in shown[-2]
+    assert "has 20 samples, and the minimum is 30" in plain_cli("calibration", "--source", "poor").stdout
 
 
 @pytest.mark.parametrize("command", ["divergence", "calibration"])

@@ -13,7 +13,14 @@ from advice_ledger.analysis.accuracy.prose import (
     describe_interval,
     group_warnings,
 )
-from advice_ledger.cli.options import given, json_option, no_pairs_message, open_ledger, pair_filter_options, settings_and_filters
+from advice_ledger.cli.options import (
+    given,
+    json_option,
+    no_pairs_message,
+    open_ledger,
+    pair_filter_options,
+    settings_and_filters,
+)
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
 from advice_ledger.cli.trends import every_option, full_option, group_by_option, label_option, show_trend
 
@@ -59,7 +66,14 @@ def _show_accuracy(result: Accuracy, *, full: bool) -> None:
 
 def _row(group: GroupAccuracy) -> Sequence[object]:
     reach = Styled(REACH_WORDS[group.reach], "yellow" if group.warnings else "")
-    return [group.group, reach, group.calls, group.labelled, figure(group.accuracy, ".1%"), describe_interval(group)]
+    return [
+        group.group,
+        reach,
+        group.calls,
+        group.labelled,
+        figure(group.accuracy, ".1%"),
+        describe_interval(group),
+    ]
 
 
 @click.command()
@@ -91,4 +105,10 @@ def compare(first: str, second: str, full: bool, as_json: bool, **flags: Any) ->
     show_section(title, ["Source", *_HEADERS], [_row(result.first), _row(result.second)], names=2, full=True)
     if result.worse:
         rows = [(each.case, each.truth, each.second_judgment, each.second_id) for each in result.worse]
-        show_section("Cases that got worse", ["Case", "Right call", "Second's call", "Its id"], rows, names=4, full=full)
+        show_section(
+            "Cases that got worse",
+            ["Case", "Right call", "Second's call", "Its id"],
+            rows,
+            names=4,
+            full=full,
+        )

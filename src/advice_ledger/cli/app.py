@@ -35,6 +35,8 @@ _COMMANDS = {
         "history": ("grades.history", "Show how one decision's grade changed, and why."),
     },
     "How far an engine can be trusted": {
+        "accuracy": ("accuracy.accuracy", "Estimate how often it is right, over all of its calls."),
+        "compare": ("accuracy.compare", "Say whether another source does better on the same cases."),
         "calibration": ("calibration.calibration", "Compare its confidence with how often it was right."),
         "divergence": ("divergence.divergence", "Show where it and people disagree, and who was right."),
         "track-record": ("track_records.track_record", "Score each source by how its advice turned out."),

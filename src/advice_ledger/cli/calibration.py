@@ -16,10 +16,10 @@ from advice_ledger.cli.options import (
     pair_filter_options,
     settings_and_filters,
 )
-from advice_ledger.text import show
-from advice_ledger.cli.trends import every_option, full_option, group_by_option, label_option, show_trend
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
+from advice_ledger.cli.trends import every_option, full_option, group_by_option, label_option, show_trend
 from advice_ledger.files.plot import save_reliability_plot
+from advice_ledger.text import show
 
 
 @click.command()
@@ -110,11 +110,15 @@ def _show_groups(result: PairCalibration, *, full: bool) -> None:
         show_section("By source", ["Source", *_GROUP_HEADERS], rows, names=1, full=full)
         if warned := list(result.warnings_by_source):
             more = f" and {len(warned) - _NAMES_SHOWN:,} more" if len(warned) > _NAMES_SHOWN else ""
-            say(f"These have warnings, which --source shows: {', '.join(map(show, warned[:_NAMES_SHOWN]))}{more}.")
+            say(
+                f"These have warnings, which --source shows: {', '.join(map(show, warned[:_NAMES_SHOWN]))}{more}."
+            )
     if result.groups:
         # These pool the sources, whose thresholds cannot be pooled.
         rows = [(each.field, each.period, *_figures(each)[:-1]) for each in result.groups]
-        rows = [(name if period in (None, name) else f"{name}, {period}", *rest) for name, period, *rest in rows]
+        rows = [
+            (name if period in (None, name) else f"{name}, {period}", *rest) for name, period, *rest in rows
+        ]
         show_section("By group", ["Group", *_GROUP_HEADERS[:-1]], rows, names=1, full=full)
         show_trend(result.trend, full=full)
     elif len(result.by_source_field) > len(result.by_source):

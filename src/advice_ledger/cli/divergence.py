@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from advice_ledger.analysis.breakdown import PeriodLike
 from advice_ledger.analysis.divergence import Divergence, DivergenceReport, describe_divergence
 from advice_ledger.analysis.divergence.prose import describe_p_value
 from advice_ledger.analysis.divergence.report import Floor
@@ -17,7 +18,6 @@ from advice_ledger.cli.options import (
     settings_and_filters,
 )
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
-from advice_ledger.analysis.breakdown import PeriodLike
 from advice_ledger.cli.trends import every_option, full_option, show_trend
 from advice_ledger.text import listed, plural, show
 
@@ -90,7 +90,9 @@ def _show_groups(result: Divergence, group_by: str, *, full: bool) -> None:
     title = "Disagreements, and who was right"
     show_section(title, headers, [_group_row(report) for report in reports], names=1, full=full)
     if any(report.one_side_is_constant for report in reports):
-        say("Kappa is left out where one side always gave the same judgment, since it is then 0 at any agreement.")
+        say(
+            "Kappa is left out where one side always gave the same judgment, since it is then 0 at any agreement."
+        )
     _explain_refusals(result)
 
 
@@ -118,7 +120,10 @@ def _group_row(report: DivergenceReport) -> Sequence[object]:
     right, test = report.calibration, report.sign_test
     name = Styled("(all)", "bold") if report.group is None else report.group
     name = name if report.period in (None, name) else f"{name}, {report.period}"
-    rate, kappa = figure(report.divergent_rate, ".1%"), figure(None if report.one_side_is_constant else report.kappa, ".3f")
+    rate, kappa = (
+        figure(report.divergent_rate, ".1%"),
+        figure(None if report.one_side_is_constant else report.kappa, ".3f"),
+    )
     counts = name, report.comparable_pairs, report.divergent_count, rate, kappa
     if not report.says_who_was_right:
         return [*counts, "-", "-", "-", Styled("refused", "yellow")]

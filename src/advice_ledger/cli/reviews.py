@@ -4,6 +4,7 @@ import click
 
 from advice_ledger.cli.options import combined, json_option, open_ledger
 from advice_ledger.cli.output import print_json, print_json_list, print_table, say
+from advice_ledger.cli.samples import sample, samples
 from advice_ledger.ledger.reviews import ReviewEvent, ReviewItem
 from advice_ledger.store.reviews import ActionLike, ItemKindLike
 from advice_ledger.text import listed, show
@@ -26,6 +27,10 @@ def review() -> None:
       advice-ledger review queue
       advice-ledger --actor ops review submit recommendation rec-7 adopt
     """
+
+
+review.add_command(sample)
+review.add_command(samples)
 
 
 @review.command()

@@ -49,7 +49,9 @@ def samples(limit: int, as_json: bool) -> None:
         print_json_list(found)
     elif found:
         headers = ["Sample", "Source", "Group", "Drawn", "From", "Waiting"]
-        rows = [(each.name, each.source, each.group, each.size, each.drawn_from, each.waiting) for each in found]
+        rows = [
+            (each.name, each.source, each.group, each.size, each.drawn_from, each.waiting) for each in found
+        ]
         print_table(headers, rows, right=headers[3:])
     else:
         say("There are no samples yet. Draw one with: advice-ledger review sample 100")

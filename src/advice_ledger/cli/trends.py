@@ -10,9 +10,13 @@ _WIDTH = 25
 _LATEST = 20
 
 every_option = click.option(
-    "--every", type=click.Choice(["day", "week", "month"]), help="Group by period, in UTC, and chart the trend."
+    "--every",
+    type=click.Choice(["day", "week", "month"]),
+    help="Group by period, in UTC, and chart the trend.",
 )
-group_by_option = click.option("--group-by", metavar="FIELD", help="source, group, engine_judgment or metadata.KEY.")
+group_by_option = click.option(
+    "--group-by", metavar="FIELD", help="source, group, engine_judgment or metadata.KEY."
+)
 label_option = click.option(
     "--label",
     type=click.Choice(["agreement", "outcome"]),
@@ -31,18 +35,38 @@ def show_trend(trend: Trend | None, *, full: bool) -> None:
     scale = trend.scale
     split = points[0].series is not None
     rows = [
-        (*([each.series] if split else []), each.period, _strip(each, *scale), each.count, figure(each.value, ".1%"))
+        (
+            *([each.series] if split else []),
+            each.period,
+            _strip(each, *scale),
+            each.count,
+            figure(each.value, ".1%"),
+        )
         for each in points
     ]
-    headers = [*(["Group"] if split else []), trend.every.capitalize(), "{:.0%} to {:.0%}".format(*scale), "Labelled", trend.measure.capitalize()]
+    headers = [
+        *(["Group"] if split else []),
+        trend.every.capitalize(),
+        "{:.0%} to {:.0%}".format(*scale),
+        "Labelled",
+        trend.measure.capitalize(),
+    ]
     show_section(f"Trend of {trend.measure}", headers, rows, names=2 + split, full=True)
-    say("Dashes span the 95% interval." + (" A ? marks a figure with a warning." if any(each.doubtful for each in points) else ""))
+    say(
+        "Dashes span the 95% interval."
+        + (" A ? marks a figure with a warning." if any(each.doubtful for each in points) else "")
+    )
     if first != periods[0]:
-        say(f"These are the latest {_LATEST} of {plural(len(periods), trend.every)}. See them all with --full.")
+        say(
+            f"These are the latest {_LATEST} of {plural(len(periods), trend.every)}. See them all with --full."
+        )
 
 
 def _strip(point: TrendPoint, bottom: float, top: float) -> str:
     low, middle, high = (
-        round((each - bottom) / (top - bottom) * (_WIDTH - 1)) for each in (point.interval[0], point.value, point.interval[1])
+        round((each - bottom) / (top - bottom) * (_WIDTH - 1))
+        for each in (point.interval[0], point.value, point.interval[1])
     )
-    return ("." * low + "-" * (middle - low) + ("?" if point.doubtful else "o") + "-" * (high - middle)).ljust(_WIDTH, ".")
+    return (
+        "." * low + "-" * (middle - low) + ("?" if point.doubtful else "o") + "-" * (high - middle)
+    ).ljust(_WIDTH, ".")

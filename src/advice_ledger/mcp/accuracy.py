@@ -53,7 +53,9 @@ class AccuracyTools:
         `on` is what names a case. `difference` is the second's accuracy minus the first's.
         """
         limit = check_integer(limit, "limit", maximum=_MOST_CASES)
-        found = self._ledger.compare(first, second, on=on, label=label, group=group, since=since, until=until, limit=limit)
+        found = self._ledger.compare(
+            first, second, on=on, label=label, group=group, since=since, until=until, limit=limit
+        )
         return found.to_dict() | {"description": describe_comparison(found)}
 
     def calibration(
@@ -88,5 +90,7 @@ def shortened(plain: dict[str, Any], *lists: str) -> dict[str, Any]:
     for name in lists:
         if (length := len(plain[name])) > _MOST_GROUPS:
             plain[name] = plain[name][-_MOST_GROUPS:] if latest else plain[name][:_MOST_GROUPS]
-            plain["more"] = f"{name} has {_MOST_GROUPS} of {length:,}; for others, filter by source, group or time"
+            plain["more"] = (
+                f"{name} has {_MOST_GROUPS} of {length:,}; for others, filter by source, group or time"
+            )
     return plain

@@ -1,5 +1,6 @@
 """The tools that only look. Each docstring is what the agent is told."""
 
+from advice_ledger.analysis.breakdown import Period
 from advice_ledger.analysis.divergence import describe_divergence
 from advice_ledger.analysis.divergence.report import DivergenceSettings, Thresholds
 from advice_ledger.analysis.effect.comparison import GroupEffect
@@ -10,6 +11,7 @@ from advice_ledger.analysis.grading import Verdict, describe_grade
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews import ItemKind
+from advice_ledger.mcp.accuracy import shortened
 from advice_ledger.records import Kind, Status
 from advice_ledger.values import check_integer, convert_settings
 
@@ -102,14 +104,19 @@ class ReadingTools:
         since: str | None = None,
         until: str | None = None,
         thresholds: Thresholds | None = None,
+        every: Period | None = None,
     ) -> object:
         """Say how often the engine and people judged differently, and who turned out to be right.
 
         `group_by` is a pair's field, or metadata.KEY. `since` and `until` are instants with a time zone.
+        With `every`, the groups are periods.
         """
         settings = DivergenceSettings(**convert_settings(Thresholds, thresholds).to_dict(), group_by=group_by)
-        found = self._ledger.divergence(settings, source=source, group=group, since=since, until=until)
-        return found.to_dict() | {"description": describe_divergence(found)}
+        found = self._ledger.divergence(
+            settings, every=every, source=source, group=group, since=since, until=until
+        )
+        plain = shortened(found.to_dict(), "groups") if every else found.to_dict()
+        return plain | {"description": describe_divergence(found)}
 
     def list_policies(self) -> object:
         """List the gate's policies. In a policy's text, test(x) is an event and act(y) an action."""

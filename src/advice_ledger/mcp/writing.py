@@ -65,6 +65,11 @@ class WritingTools:
         """
         return self._ledger.trials.assign(trial, subject_id)
 
+    def draw_sample(self, size: int, source: str | None = None, group: str | None = None) -> object:
+        """Put `size` waiting pairs, drawn at random, first in the review queue, so that `accuracy` can use them."""
+        reviews = self._ledger.reviews
+        return reviews.sample_of(reviews.sample(size, source=source, group=group)[0])
+
     def ask_gate(
         self,
         policy: str,

@@ -27,7 +27,16 @@ from advice_ledger.analysis.breakdown import METADATA, Breakdown, as_name, metad
 from advice_ledger.analysis.calibration.pairs import Label
 from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.records import Kind
-from advice_ledger.store.pair_keys import NO_KEY, bin_index, key_of, metadata_value, passing, period_of, unless_empty, word
+from advice_ledger.store.pair_keys import (
+    NO_KEY,
+    bin_index,
+    key_of,
+    metadata_value,
+    passing,
+    period_of,
+    unless_empty,
+    word,
+)
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import pairs

@@ -1,4 +1,4 @@
-"""A value that changes when the queue or a grade does, read from the ends of a few indexes."""
+"""A value that changes when the queue, a pair or a grade does, read from the ends of a few indexes."""
 
 import hashlib
 from functools import cache
@@ -10,7 +10,6 @@ from sqlalchemy import (
     Executable,
     Select,
     Text,
-    TextClause,
     cast,
     func,
     literal_column,
@@ -20,7 +19,6 @@ from sqlalchemy import (
 
 from advice_ledger.store.tables.grades import snapshots
 from advice_ledger.store.tables.records import (
-    UNJUDGED,
     decisions,
     erasures,
     pairs,
@@ -40,18 +38,17 @@ def load_change_token(connection: Connection) -> str:
 
 @cache
 def _marks() -> Executable:
-    stamped = (recommendations, decisions, retractions, snapshots)
+    stamped = (recommendations, decisions, pairs, retractions, snapshots)
     return union_all(
         *(_latest(table.c.recorded_at) for table in stamped),
-        _latest(pairs.c.recorded_at, UNJUDGED),
         _latest(reviews.c.id),
         select(cast(func.count(), Text)).select_from(erasures),
     )
 
 
-def _latest(column: Column[Any], *conditions: TextClause) -> Select[str]:
+def _latest(column: Column[Any]) -> Select[str]:
     """Select a column's highest distinct values, with one step down its index for each."""
-    highest = select(column).where(*conditions).order_by(column.desc()).limit(literal_column("1"))
+    highest = select(column).order_by(column.desc()).limit(literal_column("1"))
     first: Select[Any, int] = select(
         highest.scalar_subquery().label("mark"), literal_column("1").label("depth")
     )

@@ -55,9 +55,12 @@ def test_filters_and_settings_stay_in_the_address_and_are_named_on_the_page(sqli
 
         for path in ("/accuracy", "/calibration", "/divergence"):
             page = console.get(f"{path}?source=v2&every=month&since=2026-02-01")
-            assert re.findall(r"<title>(2026-\d+): 50.0%, from 10 labels", page.text) == ["2026-02", "2026-03"]
+            assert re.findall(r"<title>(2026-\d+): 50.0%, from 10 labels", page.text) == [
+                "2026-02",
+                "2026-03",
+            ]
             assert 'href="/gate">gate</a>' in page.text
-            assert "No pair matches" in words_of(console.get(f"{path}?source=v9"))
+            assert "No pair matches" in words_of(console.get(f"{path}?group=g9"))
             assert 'value="soon"' in (refused := console.get(f"{path}?since=soon")).text
             assert "soon" in words_of(refused, 422)
         assert "must be a whole number, not 'x'" in words_of(console.get("/calibration?bin_count=x"), 422)
@@ -68,7 +71,9 @@ def test_a_source_shows_its_own_warning_and_not_anothers(sqlite_ledger):
     add_calls(sqlite_ledger, 20, "picked", wrong=20, later_outcome="run")
     add_calls(sqlite_ledger, 60, "picked", start=20)
     with client_for(sqlite_ledger) as console:
-        even, picked = (words_of(console.get(f"/calibration?label=outcome&source={each}")) for each in ("even", "picked"))
+        even, picked = (
+            words_of(console.get(f"/calibration?label=outcome&source={each}")) for each in ("even", "picked")
+        )
 
     assert "Outcomes cover 30 of 30 agreements" in even
     assert ("selected sample" in even, "selected sample" in picked) == (False, True)

@@ -55,7 +55,11 @@ def group_warnings(result: Accuracy) -> list[Caveat]:
     found = []
     for code, ((group, first), *others) in warned.items():
         period = f" in {group.period}" if group.period not in (None, group.group) else ""
-        more = f" ({plural(len(others), 'other group has', 'other groups have')} this warning too.)" if others else ""
+        more = (
+            f" ({plural(len(others), 'other group has', 'other groups have')} this warning too.)"
+            if others
+            else ""
+        )
         found.append(Caveat(code=code, message=f"For {show(group.group)}{period}: {first.message}{more}"))
     return found
 

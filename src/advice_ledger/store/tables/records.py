@@ -134,7 +134,6 @@ DIVERGENT = text("engine_judgment <> human_judgment")
 # Longer text is no word to choose from, and might not fit in an index.
 ENGINE_WORDS = text("length(engine_judgment) <= 100")
 OTHER_WORDS = text("engine_judgment <> human_judgment AND length(human_judgment) <= 100")
-UNJUDGED = text("coalesce(human_judgment, '') = '' AND resolution IS NULL AND NOT auto_accepted")
 
 pairs = Table(
     "ledger_pairs",
@@ -207,14 +206,8 @@ runs = Table(
 )
 
 # The change stream reads the ends of these. A batch shares one instant, the latest, so it only appends to them.
-for _table in (recommendations, decisions, retractions):
+for _table in (recommendations, decisions, pairs, retractions):
     Index(f"{_table.name}_by_recorded_at", _table.c.recorded_at)
-Index(
-    "ledger_pairs_unjudged_by_recorded_at",
-    pairs.c.recorded_at,
-    postgresql_where=UNJUDGED,
-    sqlite_where=UNJUDGED,
-)
 
 RECORD_TABLES = {
     Kind.RECOMMENDATIONS: recommendations,

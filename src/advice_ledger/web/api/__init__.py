@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from advice_ledger.errors import InvalidValueError, SchemaError
 from advice_ledger.text import show, suggest
 from advice_ledger.web.access import CurrentVisitor
-from advice_ledger.web.api import analyses, gate, grades, records, reviews, stream, trials
+from advice_ledger.web.api import analyses, gate, grades, pairs, records, reviews, stream, trials
 from advice_ledger.web.api.openapi import describe, query_parameters
 
 _router = APIRouter(prefix="/api", generate_unique_id_function=lambda route: route.name)
@@ -57,7 +57,7 @@ def _refuse_stray_parameters(request: Request, _: CurrentVisitor) -> None:
             raise InvalidValueError(f"give {name} only once", field=name)
 
 
-for _module in (records, grades, analyses, trials, gate, reviews, stream):
+for _module in (records, grades, pairs, analyses, trials, gate, reviews, stream):
     _router.include_router(_module.router, prefix="/v1", dependencies=[Depends(_refuse_stray_parameters)])
 
 

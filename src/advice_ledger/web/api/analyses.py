@@ -7,13 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import SkipValidation
 
-from advice_ledger.analysis.calibration.pairs import Label, PairCalibration
-from advice_ledger.analysis.calibration.settings import CalibrationSettings
-from advice_ledger.analysis.divergence.report import Divergence, DivergenceSettings
 from advice_ledger.analysis.effect.answers import Answer
 from advice_ledger.analysis.effect.comparison import GroupEffect
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure
-from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.analysis.groups import Grouping
 from advice_ledger.analysis.ranking import RankingSettings
 from advice_ledger.track_record.groups import GroupRanking, TrackRecord
@@ -49,28 +45,8 @@ class _Answered:
 
 
 Groups = Annotated[Arguments, from_query(_Groups)]
-Pairs = Annotated[Arguments, from_query(PairFilter)]
 Scoring = Annotated[Arguments, from_query(TrackRecordSettings)]
 Now = Annotated[datetime | None, SkipValidation]
-
-
-@router.get("/divergence", response_model=Divergence)
-def get_divergence(
-    ledger: Reading, pairs: Pairs, settings: Annotated[Arguments, from_query(DivergenceSettings)]
-) -> Response:
-    """Say how often people overrule the engine, and who turned out to be right."""
-    return answer(ledger.divergence(settings, **pairs))
-
-
-@router.get("/calibration", response_model=PairCalibration)
-def get_calibration(
-    ledger: Reading,
-    pairs: Pairs,
-    settings: Annotated[Arguments, from_query(CalibrationSettings)],
-    label: SkipValidation[Label] = Label.AGREEMENT,
-) -> Response:
-    """Compare the engine's confidence with how often it was correct."""
-    return answer(ledger.calibration(settings, label=label, **pairs))
 
 
 @router.get("/answers", response_model=Items[Answer])

@@ -61,7 +61,9 @@ Split = Annotated[Arguments, from_query(_Split)]
 
 
 @router.get("/accuracy", response_model=Accuracy, tags=["analyses"])
-def get_accuracy(ledger: Reading, pairs: Pairs, split: Split, label: SkipValidation[Label] = Label.AGREEMENT) -> Response:
+def get_accuracy(
+    ledger: Reading, pairs: Pairs, split: Split, label: SkipValidation[Label] = Label.AGREEMENT
+) -> Response:
     """Estimate how often the engine is right, over all of its calls, labelled or not."""
     return answer(ledger.accuracy(label=label, **split, **pairs))
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Form, Request, Response
 
 from advice_ledger.analysis.accuracy import prose as accuracy_prose
+from advice_ledger.analysis.calibration.pairs import PairCalibration
 from advice_ledger.analysis.calibration.samples import UNKNOWN
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.text import show
@@ -51,7 +52,10 @@ def accuracy(page: Page, request: Request) -> Response:
 
 @router.post("/accuracy/sample")
 def draw_sample(
-    ledger: Writing, size: Annotated[int, Form()], source: Annotated[str, Form()] = "", group: Annotated[str, Form()] = ""
+    ledger: Writing,
+    size: Annotated[int, Form()],
+    source: Annotated[str, Form()] = "",
+    group: Annotated[str, Form()] = "",
 ) -> Response:
     ledger.reviews.sample(size, source=source or None, group=group or None)
     return see("/review")
@@ -81,11 +85,17 @@ def divergence(page: Page, request: Request, by: str = "") -> Response:
 
 @router.get("/calibration")
 def calibration(page: Page, request: Request) -> Response:
+    def measure(asked: Mapping[str, str]) -> PairCalibration:
+        found = page.ledger.calibration(_read(asked, _BINS), **_read(asked, _LABELLED))
+        if "source" in asked and not found.sample_count + found.skipped_count:
+            raise NotFoundError(f"no pair of the source {show(asked['source'])} matches")
+        return found
+
     return _show(
         page,
         "calibration.html",
         _asked(request, {**_LABELLED, **_BINS}),
-        lambda asked: page.ledger.calibration(_read(asked, _BINS), **_read(asked, _LABELLED)),
+        measure,
         lambda each: each.sample_count + each.skipped_count,
     )
 
@@ -107,7 +117,11 @@ def _read(asked: Mapping[str, str], kinds: _Kinds) -> Any:
 
 
 def _show(
-    page: Page, template: str, asked: dict[str, str], compute: Callable[[Any], _T], size_of: Callable[[_T], int]
+    page: Page,
+    template: str,
+    asked: dict[str, str],
+    compute: Callable[[Any], _T],
+    size_of: Callable[[_T], int],
 ) -> Response:
     """A mistake is shown beside the form that made it, which keeps what was typed."""
     contents: dict[str, Any] = {"asked": asked, "accuracy_prose": accuracy_prose, "UNKNOWN": UNKNOWN}

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 # A result over fewer records than this is quick to compute, so it is never kept.
