@@ -11,7 +11,7 @@ from advice_ledger.mcp.server import LedgerServer
 from tests.gate.support import FRAUD, evidence
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 
-WRITING = {"log", "save_grade", "regrade", "ask_gate", "assign_to_trial"}
+WRITING = {"log", "save_grade", "regrade", "draw_sample", "ask_gate", "assign_to_trial"}
 REVIEWING = {"review", "undo_review"}
 
 
@@ -80,6 +80,7 @@ def test_an_agent_logs_grades_and_asks_the_gate_through_the_command(postgres_url
 
 def test_without_a_flag_every_tool_only_reads(ledger):
     ledger.add(*a_holding_log(), JudgmentPair(id="p1", engine_judgment="keep", human_judgment="drop"))
+    ledger.add(*(JudgmentPair(engine_judgment="keep", source=each) for each in ("v1", "v2")))
     ledger.gate.save_policy("fraud", FRAUD)
     ruling = ledger.gate.decide("fraud", "e", "suspicious", evidence())
     server, token = LedgerServer(ledger), ledger.reviews.change_token()
@@ -91,6 +92,9 @@ def test_without_a_flag_every_tool_only_reads(ledger):
         "divergence": {"thresholds": {"min_comparable_pairs": 1}},
         "answers": {"cost_per_unit": 5},
         "list_trials": {},
+        "accuracy": {"every": "week"},
+        "calibration": {},
+        "compare": {"first": "v1", "second": "v2"},
         "list_policies": {},
         "get_ruling": {"ruling_id": ruling.id},
         "review_queue": {"kind": "pair"},

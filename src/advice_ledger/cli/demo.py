@@ -62,7 +62,7 @@ def demo(file: Path | None, as_json: bool) -> None:
     _heading("Look around")
     click.echo(printable(f"  export ADVICE_LEDGER_URL={shlex.quote(url)}"))
     about_advice = "answers", f"trial result {TRIAL}", "effect", f"grade {TURNS}", "track-record"
-    for command in (*about_advice, "divergence", "calibration", "serve"):
+    for command in (*about_advice, "accuracy --every month", "divergence", "calibration", "serve"):
         click.echo(f"  advice-ledger {command}")
 
 

@@ -15,6 +15,7 @@ BAND_EDGES = (
 )
 BAND_MIDDLES = tuple((low + high) / 2 for low, high in pairwise((0, *BAND_EDGES, 1)))
 
+CONFIDENCES = "their confidences"
 _KOLMOGOROV_AT_1_PERCENT = 1.63
 _RARE = 1e-4  # stricter, since every value of every trait is tested
 _SMALLEST_DIFFERENCE = 0.05
@@ -80,7 +81,7 @@ def find_difference(labelled: Sequence[CallCell], rest: Sequence[CallCell]) -> s
     if not labelled or not rest:
         return None
     if _confidences_differ(labelled, rest):
-        return "their confidences"
+        return CONFIDENCES
     return next((name for name, trait in _TRAITS.items() if shares_differ(labelled, rest, trait)), None)
 
 

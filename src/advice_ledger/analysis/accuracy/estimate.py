@@ -6,6 +6,7 @@ from enum import StrEnum
 from operator import attrgetter
 
 from advice_ledger.analysis.accuracy.calls import (
+    CONFIDENCES,
     CallCell,
     count,
     count_correct,
@@ -21,7 +22,8 @@ from advice_ledger.results import Caveat, Result
 from advice_ledger.text import plural
 
 LABELLED_ONLY = "labelled_calls_only"
-_MANY = 0.2
+_FEW, _MANY = 0.1, 0.2
+_HARMLESS = 0.005
 _DRAW_A_SAMPLE = "Draw a random sample with `advice-ledger review sample 100`, and review it."
 
 
@@ -188,7 +190,10 @@ def warn_of_selection(cells: Sequence[CallCell]) -> tuple[Caveat, ...]:
         and all(cell.drawn == (cell.correct is not None) for cell in cells)
     ):
         return ()
-    if difference := find_difference(labelled, rest):
+    difference = find_difference(labelled, rest)
+    if difference != CONFIDENCES and count(rest) <= _FEW * count(cells):
+        return ()
+    if difference:
         reason = f"They differ from the rest in {difference}."
     elif shares_differ(labelled, rest, attrgetter("stratum")):
         reason = "Some calls had a greater chance of review than others."
@@ -197,10 +202,13 @@ def warn_of_selection(cells: Sequence[CallCell]) -> tuple[Caveat, ...]:
     whole = summarise(cells, weigh(cells), None)
     remedy = "`advice-ledger accuracy` says what is needed to speak for them all."
     if whole.reach is not Reach.PARTIAL and whole.interval:
+        plain = whole.correct / whole.labelled
+        if difference != CONFIDENCES and abs((whole.accuracy or 0) - plain) < _HARMLESS:
+            return ()
         low, high = whole.interval
         remedy = (
             f"Weighted by each call's chance of review, `advice-ledger accuracy` gives {whole.accuracy:.1%} "
-            f"({low:.1%} to {high:.1%}) over all calls, against {whole.correct / whole.labelled:.1%} over these."
+            f"({low:.1%} to {high:.1%}) over all calls, against {plain:.1%} over these."
         )
     message = (
         f"These figures describe only the {plural(whole.labelled, 'labelled call')}, not all {whole.calls:,}."

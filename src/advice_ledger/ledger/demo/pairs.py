@@ -2,9 +2,11 @@
 
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from advice_ledger.analysis.accuracy.prose import describe_accuracy, describe_comparison
 from advice_ledger.analysis.calibration.prose import describe_threshold
 from advice_ledger.analysis.divergence import describe_divergence
 from advice_ledger.ledger.ledger import Ledger
@@ -15,6 +17,8 @@ _CALLS = ("run", "inspect", "stop")
 _DAYS = 120
 _HUMAN_ACCURACY = 0.99
 _OUTCOME_COVERAGE = 0.6
+_OLD, _NEW = "service-agent", "service-agent-v2"
+_TRIED, _SAMPLE = 100, 60
 
 
 class _Triager(NamedTuple):
@@ -34,16 +38,36 @@ def fill_pairs(ledger: Ledger) -> list[str]:
     """Add this part of the story, and return a few short paragraphs that tell it."""
     draw = random.Random(_SEED)
     today = ledger._context.now().replace(hour=0, minute=0, second=0, microsecond=0)
-    ledger.add(*(pair for source in _SOURCES for pair in _alarms(draw, source, today)))
+    alarms = [pair for source in _SOURCES for pair in _alarms(draw, source, today)]
+    ledger.add(*alarms)
+    _try_the_next_version(ledger, [pair for pair in alarms if pair.source == _OLD and pair.human_judgment])
     calibration = ledger.calibration()
-    worst, *_, best = sorted(calibration.by_source, key=lambda each: each.empirical_accuracy or 0)
+    known = [each for each in calibration.by_source if each.source in {source.name for source in _SOURCES}]
+    worst, *_, best = sorted(known, key=lambda each: each.empirical_accuracy or 0)
     return [
         f"The recommenders also triage alarms beside a technician. {describe_divergence(ledger.divergence())}",
         f"Does their confidence mean anything? {worst.source} states {worst.mean_predicted_confidence:.0%} "
         f"and the technician agrees {worst.empirical_accuracy:.0%} of the time. {best.source} states "
         f"{best.mean_predicted_confidence:.0%} and earns {best.empirical_accuracy:.0%}.",
         f"When could {best.source} act alone? {describe_threshold(best, calibration.settings)}",
+        f"{_NEW} was tried on the same alarms, and a random {_SAMPLE} of its calls were reviewed. "
+        + describe_accuracy(ledger.accuracy(source=_NEW)),
+        f"Is it better? {describe_comparison(ledger.compare(_OLD, _NEW))}",
     ]
+
+
+def _try_the_next_version(ledger: Ledger, judged: list[JudgmentPair]) -> None:
+    """It mends most of the old version's errors, and makes a few of its own."""
+    draw = random.Random(_SEED)
+    calls = {}
+    for old in judged[-_TRIED:]:
+        right = draw.random() < (0.98 if old.engine_judgment == old.human_judgment else 0.8)
+        call = old.human_judgment if right else next(each for each in _CALLS if each != old.human_judgment)
+        calls[f"{old.id}-v2"] = replace(
+            old, id=f"{old.id}-v2", source=_NEW, engine_judgment=call, later_outcome=None
+        )
+    ledger.add(*(replace(each, human_judgment=None) for each in calls.values()))
+    ledger.add(*(calls[id_] for id_ in ledger.reviews.sample(_SAMPLE, source=_NEW, seed=_SEED)))
 
 
 def _alarms(draw: random.Random, source: _Triager, today: datetime) -> Iterator[JudgmentPair]:
@@ -66,4 +90,5 @@ def _alarms(draw: random.Random, source: _Triager, today: datetime) -> Iterator[
             later_outcome=truth if draw.random() < _OUTCOME_COVERAGE and not waiting else None,
             auto_accepted=automatic,
             resolution="could_not_confirm" if unconfirmed else None,
+            metadata={"case_id": f"{source.name}-{number:03}"},
         )
