@@ -95,6 +95,7 @@ from .errors import SchemaError as SchemaError
 from .files.config import read_grade_policy as read_grade_policy
 from .files.problems import BadRowsError as BadRowsError
 from .files.problems import RowProblem as RowProblem
+from .frames.libraries import to_frame as to_frame
 from .ledger.exports import Exported as Exported
 from .ledger.exports import Restored as Restored
 from .ledger.gate import LedgerGate as LedgerGate
@@ -111,6 +112,7 @@ from .ledger.ledger import Ledger as Ledger
 from .ledger.overview import GradeCounts as GradeCounts
 from .ledger.overview import Report as Report
 from .ledger.overview import StatusCounts as StatusCounts
+from .ledger.plots import plot as plot
 from .ledger.records import Added as Added
 from .ledger.reviews import LedgerReviews as LedgerReviews
 from .ledger.reviews.queue import ItemState as ItemState

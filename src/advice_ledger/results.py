@@ -7,6 +7,7 @@ from datetime import datetime
 from enum import Enum
 from typing import Any
 
+from advice_ledger.frames.notebook import as_html
 from advice_ledger.instants import format_instant
 
 
@@ -19,6 +20,9 @@ class Result:
         """Return plain dicts, lists, text and numbers, ready for `json.dumps`."""
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         return {each.name: to_plain(getattr(self, each.name)) for each in fields if each.name[0] != "_"}
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
 
 def to_plain(value: object) -> Any:

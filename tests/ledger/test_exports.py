@@ -277,6 +277,18 @@ def test_a_workbook_keeps_text_exactly_and_goes_on_in_a_new_sheet(graded, monkey
     assert len(sheets) == 2
 
 
+def test_a_workbook_has_real_dates_and_the_advice(graded):
+    graded.correct(a_recommendation(text="=Change the oil"), reason="it had no text")
+    decided_at = graded.grades()[0].grade.decided_at
+
+    graded.write_grades("grades.xlsx")
+
+    names, cells = openpyxl.load_workbook("grades.xlsx").active.iter_rows(max_row=2)
+    row = {name.value: cell for name, cell in zip(names, cells, strict=True)}
+    assert row["decided_at"].value == decided_at.replace(tzinfo=None)
+    assert (row["advice"].value, row["advice"].data_type) == ("=Change the oil", "s")
+
+
 @pytest.mark.parametrize("name", ["grades.csv", "grades.xlsx"])
 def test_a_report_that_fails_keeps_the_earlier_file(name):
     Path(name).write_text("earlier")

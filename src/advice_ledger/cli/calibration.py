@@ -18,7 +18,7 @@ from advice_ledger.cli.options import (
 )
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
 from advice_ledger.cli.trends import every_option, full_option, group_by_option, label_option, show_trend
-from advice_ledger.files.plot import save_reliability_plot
+from advice_ledger.ledger.plots import save_plot
 from advice_ledger.text import show
 
 
@@ -63,7 +63,7 @@ def calibration(label: LabelLike, plot: Path | None, full: bool, as_json: bool, 
     split = {name: settings.pop(name, None) for name in ("group_by", "every")}
     result = open_ledger().calibration(settings, label=label, **split, **filters)
     if plot is not None:
-        save_reliability_plot(result, plot)
+        save_plot(result, plot)
         say(f"Saved the plot to {plot}", err=True)
     if as_json:
         print_json(result)

@@ -3,6 +3,7 @@
 import csv
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -41,15 +42,26 @@ _COLUMNS: Mapping[str, Callable[[Snapshot], object]] = {
     "stale": attrgetter("stale"),
 }
 
+_SHEET_COLUMNS = (*_COLUMNS, "advice")
 _ROWS_IN_A_SHEET = 1_048_575
+_FIRST_YEAR = 1901  # Excel has no dates before 1900, and counts a day too many in that year.
+
+# Puts the text of its advice beside each snapshot.
+WithAdvice = Callable[[Iterable[Snapshot]], Iterable[tuple[Snapshot, str | None]]]
 
 
-def write_grade_report(path: Path, snapshots: Iterable[Snapshot]) -> int:
+def write_grade_report(path: Path, snapshots: Iterable[Snapshot], with_advice: WithAdvice) -> int:
     """Write the format that the name's ending asks for, and return the number of grades."""
-    if (write := _WRITERS.get(path.suffix.lower())) is None:
+    if (suffix := path.suffix.lower()) not in (".csv", ".xlsx"):
         raise file_error(str(path), "grades are written as .csv or .xlsx")
     with new_file(path) as draft:
-        return write(draft, ([to_plain(cell(each)) for cell in _COLUMNS.values()] for each in snapshots))
+        if suffix == ".csv":
+            return _write_csv(draft, (to_plain(_cells(each)) for each in snapshots))
+        return _write_workbook(draft, ([*_cells(each), text] for each, text in with_advice(snapshots)))
+
+
+def _cells(snapshot: Snapshot) -> list[object]:
+    return [cell(snapshot) for cell in _COLUMNS.values()]
 
 
 def _write_csv(path: Path, rows: Iterable[list[Any]]) -> int:
@@ -74,12 +86,12 @@ def _write_workbook(path: Path, rows: Iterable[list[Any]]) -> int:
         tempfile.TemporaryDirectory(prefix="advice-ledger-") as spool,
         xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": spool, "use_zip64": True}) as book,
     ):
-        sheet = _add_sheet(book)
+        sheet, as_instant = _add_sheet(book), book.add_format({"num_format": 'yyyy-mm-dd hh:mm:ss "UTC"'})
         for row in rows:
             if count and count % _ROWS_IN_A_SHEET == 0:
                 sheet = _add_sheet(book)
             for column, cell in enumerate(row):
-                _write_cell(sheet, count % _ROWS_IN_A_SHEET + 1, column, cell)
+                _write_cell(sheet, count % _ROWS_IN_A_SHEET + 1, column, cell, as_instant)
             count += 1
     return count
 
@@ -87,18 +99,18 @@ def _write_workbook(path: Path, rows: Iterable[list[Any]]) -> int:
 def _add_sheet(book: Any) -> Any:
     number = len(book.worksheets()) + 1
     sheet = book.add_worksheet("Grades" if number == 1 else f"Grades {number}")
-    sheet.set_column(0, len(_COLUMNS) - 1, 22)
-    sheet.write_row(0, 0, _COLUMNS, book.add_format({"bold": True}))
+    sheet.set_column(0, len(_COLUMNS) - 1, 24)
+    sheet.set_column(len(_COLUMNS), len(_COLUMNS), 60)
+    sheet.write_row(0, 0, _SHEET_COLUMNS, book.add_format({"bold": True}))
     sheet.freeze_panes(1, 1)
-    sheet.autofilter(0, 0, _ROWS_IN_A_SHEET, len(_COLUMNS) - 1)
+    sheet.autofilter(0, 0, _ROWS_IN_A_SHEET, len(_COLUMNS))
     return sheet
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: object) -> None:
-    if not isinstance(cell, str):
+def _write_cell(sheet: Any, row: int, column: int, cell: object, as_instant: Any) -> None:
+    if isinstance(cell, datetime) and cell.year >= _FIRST_YEAR:
+        sheet.write_datetime(row, column, cell.replace(tzinfo=None), as_instant)
+    elif not isinstance(cell := to_plain(cell), str):
         sheet.write(row, column, cell)
     elif cell:  # `write` would make formulas and links of some text
         sheet.write_string(row, column, cell)
-
-
-_WRITERS = {".csv": _write_csv, ".xlsx": _write_workbook}

@@ -11,6 +11,7 @@ from advice_ledger.analysis.evidence import DEFAULT_ALPHA
 from advice_ledger.analysis.filters import Period
 from advice_ledger.analysis.grading.settings import PolicyLike
 from advice_ledger.analysis.groups import Grouping, GroupingLike, check_grouping_or_key
+from advice_ledger.frames.notebook import ResultList
 from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.cases import check_names, load_groups, require_groups
 from advice_ledger.ledger.comparisons import compare_groups
@@ -56,7 +57,7 @@ class EffectMethods(HasContext):
             wanted = found if names is None else {name: found.get(name, []) for name in names}
             return compare_groups(connection, wanted, grouping, policy, checked, with_curves=True)
 
-        return self._context.database.read(work, consistent=True)
+        return ResultList(self._context.database.read(work, consistent=True))
 
     def answers(self, checks: Iterable[str] | None = None, **options: Unpack[EffectOptions]) -> list[Answer]:
         """Say whether the advice on each check worked: by its trial if it has one, and else by `effect`.
@@ -75,7 +76,7 @@ class EffectMethods(HasContext):
                 [load_result(connection, each, policy, checked, context.now()) for each in trials],
             )
 
-        return context.database.read(work, consistent=True)
+        return ResultList(context.database.read(work, consistent=True))
 
     @property
     def trials(self) -> LedgerTrials:

@@ -4,11 +4,13 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from advice_ledger import __version__
 from advice_ledger.analysis.filters import GradeFilters
+from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.errors import ConflictError, SchemaError
 from advice_ledger.files.exports import (
     MANIFEST_NAME,
@@ -43,12 +45,16 @@ from advice_ledger.store.bulk.dump import (
     sqlite_url,
 )
 from advice_ledger.store.db.database import Database
+from advice_ledger.store.db.dialects import chunks
 from advice_ledger.store.db.schema import REVISIONS
+from advice_ledger.store.records import revisions
 from advice_ledger.store.tables.records import RECORD_TABLES
 from advice_ledger.text import printable, show
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+_TEXTS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -102,7 +108,15 @@ class ExportMethods(HasContext):
     ) -> int:
         """Write what `grades` returns to a `.csv` or `.xlsx` file, and return how many there were."""
         found = OverviewMethods(self._context).iter_grades(after=after, limit=limit, **filters)
-        return write_grade_report(Path(check_path(path)), found)
+        return write_grade_report(Path(check_path(path)), found, partial(_with_advice, self._context))
+
+
+def _with_advice(context: Context, snapshots: Iterable[Snapshot]) -> Iterator[tuple[Snapshot, str | None]]:
+    for some in chunks(snapshots, _TEXTS_AT_ONCE):
+        keys = {(each.grade.recommendation_id,) for each in some}
+        found = context.database.read(partial(revisions.load_rows, kind=Kind.RECOMMENDATIONS, keys=keys))
+        texts = {id_: rows[-1]["text"] for (id_,), rows in found.items()}
+        yield from ((each, texts.get(each.grade.recommendation_id)) for each in some)
 
 
 class _Meter:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from advice_ledger.analysis.grading.settings import PolicyLike, to_policy
 from advice_ledger.analysis.grading.snapshot import Snapshot
+from advice_ledger.frames.notebook import ResultList
 from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.ledger.accuracy import AccuracyMethods
 from advice_ledger.ledger.context import Context
@@ -143,7 +144,7 @@ class Ledger(
         after = check_integer(after, "after", maximum=_MOST_SNAPSHOTS)
         limit = None if limit is None else check_integer(limit, "limit", maximum=_MOST_SNAPSHOTS)
         return self._context.database.read(
-            lambda each: load_history(each, decision_id, after=after, limit=limit)
+            lambda each: ResultList(load_history(each, decision_id, after=after, limit=limit))
         )
 
     def verify(self, *, progress: Callable[[int], None] | None = None) -> Verification:

@@ -17,6 +17,7 @@ from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.extras import needs_extra
 from advice_ledger.files.paths import PathLike, check_path
+from advice_ledger.frames.notebook import ResultList
 from advice_ledger.ledger.context import Context
 from advice_ledger.ledger.effect import EffectMethods
 from advice_ledger.ledger.grades import VerdictChange
@@ -90,14 +91,14 @@ class OverviewMethods(EffectMethods):
         For the next page, pass the last `decision_id` as `after`; for the one before, the first as `before`.
         """
         if before is None:
-            return list(self.iter_grades(after=after, limit=limit, **filters))
+            return ResultList(self.iter_grades(after=after, limit=limit, **filters))
         if after is not None:
             raise InvalidValueError("give after or before, not both", field="before")
         wanted = convert(GradeFilter, filters, "the filter")
         found = _latest_grades(
             self._context, wanted, past=check_name(before, "before"), backwards=True, limit=limit
         )
-        return [each.to_snapshot() for each in found][::-1]
+        return ResultList([each.to_snapshot() for each in found][::-1])
 
     def iter_grades(
         self, *, after: str | None = None, limit: int | None = None, **filters: Unpack[GradeFilters]

@@ -11,6 +11,7 @@ from advice_ledger.analysis.grading.settings import GradePolicy
 from advice_ledger.analysis.groups import Grouping, GroupingLike, Groups, check_grouping
 from advice_ledger.analysis.ranking import RankingSettings, RankingSettingsDict
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.frames.notebook import ResultList
 from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.ledger.cases import check_names, load_groups, require_groups
 from advice_ledger.ledger.comparisons import compare_groups
@@ -77,7 +78,7 @@ class TrackRecordMethods(HasContext):
             add_effect(build_track_record(grouping, name, found.get(name, ()), settings, now), effect)
             for name, effect in effects.items()
         ]
-        return list(add_pooled_scores(records, found, lenders)) if lenders or pool is True else records
+        return ResultList(add_pooled_scores(records, found, lenders) if lenders or pool is True else records)
 
     def rank(
         self,

@@ -7,6 +7,7 @@ from typing import Any
 
 from advice_ledger.analysis.evidence import ChangeEvidence, weigh_evidence
 from advice_ledger.analysis.grading.grade import Grade, question_of
+from advice_ledger.analysis.grading.prose import warnings_on
 from advice_ledger.analysis.grading.rule import Reading, count_readings
 from advice_ledger.results import Result, to_plain
 from advice_ledger.text import plural, show
@@ -51,6 +52,11 @@ class Snapshot(Result):
     def evidence(self) -> ChangeEvidence:
         before, after = self.grade.baseline, self.grade.result
         return weigh_evidence(before.bad, before.observations, after.bad, after.observations)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The sentences without which the verdict alone would mislead."""
+        return tuple(warnings_on(self.grade))
 
     def to_dict(self) -> dict[str, Any]:
         always = ("decision_id", "number", "graded_at", "grade", "evidence")
