@@ -34,6 +34,23 @@ settings_options = combined(
     ),
 )
 
+truth_option = click.option(
+    "--truth", type=click.Choice(["human", "outcome"]), help="What an action must equal to be right."
+)
+
+terms_options = combined(
+    truth_option,
+    click.option("--settle-days", type=float, metavar="X", help="Count a ruling only once it is this old."),
+    click.option(
+        "--no-news-is-good", is_flag=True, default=None, help="With no label by then it is right, not wrong."
+    ),
+)
+
+logged_options = combined(
+    click.option("--group", metavar="NAME", help="Of the source's logged pairs, only this group's."),
+    click.option("--random-sample", is_flag=True, help="You drew the labelled pairs at random yourself."),
+)
+
 graph_options = combined(
     click.option("--nodes", metavar="FILE", help="Cases, in the columns id and label."),
     click.option("--edges", metavar="FILE", help="Their links, in the columns a and b."),
@@ -62,9 +79,10 @@ def chosen_settings(flags: Mapping[str, Any]) -> Any:
 @click.command()
 @click.argument("name")
 @click.argument("policy")
+@terms_options
 @json_option
-def save(name: str, policy: str, as_json: bool) -> None:
-    """Put a policy in force under a name.
+def save(name: str, policy: str, as_json: bool, **terms: Any) -> None:
+    """Put a six-check policy in force under a name.
 
     POLICY is the policy's text, or a file that holds the text or a chart as JSON.
 
@@ -72,7 +90,7 @@ def save(name: str, policy: str, as_json: bool) -> None:
     Example:
       advice-ledger gate save fraud "test(suspicious) ; act(block) | test(clean) ; act(approve)"
     """
-    _report(open_ledger().gate.save_policy(name, read_policy(policy)), as_json)
+    report(open_ledger().gate.save_policy(name, read_policy(policy), **terms), as_json)
 
 
 @click.command("set")
@@ -98,7 +116,7 @@ def set_settings(name: str, release: bool, as_json: bool, **flags: Any) -> None:
     changes = chosen_settings(flags) | ({"hold_reason": None} if release else {})
     if not changes:
         raise click.UsageError("Give a setting to change.")
-    _report(open_ledger().gate.set_settings(name, changes), as_json)
+    report(open_ledger().gate.set_settings(name, changes), as_json)
 
 
 @click.command("show")
@@ -113,13 +131,13 @@ def show_status(name: str | None, as_json: bool) -> None:
     """
     gate = open_ledger().gate
     if name is not None:
-        _report(gate.policy(name), as_json)
+        report(gate.policy(name), as_json)
     elif as_json:
         print_json_list(gate.policies())
     elif statuses := gate.policies():
         show_policies(statuses)
     else:
-        say("There is no policy yet. Save one with: advice-ledger gate save NAME POLICY")
+        say("There is no policy yet. Save one with: advice-ledger gate save-threshold NAME, or gate save NAME POLICY")
 
 
 @click.command()
@@ -145,7 +163,7 @@ def reset(name: str, entity_id: str | None, outdated: bool, as_json: bool) -> No
         say(f"Reset {plural(count, 'entity', 'entities')}.")
 
 
-def _report(status: "PolicyStatus", as_json: bool) -> None:
+def report(status: "PolicyStatus", as_json: bool) -> None:
     (print_json if as_json else show_policy)(status)
 
 
@@ -205,9 +223,11 @@ def try_policy(
 @click.option(
     "--history", "history_file", metavar="FILE", help="Past cases; else the policy's audited rulings."
 )
-@click.option("--since", metavar="INSTANT", help="Only the rulings from this instant on.")
+@click.option("--since", metavar="INSTANT", help="Only the cases from this instant on (the last break).")
+@click.option("--source", metavar="NAME", help="Only this model's calls. A threshold also uses its logged pairs.")
+@logged_options
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides how the history is split.")
-@click.option("--dry-run", is_flag=True, help="Do not put the settings in force.")
+@click.option("--dry-run", is_flag=True, help="Do not put the result in force. It is still an attempt.")
 @json_option
 def learn(
     name: str | None,
@@ -217,10 +237,12 @@ def learn(
     seed: int,
     dry_run: bool,
     as_json: bool,
+    **chosen: Any,
 ) -> None:
-    """Learn the settings that act most within a risk.
+    """Learn the settings or threshold for a risk.
 
-    They go into force for the policy NAME, even if they hold everything. Without a NAME, no ledger is used.
+    They go into force for the policy NAME, even if they hold everything. Each try on overlapping cases must
+    meet a stricter test. Without a NAME, no ledger is used.
 
     \b
     Example:
@@ -232,12 +254,14 @@ def learn(
     history = None if history_file is None else read_history(history_file, warn)
     if name is not None:
         learned = open_ledger().gate.learn(
-            name, max_risk, history=history, since=since, seed=seed, save=not dry_run
+            name, max_risk, history=history, since=since, seed=seed, save=not dry_run, **chosen
         )
+    elif any(chosen.values()):
+        raise click.UsageError("--source, --group and --random-sample need a policy's NAME.")
     elif history is not None:
         learned = learn_settings(history, max_risk, seed)
     else:
         raise click.UsageError("Give a policy's NAME, --history or both.")
     (print_json if as_json else show_learned)(learned)
     if not as_json:
-        say("Nothing was saved." if name is None or dry_run else f"They are now in force for {show(name)}.")
+        say("No settings were saved." if name is None or dry_run else f"This is now in force for {show(name)}.")

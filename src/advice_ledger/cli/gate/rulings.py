@@ -11,6 +11,14 @@ from advice_ledger.cli.output import print_json, print_json_list, say
 from advice_ledger.files.gate import read_object
 from advice_ledger.gate import Evidence
 
+key_option = click.option("--key", "idempotency_key", metavar="KEY", help="Makes the request safe to repeat.")
+metadata_option = click.option(
+    "--metadata",
+    metavar="JSON",
+    callback=lambda _, __, given: None if given is None else read_object(given, "metadata"),
+    help="The case that a reviewer sees, or a file that holds it.",
+)
+
 
 @click.command()
 @click.argument("name")
@@ -20,7 +28,8 @@ from advice_ledger.gate import Evidence
 @graph_options
 @click.option("--implied-label", metavar="LABEL", help="With --nodes: the label that makes the action right.")
 @click.option("--score", type=float, metavar="X", help="With --nodes: how unusual the case is.")
-@click.option("--key", "idempotency_key", metavar="KEY", help="Makes the request safe to repeat.")
+@key_option
+@metadata_option
 @click.option("--source", metavar="NAME", help="The model that proposes.")
 @click.option("--confidence", type=float, metavar="X", help="Its confidence, for calibration.")
 @json_option
@@ -33,7 +42,7 @@ def decide(name: str, entity_id: str, event: str, evidence: str | None, as_json:
     Example:
       advice-ledger gate decide fraud account-7 suspicious --evidence evidence.json --key request-118
     """
-    request = {option: flags.pop(option) for option in ("idempotency_key", "source", "confidence")}
+    request = {option: flags.pop(option) for option in ("idempotency_key", "source", "confidence", "metadata")}
     ruling = open_ledger().gate.decide(
         name, entity_id, event, _evidence(evidence, entity_id, flags), **request
     )

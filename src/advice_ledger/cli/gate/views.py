@@ -1,23 +1,40 @@
 """Policies, rulings and trials, for a terminal."""
 
+import json
 from collections.abc import Iterable, Sequence
 
-from advice_ledger.cli.output import Styled, print_table, say, warn
+from advice_ledger.cli.output import Styled, print_table, say, show_summary, warn
 from advice_ledger.gate import GateSettings, LearnedSettings, Trial
 from advice_ledger.gate.certificate import percent
+from advice_ledger.instants import format_instant
 from advice_ledger.ledger.gate import PolicyStatus, StoredRuling
 from advice_ledger.text import plural, show
 
 
 def show_policy(status: "PolicyStatus") -> None:
     say(f"Policy {show(status.name)}, version {status.policy_version} ({status.fingerprint[:12]})", bold=True)
-    for line in (status.text or "A hand-built chart.").splitlines():
-        say(line.expandtabs())
-    say()
-    say(f"Settings, version {status.settings_version}: {_bars(status.settings)}.")
-    say(f"{_percent(status.audit_rate)} of proposals are audited. {_promise(status)}")
+    if status.kind == "checks":
+        for line in (status.text or "A hand-built chart.").splitlines():
+            say(line.expandtabs())
+        say()
+        say(f"Settings, version {status.settings_version}: {_bars(status.settings)}.")
+    say(f"{status.terms.describe()} {_percent(status.audit_rate)} of proposals are audited.")
     if status.hold_reason:
         say(f"Every action is being held: {status.hold_reason}.", bold=True)
+    elif not status.certificates:
+        say("These settings promise no error rate.")
+    for each in status.certificates:
+        state = "is broken" if each.watch.broken else "stands" if each.applies else "is outdated"
+        say()
+        say(f"The certificate, that at most {_percent(each.watch.max_risk)} of acts are wrong, {state}.", bold=True)
+        say(f"{each.certificate.describe()} {each.summary}")
+    for step in status.progress:
+        whose = "Audits" if step.source is None else f"Audits of {show(step.source)}"
+        say()
+        say(f"{whose}: {step.labelled:,} labelled and {step.pending:,} pending. {step.summary}")
+    for broken in status.breaks:
+        of = "" if broken.source is None else f" of {show(broken.source)}"
+        say(f"A certificate{of} for {_percent(broken.max_risk)} broke at {format_instant(broken.broken_at)}.")
     warn_of(status.faults)
 
 
@@ -35,21 +52,24 @@ def show_ruling(ruling: "StoredRuling") -> None:
     say(f"{ruling.outcome.upper()} {ruling.proposed_action or '(nothing proposed)'}", bold=True)
     say(ruling.explanation)
     say()
-    rows = [
-        (
-            check.question,
-            Styled("yes", "green") if check.passed else Styled("no", "red"),
-            check.summary,
-            check.trust,
-        )
-        for check in ruling.checks
-    ]
-    print_table(["Check", "Passed", "Finding", "Trust"], rows)
-    say()
-    say(
-        f"{ruling.id}: step {ruling.step} of {show(ruling.entity_id)} under {show(ruling.policy)}, "
-        f"from {show(ruling.state_before)} to {show(ruling.state_after)} on {show(ruling.event)}."
-    )
+    for key, value in ruling.metadata.items():
+        say(f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")
+    place = f"{ruling.id}: step {ruling.step} of {show(ruling.entity_id)} under {show(ruling.policy)}"
+    if ruling.evidence is None:
+        say(f"{place}, from {show(ruling.source)} at a confidence of {ruling.confidence}.")
+    else:
+        rows = [
+            (
+                check.question,
+                Styled("yes", "green") if check.passed else Styled("no", "red"),
+                check.summary,
+                check.trust,
+            )
+            for check in ruling.checks
+        ]
+        print_table(["Check", "Passed", "Finding", "Trust"], rows)
+        say()
+        say(f"{place}, from {show(ruling.state_before)} to {show(ruling.state_after)} on {show(ruling.event)}.")
     if ruling.pair_id:
         say(describe_review(ruling))
 
@@ -91,15 +111,19 @@ def show_rulings(rulings: Sequence["StoredRuling"]) -> None:
 
 
 def show_learned(learned: "LearnedSettings") -> None:
-    say(learned.summary)
-    if learned.certified:
-        say(f"Settings: {_bars(learned.settings)}.")
+    show_summary(learned.summary, learned.warnings)
     provenance = learned.provenance
-    say(
-        f"From {plural(provenance.ordering_cases + provenance.testing_cases, 'case')} "
-        f"(hash {provenance.history_hash[:12]}), split with seed {provenance.seed}; "
-        f"{plural(len(provenance.tested), 'candidate')} tested."
-    )
+    say()
+    if learned.certificate:
+        say(learned.certificate.describe())
+    if provenance.tested:
+        if learned.certified:
+            say(f"Settings: {_bars(learned.settings)}.")
+        say(
+            f"From {plural(provenance.ordering_cases + provenance.testing_cases, 'case')} "
+            f"(hash {provenance.history_hash[:12]}), split with seed {provenance.seed}; "
+            f"{plural(len(provenance.tested), 'candidate')} tested."
+        )
 
 
 def show_trial(trial: "Trial") -> None:
@@ -134,20 +158,11 @@ def _bars(settings: "GateSettings") -> str:
     return ", ".join([*bars, scores + (" (calibration is required)" if settings.require_calibration else "")])
 
 
-def _promise(status: "PolicyStatus") -> str:
-    if (watch := status.watch) is None:
-        return "These settings promise no error rate."
-    return (
-        f"The certificate, that at most {_percent(watch.max_risk)} of acts are wrong, "
-        f"{'is broken' if watch.broken else 'stands'}: of the audited acts since, {watch.right:,} proved right "
-        f"and {watch.wrong:,} wrong (level {watch.level:.3g}; it breaks at 20)."
-    )
-
-
 def _standing(status: "PolicyStatus") -> str:
-    if status.hold_reason or status.faults:
+    if status.faults or (status.hold_reason and status.kind == "checks"):
         return "holding everything"
-    return f"certified for {_percent(status.watch.max_risk)}" if status.watch else "not certified"
+    risks = {each.watch.max_risk for each in status.certificates if each.applies and not each.watch.broken}
+    return f"certified for {_percent(max(risks))}" if status.standing == "certified" else status.standing
 
 
 def _percent(share: float | None) -> str:

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator
 
 from advice_ledger.gate import Evidence
+from advice_ledger.ledger.demo.threshold import tell_threshold
 from advice_ledger.ledger.gate import LedgerGate, StoredRuling
 from advice_ledger.ledger.ledger import Ledger
 
@@ -16,12 +17,13 @@ _MAX_RISK = 0.10
 
 def fill_gate(ledger: Ledger) -> list[str]:
     """Add this part of the story, and return a few short paragraphs that tell it."""
-    # One transaction, since waiting for the disk 300 times would be most of the demo.
+    # One transaction, since waiting for the disk 500 times would be most of the demo.
     return ledger._context.database.write(lambda each: _tell(ledger.within(each).gate), create=True)
 
 
 def _tell(gate: LedgerGate) -> list[str]:
     draw = random.Random(_SEED)
+    about_the_threshold = tell_threshold(gate)
     gate.save_policy(_NAME, _POLICY)
     reviewed = [
         gate.review(
@@ -37,6 +39,7 @@ def _tell(gate: LedgerGate) -> list[str]:
     later = [ruling for ruling, _ in _work_orders(gate, draw, range(_REVIEWED, _REVIEWED + _LATER))]
     acts = sum(ruling.outcome == "act" for ruling in later)
     return [
+        about_the_threshold,
         f"May vibration-model order spare parts alone? Of its first {_REVIEWED} proposals the gate held "
         f"{len(holds)}, and a technician reviewed them all. Take {example.entity_id}: {example.explanation} "
         "The part turned out not to be needed.",

@@ -52,7 +52,8 @@ def from_ledger(
     connection: "Connection", wanted: Wanted, terms: PolicyTerms, *, by_threshold: bool
 ) -> History:
     audits = history.load_audits(connection, wanted.policy, terms.truth)
-    source, notes = wanted.source, []
+    source = wanted.source
+    notes: list[Caveat] = []
     if by_threshold and source is None:
         source, notes = _choose_source(connection, wanted, audits)
     own = [row for row in audits if source in (None, row.source)]

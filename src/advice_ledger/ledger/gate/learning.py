@@ -9,7 +9,7 @@ from advice_ledger.gate import LearnedSettings, PastCase, PolicyTerms, Truth
 from advice_ledger.gate.certificate import check_max_risk
 from advice_ledger.gate.evidence import check_history
 from advice_ledger.gate.history import Lesson, issue
-from advice_ledger.gate.scope import TruthLike
+from advice_ledger.gate.scope import TruthLike, some_names
 from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.ledger.gate.history import Wanted, from_cases, from_ledger
 from advice_ledger.ledger.gate.in_force import InForce, check_certificate, load_in_force
@@ -82,15 +82,17 @@ class LearningMethods(PolicyMethods):
         policy: str,
         max_risk: float,
         *,
-        source: str,
+        source: str | None = None,
         truth: TruthLike | None = None,
         group: str | None = None,
         random_sample: bool = False,
     ) -> LearnedSettings:
         """Do `save_threshold` and `learn` in one step, from a source's logged pairs. A refusal saves nothing."""
         if source is None:
+            known = tuple(self._context.database.read(past.load_logged_sources))
+            choice = f"choose {some_names(known, 'or')}" if known else "any name will do, such as model-v1"
             raise InvalidValueError(
-                "give the source: the name of the model whose calls were logged", field="source"
+                f"give the source (--source), which is the model that made the calls: {choice}", field="source"
             )
         wanted = self._wanted(policy, max_risk, source, group, None, random_sample)
 

@@ -1,6 +1,6 @@
 """How a policy stands: what its certificates say, how near they are to breaking, and what to do next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -56,10 +56,12 @@ class PolicyStatus(Result):
 
     `audit_rate` and `hold_reason` are those that apply now, which the ledger may have set over the settings'.
     `watch` and `provenance` are the newest certificate's. `progress` is for whatever has none that stands.
+    `standing` is `certified`, `not certified`, `certificate broken`, `certificate outdated` or `on hold`.
     """
 
     name: str
     kind: str
+    standing: str
     text: str | None
     terms: PolicyTerms
     fingerprint: str
@@ -97,6 +99,7 @@ def load_status(connection: "Connection", name: str, now: datetime) -> PolicySta
     return PolicyStatus(
         name=name,
         kind="checks" if policy.gate else "threshold",
+        standing=_standing(policy, watched, stands=bool(standing)),
         text=text if policy.gate and isinstance(text, str) else None,
         terms=policy.terms,
         fingerprint=head.fingerprint,
@@ -114,6 +117,14 @@ def load_status(connection: "Connection", name: str, now: datetime) -> PolicySta
             _progress(connection, name, policy._replace(certificates=tuple(standing)), starts, now)
         ),
     )
+
+
+def _standing(policy: InForce, watched: Sequence[WatchedCertificate], *, stands: bool) -> str:
+    if not watched:
+        return "not certified"
+    if stands:
+        return "on hold" if policy.settings.hold_reason else "certified"
+    return "certificate broken" if watched[-1].watch.broken else "certificate outdated"
 
 
 def _watch(
@@ -156,16 +167,17 @@ def _progress(
     counts = history.count_labels(
         connection, name, terms.truth, settled_by=terms.settled_by(now), starts=starts
     )
-    sources = sorted(filter(None, {*counts, *tried})) or [None]
+    sources: list[str | None] = [*sorted(filter(None, {*counts, *tried}))]
     if policy.gate:
+        sources = []
         counts = {None: (sum(each[0] for each in counts.values()), sum(each[1] for each in counts.values()))}
     latest = max(tried.values(), key=lambda each: each[0], default=None)
-    for source in [None] if policy.gate else sources:
+    for source in sources or [None]:
         if policy.certificate_for(source) or (source is None and policy.certificates):
             continue
         labelled, pending = counts.get(source, (0, 0))
         own = latest if policy.gate else tried.get(source)
-        risk = (own or latest)[1].max_risk if latest else _EXAMPLE_RISK  # type: ignore[index]
+        risk = asked[1].max_risk if (asked := own or latest) else _EXAMPLE_RISK
         total: int | None = 2 * acts_needed(risk) - 1 if policy.gate else fewest_labels(risk)
         if own and not own[1].act_rate and own[0] >= starts.get(source, own[0]):
             labelled, total = max(labelled, own[1].ordering_cases + own[1].testing_cases), own[1].cases_needed

@@ -89,7 +89,8 @@ def load_first_source(connection: Connection, policy: str) -> tuple[str | None, 
 def find_attempt(connection: Connection, digest: str) -> int | None:
     """Keep other learners out, and return the number of the attempt that had these very cases and terms."""
     take_lock(connection, "gate-attempts")
-    return connection.scalar(select(attempts.c.attempt).where(attempts.c.digest == digest))
+    attempt: int | None = connection.scalar(select(attempts.c.attempt).where(attempts.c.digest == digest))
+    return attempt
 
 
 def count_attempts(connection: Connection, keys: Iterable[str]) -> int:

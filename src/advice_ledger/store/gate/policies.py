@@ -95,13 +95,9 @@ def load_settings(connection: Connection, name: str, version: int) -> GateSettin
 
 def load_certificates(connection: Connection, name: str, version: int) -> tuple[Certificate, ...]:
     found = json.loads(_load(connection, settings, name, version, "certificates").certificates or "[]")
-    return tuple(
-        Certificate(
-            **{key: tuple(value) if isinstance(value, list) else value for key, value in each.items()}
-            | {"terms": PolicyTerms(**each["terms"])}
-        )
-        for each in found
-    )
+    for each in found:
+        each |= {key: tuple(value) for key, value in each.items() if isinstance(value, list)}
+    return tuple(Certificate(**each | {"terms": PolicyTerms(**each["terms"])}) for each in found)
 
 
 def load_origin(connection: Connection, name: str, version: int) -> tuple[datetime, str]:

@@ -127,7 +127,7 @@ def load_page_of_rulings(
 
 
 def to_evidence(text: str | None) -> Evidence | None:
-    return Evidence(**fields) if (fields := json.loads(text or "null")) else None
+    return Evidence(**found) if (found := json.loads(text or "null")) else None
 
 
 @cache

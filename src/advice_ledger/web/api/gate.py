@@ -1,8 +1,12 @@
-"""Asking the gate, and reading its rulings. Policies are set from Python or the command line."""
+"""Asking the gate, and reading and reviewing its rulings.
 
+Policies are saved and certified only from Python or the command line, or an engine's token could loosen its own gate.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
@@ -37,6 +41,29 @@ class GateRequest:
     idempotency_key: str | None = None
     source: str | None = None
     confidence: float | None = None
+    metadata: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateProposal:
+    """Both `confidence`, from 0 to 1, and `source` are needed. `metadata` is the case that a reviewer sees."""
+
+    policy: str
+    entity_id: str
+    action: str
+    confidence: float | None = None
+    source: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    idempotency_key: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulingReview:
+    """The action that a person chose, the action that turned out to be right, or both."""
+
+    ruling_id: str
+    human_judgment: str | None = None
+    later_outcome: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,3 +101,15 @@ def list_rulings(
 def get_ruling(ledger: Reading, ruling_id: str) -> Response:
     """Return one ruling, with what people have since said about it."""
     return answer(ledger.gate.ruling(ruling_id))
+
+
+@router.post("/proposals", response_model=StoredRuling)
+def propose(ledger: Writing, proposal: Annotated[Arguments, from_body(GateProposal)]) -> Response:
+    """Rule on a model's call under a threshold policy."""
+    return answer(ledger.gate.propose(**proposal))
+
+
+@router.post("/reviews", response_model=StoredRuling)
+def review_ruling(ledger: Writing, review: Annotated[Arguments, from_body(RulingReview)]) -> Response:
+    """Report on any ruling, even an act that no audit drew. A repeat changes nothing."""
+    return answer(ledger.gate.review(**review))
