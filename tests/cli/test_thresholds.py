@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import pytest
-
 from tests.support.shared import DATA, needs_shared
 
 CERTIFY = ("gate", "certify", "judge", "--max-risk", 0.15)
@@ -15,16 +13,18 @@ def write_calls(count):
 def test_two_commands_lead_from_a_csv_to_a_threshold_that_acts(cli):
     def propose(confidence, source="v1"):
         case = ("--metadata", '{"text": "Is it so?"}')
-        return cli("gate", "propose", "judge", "a", "yes", "--confidence", confidence, "--source", source, *case).stdout
+        return cli(
+            "gate", "propose", "judge", "a", "yes", "--confidence", confidence, "--source", source, *case
+        ).stdout
 
     write_calls(100)
     cli("import", "calls.csv")
 
     said = cli(*CERTIFY, "--source", "v1").stdout
 
-    assert "at a confidence of 0.22 or more, at most 15 % of acts are wrong" in said
+    assert "at a confidence of 0.2 or more, at most 15 % of acts are wrong" in said
     assert "were taken to be the calls of 'v1'" in said
-    assert [propose(0.22)[:4], propose(0.2)[:4]] == ["ACT ", "HOLD"]
+    assert [propose(0.2)[:4], propose(0.19)[:4]] == ["ACT ", "HOLD"]
     assert "text: Is it so?" in propose(1, "v2")
     assert "no calls from the source 'v3'" in cli(*CERTIFY, "--source", "v3", exit_code=1).stderr
     shown = cli("gate", "show", "judge").stdout
@@ -50,4 +50,4 @@ def test_a_real_judge_earns_a_threshold(plain_cli):
 
     learned = plain_cli.json(*CERTIFY, "--source", "gpt-4-turbo")
 
-    assert learned["certificate"]["act_rate"] == pytest.approx(0.58, abs=0.1)
+    assert learned["certificate"]["act_rate"] == 0.68

@@ -44,7 +44,10 @@ def test_the_page_says_what_is_needed_what_is_promised_and_what_broke(judge, cli
     assert "Learn now" in page()
     assert "gate learn --max-risk 0.3 --source v1 judge" in page()
     judge.certify()
-    assert "at most 30 % of acts at a confidence of 0.9 or more are wrong. It covers 'approve' from 'v1'" in page()
+    assert (
+        "at most 30 % of acts at a confidence of 0.9 or more are wrong. It covers 'approve' from 'v1'"
+        in page()
+    )
     assert "would break after 7 more wrong audits in a row" in page()
     judge.label(7, "reject")
     assert "Certificate broken" in page()
@@ -70,5 +73,10 @@ def test_a_rulings_page_shows_the_case_and_takes_an_unaudited_acts_outcome(judge
 
     assert "question <b>Why?</b> answer So." in words_of(client.get(address))
     refused = client.post(address, data={"outcome": "Approve"})
-    assert ("known word 'approve'" in words_of(refused, 422), 'value="Approve"' in refused.text) == (True, True)
-    assert "Turned out right reject" in words_of(client.post(address, data={"outcome": "reject"}, follow_redirects=True))
+    assert ("known word 'approve'" in words_of(refused, 422), 'value="Approve"' in refused.text) == (
+        True,
+        True,
+    )
+    assert "Turned out right reject" in words_of(
+        client.post(address, data={"outcome": "reject"}, follow_redirects=True)
+    )

@@ -209,6 +209,18 @@ def test_only_settled_audits_count_and_silence_counts_as_the_policy_says(judge, 
     assert (watch.right, watch.wrong, judge.ask().outcome) == (right, wrong, "act" if good_news else "hold")
 
 
+def test_outcomes_that_are_reported_on_the_day_they_settle_break_nothing(judge):
+    judge.gate.save_threshold("judge", truth="outcome", settle_days=30)
+    judge.certify(later_outcome="approve", judged_at="2026-01-01")
+    audits = [judge.ask() for _ in range(12)]
+    judge.now += timedelta(days=30)
+
+    for ruling in audits:
+        judge.gate.review(ruling.id, later_outcome="approve")
+
+    assert judge.ask().outcome == "act"
+
+
 def test_learning_waits_for_rulings_to_settle(judge):
     judge.gate.save_threshold("judge", truth="outcome", settle_days=30)
     judge.label(25, field="later_outcome")

@@ -137,7 +137,9 @@ def show_status(name: str | None, as_json: bool) -> None:
     elif statuses := gate.policies():
         show_policies(statuses)
     else:
-        say("There is no policy yet. Save one with: advice-ledger gate save-threshold NAME, or gate save NAME POLICY")
+        say(
+            "There is no policy yet. Save one with: advice-ledger gate save-threshold NAME, or gate save NAME POLICY"
+        )
 
 
 @click.command()
@@ -224,7 +226,9 @@ def try_policy(
     "--history", "history_file", metavar="FILE", help="Past cases; else the policy's audited rulings."
 )
 @click.option("--since", metavar="INSTANT", help="Only the cases from this instant on (the last break).")
-@click.option("--source", metavar="NAME", help="Only this model's calls. A threshold also uses its logged pairs.")
+@click.option(
+    "--source", metavar="NAME", help="Only this model's calls. A threshold also uses its logged pairs."
+)
 @logged_options
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides how the history is split.")
 @click.option("--dry-run", is_flag=True, help="Do not put the result in force. It is still an attempt.")
@@ -264,4 +268,8 @@ def learn(
         raise click.UsageError("Give a policy's NAME, --history or both.")
     (print_json if as_json else show_learned)(learned)
     if not as_json:
-        say("No settings were saved." if name is None or dry_run else f"This is now in force for {show(name)}.")
+        say(
+            "No settings were saved."
+            if name is None or dry_run
+            else f"This is now in force for {show(name)}."
+        )

@@ -42,7 +42,9 @@ def decide(name: str, entity_id: str, event: str, evidence: str | None, as_json:
     Example:
       advice-ledger gate decide fraud account-7 suspicious --evidence evidence.json --key request-118
     """
-    request = {option: flags.pop(option) for option in ("idempotency_key", "source", "confidence", "metadata")}
+    request = {
+        option: flags.pop(option) for option in ("idempotency_key", "source", "confidence", "metadata")
+    }
     ruling = open_ledger().gate.decide(
         name, entity_id, event, _evidence(evidence, entity_id, flags), **request
     )

@@ -31,7 +31,9 @@ def save_threshold(name: str, as_json: bool, **terms: Any) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--max-risk", type=float, required=True, metavar="X", help="The share of acts that may be wrong.")
+@click.option(
+    "--max-risk", type=float, required=True, metavar="X", help="The share of acts that may be wrong."
+)
 @click.option("--source", metavar="NAME", help="The model whose calls were imported.")
 @truth_option
 @logged_options

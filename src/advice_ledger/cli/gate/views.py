@@ -26,7 +26,10 @@ def show_policy(status: "PolicyStatus") -> None:
     for each in status.certificates:
         state = "is broken" if each.watch.broken else "stands" if each.applies else "is outdated"
         say()
-        say(f"The certificate, that at most {_percent(each.watch.max_risk)} of acts are wrong, {state}.", bold=True)
+        say(
+            f"The certificate, that at most {_percent(each.watch.max_risk)} of acts are wrong, {state}.",
+            bold=True,
+        )
         say(f"{each.certificate.describe()} {each.summary}")
     for step in status.progress:
         whose = "Audits" if step.source is None else f"Audits of {show(step.source)}"
@@ -69,7 +72,9 @@ def show_ruling(ruling: "StoredRuling") -> None:
         ]
         print_table(["Check", "Passed", "Finding", "Trust"], rows)
         say()
-        say(f"{place}, from {show(ruling.state_before)} to {show(ruling.state_after)} on {show(ruling.event)}.")
+        say(
+            f"{place}, from {show(ruling.state_before)} to {show(ruling.state_after)} on {show(ruling.event)}."
+        )
     if ruling.pair_id:
         say(describe_review(ruling))
 

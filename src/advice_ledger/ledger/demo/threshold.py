@@ -10,7 +10,10 @@ _REVIEWED, _LATER, _NEXT_MODEL = 120, 15, 4
 _MAX_RISK = 0.15
 _REPORTS = {
     "close": ("Guard refitted and tested; no further work.", "Oil topped up. Running quietly again."),
-    "follow_up": ("Still a faint smell of burning near the motor.", "Leak slowed, but the tray is wet again."),
+    "follow_up": (
+        "Still a faint smell of burning near the motor.",
+        "Leak slowed, but the tray is wet again.",
+    ),
 }
 
 
@@ -23,7 +26,9 @@ def tell_threshold(gate: LedgerGate) -> str:
         confidence = round(1 - 0.5 * draw.random() ** 2.5, 2)
         call = needed if draw.random() < min(0.99, 1.1 * confidence - 0.08) else other
         case = {"question": "Can this report be closed?", "report": draw.choice(_REPORTS[needed])}
-        ruling = gate.propose(_NAME, f"report-{number + 1:03}", call, confidence, source=source, metadata=case)
+        ruling = gate.propose(
+            _NAME, f"report-{number + 1:03}", call, confidence, source=source, metadata=case
+        )
         return ruling, needed
 
     gate.save_threshold(_NAME)

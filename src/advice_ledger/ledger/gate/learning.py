@@ -92,7 +92,8 @@ class LearningMethods(PolicyMethods):
             known = tuple(self._context.database.read(past.load_logged_sources))
             choice = f"choose {some_names(known, 'or')}" if known else "any name will do, such as model-v1"
             raise InvalidValueError(
-                f"give the source (--source), which is the model that made the calls: {choice}", field="source"
+                f"give the source (--source), which is the model that made the calls: {choice}",
+                field="source",
             )
         wanted = self._wanted(policy, max_risk, source, group, None, random_sample)
 

@@ -138,7 +138,10 @@ def refuse_stray_pairs(connection: "Connection", pairs: Iterable[Mapping[str, An
 def watch_ruling(connection: "Connection", ruling: StoredRuling, stamp: Stamp) -> None:
     """After a ruling's label has changed, put any break on record at once, so that no undoing can hide it."""
     if ruling.audited and ruling.outcome is Outcome.ACT:
-        check_certificate(connection, policies.require_head(connection, ruling.policy), stamp)
+        head = policies.require_head(connection, ruling.policy)
+        # Half-way through a day's reports, those still to come would count as wrong. The next ruling will ask.
+        if policies.terms_of(head).settle_days is None:
+            check_certificate(connection, head, stamp)
 
 
 def case_of(metadata: Mapping[str, Any], entity_id: str, event: str, outcome: Outcome) -> dict[str, Any]:

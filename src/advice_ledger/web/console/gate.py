@@ -48,5 +48,7 @@ def report_outcome(page: Page, ledger: Writing, id: str, outcome: Annotated[str,
         ledger.gate.review(id, later_outcome=outcome.strip())
     except (ConflictError, InvalidValueError) as error:
         status = 409 if isinstance(error, ConflictError) else 422
-        return page.show("ruling.html", status=status, ruling=ledger.gate.ruling(id), typed=outcome, problem=str(error))
+        return page.show(
+            "ruling.html", status=status, ruling=ledger.gate.ruling(id), typed=outcome, problem=str(error)
+        )
     return see(url("/ruling", id=id))
