@@ -11,8 +11,8 @@ from advice_ledger.mcp.server import LedgerServer
 from tests.gate.support import FRAUD, evidence
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 
-WRITING = {"log", "save_grade", "regrade", "draw_sample", "ask_gate", "assign_to_trial"}
-REVIEWING = {"review", "undo_review"}
+WRITING = {"log", "save_grade", "regrade", "draw_sample", "ask_gate", "propose", "assign_to_trial"}
+REVIEWING = {"review", "review_ruling", "undo_review"}
 
 
 @pytest.fixture
@@ -244,3 +244,18 @@ def test_replies_fit_a_clients_context_and_say_how_to_get_the_rest(ledger):
     assert (logged["added"], len(logged["ids"]), "first 200 ids" in logged["note"]) == (300, 200, True)
     assert len(json.dumps(record)) < 50_000
     assert "The command line and the HTTP API give all of it" in record["shortened"]
+
+
+def test_an_agent_proposes_a_call_and_passes_on_a_persons(ledger):
+    ledger.gate.save_threshold("judge")
+    server = LedgerServer(ledger, allow_writes=True, allow_reviews=True)
+    call = {"policy": "judge", "entity_id": "a", "action": "yes", "source": "v1", "metadata": {"text": "t"}}
+
+    hold, unsure = talk(server, ("propose", call | {"confidence": 0.9}), ("propose", call))
+    _, listed = talk(
+        server, ("review_ruling", {"ruling_id": hold["id"], "human_judgment": "yes"}), ("list_policies", {})
+    )
+
+    assert (hold["cause"], hold["metadata"]) == ("not_certified", {"text": "t"})
+    assert unsure["error"]["field"] == "confidence"
+    assert listed["items"][0]["progress"][0]["labelled"] == 1

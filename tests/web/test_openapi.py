@@ -75,6 +75,7 @@ def test_the_routes_are_those_that_were_published(document):
         get /grades, get /grade-counts, get /grades/{decision_id}, post /grades/{decision_id}, post /regrade
         get /history/{decision_id}, get /divergence, get /calibration, get /effect, get /track-record, get /rank
         get /gate/policies, post /gate/rulings, get /gate/rulings, get /gate/rulings/{ruling_id}
+        post /gate/proposals, post /gate/reviews
         get /reviews/queue, get /reviews/counts, get /reviews/items/{kind}/{id}
         get /reviews/events, post /reviews/events, post /reviews/undos, get /stream
     """

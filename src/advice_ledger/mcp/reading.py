@@ -119,8 +119,21 @@ class ReadingTools:
         return plain | {"description": describe_divergence(found)}
 
     def list_policies(self) -> object:
-        """List the gate's policies. In a policy's text, test(x) is an event and act(y) an action."""
-        shown = ("name", "text", "audit_rate", "hold_reason", "watch")
+        """List the gate's policies. Use `propose` for the kind threshold, and `ask_gate` for checks.
+
+        In a policy's text, test(x) is an event and act(y) an action.
+        """
+        shown = (
+            "name",
+            "kind",
+            "standing",
+            "text",
+            "audit_rate",
+            "hold_reason",
+            "watch",
+            "certificates",
+            "progress",
+        )
         return {
             "items": [{name: getattr(each, name) for name in shown} for each in self._ledger.gate.policies()]
         }

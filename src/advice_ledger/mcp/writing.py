@@ -1,6 +1,7 @@
 """The tools that write. Each docstring is what the agent is told."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from advice_ledger.batches import read_batch
 from advice_ledger.errors import InvalidValueError, LedgerError
@@ -79,8 +80,9 @@ class WritingTools:
         idempotency_key: str,
         source: str | None = None,
         confidence: float | None = None,
+        metadata: dict[str, Any] | None = None,
     ) -> object:
-        """Ask whether an action may be taken without a person. Take it only if `outcome` is act.
+        """Ask a six-check policy whether an action may be taken unreviewed. Take it only if `outcome` is act.
 
         A hold waits for review; `get_ruling` shows the answer later. Each call moves the entity one step through
         the policy, so use a new `idempotency_key` for each event, and the same one to retry.
@@ -93,12 +95,39 @@ class WritingTools:
             idempotency_key=idempotency_key,
             source=source,
             confidence=confidence,
+            metadata=metadata,
+        )
+
+    def propose(
+        self,
+        policy: str,
+        entity_id: str,
+        action: str,
+        confidence: float | None = None,
+        source: str | None = None,
+        metadata: dict[str, Any] | None = None,
+        idempotency_key: str | None = None,
+    ) -> object:
+        """Ask a threshold policy whether your call may stand unreviewed. Act only if `outcome` is act.
+
+        It needs your `confidence`, from 0 to 1, and as `source` your model's name and version. Put the case in
+        `metadata`, for the reviewer. A hold waits for review; `get_ruling` shows the answer later. Never ask
+        again with a higher confidence.
+        """
+        return self._ledger.gate.propose(
+            policy,
+            entity_id,
+            action,
+            confidence,
+            source=source,
+            metadata=metadata,
+            idempotency_key=idempotency_key,
         )
 
 
 class ReviewingTools:
     def __init__(self, ledger: Ledger) -> None:
-        self._reviews = ledger.reviews
+        self._reviews, self._gate = ledger.reviews, ledger.gate
 
     def review(
         self,
@@ -116,6 +145,12 @@ class ReviewingTools:
         recommendation); could_not_confirm and note need a `note`. After a stale_review error, read the item again.
         """
         return self._reviews.submit(kind, id, action, revision=revision, value=value, note=note)
+
+    def review_ruling(
+        self, ruling_id: str, human_judgment: str | None = None, later_outcome: str | None = None
+    ) -> object:
+        """Pass on a person's call on any ruling of the gate, or the action that turned out to be right."""
+        return self._gate.review(ruling_id, human_judgment=human_judgment, later_outcome=later_outcome)
 
     def undo_review(self, event_id: str, revision: int, note: str | None = None) -> object:
         """Take back one of an item's `events`. `revision` is the item's."""

@@ -17,6 +17,7 @@ from sqlalchemy import (
     union_all,
 )
 
+from advice_ledger.store.tables.gate import alarms, policies, rulings, settings
 from advice_ledger.store.tables.grades import snapshots
 from advice_ledger.store.tables.records import (
     decisions,
@@ -42,7 +43,11 @@ def _marks() -> Executable:
     return union_all(
         *(_latest(table.c.recorded_at) for table in stamped),
         _latest(reviews.c.id),
-        select(cast(func.count(), Text)).select_from(erasures),
+        _latest(rulings.c.id),
+        *(
+            select(cast(func.count(), Text)).select_from(table)
+            for table in (erasures, policies, settings, alarms)
+        ),
     )
 
 

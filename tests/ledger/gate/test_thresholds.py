@@ -313,7 +313,7 @@ def test_a_proposal_is_safe_to_repeat_under_its_key(judge):
     assert at_once(lambda _: send(), callers=4) == judge.gate.rulings() * 4
     with pytest.raises(ConflictError, match="idempotency key"):
         send("reject")
-    assert [send(key=key).step for key in (None, "l", None)] == [2, 3, 4]
+    assert send(key=None) != send(key=None)
 
 
 def test_learning_a_threshold_does_not_lift_a_hold(judge):

@@ -57,7 +57,8 @@ def show_ruling(ruling: "StoredRuling") -> None:
     say()
     for key, value in ruling.metadata.items():
         say(f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")
-    place = f"{ruling.id}: step {ruling.step} of {show(ruling.entity_id)} under {show(ruling.policy)}"
+    step = f"step {ruling.step} of " if ruling.evidence else ""
+    place = f"{ruling.id}: {step}{show(ruling.entity_id)} under {show(ruling.policy)}"
     if ruling.evidence is None:
         say(f"{place}, from {show(ruling.source)} at a confidence of {ruling.confidence}.")
     else:

@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from advice_ledger.analysis.words import check_spelling
-from advice_ledger.errors import ConflictError, InvalidTypeError, InvalidValueError
+from advice_ledger.errors import BusyError, ConflictError, InvalidTypeError, InvalidValueError
 from advice_ledger.gate import Cause, Certificate, Evidence, Gate
 from advice_ledger.gate.checks import check_confidence
 from advice_ledger.gate.ruling import EntityState, Outcome
@@ -18,9 +18,18 @@ from advice_ledger.ledger.gate.rulings import add_pair, case_of
 from advice_ledger.results import to_plain
 from advice_ledger.store.gate import history, policies, rulings
 from advice_ledger.store.gate.policies import THRESHOLD, PolicyHead
-from advice_ledger.store.gate.rulings import StoredRuling
+from advice_ledger.store.gate.rulings import EntityPosition, StoredRuling
 from advice_ledger.text import is_blank, printable, show
-from advice_ledger.values import canonical_json, check_id, check_metadata, check_name, check_share, convert
+from advice_ledger.values import (
+    MAX_METADATA_BYTES,
+    canonical_json,
+    check_id,
+    check_metadata,
+    check_name,
+    check_share,
+    check_text,
+    convert,
+)
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -30,6 +39,7 @@ _FROM_RULING = (
     *("outcome", "cause", "proposed_action", "fingerprint"),
     *("failed", "checks", "reason", "explanation"),
 )
+_START = EntityPosition(None, 0)
 # Not the shared generator, which an application may seed, and forked workers would then all repeat.
 chance = random.SystemRandom().random
 
@@ -116,14 +126,12 @@ class ProposalMethods(HasContext):
         return self._context.database.write(lambda each: self._rule(each, request, action))
 
     def _rule(self, connection: "Connection", request: _Request, action: str | None) -> StoredRuling:
-        name, key, digest = request.policy, request.idempotency_key, request.digest(action)
-        # The lock comes first, so that a repeat waits for the original and then finds it.
-        counted = int(action is not None and key is None)
-        position = rulings.lock_entity(connection, name, request.entity_id, steps=counted)
-        if key is not None and (found := rulings.find_by_key(connection, key)):
-            if found[1] != digest:
-                raise _key_conflict(request)
-            return found[0]
+        name, key = request.policy, request.idempotency_key
+        digest = "" if key is None else request.digest(action)
+        # The lock comes first, so that a repeat waits for the original. A threshold has no state to lock.
+        position = _START if action else rulings.lock_entity(connection, name, request.entity_id)
+        if key is not None and (first := _repeated(connection, key, digest)):
+            return first
         head, stamp = policies.require_head(connection, name), self._context.stamp()
         policy, broken = load_in_force(connection, head), check_certificate(connection, head, stamp)
         certificate = policy.certificate_for(request.source)
@@ -146,7 +154,7 @@ class ProposalMethods(HasContext):
         ruling_id = f"ruling-{time_sorted_id(stamp.recorded_at)}"
         stored = StoredRuling(
             id=ruling_id,
-            step=position.steps + 1 - counted,
+            step=position.steps + 1,
             policy_version=head.policy_version,
             settings_version=head.settings_version,
             certificate=certificate.version if certificate else None,
@@ -158,12 +166,12 @@ class ProposalMethods(HasContext):
             **stamp._asdict(),
         )
         if not rulings.insert_ruling(connection, stored, digest):
-            raise _key_conflict(request)  # it went to a request about another entity, just now
+            if first := _repeated(connection, str(key), digest):  # another caller took the key just now
+                return first
+            raise BusyError(f"the idempotency key {show(key)} is being used or erased; try again")
         if policy.gate:
             after = EntityState(stored.state_after, stored.fingerprint)
             rulings.advance_entity(connection, name, request.entity_id, after)
-        elif not counted:
-            rulings.lock_entity(connection, name, request.entity_id, steps=1)
         if stored.pair_id:
             add_pair(connection, stored, stamp)
         return stored
@@ -173,7 +181,11 @@ def _check(request: _Request, metadata: object) -> _Request:
     policy, entity_id, event, evidence, source, confidence, key, _ = request
     entity_id, case = check_id(entity_id, "entity_id"), check_metadata(metadata)
     if case:  # an act may get its pair only later, and that must fit too
-        check_metadata(case_of(case, entity_id, event, Outcome.HOLD))
+        check_text(
+            canonical_json(case_of(case, entity_id, event, Outcome.HOLD)),
+            "metadata",
+            max_bytes=MAX_METADATA_BYTES,
+        )
     return _Request(
         check_id(policy, "policy"),
         entity_id,
@@ -267,7 +279,7 @@ def _held(action: str, cause: Cause, reason: str, also: str = "") -> dict[str, A
     }
 
 
-def _key_conflict(request: _Request) -> ConflictError:
-    return ConflictError(
-        f"the idempotency key {show(request.idempotency_key)} was used for another request; use a new key"
-    )
+def _repeated(connection: "Connection", key: str, digest: str) -> StoredRuling | None:
+    if (found := rulings.find_by_key(connection, key)) and found[1] != digest:
+        raise ConflictError(f"the idempotency key {show(key)} was used for another request; use a new key")
+    return found[0] if found else None

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Executable, Table, Text, bindparam, cast, func, select
+from sqlalchemy import Connection, Executable, Table, Text, bindparam, cast, func, literal_column, select
 
 from advice_ledger.errors import NotFoundError
 from advice_ledger.gate.chart import Chart
@@ -16,7 +16,7 @@ from advice_ledger.gate.learning import CandidateTest, Provenance
 from advice_ledger.gate.scope import Certificate, PolicyTerms
 from advice_ledger.gate.settings import GateSettings
 from advice_ledger.results import Result, to_plain
-from advice_ledger.store.db.dialects import same, take_lock, upsert
+from advice_ledger.store.db.dialects import POSTGRESQL, same, take_lock, upsert
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import UNREAD, alarms, policies, settings, watched
 from advice_ledger.text import show, suggest
@@ -65,7 +65,7 @@ def load_names(connection: Connection) -> list[str]:
 
 
 def find_head(connection: Connection, name: str) -> PolicyHead | None:
-    row = connection.execute(_head_query(), {"name": name}).first()
+    row = connection.execute(_head_query(connection.dialect.name), {"name": name}).first()
     if row is None:
         return None
     return PolicyHead._make((*row[:-1], frozenset(map(int, (row[-1] or "").split()))))
@@ -205,14 +205,16 @@ def _load(connection: Connection, table: Table, name: str, version: int, *column
 
 
 @cache
-def _head_query() -> Executable:
+def _head_query(dialect: str) -> Executable:
     name = bindparam("name", type_=policies.c.policy.type)
     latest = (
         table.c.version
         == select(func.max(table.c.version)).where(table.c.policy == name).correlate(None).scalar_subquery()
         for table in (policies, settings)
     )
-    broken = func.aggregate_strings(cast(alarms.c.certificate, Text), " ")
+    # Not `aggregate_strings`, whose statement is written out again for every call.
+    joined = func.string_agg if dialect == POSTGRESQL else func.group_concat
+    broken = joined(cast(alarms.c.certificate, Text), literal_column("' '"))
     return (
         select(
             *policies.c["policy", "version", "fingerprint", "terms"],

@@ -38,8 +38,8 @@ class StoredRuling(Result):
 
     `settings` are those that applied, without their calibration scores. `pair_id` is set while the ruling
     has a judgment pair, which is where `human_judgment` and `later_outcome` come from. `metadata` is the case.
-    Under a threshold policy there is no `evidence`, and the event and states are empty. In a list, the evidence
-    has no `calibration_scores`.
+    Under a threshold policy each ruling is a first step, with no `evidence`, event or states. In a list, the
+    evidence has no `calibration_scores`.
     """
 
     id: str
@@ -191,13 +191,10 @@ class EntityPosition(NamedTuple):
     steps: int
 
 
-def lock_entity(connection: Connection, policy: str, entity_id: str, *, steps: int = 0) -> EntityPosition:
-    """Hold an entity until the transaction ends, or two callers would both step from the same state.
-
-    A caller with no state to save adds its `steps` here, and needs no `advance_entity`.
-    """
+def lock_entity(connection: Connection, policy: str, entity_id: str) -> EntityPosition:
+    """Hold an entity until the transaction ends, or two callers would both step from the same state."""
     row = connection.execute(
-        _locking(connection.dialect.name), {"policy": policy, "entity_id": entity_id, "steps": steps}
+        _locking(connection.dialect.name), {"policy": policy, "entity_id": entity_id, "steps": 0}
     ).one()
     return EntityPosition(None if row.state is None else EntityState(row.state, row.fingerprint), row.steps)
 
@@ -219,7 +216,8 @@ def reset_outdated(connection: Connection, policy: str, fingerprint: str) -> int
 @cache
 def _locking(dialect: str) -> Executable:
     # An upsert locks the row whether or not it existed, which SELECT FOR UPDATE cannot.
-    adding = upsert(dialect, entities)
-    return adding.on_conflict_do_update(
-        index_elements=list(entities.primary_key), set_={"steps": entities.c.steps + adding.excluded.steps}
-    ).returning(*entities.c["state", "fingerprint", "steps"])
+    return (
+        upsert(dialect, entities)
+        .on_conflict_do_update(index_elements=list(entities.primary_key), set_={"steps": entities.c.steps})
+        .returning(*entities.c["state", "fingerprint", "steps"])
+    )
