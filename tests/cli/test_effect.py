@@ -51,3 +51,30 @@ def test_castle_doctrine_gives_its_figure_straight_after_import(cli):
     assert [plain["effect"], *plain["interval"]] == pytest.approx([0.0781, -0.1232, 0.2793], abs=0.00005)
     assert [each["adopted"]["subjects"] for each in (effect, plain)] == [14, 18]
     assert effect["left_out"] == {"result_below_minimum": 3, "no_comparison_at_the_time": 4}
+
+
+def test_preventive_work_is_refused_for_its_true_cause_and_sent_to_the_pooled_answer(ledger, cli):
+    ledger.add(*a_case("a", "." * 18), *a_case("b", "." * 18), *a_case("c", "x"))
+    ledger.regrade()
+
+    listed = cli("grades").stdout
+
+    assert listed.count("no earlier failure") == 3
+    assert listed.count("baseline too thin") == 1
+    assert "Most grades are refused (3 of 3)" in listed
+    assert "advice-ledger answers" in listed
+    assert "thin" not in cli("grade", "a").stdout.replace("nothing", "")
+
+
+def test_a_trial_from_start_to_stop(cli):
+    start = ["trial", "start", "t", "--check", "c", "--follow-up-days", 7, "--withhold"]
+    assert "above 0 and below 1" in cli(*start, 10, exit_code=1).stderr
+    assert "from 10% of subjects" in cli(*start, 0.1).stdout
+    rows = "subject_id,withheld,assigned_at\nb,no,2025-01-01 09:00\n"
+
+    assert "Recorded 1 assignment" in cli("trial", "import", "t", "-", "--timezone", "UTC", input=rows).stdout
+    assert "Withhold the advice" in cli("trial", "assign", "t", "a", "--withheld").stdout
+    assert "10 more subjects advised" in cli("trial", "result", "t").stdout
+    assert "c: not known yet" in cli("answers").stdout
+    assert [cli.json("trial", "stop", "t")] == cli.json("trial", "list")
+    assert "the trial has stopped" in cli("trial", "assign", "t", "a").stdout

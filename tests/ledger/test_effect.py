@@ -1,7 +1,8 @@
 import csv
-from dataclasses import replace
+from dataclasses import astuple, replace
 from datetime import timedelta
 from random import Random
+from statistics import fmean
 
 import pytest
 
@@ -14,9 +15,14 @@ from advice_ledger import (
     Recommendation,
     estimate_effect,
 )
+from advice_ledger.analysis.effect.comparison import compare
+from advice_ledger.analysis.effect.conclusion import Subject
+from advice_ledger.analysis.effect.settings import EffectSettings
 from advice_ledger.instants import parse_instant
-from tests.support.builders import a_decision
+from advice_ledger.ledger import cases
+from tests.support.builders import a_decision, an_observation
 from tests.support.cases import a_case, an_arm
+from tests.support.effects import least_squares, z_for
 from tests.support.runs import NOW
 from tests.support.shared import DATA, assert_contains, needs_shared
 
@@ -136,7 +142,19 @@ def test_arms_from_different_periods_get_a_warning(ledger, dismissed_days_ago, w
     assert ["90 days after" in each.message for each in effect.warnings] == [True] * warned
 
 
-@pytest.mark.parametrize("option", [{"alpha": 0}, {"min_per_arm": -1}, {"by": "subject"}, {"groups": "c"}])
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"alpha": 0},
+        {"min_per_arm": -1},
+        {"by": "subject"},
+        {"groups": "c"},
+        {"measure": "mean"},
+        {"cost_per_adoption": 1},
+        {"since": "May"},
+        {"higher": True},
+    ],
+)
 def test_a_bad_option_is_refused_even_by_an_empty_ledger(ledger, option):
     with pytest.raises(InvalidValueError, match=next(iter(option))):
         ledger.effect(**option)
@@ -163,3 +181,130 @@ def test_redating_the_castle_doctrine_dismissals_moves_the_effect_and_is_warned_
 
     assert effect.plain.effect == pytest.approx(expected, abs=0.0005)
     assert [each.code for each in effect.warnings] == ["decision_dates_differ"]
+
+
+def a_plant(subjects):
+    """Return records with values, and each subject's date, arm and values on each side. Early ones all adopt."""
+    random, records, rows = Random(9), [], []
+    for index in range(subjects):
+        days_ago, adopted = 300 - index // 3, index < 24 or random.random() < 0.5
+        sides = [
+            [random.random() - 0.3 * (side and adopted) for _ in range(3 + index % 4)] for side in (0, 1)
+        ]
+        marks = ["".join(".x"[value > 0.5] for value in side) for side in sides]
+        status = "adopted" if adopted else "dismissed"
+        advice, decision, *readings = a_case(f"d{index}", *marks, status=status, days_ago=days_ago)
+        valued = (
+            replace(each, value=value) for each, value in zip(readings, sides[0] + sides[1], strict=True)
+        )
+        records += [advice, decision, *valued]
+        rows.append((decision.decided_at, adopted, *sides))
+    return records, rows
+
+
+@pytest.mark.parametrize("measure", ["bad_rate", "value"])
+def test_the_ledger_the_pure_function_and_statsmodels_agree(ledger, measure):
+    records, rows = a_plant(85)
+    ledger.add(*records)
+    amount = float if measure == "value" else (0.5).__lt__
+    subjects = [
+        Subject(adopted, at, fmean(map(amount, before)), fmean(map(amount, after)), len(before), len(after))
+        for at, adopted, before, after in rows
+    ]
+    blocks = [sum(other.at < each.at for other in subjects) * 4 // 85 for each in subjects]
+    # Only the first block has no dismissal.
+    treated, _, before, after, *_ = zip(
+        *(each for each, block in zip(subjects, blocks, strict=True) if block), strict=True
+    )
+    blocks = [each for each in blocks if each]
+    fits = [
+        least_squares([late - early for early, late in zip(before, after, strict=True)], treated, blocks),
+        least_squares(after, treated, blocks, before),
+    ]
+    ends = [effect + sign * z_for(len(blocks)) * error for effect, error in fits for sign in (-1, 1)]
+
+    found = only(ledger.effect(measure=measure))
+
+    estimates = [astuple(each) for each in (found.estimates.change, found.estimates.adjusted)]
+    assert estimates == [pytest.approx(each, abs=1e-9) for each in fits]
+    assert found.interval == pytest.approx((min(ends), max(ends)))
+    assert found.effect == pytest.approx(min((effect for effect, _ in fits), key=abs))
+    assert found.left_out == {"no_comparison_at_the_time": 85 - len(blocks)}
+    assert_contains(
+        replace(found, curve=None).to_dict(),
+        compare(subjects, EffectSettings(measure=measure), group="c").to_dict(),
+    )
+
+
+def test_readings_with_no_values_or_huge_ones_are_refused_for_that_cause(ledger):
+    ledger.add(*a_case("bare", check_key="bare"))
+    records, _ = a_plant(60)
+    ledger.add(*records, *(replace(records[-1], value=1.7e308) for _ in range(2)))
+
+    bare, huge = ledger.effect(measure="value")
+
+    assert (bare.refusal_codes, huge.refusal_codes) == (("no_values",), ("values_too_large",))
+    assert "The readings have no values" in bare.describe()
+    assert only(ledger.effect(by="source", measure="value")).warnings[-1].code == "values_of_several_checks"
+
+
+def test_mandatory_advice_gets_only_a_description(ledger):
+    ledger.add(*a_case("a", "xxx.", "...."), *a_case("b", "x.....", "x....."))
+
+    answer = only(ledger.answers())
+
+    assert (answer.finding, answer.known_from, answer.worth) == ("refused", "description", None)
+    assert (answer.result.description.before, answer.result.description.after) == pytest.approx((0.4, 0.1))
+    assert "only a trial can tell" in answer.what_next
+
+
+def test_effects_can_be_grouped_by_a_metadata_key_and_kept_to_some_dates(ledger):
+    for id, site, days_ago in (("a", "north", 30), ("b", "north", 10), ("c", 7, 20), ("d", None, 20)):
+        ledger.add(*a_case(id, days_ago=days_ago, metadata={"the.site": site}))
+
+    def subjects(**options):
+        return {
+            each.group: each.adopted.subjects for each in ledger.effect(by="metadata.the.site", **options)
+        }
+
+    assert subjects() == {"7": 1, "north": 2, None: 1}
+    assert subjects(since=NOW - timedelta(days=30), until=NOW - timedelta(days=20)) == {"north": 1}
+    assert subjects(groups=["7"], since=NOW) == {"7": 0}
+    with pytest.raises(NotFoundError, match="did you mean 'north'"):
+        subjects(groups=["nort"])
+    with pytest.raises(NotFoundError, match=r"has the metadata key 'the\.sit'"):
+        ledger.effect(by="metadata.the.sit")
+
+
+def test_one_group_counts_only_its_own_readings(ledger, monkeypatch):
+    ledger.add(*(each for name in "ab" for each in a_case(name, source=name, metadata={"site": name})))
+    counted, count_windows = [], cases.count_windows
+
+    def spy(connection, asked, settings):
+        counted.extend(question.subject_id for question, _ in asked)
+        return count_windows(connection, asked, settings)
+
+    monkeypatch.setattr(cases, "count_windows", spy)
+
+    ledger.effect(by="source", groups=["b"])
+    ledger.effect(by="metadata.site", groups=["b"])
+    ledger.track_record(groups=["b"])
+
+    assert counted == ["b"] * 3
+
+
+def test_the_curve_has_a_point_for_each_year_despite_leap_years_and_follows_the_limits(ledger):
+    advice, decision, *_ = a_case("s")
+    values = {2001: 1, 2002: 9, 2003: 9, 2005: 9, 2006: 1, 2007: 1, 2008: 9}
+    ledger.add(
+        advice,
+        replace(decision, decided_at="2004-01-01"),
+        *(an_observation(observed_at=f"{year}-01-01", value=value) for year, value in values.items()),
+    )
+
+    curve = only(ledger.effect({"bad_above": 5})).curve
+
+    assert (curve.unit, curve.arms["dismissed"]) == ("year", ())
+    assert {each.time: each.mean for each in curve.arms["adopted"]} == {
+        year - 2004: value > 5 for year, value in values.items()
+    }

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from advice_ledger import InvalidValueError, NotFoundError, ranking_confidence
 from advice_ledger.store.effect import cases
 from advice_ledger.track_record import detect_drift, score_history
-from tests.support.cases import a_case, a_record
+from tests.support.cases import a_case, a_record, an_arm
 from tests.support.runs import NOW, SCORING, history
 
 SETTINGS = {name: value for name, value in SCORING.items() if name != "now"}
@@ -142,3 +143,48 @@ def test_ranking_is_the_pure_one_of_the_records_and_leaves_out_advice_with_no_so
 def test_a_bad_setting_is_refused_even_by_an_empty_ledger(ledger, settings):
     with pytest.raises(InvalidValueError, match=next(iter(settings))):
         ledger.track_record(settings)
+
+
+def a_source(name, adopted, dismissed):
+    arms = {"adopted": adopted, "dismissed": dismissed}
+    return [each for arm, afters in arms.items() for each in an_arm(arm, afters * 5, source=name, days_ago=0)]
+
+
+def test_scores_that_point_away_from_the_effects_say_so(ledger, cli):
+    ledger.add(
+        *a_source("useless", ["....", "x..."], ["....", "x..."]),
+        *a_source("helpful", ["xx......", "xxx....."], ["xxxxxxx.", "xxxxxxxx"]),
+    )
+
+    helpful, useless = ledger.track_record(now=NOW)
+    ranking = ledger.rank(now=NOW)
+
+    assert [helpful.effect, useless.effect] == [
+        replace(each, curve=None) for each in ledger.effect(by="source")
+    ]
+    assert [[each.code for each in record.warnings] for record in (helpful, useless, ranking)] == [
+        ["score_and_effect_disagree"],
+        [],
+        ["score_and_effect_disagree"],
+    ]
+    assert "'useless' is not known to help, yet it ranks above that of 'helpful'" in cli("rank").stdout
+    assert "helps: -62 points" in cli("track-record").stdout
+
+
+def test_the_effect_follows_the_ledgers_settings_even_where_the_grades_do_not(ledger):
+    ledger.add(*a_record("model", "fff"))
+    ledger.regrade({"min_result_observations": 9})
+
+    assert record_of(ledger).effect.adopted.subjects == 3
+
+
+def test_nothing_wins_without_a_rival_and_a_winners_drift_is_named(ledger):
+    ledger.add(*a_record("poor", "f" * 12), *a_record("thin", "s"))
+    alone = ledger.rank(now=NOW)
+    ledger.add(*a_record("fading", "s" * 20 + "f" * 8))
+
+    contested = ledger.rank(now=NOW)
+
+    assert (alone.clear_winner, contested.clear_winner) == (False, True)
+    assert "no rival" in alone.reason
+    assert [each.code for each in contested.warnings] == ["winner_not_known_to_help", "winner_is_drifting"]

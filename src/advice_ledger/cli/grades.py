@@ -166,8 +166,6 @@ def _show_page(ledger: "Ledger", filters: dict[str, Any], after: str | None, lim
         show_backlog(ledger.grade_counts())
         return
     show_grades(found[:limit])
-    if not filters and 2 * sum(each.grade.verdict is Verdict.REFUSED for each in found) > len(found):
-        _explain_refusals(ledger.grade_counts())
     if len(found) > limit:
         say(f"These are the first {limit:,}. See more with --after and the last id, --limit or --json.")
     say()
@@ -238,10 +236,6 @@ def show_counts(counts: GradeCounts) -> None:
         for code in {**adopted.refusal_codes, **dismissed.refusal_codes}
     ]
     print_table(["Verdict", "Adopted", "Dismissed"], rows, right=["Adopted", "Dismissed"])
-    _explain_refusals(counts)
-
-
-def _explain_refusals(counts: GradeCounts) -> None:
     if why := counts.explain_refusals():
         say(f"{why} For an answer that pools the decisions, run: advice-ledger answers")
 

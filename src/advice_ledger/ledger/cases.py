@@ -47,6 +47,12 @@ def load_groups(
         pages = load_case_rows(connection, period, None if names is None else (by, names))
         return gather((case for page in pages for case in _to_cases(connection, page, policy, used)), by)
     values, wanted = _load_values(connection, by, period), None if names is None else set(names)
+    if (
+        not values
+        and load_group_names(connection, Grouping.CHECK)
+        and not _load_values(connection, by, ALWAYS)
+    ):
+        raise NotFoundError(f"no decision's recommendation has the metadata key {show(noun_of(by))}")
     pages = (
         [row for row in page if wanted is None or values.get(row.decision_id) in wanted]
         for page in load_case_rows(connection, period, None)

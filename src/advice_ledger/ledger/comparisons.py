@@ -102,7 +102,10 @@ def draw_curves(
     spans = [[span for arm in arms.values() for span in arm] for arms in samples]
     few = [sample_of(group, _SUBJECTS_FOR_A_STEP) for group in spans]
     sides = iter(load_sides(connection, [span for group in few for span in group], policy, measure))
-    steps = [_step_for(group, list(islice(sides, len(group)))) for group in few]
+    steps = [
+        _step_for(arms, group, list(islice(sides, len(group))))
+        for arms, group in zip(groups, few, strict=True)
+    ]
     narrowed = [
         _narrow(span, step) for group, step in zip(spans, steps, strict=True) if step for span in group
     ]
@@ -118,13 +121,13 @@ def draw_curves(
     return [step and draw(arms, each, step) for arms, each, step in zip(groups, samples, steps, strict=True)]
 
 
-def _step_for(spans: Sequence[Span], sides: Sequence[Sides]) -> Step | None:
+def _step_for(arms: Arms, spans: Sequence[Span], sides: Sequence[Sides]) -> Step | None:
     extents = [
         (count, (each.earliest - span.at).total_seconds(), (each.latest - span.at).total_seconds())
         for span, each in zip(spans, sides, strict=True)
         if (count := each.count_before + each.count_after) and each.earliest and each.latest
     ]
-    return choose_step(extents) if extents else None
+    return choose_step(extents, min(len(arm) for arm in arms.values() if arm)) if extents else None
 
 
 def _narrow(span: Span, step: Step) -> Span:

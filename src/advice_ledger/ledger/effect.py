@@ -10,7 +10,7 @@ from advice_ledger.analysis.effect.settings import EffectOptions, check_options
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA
 from advice_ledger.analysis.filters import Period
 from advice_ledger.analysis.grading.settings import PolicyLike
-from advice_ledger.analysis.groups import Grouping, GroupingLike, check_grouping_or_key
+from advice_ledger.analysis.groups import Grouping, GroupingLike, Groups, check_grouping_or_key
 from advice_ledger.frames.notebook import ResultList
 from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.cases import check_names, load_groups, require_groups
@@ -54,7 +54,7 @@ class EffectMethods(HasContext):
         def work(connection: "Connection") -> list[GroupEffect]:
             found = load_groups(connection, policy, grouping, names, period=period)
             require_groups(connection, names, found, grouping)
-            wanted = found if names is None else {name: found.get(name, []) for name in names}
+            wanted: Groups = found if names is None else {name: found.get(name, []) for name in names}
             return compare_groups(connection, wanted, grouping, policy, checked, with_curves=True)
 
         return ResultList(self._context.database.read(work, consistent=True))

@@ -62,8 +62,12 @@ class GradeCounts(Result):
             return None
         counts = Counter(self.adopted.refusal_codes) + Counter(self.dismissed.refusal_codes)
         # Too few readings of any kind are also too few bad or exposed ones, and are then the true cause.
-        counts[Refusal.NO_NEGATIVE_SIGNAL] -= counts[Refusal.BASELINE]
-        counts[Refusal.EXPOSED_RESULT] -= counts[Refusal.RESULT]
+        for true, implied in (
+            (Refusal.BASELINE, Refusal.NO_NEGATIVE_SIGNAL),
+            (Refusal.RESULT, Refusal.EXPOSED_RESULT),
+        ):
+            if 2 * counts[true] > counts[implied]:
+                del counts[implied]
         cause = REFUSAL_CAUSES[max(Refusal, key=counts.__getitem__)]
         return f"Most grades are refused ({refused:,} of {self.graded:,}). The commonest cause is {cause}."
 

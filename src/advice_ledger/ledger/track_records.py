@@ -70,7 +70,7 @@ class TrackRecordMethods(HasContext):
             require_groups(connection, lenders or names, found, grouping)
             if any(case.own_settings for cases in found.values() for case in cases):
                 current = load_groups(connection, policy, grouping, names)  # as `effect` would count them
-            wanted = current if names is None else {name: current.get(name, []) for name in names}
+            wanted: Groups = current if names is None else {name: current.get(name, []) for name in names}
             return found, _best_effects(connection, wanted, grouping, policy, self._context.now())
 
         found, effects = self._context.database.read(work, consistent=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from advice_ledger.analysis.effect import prose
-from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect
+from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect, describe_left_out
 from advice_ledger.analysis.effect.plain import EffectFinding
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.results import Result
@@ -78,10 +78,14 @@ def _give_answer(
         finding=best.finding,
         known_from=_known_from(best),
         how_much=best._say_size(),
-        how_we_know=how_we_know(best),
+        how_we_know=_how_we_know(best),
         worth=prose.say_worth(best),
         what_next=best._say_next(),
-        notes=(*(each.message for each in best.warnings if each.code != UNDER_TRIAL), *_also(others, best)),
+        notes=(
+            *(each.message for each in best.warnings if each.code != UNDER_TRIAL),
+            *_who_is_missing(best),
+            *_also(others, best),
+        ),
         result=best,
     )
 
@@ -94,7 +98,7 @@ def _known_from(result: TrialResult | GroupEffect) -> KnownFrom:
     return KnownFrom.NOTHING if result.description is None else KnownFrom.DESCRIPTION
 
 
-def how_we_know(result: TrialResult | GroupEffect) -> str:
+def _how_we_know(result: TrialResult | GroupEffect) -> str:
     if isinstance(result, TrialResult):
         return (
             f"The trial {show(result.trial.name)}, with {plural(result.advised.subjects, 'subject')} advised "
@@ -106,6 +110,14 @@ def how_we_know(result: TrialResult | GroupEffect) -> str:
         f"A comparison of {plural(result.adopted.subjects, 'subject')} that adopted it with "
         f"{result.dismissed.subjects:,} that dismissed it."
     )
+
+
+def _who_is_missing(result: TrialResult | GroupEffect) -> Iterator[str]:
+    """An answer that leaves out a fifth of the subjects may not speak for the rest."""
+    if isinstance(result, GroupEffect) and (result.interval or result.description):
+        compared = result.adopted.subjects + result.dismissed.subjects
+        if 4 * sum(result.left_out.values()) >= compared:
+            yield describe_left_out(result)
 
 
 def _also(others: Iterator[TrialResult | GroupEffect], best: TrialResult | GroupEffect) -> Iterator[str]:

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from advice_ledger.analysis.effect.conclusion import (
     Conclusion,
     Subject,
     conclude,
+    is_too_large,
     refused,
     summarise,
     too_small,
@@ -88,8 +89,8 @@ class GroupEffect(Conclusion, Effect):
         before, after = (prose.level(each, self.measure) for each in (pooled.before, pooled.after))
         return (
             f"For the {plural(pooled.subjects, 'subject')} that {pooled.status} the advice, "
-            f"{prose.MEASURED[self.measure]} was {before} before and {after} after. That is only a description: "
-            "a bad streak also ends by itself."
+            f"{prose.MEASURED[self.measure]} was {before} before and {after} after. That is only a description, "
+            "since streaks and seasons change this too."
         )
 
     def _say_next(self) -> str | None:
@@ -163,6 +164,8 @@ def compare(
     arms = {EffectRefusal.ADOPTED_BELOW_MINIMUM: adopted, EffectRefusal.DISMISSED_BELOW_MINIMUM: dismissed}
     if not subjects and left_out[EffectRefusal.NO_VALUES]:
         found = refused(settings, EffectRefusal.NO_VALUES)
+    elif is_too_large(subjects):
+        found = refused(settings, EffectRefusal.VALUES_TOO_LARGE)
     elif codes := too_small(arms, settings):
         if min(len(adopters), len(dismissers)) >= settings.min_per_arm:
             codes.append(EffectRefusal.NO_COMPARISON_AT_THE_TIME)
@@ -172,13 +175,15 @@ def compare(
     dates = [[each.at for each in arm] for arm in (adopters, dismissers)]
     changes = [[each.after - each.before for each in arm] for arm in (adopters, dismissers)]
     return GroupEffect(
-        **fields_of(found) | {"warnings": (*_out_of_step(*dates), *doubts)},
+        **fields_of(replace(found, warnings=(*_out_of_step(*dates), *doubts))),
         adopted=adopted,
         dismissed=dismissed,
         by=by,
         group=group,
         plain=compare_changes(changes[0], changes[1], settings.min_per_arm, settings.alpha),
-        description=_pool(adopters or dismissers) if found.refusal_codes and subjects else None,
+        description=_pool(adopters or dismissers)
+        if found.refusal_codes and subjects and not is_too_large(subjects)
+        else None,
         decision_dates={Status.ADOPTED: _summarise(dates[0]), Status.DISMISSED: _summarise(dates[1])},
         left_out={code: left_out[code] for code in _OBSTACLES if left_out[code]},
     )

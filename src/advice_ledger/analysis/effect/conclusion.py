@@ -110,6 +110,10 @@ def too_small(arms: Mapping[EffectRefusal, Arm], settings: EffectSettings) -> li
     return [code for code, arm in arms.items() if arm.subjects < settings.min_per_arm]
 
 
+def is_too_large(subjects: Sequence[Subject]) -> bool:
+    return any(abs(each.before) > LARGEST_MEAN or abs(each.after) > LARGEST_MEAN for each in subjects)
+
+
 def summarise(subjects: Sequence[Subject], *, treated: bool) -> ArmMeans:
     arm = [each for each in subjects if each.treated is treated]
     if not arm:
@@ -129,8 +133,6 @@ def conclude(
 ) -> Conclusion:
     """Estimate the effect from arms that are large enough, and that both have subjects in every block."""
     treated, _, before, after, _, readings = zip(*subjects, strict=True)
-    if max(map(abs, before + after)) > LARGEST_MEAN:
-        return refused(settings, EffectRefusal.VALUES_TOO_LARGE)
     if (adjusted := fit(after, treated, blocks, before)) is None:
         uniform = len({(each.treated, each.before, each.after) for each in subjects}) == 2
         code = EffectRefusal.NO_VARIATION if uniform else EffectRefusal.BASELINES_DO_NOT_OVERLAP

@@ -24,6 +24,8 @@ _UNIT_SECONDS = {
     "month": 2_629_800,
     "year": 31_557_600,
 }
+# A small arm gets longer steps, or its line would be mostly noise.
+_MOST_STEPS_AFTER, _FEW_STEPS_AFTER, _SMALL_ARM = 18, 6, 15
 _MULTIPLES = (1, 2, 3, 6, 12, 30)
 
 
@@ -73,12 +75,12 @@ def sample_of(arm: Sequence[_T], most: int = _MOST_SUBJECTS) -> Sequence[_T]:
     return arm if len(arm) <= most else [arm[index * len(arm) // most] for index in range(most)]
 
 
-def choose_step(extents: Sequence[tuple[int, float, float]]) -> Step:
+def choose_step(extents: Sequence[tuple[int, float, float]], smaller_arm: int) -> Step:
     """Fit a typical subject: each is its readings, and the seconds from its decision to its first and last."""
     gap = median((last - first) / max(readings - 1, 1) for readings, first, last in extents)
     reach = median(last for _, _, last in extents)
     # A reading on the decision itself is in neither window, which makes the gaps look wider than they are.
-    wanted = max(0.75 * gap, reach / STEPS_A_SIDE / 1.5)
+    wanted = max(0.75 * gap, reach / (_MOST_STEPS_AFTER if smaller_arm >= _SMALL_ARM else _FEW_STEPS_AFTER))
     return next((step for step in _STEPS if step.seconds >= wanted), _STEPS[-1])
 
 
@@ -88,7 +90,7 @@ def draw_arm(means: Iterable[tuple[int, float]], step: Step) -> tuple[CurvePoint
     for index, mean in means:
         by_step[index].append(mean)
     # The far ends would otherwise show a few long logs as if they were the arm.
-    fewest = max(map(len, by_step.values()), default=0) / 4
+    fewest = max(map(len, by_step.values()), default=0) / 2
     return tuple(
         _point(index * step.units, found) for index, found in sorted(by_step.items()) if len(found) >= fewest
     )

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from advice_ledger.analysis.effect.conclusion import (
     Conclusion,
     Subject,
     conclude,
+    is_too_large,
     refused,
     summarise,
     too_small,
@@ -165,10 +166,11 @@ class TrialResult(Conclusion):
 
     def _say_next(self) -> str | None:
         waiting = self.advised.waiting + self.withheld.waiting
-        due = self.next_follow_up_ends_at
-        coming = (
-            due and f"Follow-up is under way for {plural(waiting, 'subject')}; the next ends on {due.date()}."
-        )
+        coming = None
+        if (due := self.next_follow_up_ends_at) is not None:
+            coming = (
+                f"Follow-up is under way for {plural(waiting, 'subject')}; the next ends on {due.date()}."
+            )
         if not self.refusal_codes:
             needed = prose.say_needed(self)
             return needed and prose.paragraph(needed, coming)
@@ -196,6 +198,8 @@ def judge_trial(
         found = refused(settings, EffectRefusal.NO_FOLLOW_UP_ENDED)
     elif lacks_values:
         found = refused(settings, EffectRefusal.NO_VALUES)
+    elif is_too_large(subjects):
+        found = refused(settings, EffectRefusal.VALUES_TOO_LARGE)
     elif codes := too_small(arms, settings):
         found = refused(settings, *codes)
     else:
@@ -204,7 +208,7 @@ def judge_trial(
     followed = advised.assigned - advised.waiting
     first_waiting = min((each.at for each in participants if not each.ended), default=None)
     return TrialResult(
-        **fields_of(found) | {"warnings": tuple(_doubts(terms, participants, advised, withheld))},
+        **fields_of(replace(found, warnings=tuple(_doubts(terms, participants, advised, withheld)))),
         trial=terms,
         advised=advised,
         withheld=withheld,
@@ -231,9 +235,10 @@ def _count_arm(
         summarise(subjects, treated=advised),
     )
     ended = sum(each.ended for each in arm)
-    unknown = {} if any(each.before is not None for each in arm) else {"before": None, "mean_change": None}
+    if all(each.before is None for each in arm):
+        means = replace(means, before=None, mean_change=None)
     return TrialArmMeans(
-        **fields_of(means) | unknown,
+        **fields_of(means),
         assigned=len(arm),
         waiting=len(arm) - ended,
         without_readings=ended - means.subjects,

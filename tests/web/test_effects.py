@@ -1,0 +1,74 @@
+from pathlib import Path
+
+from tests.support.cases import a_case, an_arm
+from tests.support.console import words_of
+from tests.support.serving import client_for
+
+TERMS = {"name": "<b>/t", "check_key": "c", "withhold": 0.5, "follow_up_days": 7}
+
+
+def helpful_advice():
+    return [*an_arm("adopted", ["....", "x..."] * 5), *an_arm("dismissed", ["xxx.", "xx.."] * 5)]
+
+
+def test_the_overview_and_the_report_lead_with_the_answer_even_before_any_grade(sqlite_ledger):
+    sqlite_ledger.add(*helpful_advice(), *a_case("odd", check_key="<script>"))
+    with client_for(sqlite_ledger) as console:
+        assert "1 helps and 1 is not known yet" in words_of(console.get("/"))
+        sqlite_ledger.regrade()
+        overview = console.get("/").text
+    sqlite_ledger.report("out.html", cost_per_unit=100)
+    report = Path("out.html").read_text(encoding="utf-8")
+
+    for page in (overview, report):
+        parts = [
+            "by about 50 points",
+            "A comparison of 10",
+            "About 20 fewer",
+            "<polyline",
+            "Only a description",
+            "Verdicts on",
+        ]
+        assert sorted(parts, key=page.index) == parts
+        assert "<script>" not in page
+    assert report.index("net saving") < report.index("Appendix") < report.index("adopted-0")
+
+
+def test_the_effects_page_takes_the_commands_options_and_ignores_empty_boxes(sqlite_ledger):
+    sqlite_ledger.add(*helpful_advice(), *a_case("far", check_key="other", metadata={"site": "north"}))
+    empty = dict.fromkeys(("key", "since", "measure", "higher_is_better", "cost_per_unit"), "")
+
+    with client_for(sqlite_ledger) as console:
+
+        def shown(**typed):
+            return words_of(console.get("/effects", params=empty | typed))
+
+        assert "net saving" in shown(cost_per_unit="5")
+        assert "The advice harms" in shown(higher_is_better="true")
+        assert "(no site) Helps" in shown(key="site")
+        assert "No decision in those dates" in shown(since="2100-01-01")
+
+
+def test_a_trial_can_be_started_and_stopped_in_the_console(sqlite_ledger):
+    with client_for(sqlite_ledger) as console:
+        console.post("/effects/start-trial", data=TERMS)
+        assert "<b>/t Not known yet No estimate. No follow-up has ended" in words_of(console.get("/effects"))
+        console.post("/effects/stop-trial", params={"name": TERMS["name"]})
+
+    assert sqlite_ledger.trials.list()[0].stopped_at is not None
+
+
+def test_the_api_runs_a_trial(ledger, api):
+    asked = {"trial": TERMS["name"], "subject_id": "s"}
+    assert api.post("/trials", json=TERMS | {"withhold": 1}).status_code == 422
+    started = api.post("/trials", json=TERMS).json()
+
+    assert api.post("/trials/assignments", json=asked | {"withheld": True}).json()["withheld"]
+    assert api.post("/trials/assignments", json=asked | {"withheld": False}).status_code == 409
+    assert api.get("/trials").json() == {"items": [started]}
+    assert (
+        api.get("/trials/<b>/t?measure=value").json()
+        == ledger.trials.result("<b>/t", measure="value").to_dict()
+    )
+    assert api.get("/answers?checks=c").json()["items"] == [each.to_dict() for each in ledger.answers()]
+    assert api.post("/trials/stops", json={"trial": TERMS["name"]}).json()["stopped_at"]
