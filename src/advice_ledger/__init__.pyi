@@ -96,6 +96,12 @@ from .files.config import read_grade_policy as read_grade_policy
 from .files.problems import BadRowsError as BadRowsError
 from .files.problems import RowProblem as RowProblem
 from .frames.libraries import to_frame as to_frame
+from .ledger.async_ledger import AsyncLedger as AsyncLedger
+from .ledger.async_parts import AsyncJournal as AsyncJournal
+from .ledger.async_parts import AsyncLedgerGate as AsyncLedgerGate
+from .ledger.async_parts import AsyncLedgerReviews as AsyncLedgerReviews
+from .ledger.async_parts import AsyncLedgerSettings as AsyncLedgerSettings
+from .ledger.async_parts import AsyncLedgerTrials as AsyncLedgerTrials
 from .ledger.exports import Exported as Exported
 from .ledger.exports import Restored as Restored
 from .ledger.gate import LedgerGate as LedgerGate

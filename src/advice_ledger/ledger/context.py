@@ -1,5 +1,6 @@
 """What every use case works with."""
 
+import os
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,16 +10,18 @@ from typing import TYPE_CHECKING
 from advice_ledger.analysis.grading.settings import GradePolicy, PolicyLike, to_policy
 from advice_ledger.instants import EARLIEST
 from advice_ledger.store.db.database import Database
+from advice_ledger.store.db.transactions import Checkout, from_their_engine
 from advice_ledger.store.grades.settings import load_policy
 from advice_ledger.store.tables.base import Stamp
+from advice_ledger.values import check_number
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-if TYPE_CHECKING:
-    pass
+    from sqlalchemy import URL, Connection, Engine
 
 Progress = Callable[[int], None]
+
+DEFAULT_URL = "sqlite:///advice-ledger.db"
+_LONGEST_TIMEOUT_SECONDS = 7 * 86_400
 
 
 def _now() -> datetime:
@@ -46,6 +49,34 @@ class Context:
     def policy_or(self, settings: PolicyLike) -> GradePolicy:
         """Return the settings given to one call, which stand in for the ledger's own."""
         return self.policy if settings is None else to_policy(settings)
+
+
+def open_context(
+    url: "str | URL | Engine | None",
+    *,
+    schema: str | None,
+    create: bool,
+    settings: PolicyLike,
+    lock_timeout: float | None,
+    pool_timeout: float | None,
+    lend: Checkout = from_their_engine,
+) -> Context:
+    policy = None if settings is None else to_policy(settings)
+    database = Database.open(
+        (os.environ.get("ADVICE_LEDGER_URL") or DEFAULT_URL) if url is None else url,
+        schema_name=schema,
+        create=create,
+        lock_seconds=_check_timeout(lock_timeout, "lock_timeout"),
+        pool_seconds=_check_timeout(pool_timeout, "pool_timeout"),
+        lend=lend,
+    )
+    return Context(database=database, own_policy=policy)
+
+
+def _check_timeout(seconds: object, field: str) -> float | None:
+    return (
+        None if seconds is None else check_number(seconds, field, minimum=0, maximum=_LONGEST_TIMEOUT_SECONDS)
+    )
 
 
 class HasContext:

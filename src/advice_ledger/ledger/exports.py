@@ -195,7 +195,7 @@ def _upgraded(context: Context, folder: Path, manifest: Manifest) -> Iterator[Pa
         with older_database(copy, manifest.schema_revision) as (connection, tables):
             check_tables(folder, manifest, tables)
             _load(connection, folder, manifest, _Meter(None))
-        with closing(Database(sqlite_url(copy), schema_name=None, create=False)) as database:
+        with closing(Database.open(sqlite_url(copy), create=False)) as database:
             database.upgrade()
             _export(replace(context, database=database), Path(scratch, "export"), None)
         yield Path(scratch, "export")

@@ -248,7 +248,7 @@ def rehearsing(context: Context, dry_run: bool) -> Iterator[Context]:
         return
     with (
         tempfile.TemporaryDirectory(prefix="advice-ledger-") as folder,
-        closing(Database(f"sqlite:///{folder}/dry-run.db", schema_name=None, create=True)) as scratch,
+        closing(Database.open(f"sqlite:///{folder}/dry-run.db", create=True)) as scratch,
     ):
         yield replace(context, database=scratch)
 

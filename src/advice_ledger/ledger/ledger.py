@@ -1,6 +1,5 @@
 """The `Ledger` and its main job: add records, and grade decisions. Each base class brings one more feature."""
 
-import os
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +10,7 @@ from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.frames.notebook import ResultList
 from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.ledger.accuracy import AccuracyMethods
-from advice_ledger.ledger.context import Context
+from advice_ledger.ledger.context import open_context
 from advice_ledger.ledger.effect import EffectMethods
 from advice_ledger.ledger.exports import ExportMethods
 from advice_ledger.ledger.gate import LedgerGate
@@ -31,8 +30,7 @@ from advice_ledger.ledger.track_records import TrackRecordMethods
 from advice_ledger.ledger.verification import Verification, verify_snapshots
 from advice_ledger.ledger.webhooks import WebhookMethods
 from advice_ledger.records import Kind, Record
-from advice_ledger.store.db.database import Database
-from advice_ledger.store.db.guest import GuestDatabase
+from advice_ledger.store.db.callers import check_target, lender_for
 from advice_ledger.store.records.rows import to_row
 from advice_ledger.store.records.writes import add_rows
 from advice_ledger.values import check_id, check_integer
@@ -41,7 +39,8 @@ if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine
     from sqlalchemy.orm import Session
 
-DEFAULT_URL = "sqlite:///advice-ledger.db"
+    from advice_ledger.store.db.django import DjangoConnection
+
 _MOST_SNAPSHOTS = 10**9
 
 
@@ -69,15 +68,24 @@ class Ledger(
         schema: str | None = None,
         create: bool = True,
         settings: PolicyLike = None,
+        lock_timeout: float | None = None,
+        pool_timeout: float | None = None,
     ) -> Self:
         """Open the ledger at `url`, else at `ADVICE_LEDGER_URL`, else in `advice-ledger.db`.
 
         Nothing connects until the first call. The first write sets up a database that has no ledger, unless
-        `create` is false. `settings` stand in for those that are stored in the ledger.
+        `create` is false. `settings` stand in for those that are stored in the ledger. A call waits
+        `lock_timeout` seconds for other writers, and `pool_timeout` for a connection, before a `BusyError`.
         """
-        target = (os.environ.get("ADVICE_LEDGER_URL") or DEFAULT_URL) if url is None else url
-        policy = None if settings is None else to_policy(settings)
-        return cls(Context(database=Database(target, schema_name=schema, create=create), own_policy=policy))
+        context = open_context(
+            check_target(url),
+            schema=schema,
+            create=create,
+            settings=settings,
+            lock_timeout=lock_timeout,
+            pool_timeout=pool_timeout,
+        )
+        return cls(context)
 
     def add(self, *records: Record) -> Added:
         """Store records in one transaction, in any order.
@@ -166,9 +174,9 @@ class Ledger(
         """What waits for a person, and the calls that people have made."""
         return LedgerReviews(self._context)
 
-    def within(self, session: "Session | Connection") -> Self:
+    def within(self, session: "Session | Connection | DjangoConnection") -> Self:
         """Return this ledger inside your transaction. It never commits, and a failed call undoes only itself."""
-        return type(self)(replace(self._context, database=GuestDatabase(self._context.database, session)))
+        return type(self)(replace(self._context, database=self._context.database.within(lender_for(session))))
 
     def acting_as(self, actor: str) -> Self:
         """Return this ledger with `actor` recorded as the author of whatever is written through it."""

@@ -19,12 +19,11 @@ from advice_ledger.store.bulk.mirror import Loss, Mirror, MirrorPlan, NeedsFullR
 from advice_ledger.store.bulk.source import SourceDatabase
 from advice_ledger.store.bulk.stage import Stage
 from advice_ledger.store.bulk.update import RowAction, RowChange
-from advice_ledger.store.db.database import pause_before_retry
+from advice_ledger.store.db.waits import Patience
 from advice_ledger.store.syncs import SyncState, load_state
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.text import show
 
-_ATTEMPTS = 4
 _FEW_ROWS = 100
 _NO_ID = (
     "it has no id, and a sync knows its rows by their ids; "
@@ -69,17 +68,16 @@ class SyncMethods(HasContext):
         """
         file = load_sync(sync)
         options = RunOptions(dry_run=dry_run, rejects=None, commit_every=None, progress=progress)
-        attempt = 0
+        patience = Patience()
         with rehearsing(self._context, dry_run) as context:
             while True:
                 try:
                     return _SyncRun(context, file, options, full, allow_mass_retraction).run()
                 except NeedsFullReadError:
                     full = True
-                except BusyError:
-                    if (attempt := attempt + 1) == _ATTEMPTS:
+                except BusyError as error:
+                    if not patience.outlasts_race(error):
                         raise
-                    pause_before_retry(attempt)
                 except InvalidValueError as error:
                     if " --" in str(error):
                         error.args = (f"{error}\n{_FLAGS_ARE_KEYS}",)

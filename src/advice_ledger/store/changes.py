@@ -1,66 +1,40 @@
-"""A value that changes when the queue, a pair or a grade does, read from the ends of a few indexes."""
+"""Noticing other writers, by the order of their commits and never by their clocks."""
 
 import hashlib
-from functools import cache
-from typing import Any
 
-from sqlalchemy import (
-    Column,
-    Connection,
-    Executable,
-    Select,
-    Text,
-    cast,
-    func,
-    literal_column,
-    select,
-    union_all,
-)
+from sqlalchemy import Connection, func, literal_column, select
 
+from advice_ledger.store.db.dialects import on_postgresql
+from advice_ledger.store.tables.changes import RULES_SLOT, changes
 from advice_ledger.store.tables.gate import alarms, policies, rulings, settings
 from advice_ledger.store.tables.grades import snapshots
-from advice_ledger.store.tables.records import (
-    decisions,
-    erasures,
-    pairs,
-    recommendations,
-    retractions,
-)
+from advice_ledger.store.tables.records import decisions, erasures, pairs, recommendations, retractions
 from advice_ledger.store.tables.reviews import reviews
 
-# The latest instant alone would miss an import that began before a quick write and committed after it.
-_LATEST_WRITES = 16
+# On PostgreSQL, a trigger on each marks its writer.
+_WATCHED = (recommendations, decisions, pairs, retractions, snapshots, reviews, rulings, erasures)
+_MARKS = select(changes).order_by(changes.c.slot)
+# SQLite's writers take turns, so its row ids rise in the order of their commits.
+_LAST_ROWS = select(
+    *(
+        select(func.max(literal_column("rowid"))).select_from(table).scalar_subquery()
+        for table in (*_WATCHED, policies, settings, alarms)
+    )
+)
+_LOCK_RULES = select(changes).filter_by(slot=RULES_SLOT).with_for_update(read=True, skip_locked=True)
 
 
 def load_change_token(connection: Connection) -> str:
-    marks = sorted(map(repr, connection.execute(_marks())))
-    return hashlib.sha256("".join(marks).encode()).hexdigest()[:16]
+    """Return a value that changes when the queue, a pair, a grade or the gate does."""
+    marks = connection.execute(_MARKS if on_postgresql(connection) else _LAST_ROWS).all()
+    return hashlib.sha256(repr(marks).encode()).hexdigest()[:16]
 
 
-@cache
-def _marks() -> Executable:
-    stamped = (recommendations, decisions, pairs, retractions, snapshots)
-    return union_all(
-        *(_latest(table.c.recorded_at) for table in stamped),
-        _latest(reviews.c.id),
-        _latest(rulings.c.id),
-        *(
-            select(cast(func.count(), Text)).select_from(table)
-            for table in (erasures, policies, settings, alarms)
-        ),
-    )
+def require_current_rules(connection: Connection) -> None:
+    """Fail a transaction that reads one moment, if it has missed a change of the rules, such as a hold.
 
-
-def _latest(column: Column[Any]) -> Select[str]:
-    """Select a column's highest distinct values, with one step down its index for each."""
-    highest = select(column).order_by(column.desc()).limit(literal_column("1"))
-    first: Select[Any, int] = select(
-        highest.scalar_subquery().label("mark"), literal_column("1").label("depth")
-    )
-    found = first.cte(f"latest_{column.table.name}", recursive=True)
-    found = found.union_all(
-        select(
-            highest.where(column < found.c.mark).scalar_subquery(), found.c.depth + literal_column("1")
-        ).where(found.c.mark.is_not(None), found.c.depth < literal_column(str(_LATEST_WRITES)))
-    )
-    return select(cast(found.c.mark, Text))
+    PostgreSQL refuses it the lock of a row that has changed since.
+    """
+    with connection.begin_nested() as savepoint:
+        connection.execute(_LOCK_RULES)
+        savepoint.rollback()  # or nobody could change the rules until the caller commits

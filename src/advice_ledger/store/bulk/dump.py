@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +23,25 @@ from sqlalchemy import (
     select,
     true,
 )
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.types import TypeEngine
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.store.bulk.copy import load_columns
-from advice_ledger.store.db.dialects import chunks, on_postgresql, qualified_name
+from advice_ledger.store.db.dialects import (
+    can_copy,
+    chunks,
+    lock_tables,
+    on_postgresql,
+    qualified_name,
+    sees_one_moment,
+)
 from advice_ledger.store.db.driver_errors import cause_of, translated
 from advice_ledger.store.db.engines import make_engine
 from advice_ledger.store.db.schema import RETIRED_PREFIX, version_table
+from advice_ledger.store.db.sqlite_locks import in_transaction
 from advice_ledger.store.db.statistics import analyse
+from advice_ledger.store.db.waits import stop_if_cancelled
 from advice_ledger.store.tables import metadata
 from advice_ledger.store.tables.base import Instant
 from advice_ledger.store.tables.records import erasure_permits
@@ -95,14 +105,7 @@ def older_database(path: Path, revision: str) -> Iterator[tuple[Connection, dict
 
 def require_one_moment(connection: Connection) -> None:
     """Refuse a caller's transaction in which one table could be read later than another."""
-    if on_postgresql(connection):
-        steady = connection.scalar(select(func.current_setting("transaction_isolation"))) in (
-            "repeatable read",
-            "serializable",
-        )
-    else:
-        steady = _driver(connection).in_transaction
-    if not steady:
+    if not (sees_one_moment if on_postgresql(connection) else in_transaction)(connection):
         raise InvalidValueError(
             "an export must see one moment, which your transaction does not; leave out within"
         )
@@ -118,7 +121,7 @@ def dump_rows(connection: Connection, name: str) -> _Batches:
     )
     key = ", ".join(quote(column.name) for column in table.primary_key)
     query = f"SELECT {', '.join(cells)} FROM {qualified_name(connection, table)} ORDER BY {key}"
-    return (_copy_out if postgresql else _fetch)(_driver(connection), query, list(layout.values()))
+    return (_copy_out if can_copy(connection) else _fetch)(connection, query, list(layout.values()))
 
 
 def count_rows(connection: Connection, name: str) -> int:
@@ -129,8 +132,7 @@ def claim_if_empty(connection: Connection) -> bool:
     """If the ledger holds nothing, keep other writers out until the transaction ends, and return `True`."""
     if not _is_empty(connection):
         return False
-    if on_postgresql(connection):
-        connection.exec_driver_sql(f"LOCK TABLE {_all_tables(connection)} IN EXCLUSIVE MODE")
+    lock_tables(connection, (metadata.tables[name] for name in layouts()), purpose="a restore")
     return _is_empty(connection)  # another writer may have come first
 
 
@@ -139,7 +141,7 @@ def load_rows(connection: Connection, name: str, layout: Layout, columns: Sequen
     table = Table(name, MetaData(), *(Column(column, _TYPES[kind][0]) for column, kind in layout.items()))
     try:
         load_columns(connection, table, list(layout), [columns])
-    except (psycopg.IntegrityError, sqlite3.IntegrityError) as error:
+    except (IntegrityError, psycopg.IntegrityError, sqlite3.IntegrityError) as error:
         raise RowsRefusedError(cause_of(error)) from error
 
 
@@ -154,25 +156,21 @@ def _is_empty(connection: Connection) -> bool:
     return not any(map(connection.scalar, firsts))
 
 
-def _all_tables(connection: Connection) -> str:
-    return ", ".join(qualified_name(connection, metadata.tables[name]) for name in layouts())
-
-
-def _driver(connection: Connection) -> Any:
-    return connection.connection.driver_connection
-
-
-def _copy_out(driver: Any, query: str, kinds: Sequence[str]) -> _Batches:
+def _copy_out(connection: Connection, query: str, kinds: Sequence[str]) -> _Batches:
+    driver: Any = connection.connection.driver_connection
     # Binary, because a session's settings can round the text of a float.
     with driver.cursor() as cursor, cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)") as copy:
         copy.set_types([_TYPES[kind][1] for kind in kinds])
-        yield from chunks(copy.rows(), _BATCH_ROWS)
+        for rows in chunks(copy.rows(), _BATCH_ROWS):
+            stop_if_cancelled()
+            yield rows
 
 
-def _fetch(driver: Any, query: str, kinds: Sequence[str]) -> _Batches:
+def _fetch(connection: Connection, query: str, kinds: Sequence[str]) -> _Batches:
     booleans = [index for index, kind in enumerate(kinds) if kind == "boolean"]
-    with closing(driver.execute(query)) as cursor:
-        while rows := list(map(list, cursor.fetchmany(_BATCH_ROWS))):
+    with connection.exec_driver_sql(query, execution_options={"yield_per": _BATCH_ROWS}) as result:
+        while rows := list(map(list, result.fetchmany(_BATCH_ROWS))):
+            stop_if_cancelled()
             for index in booleans:
                 for row in rows:
                     if row[index] is not None:

@@ -9,10 +9,10 @@ from advice_ledger.batches import COLUMNS
 from advice_ledger.errors import BusyError
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.staged import StagedRows
-from advice_ledger.store.db.database import ATTEMPTS, pause_before_retry
 from advice_ledger.store.db.dialects import chunks, same, upsert
-from advice_ledger.store.db.driver_errors import is_contention, is_unique_violation
+from advice_ledger.store.db.driver_errors import is_unique_violation
 from advice_ledger.store.db.statistics import BULK_ROWS, analyse_outgrown
+from advice_ledger.store.db.waits import Patience
 from advice_ledger.store.records.bookkeeping import lock_recommendations, raising_versions, refresh_heads
 from advice_ledger.store.records.rows import KEY_FIELDS
 from advice_ledger.store.tables.base import Stamp
@@ -38,7 +38,7 @@ class Insertion:
         # ON CONFLICT costs half as much again, so it is only used once an id has turned out to be taken.
         # Citus passes on a worker's unique violation without its code.
         ids_taken = self.on_workers
-        attempt = 0
+        patience = Patience()
         while True:
             try:
                 with self.connection.begin_nested():
@@ -46,9 +46,7 @@ class Insertion:
             except (DBAPIError, BusyError) as error:
                 if is_unique_violation(error) and not ids_taken:
                     ids_taken = True
-                elif (isinstance(error, BusyError) or is_contention(error)) and attempt < ATTEMPTS:
-                    pause_before_retry(attempt := attempt + 1)
-                else:
+                elif not patience.outlasts_race(error):
                     raise
 
     def _insert(self, *, ids_taken: bool) -> int:

@@ -26,7 +26,7 @@ from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
 
 from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.store.db.driver_errors import cause_of
-from advice_ledger.store.db.engines import sqlite_path
+from advice_ledger.store.db.urls import sqlite_path
 from advice_ledger.text import printable, show
 
 _CHUNK_ROWS = 2000

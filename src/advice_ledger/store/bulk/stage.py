@@ -32,10 +32,14 @@ from advice_ledger.store.tables.records import RECORD_TABLES
 # Without the interval, the server notices a killed importer only when its statement ends, and keeps its locks
 # until then. Servers on Windows refuse it. JIT would spend a second on each statement about unanalysed rows.
 _TUNE_TRANSACTION = """
-    SET LOCAL jit = off;
-    SELECT set_config(name, '-1', true) FROM pg_settings WHERE name = 'citus.max_intermediate_result_size';
-    DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '500ms', true);
-    EXCEPTION WHEN invalid_parameter_value THEN NULL; END $$
+    DO $$ BEGIN
+        SET LOCAL jit = off;
+        PERFORM set_config(name, '-1', true) FROM pg_settings WHERE name = 'citus.max_intermediate_result_size';
+        BEGIN
+            PERFORM set_config('client_connection_check_interval', '500ms', true);
+        EXCEPTION WHEN invalid_parameter_value THEN NULL;
+        END;
+    END $$
 """
 
 

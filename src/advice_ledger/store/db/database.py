@@ -1,75 +1,120 @@
-"""Transactions on connections of our own, with retries."""
+"""Running a use case's work in a transaction: the schema's check, bounded waits, and retries."""
 
-import random
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, TypeVar
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
+from typing import Self, TypeVar
 
 from sqlalchemy import URL, Connection, Engine
-from sqlalchemy.exc import DBAPIError
 
-from advice_ledger.errors import BusyError, InvalidTypeError, InvalidValueError, LedgerError, NotFoundError
-from advice_ledger.store.db import engines, schema, sqlite_locks
-from advice_ledger.store.db.dialects import POSTGRESQL, on_postgresql, take_lock
-from advice_ledger.store.db.driver_errors import ConnectionLostError, cause_of, translated
+from advice_ledger.errors import InvalidValueError, LedgerError, NotFoundError
+from advice_ledger.store.db import engines, opening, schema, sqlite_locks, urls, waits
+from advice_ledger.store.db.dialects import POSTGRESQL, take_lock
+from advice_ledger.store.db.driver_errors import (
+    DRIVER_ERRORS,
+    ConnectionLostError,
+    LockTimeoutError,
+    translate,
+    translated,
+)
+from advice_ledger.store.db.guest import GuestTransactions, Lender
+from advice_ledger.store.db.transactions import (
+    Checkout,
+    Mode,
+    OwnTransactions,
+    Transactions,
+    from_own_engine,
+    from_their_engine,
+)
+from advice_ledger.store.db.waits import Patience
 from advice_ledger.text import show
 
 _T = TypeVar("_T")
 _Item = TypeVar("_Item")
 
-ATTEMPTS = 8
 _OVERLAPPING = 4
-_FIRST_PAUSE_SECONDS = 0.02
+
+
+@dataclass(kw_only=True, slots=True)
+class _Site:
+    """Where a ledger is. Its own transactions and its callers' share this."""
+
+    engine: Engine
+    name: str
+    schema_name: str | None
+    may_create: bool
+    lock_seconds: float | None
+    was_found: bool = False
+
+
+class _LedgerUnreadableError(LedgerError):
+    """The ledger was there, but may have gone, as it does when the transaction that set it up rolls back."""
 
 
 class Database:
     """One ledger's database. Nothing connects until the first read or write."""
 
-    _attempts = ATTEMPTS
+    def __init__(self, site: _Site, transactions: Transactions, *, owns_engine: bool) -> None:
+        self._site = site
+        self._transactions = transactions
+        self._owns_engine = owns_engine
+        self.name, self.schema_name = site.name, site.schema_name
+        self.url, self.dialect = site.engine.url, site.engine.dialect
 
-    def __init__(self, target: str | URL | Engine, *, schema_name: str | None, create: bool) -> None:
-        if not isinstance(target, str | URL | Engine):
-            raise InvalidTypeError(f"the database must be a URL or an Engine, not {type(target).__name__}")
-        self._owns_engine = not isinstance(target, Engine)
-        engine = target if isinstance(target, Engine) else engines.make_engine(target)
-        engines.check_driver(engine)
+    @classmethod
+    def open(
+        cls,
+        target: str | URL | Engine,
+        *,
+        schema_name: str | None = None,
+        create: bool,
+        lock_seconds: float | None = None,
+        pool_seconds: float | None = None,
+        lend: Checkout = from_their_engine,
+    ) -> Self:
+        """`lend` takes a connection from an engine that was given."""
+        if not isinstance(target, Engine):
+            engine, lend = engines.make_engine(target, pool_seconds=pool_seconds), from_own_engine
+        elif pool_seconds is None:
+            engines.check_driver(engine := target)
+        else:
+            raise InvalidValueError(
+                "your engine has its own pool; set pool_timeout there", field="pool_timeout"
+            )
         _check_schema_name(schema_name, engine)
-        self.name = engines.display_name(engine.url) + (f" (schema {schema_name})" if schema_name else "")
-        self.schema_name = schema_name
-        self.dialect = engine.dialect
-        self._create = create
-        self._is_current = False
-        self._was_set_up_by_guest = False
-        self._schema_map = None if schema_name is None else {None: schema_name}
-        options: dict[str, Any] = {}
-        if schema_name is not None or not self._owns_engine:
-            options["schema_translate_map"] = self._schema_map
-        if not self._owns_engine and engine.dialect.name == POSTGRESQL:
-            options["isolation_level"] = "READ COMMITTED"
-        self._engine = engine.execution_options(**options) if options else engine
+        engines.protect_from_forks(engine)
+        name = urls.display_name(engine.url) + (f" (schema {schema_name})" if schema_name else "")
+        site = _Site(
+            engine=engine, name=name, schema_name=schema_name, may_create=create, lock_seconds=lock_seconds
+        )
+        transactions = OwnTransactions(engine, lend, schema_name)
+        return cls(site, transactions, owns_engine=engine is not target)
+
+    def within(self, lend: Lender) -> Self:
+        return type(self)(self._site, GuestTransactions(lend, self.schema_name), owns_engine=False)
 
     def close(self) -> None:
         if self._owns_engine:
-            self._engine.dispose()
+            self._site.engine.dispose()
 
     def read(self, work: Callable[[Connection], _T], *, consistent: bool = False) -> _T:
         """Run `work` in a transaction that writes nothing. If `consistent`, all its queries see one moment."""
-        return self._retrying(lambda: self._reading(consistent=consistent), work)
+        return self._in_ledger(Mode.READ_ONE_MOMENT if consistent else Mode.READ, work, create=False)
 
     def write(self, work: Callable[[Connection], _T], *, create: bool = False) -> _T:
         """Run `work` in one transaction, and again if it loses to another writer.
 
         With `create`, a database with no ledger is set up first.
         """
-        return self._retrying(lambda: self._writing(create=create), work)
+        return self._in_ledger(Mode.WRITE, work, create=create)
 
     def reading(self, *, consistent: bool = False) -> AbstractContextManager[Connection]:
         """Like `read`, for work that cannot be run twice."""
-        self._replace_dead_connections()
-        return self._reading(consistent=consistent)
+        return self._once(Mode.READ_ONE_MOMENT if consistent else Mode.READ, create=False)
 
     def writing(
         self, *, create: bool = False, lock_later: bool = False
@@ -78,124 +123,154 @@ class Database:
 
         With `lock_later`, touch only temporary tables until `take_write_lock`: SQLite's other writers go on.
         """
-        self._replace_dead_connections()
-        return self._writing(create=create, sqlite_mode="DEFERRED" if lock_later else "IMMEDIATE")
+        return self._once(Mode.WRITE_LATER if lock_later else Mode.WRITE, create=create)
 
     def overlapping(self, work: Callable[[_Item], _T], items: Sequence[_Item]) -> Iterator[_T]:
         """Like `map`, but a few at a time where there is a server to keep busy while Python works."""
-        if self.dialect.name != POSTGRESQL or len(items) < 2:
+        if self.dialect.name != POSTGRESQL or len(items) < 2 or not self._transactions.can_overlap:
             yield from map(work, items)
             return
+        context = copy_context()
         with ThreadPoolExecutor(_OVERLAPPING) as pool:
-            yield from pool.map(work, items)
+            yield from pool.map(lambda item: context.copy().run(work, item), items)
 
     def commit_so_far(self, connection: Connection) -> None:
         """Commit in the middle of `writing`, and go on in a new transaction."""
-        connection.commit()
-        sqlite_locks.begin(connection, "IMMEDIATE")
+        self._transactions.commit_so_far(connection)
+        self._open_ledger(connection, Mode.WRITE, self._patience(), at_one_go=True)
 
     def status(self) -> schema.SchemaStatus:
-        path = engines.sqlite_path(self._engine.url)
-        if path is not None and not path.exists():
+        path = urls.sqlite_path(self.url)
+        if isinstance(self._transactions, OwnTransactions) and path is not None and not path.exists():
             return schema.status_of(self.name, None)  # connecting would create the file
-        return schema.status_of(self.name, self._retrying(self._connected, schema.load_revision))
+        return schema.status_of(
+            self.name, self._retrying(Mode.READ, self._open_database, schema.load_revision)
+        )
 
     def upgrade(self) -> schema.SchemaStatus:
         """Set up or upgrade the schema, and return what it was before."""
         if self._owns_engine and self.dialect.name != POSTGRESQL:
             # SQLite does not wait for the lock that this needs.
             self._retrying(
-                self._connected, lambda each: each.exec_driver_sql("PRAGMA journal_mode = WAL").all()
+                Mode.READ,
+                self._open_database,
+                lambda each: each.exec_driver_sql("PRAGMA journal_mode = WAL").all(),
             )
-        return self._retrying(lambda: self._transaction("IMMEDIATE"), self._migrate)
-
-    @contextmanager
-    def _reading(self, *, consistent: bool) -> Iterator[Connection]:
-        self._require_ledger(create=False)
-        with self._connected() as connection:
-            if consistent and on_postgresql(connection):
-                connection.execution_options(isolation_level="REPEATABLE READ")
-            elif consistent:
-                sqlite_locks.begin(connection, "DEFERRED")
-            yield connection
-            connection.commit()  # psycopg forgets its prepared statements at a rollback
-
-    def _writing(self, *, create: bool, sqlite_mode: str = "IMMEDIATE") -> AbstractContextManager[Connection]:
-        self._require_ledger(create=create)
-        return self._transaction(sqlite_mode)
-
-    def _replace_dead_connections(self) -> None:
-        """The pool drops all its connections on finding one dead, as they are after a server's restart."""
-        if self._is_current:
-            self.read(lambda connection: connection.exec_driver_sql("SELECT 1").all())
+        return self._retrying(Mode.WRITE, self._open_database, self._migrate)
 
     def _migrate(self, connection: Connection) -> schema.SchemaStatus:
         take_lock(connection, "migrate")
         before = schema.status_of(self.name, schema.load_revision(connection))
         schema.refuse_newer(before)
+        if before.state == "older":
+            opening.wait_for_writers(connection)
         if before.state != "current":
             from advice_ledger.store.db.migrations import migrate
 
             migrate(connection)
         return before
 
-    def _require_ledger(self, *, create: bool) -> None:
-        if not self._is_current:
-            self._check_or_set_up(create=create)
-            self._is_current = True
+    def _in_ledger(self, mode: Mode, work: Callable[[Connection], _T], *, create: bool) -> _T:
+        if self._site.was_found:
+            try:
+                return self._retrying(mode, self._open_ledger, work)
+            except _LedgerUnreadableError:
+                self._site.was_found = False
+        self._find_or_set_up(create=create)
+        return self._retrying(mode, self._open_ledger, work)
 
-    def _check_or_set_up(self, *, create: bool) -> None:
+    @contextmanager
+    def _once(self, mode: Mode, *, create: bool) -> Iterator[Connection]:
+        # This also makes the pool drop its connections if they are dead, as they are after a server's restart.
+        self._in_ledger(Mode.READ, lambda _: None, create=create)
+        # A transaction that has read SQLite's tables could not take the write lock once another had written.
+        checks_last = mode is Mode.WRITE_LATER and self.dialect.name != POSTGRESQL
+        start = partial(self._open_ledger, mode=mode, patience=self._patience(), at_one_go=True)
+        first = (lambda _: opening.Opening()) if checks_last else start
+        with (
+            translated(self.name),
+            self._transactions.begin(mode, first, self._site.lock_seconds) as connection,
+        ):
+            yield connection
+            if checks_last:
+                start(connection)
+
+    def _retrying(
+        self,
+        mode: Mode,
+        start: Callable[[Connection, Mode, Patience], opening.Opening],
+        work: Callable[[Connection], _T],
+    ) -> _T:
+        patience = self._patience()
+        begin = partial(
+            self._transactions.begin, mode, lambda each: start(each, mode, patience), self._site.lock_seconds
+        )
+        while True:
+            waits.stop_if_cancelled()
+            committing = False
+            try:
+                with translated(self.name), begin() as connection:
+                    result = work(connection)
+                    committing = True
+                return result
+            except LedgerError as error:
+                # It may have been committed, and only the caller knows whether to send it again.
+                in_doubt = committing and isinstance(error, ConnectionLostError)
+                if in_doubt or not self._transactions.can_retry_after(error):
+                    raise
+                patience.pause_or_raise(error)
+
+    def _find_or_set_up(self, *, create: bool) -> None:
         status = self.status()
         schema.refuse_newer(status)
         schema.refuse_older(status)
         if status.state == "missing":
-            if not (create and self._create):
+            if not (create and self._site.may_create):
                 raise NotFoundError(
                     f"there is no ledger at {self.name}; start one with: advice-ledger import, or db upgrade",
                     code="no_ledger",
                 )
             self.upgrade()
+        self._site.was_found = True
 
-    def _connect(self) -> Connection:
+    def _open_database(self, connection: Connection, _mode: Mode, patience: Patience) -> opening.Opening:
+        return self._heed(opening.open_database(connection, wait_seconds=self._next_wait(patience)), patience)
+
+    def _open_ledger(
+        self, connection: Connection, mode: Mode, patience: Patience, *, at_one_go: bool = False
+    ) -> opening.Opening:
+        wait_seconds = patience.lock_seconds if at_one_go else self._next_wait(patience)
         try:
-            return self._engine.connect()
-        except DBAPIError as error:
-            message = f"cannot connect to {self.name}: {cause_of(error)}"
-            raise LedgerError(message, code=ConnectionLostError.code) from error
+            if mode is Mode.WRITE:
+                sqlite_locks.lock_before_reading(connection)
+            found = opening.open_ledger(connection, wait_seconds=wait_seconds, writes=mode.writes)
+        except DRIVER_ERRORS as error:
+            if type(meaning := translate(error, self.name)) is LedgerError:
+                raise _LedgerUnreadableError(str(meaning), code=meaning.code) from error
+            raise
+        if found.revision != schema.REVISIONS[-1]:
+            status = schema.status_of(self.name, found.revision)
+            schema.refuse_newer(status)
+            schema.refuse_older(status)
+            raise _LedgerUnreadableError(f"there is no ledger at {self.name}", code="no_ledger")
+        self._heed(found, patience)
+        if found.is_being_upgraded:
+            raise LockTimeoutError(f"{self.name} is busy (it is being upgraded); try again")
+        return found
 
-    @contextmanager
-    def _connected(self) -> Iterator[Connection]:
-        with translated(self.name), self._connect() as connection:
-            yield connection
+    def _patience(self) -> Patience:
+        given = self._site.lock_seconds
+        return Patience(waits.POSTGRESQL_LOCK_SECONDS if given is None else given)
 
-    @contextmanager
-    def _transaction(self, sqlite_mode: str) -> Iterator[Connection]:
-        with self._connected() as connection:
-            sqlite_locks.begin(connection, sqlite_mode)
-            yield connection
-            connection.commit()
+    def _next_wait(self, patience: Patience) -> float:
+        steps = self._transactions.wait_seconds
+        return min(steps[min(patience.timeouts, len(steps) - 1)], patience.seconds_left)
 
-    def _retrying(
-        self, begin: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], _T]
-    ) -> _T:
-        for attempt in range(self._attempts - 1):
-            committing = False
-            try:
-                with begin() as connection:
-                    result = work(connection)
-                    committing = True
-                return result
-            except ConnectionLostError:
-                if committing:
-                    raise  # it may have been committed, and only the caller knows whether to send it again
-            except BusyError:
-                pause_before_retry(attempt)
-        with begin() as connection:
-            return work(connection)
-
-
-def pause_before_retry(attempt: int) -> None:
-    time.sleep(_FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1.5))
+    def _heed(self, found: opening.Opening, patience: Patience) -> opening.Opening:
+        """A `lock_timeout` that the application or the server has set stands in for our default."""
+        if found.their_lock_ms and self._site.lock_seconds is None:
+            patience.lock_seconds = found.their_lock_ms / 1000
+        return found
 
 
 def _check_schema_name(name: object, engine: Engine) -> None:

@@ -28,12 +28,14 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.types import TypeEngine
 
+from advice_ledger.errors import InvalidValueError
 from advice_ledger.store.tables.base import instant_text
 
 _T = TypeVar("_T")
 _Select = TypeVar("_Select", bound="Select[*tuple[Any, ...]]")
 
 POSTGRESQL = "postgresql"
+SNAPSHOT_LEVELS = ("repeatable read", "serializable")
 
 # As many values as one statement binds, well under SQLite's limit of 32,766.
 CHUNK_SIZE = 5000
@@ -41,6 +43,10 @@ CHUNK_SIZE = 5000
 
 def on_postgresql(connection: Connection) -> bool:
     return connection.dialect.name == POSTGRESQL
+
+
+def can_copy(connection: Connection) -> bool:
+    return connection.dialect.driver == "psycopg" and not connection.dialect.is_async
 
 
 def upsert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -78,6 +84,24 @@ def take_lock(connection: Connection, name: str, *, shared: bool = False) -> Non
         key = cast(int.from_bytes(digest[:8], signed=True), BigInteger)
         lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
         connection.execute(select(lock(key)))
+
+
+def sees_one_moment(connection: Connection) -> bool:
+    """Whether a transaction on PostgreSQL is blind to what others commit after its first query."""
+    return connection.scalar(select(func.current_setting("transaction_isolation"))) in SNAPSHOT_LEVELS
+
+
+def lock_tables(connection: Connection, tables: Iterable[Table], *, purpose: str) -> None:
+    """Keep other writers out until the transaction ends, for work that must then see every row."""
+    if not on_postgresql(connection):
+        return
+    if sees_one_moment(connection):
+        raise InvalidValueError(
+            f"{purpose} must see every row, which a REPEATABLE READ or SERIALIZABLE transaction does not; "
+            "use READ COMMITTED, or leave out within"
+        )
+    names = ", ".join(qualified_name(connection, table) for table in tables)
+    connection.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
 
 
 def given_rows(dialect: str, /, **columns: TypeEngine[Any] | type[TypeEngine[Any]]) -> Subquery:

@@ -5,16 +5,37 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psycopg
-from sqlalchemy import exc
+from sqlalchemy import URL, exc
 
 from advice_ledger.errors import BusyError, LedgerError
+from advice_ledger.store.db.urls import display_name
 from advice_ledger.text import printable
 
 _SERIALIZATION_FAILURE, _DEADLOCK, _LOCK_NOT_AVAILABLE, _UNIQUE_VIOLATION = "40001", "40P01", "55P03", "23505"
 
+# COPY and SQLite's locks go round SQLAlchemy.
+DRIVER_ERRORS = (exc.DBAPIError, psycopg.Error, sqlite3.Error)
+
 
 class ConnectionLostError(LedgerError):
     code = "database_unreachable"
+
+
+class LockTimeoutError(BusyError):
+    """One wait for a lock ran out. The call may have time for another."""
+
+
+class WaitedOutError(BusyError):
+    """The call has waited for as long as it may."""
+
+
+class StaleSnapshotError(BusyError):
+    def __init__(
+        self,
+        message: str = "another writer has changed the ledger since your transaction began; "
+        "retry the whole transaction, or use READ COMMITTED",
+    ) -> None:
+        super().__init__(message)
 
 
 @contextmanager
@@ -22,15 +43,33 @@ def translated(database_name: str) -> Iterator[None]:
     try:
         yield
     except exc.TimeoutError as error:
-        raise BusyError(f"every connection to {database_name} is in use; try again") from error
-    except (exc.DBAPIError, psycopg.Error, sqlite3.Error) as error:
-        if is_contention(error):
-            raise BusyError(f"{database_name} is busy ({cause_of(error)}); try again") from error
-        if _is_disconnection(error):
-            raise ConnectionLostError(f"lost the connection to {database_name}: {cause_of(error)}") from error
-        raise LedgerError(
-            f"{database_name} reported an error: {cause_of(error)}", code="database_error"
-        ) from error
+        raise WaitedOutError(f"every connection to {database_name} is in use; try again") from error
+    except DRIVER_ERRORS as error:
+        raise translate(error, database_name) from error
+
+
+def translate(error: BaseException, database_name: str) -> LedgerError:
+    state, sqlite_code, cause = _sqlstate(error), _sqlite_code(error), cause_of(error)
+    if state == _SERIALIZATION_FAILURE:
+        return StaleSnapshotError()
+    if state == _LOCK_NOT_AVAILABLE:
+        return LockTimeoutError(f"{database_name} is busy (another transaction holds a lock); try again")
+    if state == _DEADLOCK or sqlite_code & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        return BusyError(f"{database_name} is busy ({cause}); retry the transaction")
+    if _is_disconnection(error):
+        return ConnectionLostError(f"lost the connection to {database_name}: {cause}")
+    return LedgerError(f"{database_name} reported an error: {cause}", code="database_error")
+
+
+@contextmanager
+def connecting(url: URL) -> Iterator[None]:
+    try:
+        yield
+    except (exc.TimeoutError, LedgerError):
+        raise
+    except Exception as error:  # asyncpg's own errors and the socket's have no common base
+        message = f"cannot connect to {display_name(url)}: {cause_of(error) or type(error).__name__}"
+        raise LedgerError(message, code=ConnectionLostError.code) from error
 
 
 def cause_of(error: BaseException) -> str:
@@ -38,25 +77,30 @@ def cause_of(error: BaseException) -> str:
     return printable(str(_original(error)).strip().partition("\n")[0])
 
 
-def is_contention(error: BaseException) -> bool:
-    original = _original(error)
-    if isinstance(original, psycopg.Error):
-        return original.sqlstate in (_SERIALIZATION_FAILURE, _DEADLOCK, _LOCK_NOT_AVAILABLE)
-    return getattr(original, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+def is_deadlock(error: BaseException) -> bool:
+    return _sqlstate(error) == _DEADLOCK
 
 
 def is_unique_violation(error: BaseException) -> bool:
-    original = _original(error)
-    if isinstance(original, psycopg.Error):
-        return original.sqlstate == _UNIQUE_VIOLATION
-    return getattr(original, "sqlite_errorcode", 0) == sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY
+    return (
+        _sqlstate(error) == _UNIQUE_VIOLATION or _sqlite_code(error) == sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY
+    )
 
 
 def _is_disconnection(error: BaseException) -> bool:
     if isinstance(error, exc.DBAPIError):
         return error.connection_invalidated
-    # COPY goes round SQLAlchemy. No code means no answer; classes 08 and 57P are a lost or ended session.
+    # No code means no answer; classes 08 and 57P are a lost or ended session.
     return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(("08", "57P"))
+
+
+def _sqlstate(error: BaseException) -> str | None:
+    original = _original(error)
+    return getattr(original, "sqlstate", None) or getattr(original, "pgcode", None)
+
+
+def _sqlite_code(error: BaseException) -> int:
+    return getattr(_original(error), "sqlite_errorcode", 0)
 
 
 def _original(error: BaseException) -> BaseException:

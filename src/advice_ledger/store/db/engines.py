@@ -1,78 +1,77 @@
-"""From a URL to an engine, and back to a name that is safe to print."""
+"""Engines: making our own, checking an application's, and keeping a forked process off its parent's connections."""
 
-import re
+import os
 import sqlite3
-from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import psycopg
-from sqlalchemy import URL, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy import URL, Engine, Pool, QueuePool, create_engine, event
 from sqlalchemy.exc import ArgumentError
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.text import printable, show
+from advice_ledger.store.db import waits
+from advice_ledger.store.db.urls import EXAMPLES, display_name, is_in_memory, parse_url
 
-# Longer than any import, which holds SQLite's one write lock while it merges.
-_SQLITE_TIMEOUT_SECONDS = 3600
 _CONNECT_TIMEOUT_SECONDS = 10
-_DRIVERS = {
-    "postgres": "postgresql+psycopg",
-    "postgresql": "postgresql+psycopg",
-    "postgresql+psycopg": "postgresql+psycopg",
-    "sqlite": "sqlite",
-    "sqlite+pysqlite": "sqlite",
-}
-_EXAMPLES = "sqlite:///advice-ledger.db or postgresql://user@host/database"
+_DRIVERS = {"postgresql": ("psycopg", "psycopg2", "asyncpg"), "sqlite": ("pysqlite", "aiosqlite")}
+
+_in_use: WeakSet[Engine] = WeakSet()
+_inherited: list[Pool] = []
 
 
-def make_engine(address: str | URL) -> Engine:
+def make_engine(address: str | URL, *, pool_seconds: float | None = None) -> Engine:
+    url = parse_url(address)
+    make = _sqlite_engine if url.drivername == "sqlite" else _postgresql_engine
     try:
-        url = make_url(address)
-    except (ArgumentError, ValueError):
-        # Not echoed: it may hold a password.
-        raise InvalidValueError(f"the database URL cannot be read; write it like {_EXAMPLES}") from None
-    if url.drivername not in _DRIVERS:
-        raise InvalidValueError(f"{show(url.drivername)} databases are not supported; use {_EXAMPLES}")
-    if "@" in f"{url.host}" or (url.password and "@" in f"{url.database}"):
-        # Part of the password would otherwise be taken for the host, and printed.
-        raise InvalidValueError("the database URL has more than one @; write an @ in a password as %40")
-    url = url.set(drivername=_DRIVERS[url.drivername])
-    try:
-        return _sqlite_engine(url) if url.drivername == "sqlite" else _postgresql_engine(url)
+        return make(url, waits.POOL_SECONDS if pool_seconds is None else pool_seconds)
     except (ArgumentError, ValueError):
         raise InvalidValueError(
-            f"{display_name(url)} is not a usable URL; write it like {_EXAMPLES}"
+            f"{display_name(url)} is not a usable URL; write it like {EXAMPLES}"
         ) from None
 
 
 def check_driver(engine: Engine) -> None:
-    dialect = engine.dialect
-    if f"{dialect.name}+{dialect.driver}" not in _DRIVERS or dialect.is_async:
+    if engine.dialect.driver not in _DRIVERS.get(engine.dialect.name, ()):
         raise InvalidValueError(
-            f"the ledger needs a synchronous postgresql+psycopg or sqlite engine, not {engine.url.drivername}"
+            f"the ledger cannot work on {engine.url.drivername}; it works on PostgreSQL with psycopg, "
+            "psycopg2 or asyncpg, and on SQLite with sqlite3 or aiosqlite"
         )
 
 
-def display_name(url: URL) -> str:
-    secrets = [name for name in url.query if re.search("pass|secret|key", name, re.IGNORECASE)]
-    shown = url.difference_update_query(secrets).set(drivername=url.get_backend_name())
-    return printable(shown.render_as_string(hide_password=True))
+def protect_from_forks(engine: Engine) -> None:
+    if not is_in_memory(engine.url):  # a child has its own copy of that
+        _in_use.add(engine)
 
 
-def sqlite_path(url: URL) -> Path | None:
-    """Return the file behind a SQLite URL, or `None` if it is anything else."""
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:") or "uri" in url.query:
-        return None
-    return Path(str(url.database))
+def _close_sqlite_files() -> None:
+    """SQLite notes a file's locks for the whole process, so a child would believe that it held its parent's."""
+    for engine in list(_in_use):
+        if engine.dialect.driver == "pysqlite":
+            engine.dispose()
 
 
-def _postgresql_engine(url: URL) -> Engine:
+def _leave_the_parents_connections() -> None:
+    for engine in list(_in_use):
+        _inherited.append(engine.pool)  # asyncpg would hang up on the server when a connection is collected
+        engine.dispose(close=False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_sqlite_files, after_in_child=_leave_the_parents_connections)
+
+
+def _postgresql_engine(url: URL, pool_seconds: float) -> Engine:
     arguments: dict[str, Any] = {"client_encoding": "utf8"}
     if "connect_timeout" not in url.query:
         arguments["connect_timeout"] = _CONNECT_TIMEOUT_SECONDS
     # The locks assume that a statement sees what was committed while the one before it waited.
     engine = create_engine(
-        url, connect_args=arguments, isolation_level="READ COMMITTED", use_native_hstore=False
+        url,
+        connect_args=arguments,
+        isolation_level="READ COMMITTED",
+        use_native_hstore=False,
+        pool_timeout=pool_seconds,
     )
     event.listen(engine, "connect", _prepare_only_if_direct)
     return engine
@@ -86,15 +85,19 @@ def _prepare_only_if_direct(connection: psycopg.Connection[Any], _record: object
     connection.rollback()
 
 
-def _sqlite_engine(url: URL) -> Engine:
+def _sqlite_engine(url: URL, pool_seconds: float) -> Engine:
     arguments: dict[str, Any] = {"check_same_thread": False}
     if "timeout" not in url.query:
-        arguments["timeout"] = _SQLITE_TIMEOUT_SECONDS
+        arguments["timeout"] = waits.SQLITE_LOCK_SECONDS
     # A database in memory lives in one connection, which threads take in turns.
-    in_memory = url.database in (None, "", ":memory:")
-    size, overflow = (1, 0) if in_memory else (5, -1)
+    size, overflow = (1, 0) if is_in_memory(url) and "uri" not in url.query else (5, -1)
     engine = create_engine(
-        url, connect_args=arguments, poolclass=QueuePool, pool_size=size, max_overflow=overflow
+        url,
+        connect_args=arguments,
+        poolclass=QueuePool,
+        pool_size=size,
+        max_overflow=overflow,
+        pool_timeout=pool_seconds,
     )
     event.listen(engine, "connect", _set_pragmas)
     return engine

@@ -1,101 +1,141 @@
 """The ledger inside a caller's transaction."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import Connection
-from sqlalchemy.exc import InvalidRequestError
+from sqlalchemy import Connection, text
+from sqlalchemy.exc import DBAPIError, InvalidRequestError
 
-from advice_ledger.errors import InvalidTypeError, InvalidValueError
-from advice_ledger.store.db import engines, schema, sqlite_locks
-from advice_ledger.store.db.database import Database
-from advice_ledger.store.db.driver_errors import cause_of, translated
+from advice_ledger.errors import InvalidValueError, LedgerError
+from advice_ledger.store.changes import require_current_rules
+from advice_ledger.store.db import sqlite_locks
+from advice_ledger.store.db.dialects import SNAPSHOT_LEVELS, on_postgresql, sees_one_moment
+from advice_ledger.store.db.driver_errors import (
+    LockTimeoutError,
+    StaleSnapshotError,
+    cause_of,
+    is_unique_violation,
+)
+from advice_ledger.store.db.engines import check_driver
+from advice_ledger.store.db.transactions import Mode, Start, is_autocommit, schema_map
+from advice_ledger.store.db.waits import stop_if_cancelled
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
+# A setting that is made in a savepoint outlives its release.
+_GIVE_BACK = text(
+    "SELECT current_setting('transaction_isolation'), set_config('lock_timeout', :theirs, true)"
+)
+_AUTOCOMMIT = "within needs a transaction, but this connection is in autocommit mode"
 
-_T = TypeVar("_T")
-_Item = TypeVar("_Item")
+
+class Loan(NamedTuple):
+    """A caller's connection, for one call. `abandon` keeps the caller from committing what is left."""
+
+    connection: Connection
+    abandon: Callable[[], object]
+    why_no_transaction: str | None
 
 
-class GuestDatabase(Database):
-    """Works in a savepoint of the caller's transaction, and never commits or retries."""
+Lender = Callable[[], AbstractContextManager[Loan]]
 
-    _attempts = 1
 
-    def __init__(self, host: Database, caller: "Session | Connection") -> None:
-        if not isinstance(caller, Connection) and not callable(getattr(caller, "get_bind", None)):
-            raise InvalidTypeError(f"within needs a Session or a Connection, not {type(caller).__name__}")
-        vars(self).update(vars(host))
-        self._host = host
-        self._caller = caller
+class GuestTransactions:
+    """Works in a savepoint of the caller's transaction, and never commits."""
 
-    def close(self) -> None:
-        """The connection is the caller's, and the engine the host's."""
+    # The last is past PostgreSQL's `deadlock_timeout`: the caller keeps its locks between our attempts.
+    wait_seconds: Sequence[float] = (0.25, 0.5, 1.2)
+    can_overlap = False
+
+    def __init__(self, lend: Lender, schema_name: str | None) -> None:
+        self._lend = lend
+        self._schema_map = schema_map(schema_name)
 
     @contextmanager
-    def _reading(self, *, consistent: bool) -> Iterator[Connection]:
-        self._require_ledger(create=False)
-        with self._connected() as connection:
-            yield connection
-
-    def _replace_dead_connections(self) -> None:
-        """The connection is the caller's."""
-
-    def overlapping(self, work: Callable[[_Item], _T], items: Sequence[_Item]) -> Iterator[_T]:
-        return map(work, items)
+    def begin(self, mode: Mode, start: Start, lock_seconds: float | None) -> Iterator[Connection]:
+        with self._lend() as loan, self._in_our_schema(loan.connection) as connection:
+            if mode.writes and loan.why_no_transaction:
+                raise InvalidValueError(loan.why_no_transaction)
+            sqlite_locks.limit_waits(connection, lock_seconds)
+            # On PostgreSQL even a failed read would spoil the caller's transaction.
+            if not mode.writes and (loan.why_no_transaction or not on_postgresql(connection)):
+                start(connection)
+                yield connection
+                return
+            # Otherwise our savepoint would be SQLite's outermost transaction, and releasing it would commit.
+            sqlite_locks.begin(connection, mode.on_sqlite)
+            with _savepoint(loan):
+                theirs = {"theirs": str(start(connection).their_lock_ms)}
+                yield connection
+                is_blind = (
+                    on_postgresql(connection) and connection.scalar(_GIVE_BACK, theirs) in SNAPSHOT_LEVELS
+                )
+                if is_blind and mode.writes:
+                    require_current_rules(connection)
+                stop_if_cancelled()
 
     def commit_so_far(self, connection: Connection) -> None:
         raise InvalidValueError("the ledger cannot commit in chunks inside your transaction")
 
-    def status(self) -> schema.SchemaStatus:
-        with self._connected() as connection:
-            return schema.status_of(self.name, schema.load_revision(connection))
+    def can_retry_after(self, error: LedgerError) -> bool:
+        """After anything else, only the caller can start again."""
+        return isinstance(error, LockTimeoutError)
 
-    def upgrade(self) -> schema.SchemaStatus:
-        self._host._was_set_up_by_guest = True
-        with self._transaction("IMMEDIATE") as connection:
-            return self._migrate(connection)
-
-    def _require_ledger(self, *, create: bool) -> None:
-        if not self._host._is_current:
-            self._check_or_set_up(create=create)
-            # Tables that were made in a caller's transaction go if the caller rolls back.
-            self._host._is_current = not self._host._was_set_up_by_guest
-
-    def _connect(self) -> Connection:
-        caller = self._caller
+    @contextmanager
+    def _in_our_schema(self, connection: Connection) -> Iterator[Connection]:
+        theirs = connection.get_execution_options().get("schema_translate_map")
         try:
-            connection = caller if isinstance(caller, Connection) else caller.connection()
-            connection.connection  # noqa: B018  (raises if it is closed, or must be rolled back)
-        except InvalidRequestError as error:
-            raise InvalidValueError(
-                f"within needs an open Connection, or a Session with one bind: {cause_of(error)}"
-            ) from error
-        return connection
+            yield connection.execution_options(schema_translate_map=self._schema_map)
+        finally:
+            connection.execution_options(schema_translate_map=theirs)
 
-    @contextmanager
-    def _connected(self) -> Iterator[Connection]:
-        with translated(self.name):
-            connection = self._connect()
-            engines.check_driver(connection.engine)
-            theirs = connection.get_execution_options().get("schema_translate_map")
-            connection.execution_options(schema_translate_map=self._schema_map)
-            try:
-                yield connection
-            finally:
-                connection.execution_options(schema_translate_map=theirs)
 
-    @contextmanager
-    def _transaction(self, sqlite_mode: str) -> Iterator[Connection]:
-        with self._connected() as connection:
-            if getattr(connection.connection.driver_connection, "autocommit", False) is True:
-                raise InvalidValueError(
-                    "within needs a transaction, but this connection is in autocommit mode"
-                )
-            # Otherwise our savepoint would be SQLite's outermost transaction, and releasing it would commit.
-            sqlite_locks.begin(connection, sqlite_mode)
-            with connection.begin_nested():
-                yield connection
+@contextmanager
+def from_sqlalchemy(caller: "Session | Connection") -> Iterator[Loan]:
+    with requiring_a_connection():
+        loan = borrow(caller if isinstance(caller, Connection) else caller.connection())
+    yield loan
+
+
+def borrow(connection: Connection) -> Loan:
+    connection.connection  # noqa: B018  (raises if it is closed, or must be rolled back)
+    check_driver(connection.engine)
+    if not connection.in_transaction():
+        connection.begin()
+    return Loan(connection, connection.invalidate, _AUTOCOMMIT if is_autocommit(connection) else None)
+
+
+@contextmanager
+def requiring_a_connection() -> Iterator[None]:
+    try:
+        yield
+    except InvalidRequestError as error:
+        raise InvalidValueError(
+            f"within needs an open Connection, or a Session with one bind: {cause_of(error)}"
+        ) from error
+
+
+@contextmanager
+def _savepoint(loan: Loan) -> Iterator[None]:
+    connection = loan.connection
+    connection.exec_driver_sql("SAVEPOINT ledger_call")
+    try:
+        yield
+        connection.exec_driver_sql("RELEASE SAVEPOINT ledger_call")
+    except BaseException as error:
+        if not _undo(connection):
+            loan.abandon()  # as when a full disk has made SQLite roll back the caller's work too
+        elif is_unique_violation(error) and on_postgresql(connection) and sees_one_moment(connection):
+            raise StaleSnapshotError from error
+        raise
+
+
+def _undo(connection: Connection) -> bool:
+    try:
+        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT ledger_call")
+        connection.exec_driver_sql("RELEASE SAVEPOINT ledger_call")
+    except (DBAPIError, InvalidRequestError):
+        return False
+    return True

@@ -17,6 +17,13 @@ from advice_ledger.store.db.schema import version_table
 
 # Alembic keeps the running migration in module globals.
 _ALEMBIC_LOCK = threading.Lock()
+# Where the ledger is, or would go. A search path with "$user" in it would mean another place to another role.
+_HOME = """
+    SELECT coalesce((
+        SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE pg_class.oid = to_regclass('ledger_schema_version')
+    ), current_schema())
+"""
 
 
 def migrations_folder() -> Path:
@@ -39,6 +46,8 @@ def migration_script(dialect: Dialect, schema: str | None, current: str | None) 
     if schema is not None:
         quoted = '"' + schema.replace('"', '""') + '"'
         script.write(f"CREATE SCHEMA IF NOT EXISTS {quoted};\n\nSET LOCAL search_path TO {quoted};\n\n")
+    elif dialect.name == POSTGRESQL:
+        script.write(f"SELECT set_config('search_path', quote_ident(({_HOME})), true);\n\n")
     config = _config(
         dialect_name=dialect.name,
         dialect_opts={"paramstyle": "named"},
@@ -60,7 +69,7 @@ def _config(**options: Any) -> Config:
 @contextmanager
 def _creating_in(connection: Connection, schema: str | None) -> Iterator[None]:
     """Point unqualified names at the schema, so that migrations need not mention it."""
-    if schema is None or connection.dialect.name != POSTGRESQL:
+    if connection.dialect.name != POSTGRESQL or (schema := schema or connection.scalar(text(_HOME))) is None:
         yield
         return
     # Even IF NOT EXISTS needs the right to create schemas.

@@ -3,65 +3,132 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from typing import Any
 
 from sqlalchemy import Connection
 
-# SQLite cannot be interrupted while it waits, so Ctrl-C is heard only between waits.
+from advice_ledger.store.db.driver_errors import WaitedOutError
+from advice_ledger.store.db.waits import stop_if_cancelled
+
+# SQLite cannot be interrupted while it waits, so Ctrl-C or a cancellation is heard only between waits.
 _LONGEST_WAIT_MS = 500
+_WRITE_NOTHING = "DELETE FROM ledger_erasure_permits WHERE false"
+# Keys of `Connection.info`.
+_BEGAN, _LIMIT = "ledger_began", "ledger_lock_seconds"
+
+
+def limit_waits(connection: Connection, seconds: float | None) -> None:
+    """Say how long the functions here may wait. `None` leaves that to the connection's own timeout."""
+    if _on_sqlite(connection):
+        connection.info[_LIMIT] = seconds
+
+
+def in_transaction(connection: Connection) -> bool:
+    driver: Any = connection.connection.driver_connection
+    return bool(driver.in_transaction)
 
 
 def begin(connection: Connection, mode: str) -> None:
     """The driver would begin late and deferred, and a reader that turns writer cannot wait for the lock."""
-    if (driver := _driver(connection)) is None:
+    if not _on_sqlite(connection):
         return
     if not connection.in_transaction():
         connection.begin()  # an application's own listener may begin here
-    if not driver.in_transaction:
-        _run_patiently(driver, f"BEGIN {mode}")
+    connection.info[_BEGAN] = not in_transaction(connection)
+    if not connection.info[_BEGAN]:
+        return
+    if mode == "DEFERRED":
+        _run(connection, "BEGIN")
+    else:
+        _run_patiently(connection, f"BEGIN {mode}")
+
+
+def lock_before_reading(connection: Connection) -> None:
+    """After `begin`, take the write lock in a transaction that the application had begun."""
+    if _on_sqlite(connection) and not connection.info[_BEGAN]:
+        # Only once: SQLite refuses to wait where that could deadlock, or could never succeed.
+        with _waits_of_at_most(connection, None):
+            _run(connection, _WRITE_NOTHING)
+
+
+def end(connection: Connection, statement: str) -> None:
+    """End what `begin` began, where the driver has not: with `autocommit=True` its own methods do nothing."""
+    usable = _on_sqlite(connection) and not connection.invalidated
+    if usable and connection.info.pop(_BEGAN, False) and in_transaction(connection):
+        _run(connection, statement)
+
+
+def ignores_transactions(connection: Connection) -> bool:
+    """Whether the driver is in autocommit mode. Only a trial shows that for aiosqlite."""
+    driver: Any = connection.connection.driver_connection
+    if in_transaction(connection):
+        return False
+    if driver.isolation_level is None:
+        return True
+    if not hasattr(sqlite3.Connection, "autocommit"):
+        return False
+    _run(connection, "BEGIN")
+    connection.connection.rollback()
+    if ignored := in_transaction(connection):
+        _run(connection, "ROLLBACK")
+    return ignored
 
 
 def take_write_lock(connection: Connection) -> None:
     """End the lock-free start of `Database.writing(lock_later=True)`."""
-    if (driver := _driver(connection)) is not None:
-        _run_patiently(driver, "DELETE FROM ledger_erasure_permits WHERE false")
+    if _on_sqlite(connection):
+        _run_patiently(connection, _WRITE_NOTHING)
 
 
 def empty_the_log(connection: Connection) -> bool:
     """Drop the old pages that the write-ahead log holds. Return `False` if a transaction still needs them."""
-    if (driver := _driver(connection)) is None:
+    if not _on_sqlite(connection):
         return True
-    if driver.in_transaction:
+    if in_transaction(connection):
         return False
-    with _short_waits(driver):  # it keeps every writer out while it waits for a reader
-        blocked, _, _ = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    # It keeps every writer out while it waits for a reader.
+    with _waits_of_at_most(connection, _LONGEST_WAIT_MS):
+        blocked, _, _ = _run(connection, "PRAGMA wal_checkpoint(TRUNCATE)")
     return not blocked
 
 
-def _run_patiently(driver: sqlite3.Connection, statement: str) -> None:
-    with _short_waits(driver) as timeout_ms:
-        deadline = time.monotonic() + timeout_ms / 1000
+def _run_patiently(connection: Connection, statement: str) -> None:
+    with _waits_of_at_most(connection, _LONGEST_WAIT_MS) as limit_ms:
+        deadline = time.monotonic() + limit_ms / 1000
         while True:
             try:
-                driver.execute(statement)
+                _run(connection, statement)
                 return
             except sqlite3.OperationalError as error:
-                # The other kinds of busy do not pass by waiting.
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
-                    raise
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise  # the other kinds of busy do not pass by waiting
+                if time.monotonic() >= deadline:
+                    raise WaitedOutError(
+                        "the database is busy (another transaction holds SQLite's write lock); try again"
+                    ) from error
+            stop_if_cancelled()
             time.sleep(0.001)
 
 
 @contextmanager
-def _short_waits(driver: sqlite3.Connection) -> Iterator[int]:
-    (timeout_ms,) = driver.execute("PRAGMA busy_timeout").fetchone()
-    driver.execute(f"PRAGMA busy_timeout = {min(timeout_ms, _LONGEST_WAIT_MS)}")
+def _waits_of_at_most(connection: Connection, longest_ms: int | None) -> Iterator[int]:
+    """Yield how long the call may wait in all."""
+    (theirs,) = _run(connection, "PRAGMA busy_timeout")
+    seconds = connection.info.get(_LIMIT)
+    limit_ms = theirs if seconds is None else round(seconds * 1000)
+    _run(connection, f"PRAGMA busy_timeout = {min(limit_ms, longest_ms or limit_ms)}")
     try:
-        yield timeout_ms
+        yield limit_ms
     finally:
-        driver.execute(f"PRAGMA busy_timeout = {timeout_ms}")
+        _run(connection, f"PRAGMA busy_timeout = {theirs}")
 
 
-def _driver(connection: Connection) -> sqlite3.Connection | None:
-    driver = connection.connection.driver_connection
-    return driver if isinstance(driver, sqlite3.Connection) else None
+def _run(connection: Connection, statement: str) -> Any:
+    with closing(connection.connection.cursor()) as cursor:
+        cursor.execute(statement)
+        return cursor.fetchone()
+
+
+def _on_sqlite(connection: Connection) -> bool:
+    return connection.dialect.name == "sqlite"

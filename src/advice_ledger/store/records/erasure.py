@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, delete, exists,
 from advice_ledger.errors import NotFoundError
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
-from advice_ledger.store.db.dialects import on_postgresql, qualified_name
+from advice_ledger.store.db.dialects import lock_tables, on_postgresql
 from advice_ledger.store.db.statistics import analyse
 from advice_ledger.store.gate.watch import unwatch
 from advice_ledger.store.reviews import ItemKind
@@ -78,10 +78,8 @@ def load_erasures(connection: Connection) -> list[Erasure]:
 
 def _shut_out_writers(connection: Connection) -> None:
     """A grade made half-way through would count readings that are about to go."""
-    if on_postgresql(connection):
-        tables = ", ".join(qualified_name(connection, each) for each in (recommendation_heads, heads, series))
-        connection.exec_driver_sql(f"LOCK TABLE {tables} IN EXCLUSIVE MODE")
-    else:
+    lock_tables(connection, (recommendation_heads, heads, series), purpose="erase")
+    if not on_postgresql(connection):
         connection.exec_driver_sql("PRAGMA secure_delete = ON").all()
 
 
@@ -109,8 +107,7 @@ def _erase_readings(connection: Connection, subject_id: str) -> dict[str, int]:
 
 def erase_entity(connection: Connection, entity_id: str) -> dict[str, int]:
     """Delete what the gate holds about an entity, under an erasure permit. Return the counts by name."""
-    if on_postgresql(connection):  # or a ruling that is under way would outlive the erasure
-        connection.exec_driver_sql(f"LOCK TABLE {qualified_name(connection, entities)} IN EXCLUSIVE MODE")
+    lock_tables(connection, [entities], purpose="erase")  # or a ruling that is under way would outlive it
     about_it = rulings.c.entity_id == entity_id
     unwatch(connection, about_it)
     delete_where(connection, entities, entities.c.entity_id == entity_id)

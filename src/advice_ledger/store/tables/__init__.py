@@ -1,6 +1,17 @@
 """Every table of the ledger. Importing this package fills `metadata`."""
 
-from advice_ledger.store.tables import gate, grades, records, reviews, samples, service, sync, trials
+from advice_ledger.store.tables import changes, gate, grades, records, reviews, samples, service, sync, trials
 from advice_ledger.store.tables.base import metadata
 
-__all__ = ["gate", "grades", "metadata", "records", "reviews", "samples", "service", "sync", "trials"]
+__all__ = [
+    "changes",
+    "gate",
+    "grades",
+    "metadata",
+    "records",
+    "reviews",
+    "samples",
+    "service",
+    "sync",
+    "trials",
+]

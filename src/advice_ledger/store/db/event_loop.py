@@ -1,0 +1,229 @@
+"""Use cases on an application's async connections.
+
+A use case runs on a thread, since it may read files or compute for minutes. Each of its statements is handed to
+the event loop, which owns the connection. So cancelling a call never interrupts the driver, which would cost the
+application its transaction: the thread is told to stop, and undoes its work.
+"""
+
+import asyncio
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
+from functools import cache, lru_cache, partial
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import URL, Connection, Dialect, Engine, NullPool
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.util import greenlet_spawn
+
+from advice_ledger.store.db.driver_errors import connecting, translated
+from advice_ledger.store.db.guest import Loan, borrow, requiring_a_connection
+from advice_ledger.store.db.stand_ins import Borrowed, stand_in
+from advice_ledger.store.db.transactions import from_their_engine
+from advice_ledger.store.db.waits import cancellation, stop_if_cancelled
+
+_T = TypeVar("_T")
+
+# Threads start only when they are needed. A guest must never queue, as those ahead may wait for its locks.
+_OWN_THREADS, _GUEST_THREADS = 64, 10_000
+
+_current: ContextVar["_Call"] = ContextVar("call")
+_turns: "WeakKeyDictionary[Connection, asyncio.Lock]" = WeakKeyDictionary()
+
+
+async def run_on_a_thread(work: Callable[[], _T]) -> _T:
+    return await _Call(None).run(work)
+
+
+async def run_as_a_guest(work: Callable[[], _T], caller: Any, url: URL) -> _T:
+    with translated(url.get_backend_name()), connecting(url), requiring_a_connection():
+        theirs = await caller.connection() if hasattr(caller, "get_bind") else caller
+        connection = await theirs.run_sync(lambda each: each)
+    # The savepoints of two calls that are gathered would interleave.
+    async with _turns.setdefault(connection, asyncio.Lock()):
+        with translated(url.get_backend_name()), requiring_a_connection():
+            loan = await theirs.run_sync(borrow)
+        return await _Call(loan).run(work)
+
+
+@contextmanager
+def from_async_caller() -> Iterator[Loan]:
+    call = _current.get()
+    assert call.loan is not None
+    with _beside(call, call.loan.connection, _OnTheLoop) as connection:
+        yield call.loan._replace(connection=connection, abandon=partial(call.on_loop, call.loan.abandon))
+
+
+@contextmanager
+def from_async_engine(engine: Engine, isolation: str) -> Iterator[Connection]:
+    call, checkout = _current.get(), from_their_engine(engine, isolation)
+    theirs = call.on_loop_unless_cancelled(checkout.__enter__)
+    try:
+        with _beside(call, theirs, _OursOnTheLoop) as connection:
+            yield connection
+    finally:
+        call.on_loop(partial(checkout.__exit__, None, None, None))
+
+
+class _Call:
+    def __init__(self, loan: Loan | None) -> None:
+        self.loan = loan
+        self._loop = asyncio.get_running_loop()
+        self._cancelled = threading.Event()
+        self._interruptible: set[asyncio.Task[Any] | None] = set()
+
+    async def run(self, work: Callable[[], _T]) -> _T:
+        context = copy_context()
+        context.run(_current.set, self)
+        context.run(cancellation.set, self._cancelled)
+        threads = _threads(os.getpid(), _OWN_THREADS if self.loan is None else _GUEST_THREADS)
+        job = threads.submit(context.run, work)
+        outcome = asyncio.wrap_future(job)
+        try:
+            return await asyncio.shield(outcome)
+        except asyncio.CancelledError:
+            self._cancelled.set()
+            job.cancel()
+            for task in filter(None, self._interruptible):
+                task.cancel()
+            # The caller may use its connection again as soon as we return.
+            while not outcome.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([outcome])
+            if not outcome.cancelled():
+                outcome.exception()  # or asyncio would log that nobody had looked
+            raise
+
+    def on_loop(self, work: Callable[[], _T]) -> _T:
+        return asyncio.run_coroutine_threadsafe(greenlet_spawn(work), self._loop).result()
+
+    def on_loop_unless_cancelled(self, work: Callable[[], _T]) -> _T:
+        def interruptibly() -> _T:
+            stop_if_cancelled()
+            self._interruptible.add(task := asyncio.current_task())
+            try:
+                return work()
+            finally:
+                self._interruptible.remove(task)
+
+        return self.on_loop(interruptibly)
+
+
+@cache
+def _threads(_process_id: int, most: int) -> ThreadPoolExecutor:
+    """By process, since a fork leaves the threads behind."""
+    return ThreadPoolExecutor(most, thread_name_prefix="advice-ledger")
+
+
+class _OnTheLoop(Borrowed):
+    """An async driver's connection, for use from a thread."""
+
+    def __init__(self, call: _Call, theirs: Connection) -> None:
+        super().__init__(theirs.connection.dbapi_connection)
+        self.call = call
+        self.is_given_back = False
+        self._owner = theirs
+
+    @property
+    def in_transaction(self) -> bool:
+        return bool(self._theirs.driver_connection.in_transaction)
+
+    def cursor(self, *name: Any, **options: Any) -> "_Streaming | _Buffered":
+        make = partial(self._theirs.cursor, *name, **options)
+        return _Streaming(self, make) if name or options else _Buffered(self.call, make)
+
+
+class _OursOnTheLoop(_OnTheLoop):
+    def commit(self) -> None:
+        # After a first commit, SQLAlchemy does not know that another transaction has begun.
+        self.call.on_loop(self._owner.commit if self._owner.in_transaction() else self._theirs.commit)
+
+    def rollback(self) -> None:
+        self.call.on_loop(self._owner.rollback if self._owner.in_transaction() else self._theirs.rollback)
+
+
+class _Buffered:
+    """A cursor that visits the loop once for each statement."""
+
+    description, rowcount, lastrowid = None, -1, None
+
+    def __init__(self, call: _Call, make: Callable[[], Any]) -> None:
+        self._call, self._make = call, make
+        self._rows: deque[Any] = deque()
+
+    def execute(self, statement: str, *parameters: Any) -> None:
+        self._call.on_loop(partial(self._run, "execute", statement, *parameters))
+
+    def executemany(self, statement: str, rows: Iterable[Any]) -> None:
+        self._call.on_loop(partial(self._run, "executemany", statement, list(rows)))
+
+    def fetchone(self) -> Any:
+        return self._rows.popleft() if self._rows else None
+
+    def fetchmany(self, size: int = 1) -> list[Any]:
+        return [self._rows.popleft() for _ in range(min(size, len(self._rows)))]
+
+    def fetchall(self) -> list[Any]:
+        return self.fetchmany(len(self._rows))
+
+    def close(self) -> None:
+        self._rows.clear()
+
+    def _run(self, method: str, *arguments: Any) -> None:
+        cursor = self._make()
+        try:
+            getattr(cursor, method)(*arguments)
+            self.description, self.rowcount = cursor.description, cursor.rowcount
+            self.lastrowid = getattr(cursor, "lastrowid", None)
+            self._rows = deque(cursor.fetchall() if self.description else ())
+        finally:
+            cursor.close()
+
+
+class _Streaming:
+    """A cursor whose rows stay on the server until they are fetched."""
+
+    def __init__(self, connection: _OnTheLoop, make: Callable[[], Any]) -> None:
+        self._connection = connection
+        self._cursor = connection.call.on_loop(make)
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._cursor, name)
+        if not callable(found):
+            return found
+        return lambda *arguments: self._connection.call.on_loop(partial(found, *arguments))
+
+    def close(self) -> None:
+        # The collector may get here late, and on the loop's own thread.
+        if not self._connection.is_given_back:
+            self._connection.call.on_loop(self._cursor.close)
+
+
+@contextmanager
+def _beside(call: _Call, theirs: Connection, kind: type[_OnTheLoop]) -> Iterator[Connection]:
+    borrowed = kind(call, theirs)
+    with stand_in(_engine_like(theirs.dialect, theirs.engine.url), borrowed) as connection:
+        try:
+            yield connection
+        finally:
+            borrowed.is_given_back = True
+            if connection.invalidated:
+                call.on_loop(partial(_report_dead, theirs))
+
+
+def _report_dead(theirs: Connection) -> None:
+    """When SQLAlchemy finds one dead for itself, it drops the pool's other connections too."""
+    with suppress(SQLAlchemyError):
+        theirs.exec_driver_sql("SELECT 1")
+    theirs.invalidate()
+
+
+@lru_cache(maxsize=32)
+def _engine_like(dialect: Dialect, url: URL) -> Engine:
+    """Without the application's listeners, which hear of the real connection."""
+    return Engine(NullPool(lambda: NotImplemented), dialect, url)

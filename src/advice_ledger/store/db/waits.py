@@ -1,0 +1,77 @@
+"""How long a call waits for other writers, how often it tries again, and how it is told to stop."""
+
+import random
+import threading
+import time
+from contextvars import ContextVar
+
+from advice_ledger.errors import BusyError, LedgerError
+from advice_ledger.store.db.driver_errors import ConnectionLostError, LockTimeoutError, is_deadlock
+
+POSTGRESQL_LOCK_SECONDS = 30.0
+# Longer, because an import holds SQLite's one write lock while it merges.
+SQLITE_LOCK_SECONDS = 300.0
+POOL_SECONDS = 30.0
+
+_ATTEMPTS = 8
+_FIRST_PAUSE_SECONDS = 0.02
+# Those who have waited long pause about as long as they wait, which leaves half the pool to the others.
+_MOST_DOUBLINGS_AFTER_A_WAIT = 5
+
+cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
+
+
+class CallCancelledError(Exception):
+    """Unwinds the thread of a cancelled call. Not asyncio's own, at which SQLAlchemy drops the connection."""
+
+
+def stop_if_cancelled() -> None:
+    if (cancelled := cancellation.get()) is not None and cancelled.is_set():
+        raise CallCancelledError
+
+
+class Patience:
+    """What is left of one call's attempts, and of its time to wait for locks."""
+
+    def __init__(self, lock_seconds: float = 0) -> None:
+        self.lock_seconds = lock_seconds
+        self.timeouts = 0
+        self._failures = 0
+        self._started = time.monotonic()
+
+    @property
+    def seconds_left(self) -> float:
+        return self.lock_seconds - (time.monotonic() - self._started)
+
+    def pause_or_raise(self, error: LedgerError) -> None:
+        """Return when it is time to try again after `error`, or raise it."""
+        if isinstance(error, LockTimeoutError) and self.seconds_left > 0:
+            self.timeouts += 1
+            _pause(min(_backoff(min(self.timeouts - 1, _MOST_DOUBLINGS_AFTER_A_WAIT)), self.seconds_left))
+        elif not (
+            self._has_another_attempt()
+            if isinstance(error, ConnectionLostError)
+            else self.outlasts_race(error)
+        ):
+            raise error
+
+    def outlasts_race(self, error: Exception) -> bool:
+        """If `error` is a lost deadlock or race and attempts are left, pause and return `True`."""
+        # The subclasses of `BusyError` do not pass by trying again at once.
+        goes_on = (type(error) is BusyError or is_deadlock(error)) and self._has_another_attempt()
+        if goes_on:
+            _pause(_backoff(self._failures - 1))
+        return goes_on
+
+    def _has_another_attempt(self) -> bool:
+        self._failures += 1
+        return self._failures < _ATTEMPTS
+
+
+def _backoff(doublings: int) -> float:
+    return _FIRST_PAUSE_SECONDS * (1 << doublings) * random.uniform(0.5, 1.5)
+
+
+def _pause(seconds: float) -> None:
+    (cancellation.get() or threading.Event()).wait(max(seconds, 0))
+    stop_if_cancelled()
