@@ -112,9 +112,25 @@ class _App(click.Group):
 @click.option(
     "--actor", metavar="NAME", envvar="ADVICE_LEDGER_ACTOR", show_envvar=True, help="Who is writing."
 )
+@click.option(
+    "--lock-timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0),
+    envvar="ADVICE_LEDGER_LOCK_TIMEOUT",
+    show_envvar=True,
+    help="How long to wait for other writers; by default 30, 300 on SQLite, and 10 for serve.",
+)
+@click.option(
+    "--pool-timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0),
+    envvar="ADVICE_LEDGER_POOL_TIMEOUT",
+    show_envvar=True,
+    help="How long to wait for a free connection; by default 30.",
+)
 @click.version_option(__version__, prog_name="advice-ledger")
 @click.pass_context
-def main(context: click.Context, /, **options: str | None) -> None:
+def main(context: click.Context, /, **options: Any) -> None:
     """Log advice, decisions and outcomes, and find out whether the advice worked.
 
     \b

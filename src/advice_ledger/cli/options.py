@@ -19,16 +19,28 @@ class GlobalOptions(NamedTuple):
     schema: str | None
     config: str | None
     actor: str | None
+    lock_timeout: float | None
+    pool_timeout: float | None
 
 
-def open_ledger(settings_flags: Mapping[str, Any] | None = None) -> "Ledger":
+def open_ledger(
+    settings_flags: Mapping[str, Any] | None = None, *, lock_timeout: float | None = None
+) -> "Ledger":
     """Open the ledger until the command ends. Its grade settings are the flags, over the file's or the stored."""
     from advice_ledger.ledger import Ledger
 
     context = click.get_current_context()
     options: GlobalOptions = context.obj
     policy = _own_policy(options, given(settings_flags or {}))
-    ledger = context.with_resource(Ledger.open(options.db, schema=options.schema, settings=policy))
+    ledger = context.with_resource(
+        Ledger.open(
+            options.db,
+            schema=options.schema,
+            settings=policy,
+            lock_timeout=lock_timeout if options.lock_timeout is None else options.lock_timeout,
+            pool_timeout=options.pool_timeout,
+        )
+    )
     return ledger if options.actor is None else ledger.acting_as(options.actor)
 
 

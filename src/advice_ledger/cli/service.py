@@ -61,7 +61,7 @@ def serve(
         from advice_ledger.web.guards import is_loopback
         from advice_ledger.web.server import Server, listen
 
-    ledger = open_ledger(settings)
+    ledger = open_ledger(settings, lock_timeout=10)  # a client would give up before the usual wait ends
     app = create_app(ledger, needs_tokens=require_tokens or not is_loopback(host), hosts=hosts)
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         _prepare(ledger, needs_tokens=app.state.needs_tokens)
