@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from functools import cache, partial
+from functools import partial
 from types import UnionType
 from typing import Annotated, Any, NoReturn, Self, get_args, get_origin
 from uuid import UUID
@@ -38,6 +38,9 @@ class RecordField:
     required: bool
 
 
+_DECLARED: dict[type, tuple[RecordField, ...]] = {}
+
+
 class CheckedRecord(Result):
     """The base of the four records."""
 
@@ -65,20 +68,23 @@ class CheckedRecord(Result):
         ), ()
 
 
-@cache
 def fields_of(record: Any) -> tuple[RecordField, ...]:
-    return tuple(map(_declared, dataclasses.fields(record)))
+    if record not in _DECLARED:
+        _DECLARED[record] = tuple(map(_declared, dataclasses.fields(record)))
+    return _DECLARED[record]
 
 
 def _declared(field: "dataclasses.Field[Any]") -> RecordField:
+    holds: Any
     holds, *own_check = get_args(field.type) if get_origin(field.type) is Annotated else [field.type]
     holds = get_args(holds)[0] if isinstance(holds, UnionType) else get_origin(holds) or holds
-    check = partial(check_word, words=holds) if issubclass(holds, StrEnum) else _CHECKS.get(holds)
-    if not (holds is str and own_check) and check is None:
+    by_type = partial(check_word, words=holds) if issubclass(holds, StrEnum) else _CHECKS.get(holds)
+    check: Any = own_check[0] if own_check and (by_type or holds is str) else by_type
+    if check is None:
         raise TypeError(f"the field {field.name} needs a type that can be imported, and text needs a check")
     default = _ReadOnlyDict() if holds is Mapping else field.default
     required = default is dataclasses.MISSING
-    return RecordField(field.name, holds, [*own_check, check][0], None if required else default, required)
+    return RecordField(field.name, holds, check, None if required else default, required)
 
 
 def _as_text(value: object) -> object:

@@ -35,6 +35,8 @@ def show(value: object) -> str:
     """Render a user's value for a message: quoted if it is text, cut short and escaped."""
     if isinstance(value, int) and value.bit_length() > 256:
         return "a huge number"  # Python refuses to print the largest
+    if type(value) is list:
+        value = value[:_SHOWN_CHARACTERS]
     text = value if isinstance(value, str) else repr(value)
     # Odd spaces too, since one may be the very fault that a message is about.
     shown = _escaped(text[:_SHOWN_CHARACTERS]) + ("..." if len(text) > _SHOWN_CHARACTERS else "")

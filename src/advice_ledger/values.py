@@ -138,9 +138,22 @@ def check_metadata(value: object, field: str = "metadata") -> dict[str, Any]:
         return {}
     if not isinstance(value, Mapping):
         raise InvalidTypeError(f"{field} must be a JSON object, not {show(value)}", field=field)
+    check_json_size(value, field)
     copy: dict[str, Any] = _copy_json(value, field, depth=1)
     check_text(canonical_json(copy), field, max_bytes=MAX_METADATA_BYTES)
     return copy
+
+
+def check_json_size(value: object, field: str) -> None:
+    """Refuse what has more parts than the limit has bytes, before any time is spent on copying it."""
+    parts = [value]
+    for part in parts:
+        if isinstance(part, (dict, list, tuple)):
+            if len(parts) + len(part) > MAX_METADATA_BYTES:
+                raise InvalidValueError(
+                    f"{field} is longer than the limit of {MAX_METADATA_BYTES:,} bytes", field=field
+                )
+            parts += part.values() if isinstance(part, dict) else part
 
 
 def _copy_json(value: object, field: str, *, depth: int) -> Any:

@@ -24,7 +24,7 @@ from advice_ledger.values import MAX_METADATA_DEPTH
 
 MAX_DOCUMENT_CHARACTERS = 256 * 1024 * 1024
 
-_MAX_CHUNKS_FOR_NAMES = 256
+_MAX_CHUNKS_FOR_NAMES = 16
 _SPACE = re.compile(r"\s*")
 # Each item after its line or number, and before the characters that it took.
 _Items = Callable[[], Iterable[tuple[int, Any, int]]]

@@ -12,7 +12,13 @@ from advice_ledger.files.importing.fields import Converter
 from advice_ledger.files.parsing.cells import Uncomputed, cell_text, is_missing, is_nan
 from advice_ledger.key_order import key_order
 from advice_ledger.text import show
-from advice_ledger.values import MAX_METADATA_BYTES, MAX_METADATA_DEPTH, canonical_json, check_metadata
+from advice_ledger.values import (
+    MAX_METADATA_BYTES,
+    MAX_METADATA_DEPTH,
+    canonical_json,
+    check_json_size,
+    check_metadata,
+)
 
 _MAX_BYTES_PER_CHARACTER = 4
 
@@ -67,6 +73,8 @@ def _merged(own: object, others: Mapping[str, Any]) -> dict[str, Any]:
             continue
         if name in metadata:
             raise InvalidValueError(f"{show(name)} is both a column and a key of metadata", field="metadata")
+        if not isinstance(cell, str):
+            check_json_size(cell, "metadata")
         metadata[name] = _as_json(cell, MAX_METADATA_DEPTH)
     return check_metadata(metadata) if others else metadata
 
