@@ -7,6 +7,8 @@ from .analysis.accuracy.comparison import WorseCase as WorseCase
 from .analysis.accuracy.estimate import Accuracy as Accuracy
 from .analysis.accuracy.estimate import GroupAccuracy as GroupAccuracy
 from .analysis.accuracy.estimate import Reach as Reach
+from .analysis.agreement import Agreement as Agreement
+from .analysis.agreement import ReviewerAgreement as ReviewerAgreement
 from .analysis.breakdown import Period as Period
 from .analysis.breakdown import Trend as Trend
 from .analysis.breakdown import TrendPoint as TrendPoint
@@ -121,11 +123,13 @@ from .ledger.overview import StatusCounts as StatusCounts
 from .ledger.plots import plot as plot
 from .ledger.records import Added as Added
 from .ledger.reviews import LedgerReviews as LedgerReviews
-from .ledger.reviews.queue import ItemState as ItemState
-from .ledger.reviews.queue import Origin as Origin
+from .ledger.reviews.items import ItemState as ItemState
+from .ledger.reviews.items import Origin as Origin
+from .ledger.reviews.items import ReviewItem as ReviewItem
+from .ledger.reviews.queue import QueueFilters as QueueFilters
 from .ledger.reviews.queue import RecentReview as RecentReview
-from .ledger.reviews.queue import ReviewItem as ReviewItem
 from .ledger.reviews.queue import ReviewPage as ReviewPage
+from .ledger.reviews.queue import ReviewProgress as ReviewProgress
 from .ledger.reviews.queue import WaitingCounts as WaitingCounts
 from .ledger.settings import LedgerSettings as LedgerSettings
 from .ledger.sync import Synced as Synced
@@ -155,6 +159,7 @@ from .store.gate.rulings import StoredRuling as StoredRuling
 from .store.grades.settings import StoredSettings as StoredSettings
 from .store.records.erasure import Erasure as Erasure
 from .store.records.revisions import Revision as Revision
+from .store.review_settings import ReviewRules as ReviewRules
 from .store.reviews import Action as Action
 from .store.reviews import ItemKind as ItemKind
 from .store.reviews import ReviewEvent as ReviewEvent

@@ -27,6 +27,40 @@ def test_a_reviewer_works_through_the_queue(cli, ledger):
     assert "no review to undo" in cli("review", "undo", "pair", "p1", exit_code=1).stderr
 
 
+def test_a_team_reviews_blind_with_second_opinions(cli, ledger):
+    case = {"question": "Refund?\nIt broke.", "order": {"total": 12}}
+    ledger.add(JudgmentPair(id="p1", engine_judgment="keep", group="g", metadata=case))
+    cli(
+        *[
+            "review",
+            "configure",
+            "--group",
+            "g",
+            "--word",
+            "keep",
+            "--word",
+            "drop",
+            "--blind",
+            "--second-opinions",
+            "1",
+        ]
+    )
+
+    shown = cli("--actor", "day", "review", "next", "--group", "g").stdout
+    assert shown.startswith("question: Refund?\n  | It broke.\norder:\n  total: 12\n")
+    assert "(hidden)" in shown
+    assert cli.json("--actor", "night", "review", "next") is None
+    assert "Given back" in cli("--actor", "day", "review", "release", "pair", "p1").stdout
+    judge = ("review", "submit", "pair", "p1", "judge")
+    assert "new word" in cli("--actor", "day", *judge, "wait", exit_code=1).stderr
+    assert "another person" in cli("--actor", "day", *judge, "wait", "--new-word").stdout
+    assert "0 reviewed, and 1 waiting" in cli("review", "progress").stdout
+    cli("--actor", "night", *judge, "keep")
+    assert "Two people agreed on 0 of 1 item" in cli("review", "agreement").stdout
+    assert "keep, drop" in cli("review", "rules").stdout
+    assert len(cli.json("review", "recent", "--search", "night")) == 1
+
+
 def test_import_restores_what_export_wrote(cli, plain_cli, ledger):
     ledger.add(*a_holding_log())
     ledger.regrade()

@@ -77,7 +77,9 @@ def test_the_routes_are_those_that_were_published(document):
         get /gate/policies, post /gate/rulings, get /gate/rulings, get /gate/rulings/{ruling_id}
         post /gate/proposals, post /gate/reviews
         get /reviews/queue, get /reviews/counts, get /reviews/items/{kind}/{id}
-        get /reviews/events, post /reviews/events, post /reviews/undos, get /stream
+        get /reviews/events, post /reviews/events, post /reviews/undos
+        post /reviews/next, post /reviews/leases, post /reviews/releases, get /reviews/progress
+        get /reviews/rules, post /reviews/rules, get /reviews/agreement, get /stream
     """
     paths = document["paths"]
 

@@ -1,43 +1,24 @@
-"""The review queue: what waits for a person, and what people have said."""
+"""What people have said about the items of the review queue."""
 
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    RowMapping,
-    Select,
-    case,
-    exists,
-    func,
-    literal,
-    literal_column,
-    or_,
-    select,
-    tuple_,
-)
+from sqlalchemy import ColumnElement, Connection, FromClause, RowMapping, and_, exists, func, or_, select
 
 from advice_ledger.errors import NotFoundError
-from advice_ledger.records import Kind
+from advice_ledger.records import Kind, Recommendation
 from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import same
-from advice_ledger.store.effect.trials import is_withheld
-from advice_ledger.store.records.rows import Row, retraction_of
+from advice_ledger.store.grades.search import has_word
+from advice_ledger.store.records.rows import Row, retraction_of, standing
 from advice_ledger.store.tables.gate import rulings
-from advice_ledger.store.tables.records import decisions, pairs, recommendation_heads
-from advice_ledger.store.tables.reviews import AUDITS, HOLDS, OTHER_PAIRS, reviews, waiting_pairs
-from advice_ledger.store.tables.samples import draws
+from advice_ledger.store.tables.records import decisions, observations, recommendations
+from advice_ledger.store.tables.reviews import reviews, waiting_pairs
 from advice_ledger.text import show
-
-_QUEUED = draws.c.position.is_not(None)
-_undo = reviews.alias("undo")
-_UNDONE = select(_undo.c.id).where(same(_undo, reviews, "kind", "item_id"), _undo.c.undoes == reviews.c.id)
-_SELECT = select(reviews, _UNDONE.limit(1).scalar_subquery().is_not(None).label("undone"))
 
 
 class ItemKind(StrEnum):
@@ -63,16 +44,58 @@ class Action(StrEnum):
     OUTCOME = "outcome"
     NOTE = "note"
     UNDO = "undo"
+    JUDGE = "judge"
 
 
 ActionLike = (
-    Action | Literal["adopt", "dismiss", "affirm", "override", "could_not_confirm", "outcome", "note", "undo"]
+    Action
+    | Literal[
+        "adopt", "dismiss", "affirm", "override", "could_not_confirm", "outcome", "note", "undo", "judge"
+    ]
+)
+
+# `judge` is stored as whichever of the first two it came to.
+CALLS_ON_PAIRS = (Action.AFFIRM, Action.OVERRIDE, Action.COULD_NOT_CONFIRM)
+
+
+def _undos_of(events: FromClause) -> Any:
+    undo = reviews.alias()
+    found = select(undo.c.id).where(same(undo, events, "kind", "item_id"), undo.c.undoes == events.c.id)
+    return found.correlate(events)
+
+
+def _is_standing_call(events: FromClause) -> ColumnElement[bool]:
+    is_call = events.c.action.in_([each.value for each in CALLS_ON_PAIRS])
+    return and_(events.c.kind == ItemKind.PAIR.value, is_call, ~_undos_of(events).exists())
+
+
+_SELECT = select(reviews, _undos_of(reviews).limit(1).scalar_subquery().is_not(None).label("undone"))
+_later = reviews.alias("later")
+IS_STANDING_CALL = _is_standing_call(reviews)
+# A call that waits for another person's: neither it nor a later one has settled its pair.
+IS_OPEN_OPINION = and_(
+    IS_STANDING_CALL,
+    ~exists()
+    .where(
+        _later.c.item_id == reviews.c.item_id,
+        _later.c.revision >= reviews.c.revision,
+        _later.c.pair_revision.is_not(None),
+        _is_standing_call(_later),
+    )
+    .correlate(reviews),
+)
+SETTLES = and_(
+    reviews.c.action.in_([each.value for each in (Action.ADOPT, Action.DISMISS, *CALLS_ON_PAIRS)]),
+    ~_undos_of(reviews).exists(),
 )
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ReviewEvent(Result):
-    """One review. `revision` is the item's as the reviewer read it, and `value` a judgment or an outcome."""
+    """One review. `revision` is the item's as the reviewer read it, and `value` a judgment or an outcome.
+
+    `blind` says that the engine's call was hidden. A call that you may not see yet is a `judge` with no value.
+    """
 
     id: str
     kind: ItemKind
@@ -85,6 +108,7 @@ class ReviewEvent(Result):
     undone: bool
     recorded_at: datetime
     recorded_by: str | None
+    blind: bool = False
     _pair_revision: int | None = field(default=None, repr=False)
 
 
@@ -111,75 +135,58 @@ def load_events_by_item(
 
 
 def load_recent_events(
-    connection: Connection, *, reviewer: str | None, after: str | None, limit: int
+    connection: Connection,
+    *,
+    reviewer: str | None,
+    search: str,
+    searcher: str | None,
+    undoable: bool,
+    after: str | None,
+    limit: int,
 ) -> list[ReviewEvent]:
     query = _SELECT.order_by(reviews.c.id.desc()).limit(limit)
     if reviewer is not None:
         query = query.where(reviews.c.recorded_by == reviewer)
+    if undoable:
+        query = query.where(reviews.c.undoes.is_(None), ~_undos_of(reviews).exists())
     if after is not None:
         query = query.where(reviews.c.id < after)
+    for word in dict.fromkeys(search.split()):
+        query = query.where(_mentions(connection.dialect.name, word, searcher))
     return [_to_event(row._mapping) for row in connection.execute(query)]
+
+
+def _mentions(dialect: str, word: str, searcher: str | None) -> ColumnElement[bool]:
+    def within(*columns: ColumnElement[str]) -> ColumnElement[bool]:
+        return or_(*(has_word(dialect, each, word) for each in columns))
+
+    event, advice = reviews.c, recommendations.c
+    on_pair = event.kind == ItemKind.PAIR.value
+    # What others said of a pair that still waits may be hidden, and a match would give it away.
+    waits = and_(on_pair, exists().where(waiting_pairs.c.id == event.item_id))
+    in_view = or_(~waits, event.action == Action.NOTE.value, event.recorded_by == searcher)
+    return or_(
+        within(event.item_id, event.recorded_by),
+        and_(in_view, within(event.action, event.value, event.note)),
+        and_(on_pair, exists().where(rulings.c.id == event.item_id, within(rulings.c.entity_id))),
+        and_(~on_pair, exists().where(advice.id == event.item_id, within(advice.subject_id, advice.text))),
+    )
 
 
 def _to_event(row: RowMapping) -> ReviewEvent:
     cells = {each.name: row[each.name.lstrip("_")] for each in fields(ReviewEvent)}
-    cells |= {"kind": ItemKind(row["kind"]), "action": Action(row["action"])}
+    cells |= {"kind": ItemKind(row["kind"]), "action": Action(row["action"]), "blind": bool(row["blind"])}
     return ReviewEvent(**cells)
 
 
-_WAITING: dict[ItemKind, Select[str]] = {
-    ItemKind.PAIR: select(waiting_pairs.c.id).order_by(waiting_pairs.c.lane, waiting_pairs.c.id),
-    # Spelt as in its partial index. A bound value would keep SQLite from using that.
-    ItemKind.RECOMMENDATION: select(recommendation_heads.c.id)
-    .where(recommendation_heads.c.state == literal_column("'open'"), ~is_withheld())
-    .order_by(recommendation_heads.c.id),
-}
-
-
-def load_waiting_ids(connection: Connection, kind: ItemKind, *, after: str | None, limit: int) -> list[str]:
-    query = _WAITING[kind]
-    drawn: list[str] = []
-    if kind is ItemKind.PAIR:
-        query = query.where(~exists().where(draws.c.pair_id == waiting_pairs.c.id, _QUEUED))
-        place = (
-            connection.execute(select(draws).where(draws.c.pair_id == after, _QUEUED)).first()
-            if after
-            else None
-        )
-        if after is None or place is not None:
-            drawn, after = (
-                _load_drawn_ids(connection, (place.sample, place.position) if place else None, limit),
-                None,
-            )
-    if after is not None:
-        query = query.where(_comes_after(connection, kind, after))
-    return [*drawn, *connection.scalars(query.limit(limit - len(drawn)))]
-
-
-def _load_drawn_ids(connection: Connection, after: tuple[int, int] | None, limit: int) -> list[str]:
-    """Return the drawn pairs that wait: the newest sample first, and each in the order of its draw."""
-    query = select(draws.c.pair_id).where(_QUEUED, exists().where(waiting_pairs.c.id == draws.c.pair_id))
-    if after is not None:
-        sample, position = after
-        query = query.where(
-            draws.c.sample <= sample, or_(draws.c.sample < sample, draws.c.position > position)
-        )
-    return list(connection.scalars(query.order_by(draws.c.sample.desc(), draws.c.position).limit(limit)))
-
-
-def _comes_after(connection: Connection, kind: ItemKind, id: str) -> ColumnElement[bool]:
-    if kind is ItemKind.RECOMMENDATION:
-        return recommendation_heads.c.id > id
-    # From the facts, since the pair may have left the queue. If it was erased, repeat items rather than skip any.
-    ruled = select(case((rulings.c.outcome == "hold", HOLDS), else_=AUDITS)).where(rulings.c.id == id)
-    stored = select(literal(OTHER_PAIRS)).where(pairs.c.id == id).limit(1)
-    lane = connection.scalar(select(func.coalesce(ruled.scalar_subquery(), stored.scalar_subquery(), HOLDS)))
-    return tuple_(waiting_pairs.c.lane, waiting_pairs.c.id) > tuple_(literal(lane), literal(id))
-
-
-def count_waiting(connection: Connection, kind: ItemKind, *, up_to: int) -> int:
-    counted = select(func.count()).select_from(_WAITING[kind].limit(up_to).subquery())
-    return connection.execute(counted).scalar_one()
+def count_readings_since(connection: Connection, advice: Recommendation, since: datetime) -> int:
+    query = select(func.count()).where(
+        observations.c.subject_id == advice.subject_id,
+        observations.c.check_key == advice.check_key,
+        observations.c.observed_at >= since,
+        standing(Kind.OBSERVATIONS),
+    )
+    return connection.execute(query).scalar_one()
 
 
 def load_decision_rows(connection: Connection, recommendation_ids: Collection[str]) -> dict[str, list[Row]]:

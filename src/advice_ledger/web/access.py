@@ -76,9 +76,10 @@ def _visitor(request: Request, _: Annotated[object, Depends(_bearer)]) -> Visito
 CurrentVisitor = Annotated[Visitor, Depends(_visitor)]
 
 
-async def _reading(request: Request, _: CurrentVisitor) -> Ledger:
+async def _reading(request: Request, visitor: CurrentVisitor) -> Ledger:
+    """The name matters to a read too: blind review shows each person only what they may see."""
     ledger: Ledger = request.app.state.ledger
-    return ledger
+    return ledger if visitor.name is None else ledger.acting_as(visitor.name)
 
 
 Reading = Annotated[Ledger, Depends(_reading)]
@@ -87,7 +88,7 @@ Reading = Annotated[Ledger, Depends(_reading)]
 async def _writing(ledger: Reading, visitor: CurrentVisitor) -> Ledger:
     if not visitor.can_write:
         raise ForbiddenError("this token can only read; writing needs one made with --scope write")
-    return ledger if visitor.name is None else ledger.acting_as(visitor.name)
+    return ledger
 
 
 Writing = Annotated[Ledger, Depends(_writing)]

@@ -1,173 +1,49 @@
 """What a reviewer reads: the queue, one item with what may be done to it, and recent reviews."""
 
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.gate.ruling import Outcome
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.records import Decision, JudgmentPair, Kind, Recommendation
+from advice_ledger.ledger.reviews.items import ReviewItem, as_seen, load_items, require_item
 from advice_ledger.results import Result
 from advice_ledger.store import changes
-from advice_ledger.store.gate import rulings
-from advice_ledger.store.gate.rulings import StoredRuling
-from advice_ledger.store.records import revisions
-from advice_ledger.store.records.rows import Row, to_record
-from advice_ledger.store.reviews import (
-    Action,
-    ItemKind,
-    ItemKindLike,
-    ReviewEvent,
+from advice_ledger.store.review_queue import (
+    ItemKey,
+    QueueFilter,
+    count_awaiting_opinion,
+    count_reviewed,
     count_waiting,
-    load_decision_rows,
-    load_events_by_item,
-    load_recent_events,
-    load_waiting_ids,
+    load_waiting,
+    require_known,
 )
+from advice_ledger.store.reviews import ItemKind, ItemKindLike, ReviewEvent, load_recent_events
 from advice_ledger.text import show
-from advice_ledger.values import check_id, check_integer, check_text, check_word
+from advice_ledger.values import (
+    check_boolean,
+    check_id,
+    check_integer,
+    check_name,
+    check_text,
+    check_word,
+    convert,
+)
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-_DRAWN_FOR_AUDIT = "the gate acted, and this ruling was drawn at random for audit"
 MAX_PAGE_SIZE = 1000
+_MAX_CAP = 2**31 - 1
+_MAX_SEARCH_WORDS = 20
 
 
-class Origin(StrEnum):
-    """Why an item is there to review. A hold that was also drawn for audit is a hold."""
+class QueueFilters(TypedDict, total=False):
+    """The keyword arguments that narrow the queue. Advice has a source, and none of the others."""
 
-    RECOMMENDATION = "recommendation"
-    HOLD = "hold"
-    AUDIT = "audit"
-    PAIR = "pair"
-
-
-class ItemState(StrEnum):
-    WAITING = "waiting"
-    SETTLED = "settled"
-    RETRACTED = "retracted"
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class ReviewItem(Result):
-    """A recommendation or a judgment pair, with its reviews, oldest first.
-
-    `revision` rises with every change to it, by whatever door, though not always by one. `actions` are those
-    that it takes now. For a ruling, `current` is the state that its entity was in, and `reason` says why it
-    is here. `decisions` are those that stand.
-    """
-
-    kind: ItemKind
-    id: str
-    revision: int
-    state: ItemState
-    origin: Origin
-    actions: tuple[Action, ...]
-    queued_at: datetime
-    proposed: str | None
-    current: str | None = None
-    reason: str | None = None
-    recommendation: Recommendation | None = None
-    decisions: tuple[Decision, ...] = ()
-    pair: JudgmentPair | None = None
-    ruling: StoredRuling | None = None
-    events: tuple[ReviewEvent, ...] = ()
-
-
-def load_items(connection: "Connection", kind: ItemKind, ids: Collection[str]) -> dict[str, ReviewItem]:
-    """Return those of the items that exist, in the order given, with a fixed number of queries."""
-    if not ids:
-        return {}
-    rows = revisions.load_rows(connection, kind.records, [(id_,) for id_ in ids])
-    found, reviews = [id_ for id_ in ids if (id_,) in rows], load_events_by_item(connection, kind, ids)
-    if kind is ItemKind.PAIR:
-        behind = rulings.load_rulings(connection, found)
-        return {id_: _pair_item(rows[id_,], behind.get(id_), reviews[id_]) for id_ in found}
-    decided = load_decision_rows(connection, found)
-    return {id_: _recommendation_item(rows[id_,], decided[id_], reviews[id_]) for id_ in found}
-
-
-def require_item(connection: "Connection", kind: ItemKind, id: str) -> ReviewItem:
-    if (item := load_items(connection, kind, [id]).get(id)) is None:
-        raise revisions.not_found(connection, kind.records, (id,))
-    return item
-
-
-def _recommendation_item(
-    rows: Sequence[Row], decision_rows: Sequence[Row], reviews: Sequence[ReviewEvent]
-) -> ReviewItem:
-    advice: Recommendation = to_record(Kind.RECOMMENDATIONS, rows[-1])
-    decisions = tuple(to_record(Kind.DECISIONS, row) for row in decision_rows if row["reason"] is None)
-    possible = {
-        Action.ADOPT: not decisions,
-        Action.DISMISS: not decisions,
-        Action.OUTCOME: bool(decisions and advice.check_key),
-    }
-    return ReviewItem(
-        kind=ItemKind.RECOMMENDATION,
-        origin=Origin.RECOMMENDATION,
-        revision=_revision([*rows, *decision_rows], reviews),
-        proposed=advice.text,
-        recommendation=advice,
-        decisions=decisions,
-        **_shared_fields(rows, reviews, possible, waits=not decisions),
-    )
-
-
-def _pair_item(
-    rows: Sequence[Row], ruling: StoredRuling | None, reviews: Sequence[ReviewEvent]
-) -> ReviewItem:
-    pair: JudgmentPair = to_record(Kind.PAIRS, rows[-1])
-    waits = not (pair.human_judgment or pair.resolution or pair.auto_accepted)
-    possible = {
-        Action.AFFIRM: waits and bool(pair.engine_judgment),
-        Action.OVERRIDE: waits,
-        Action.COULD_NOT_CONFIRM: waits,
-        Action.OUTCOME: not pair.later_outcome,
-    }
-    origin, reason = _origin_of(ruling)
-    return ReviewItem(
-        kind=ItemKind.PAIR,
-        origin=origin,
-        revision=_revision(rows, reviews),
-        proposed=pair.engine_judgment,
-        current=ruling.state_before if ruling else None,
-        reason=reason,
-        pair=pair,
-        ruling=ruling,
-        **_shared_fields(rows, reviews, possible, waits=waits),
-    )
-
-
-def _origin_of(ruling: StoredRuling | None) -> tuple[Origin, str | None]:
-    if ruling is not None and ruling.outcome is Outcome.HOLD:
-        return Origin.HOLD, ruling.reason
-    if ruling is not None and ruling.audited:
-        return Origin.AUDIT, _DRAWN_FOR_AUDIT
-    return Origin.PAIR, None
-
-
-def _revision(rows: Sequence[Row], reviews: Sequence[ReviewEvent]) -> int:
-    """Count the facts about an item. They are only added, so no writer has a counter to keep."""
-    return len(rows) + sum(row["reason"] is not None for row in rows) + len(reviews)
-
-
-def _shared_fields(
-    rows: Sequence[Row], reviews: Sequence[ReviewEvent], possible: dict[Action, bool], *, waits: bool
-) -> dict[str, Any]:
-    stands = rows[-1]["reason"] is None
-    state = ItemState.WAITING if waits else ItemState.SETTLED
-    return {
-        "id": rows[0]["id"],
-        "queued_at": rows[0]["recorded_at"],
-        "state": state if stands else ItemState.RETRACTED,
-        "actions": (*(action for action, allowed in possible.items() if allowed and stands), Action.NOTE),
-        "events": tuple(reviews),
-    }
+    source: str | None
+    group: str | None
+    policy: str | None
+    sample: str | None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -188,6 +64,19 @@ class WaitingCounts(Result):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class ReviewProgress(Result):
+    """Of those `waiting`, some are `awaiting_opinion`: they have a call, and need another person's.
+
+    If `capped`, counting stopped early, and there are at least this many.
+    """
+
+    reviewed: int
+    waiting: int
+    awaiting_opinion: int
+    capped: bool
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class RecentReview(Result):
     """An event, and its item as it is now, with the revision that an undo or an outcome needs."""
 
@@ -197,59 +86,111 @@ class RecentReview(Result):
 
 class QueueMethods(HasContext):
     def queue(
-        self, *, kind: ItemKindLike | None = None, after: str | None = None, limit: int = 50
+        self,
+        *,
+        kind: ItemKindLike | None = None,
+        after: str | None = None,
+        limit: int = 50,
+        **filters: Unpack[QueueFilters],
     ) -> ReviewPage:
-        """Return a page of what waits: holds, then audits, other unjudged pairs, and open recommendations.
+        """Return a page of what waits for you: samples, holds, audits, other unjudged pairs, and open advice.
 
-        Each of those is in id order, which for the gate's rulings is oldest first.
+        A sample is in the order of its draw. The others are in id order, which for rulings is oldest first.
         """
-        kinds = list(ItemKind) if kind is None else [check_word(kind, "kind", ItemKind)]
-        starts = {each: start for each, start in _starts(after).items() if each in kinds}
+        wanted, start = check_filters(filters, kind), check_cursor(after, "after")
         limit = check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)
+        actor = self._context.actor
 
         def work(connection: "Connection") -> ReviewPage:
-            items: list[ReviewItem] = []
-            for each, start in starts.items():
-                room = limit - len(items)
-                ids = load_waiting_ids(connection, each, after=start, limit=room + 1)
-                items += load_items(connection, each, ids[:room]).values()
-                if len(ids) > room:
-                    return ReviewPage(items=tuple(items), next=f"{items[-1].kind}:{items[-1].id}")
-            return ReviewPage(items=tuple(items), next=None)
+            require_known(connection, wanted)
+            keys = load_waiting(connection, wanted, reviewer=actor, start=start, limit=limit + 1)
+            items = load_items(connection, keys[:limit], self._context.stamp()).values()
+            return ReviewPage(
+                items=tuple(as_seen(each, actor) for each in items),
+                next=":".join(keys[limit - 1]) if keys[limit:] else None,
+            )
 
         return self._context.database.read(work, consistent=True)
 
-    def counts(self, *, cap: int = 1000) -> WaitingCounts:
+    def counts(self, *, cap: int = 1000, **filters: Unpack[QueueFilters]) -> WaitingCounts:
         """Count what waits, up to `cap` of each kind."""
-        cap = check_integer(cap, "cap", minimum=1, maximum=2**31 - 1)
-        return self._context.database.read(
-            lambda each: WaitingCounts(
-                pairs=count_waiting(each, ItemKind.PAIR, up_to=cap),
-                recommendations=count_waiting(each, ItemKind.RECOMMENDATION, up_to=cap),
-                cap=cap,
+        wanted, cap = check_filters(filters), check_integer(cap, "cap", minimum=1, maximum=_MAX_CAP)
+
+        def work(connection: "Connection") -> WaitingCounts:
+            require_known(connection, wanted)
+            pairs, advice = (count_waiting(connection, kind, wanted, up_to=cap) for kind in ItemKind)
+            return WaitingCounts(pairs=pairs, recommendations=advice, cap=cap)
+
+        return self._context.database.read(work)
+
+    def progress(
+        self, *, kind: ItemKindLike | None = None, cap: int = 100_000, **filters: Unpack[QueueFilters]
+    ) -> ReviewProgress:
+        """Count what has been reviewed and what still waits, up to `cap` of each kind."""
+        wanted, cap = check_filters(filters, kind), check_integer(cap, "cap", minimum=1, maximum=_MAX_CAP)
+
+        def work(connection: "Connection") -> ReviewProgress:
+            require_known(connection, wanted)
+            reviewed = [count_reviewed(connection, each, wanted, up_to=cap) for each in wanted.kinds]
+            waiting = [count_waiting(connection, each, wanted, up_to=cap) for each in wanted.kinds]
+            return ReviewProgress(
+                reviewed=sum(reviewed),
+                waiting=sum(waiting),
+                awaiting_opinion=count_awaiting_opinion(connection, wanted, up_to=cap),
+                capped=cap in (*reviewed, *waiting),
             )
-        )
+
+        return self._context.database.read(work, consistent=True)
 
     def item(self, kind: ItemKindLike, id: str) -> ReviewItem:
         """Return a `recommendation` or a `pair` with its reviews, whether or not it still waits."""
-        checked, id = check_word(kind, "kind", ItemKind), check_id(id, "id")
-        return self._context.database.read(lambda each: require_item(each, checked, id), consistent=True)
+        checked, id, context = check_word(kind, "kind", ItemKind), check_id(id, "id"), self._context
+        item = context.database.read(
+            lambda each: require_item(each, checked, id, context.stamp()), consistent=True
+        )
+        return as_seen(item, context.actor)
 
     def recent(
-        self, *, reviewer: str | None = None, after: str | None = None, limit: int = 50
+        self,
+        *,
+        reviewer: str | None = None,
+        search: str | None = None,
+        undoable: bool = False,
+        after: str | None = None,
+        limit: int = 50,
     ) -> list[RecentReview]:
-        """Return reviews, newest first. For the next page, pass the last event's id as `after`."""
+        """Return reviews, newest first. For the next page, pass the last event's id as `after`.
+
+        Each word of `search` must be in the review, its reviewer's name, or its item's id, subject or advice.
+        `undoable` leaves out undos and what they undid.
+        """
         reviewer = None if reviewer is None else check_id(reviewer, "reviewer")
+        words = "" if search is None else check_name(search, "search")
+        if len(words.split()) > _MAX_SEARCH_WORDS:
+            raise InvalidValueError(f"search takes at most {_MAX_SEARCH_WORDS} words", field="search")
+        undoable = check_boolean(undoable, "undoable")
         after = None if after is None else check_id(after, "after")
         limit = check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)
+        actor = self._context.actor
 
         def work(connection: "Connection") -> list[RecentReview]:
-            found = load_recent_events(connection, reviewer=reviewer, after=after, limit=limit)
-            items = {
-                kind: load_items(connection, kind, {each.item_id for each in found if each.kind is kind})
-                for kind in ItemKind
-            }
-            return [RecentReview(event=each, item=items[each.kind][each.item_id]) for each in found]
+            found = load_recent_events(
+                connection,
+                reviewer=reviewer,
+                search=words,
+                searcher=actor,
+                undoable=undoable,
+                after=after,
+                limit=limit,
+            )
+            items = load_items(
+                connection, {(each.kind, each.item_id) for each in found}, self._context.stamp()
+            )
+            seen = (as_seen(item, actor) for item in items.values())
+            by_id = {event.id: (event, item) for item in seen for event in item.events}
+            return [
+                RecentReview(event=event, item=item) for event, item in (by_id[each.id] for each in found)
+            ]
 
         return self._context.database.read(work, consistent=True)
 
@@ -261,14 +202,15 @@ class QueueMethods(HasContext):
         return self._context.database.read(changes.load_change_token)
 
 
-def _starts(after: object) -> dict[ItemKind, str | None]:
-    """Return the kinds that lie past a cursor, each with the id to start after."""
-    starts: dict[ItemKind, str | None] = dict.fromkeys(ItemKind)
-    if after is None:
-        return starts
-    name, _, id_ = check_text(after, "after").partition(":")
-    for kind in ItemKind:
-        if kind == name:
-            return starts | {kind: id_}
-        del starts[kind]
-    raise InvalidValueError(f"after must be the `next` of an earlier page, not {show(after)}", field="after")
+def check_filters(filters: QueueFilters, kind: ItemKindLike | None = None) -> QueueFilter:
+    return convert(QueueFilter, {**filters, "kind": kind}, "the queue's filter")
+
+
+def check_cursor(cursor: object, field: str) -> ItemKey | None:
+    if cursor is None:
+        return None
+    name, _, id_ = check_text(cursor, field).partition(":")
+    if name not in list(ItemKind):
+        message = f"{field} must be the `next` of an earlier page, or KIND:ID, not {show(cursor)}"
+        raise InvalidValueError(message, field=field)
+    return ItemKind(name), id_

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from advice_ledger.analysis.words import check_spelling
 from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.gate.ruling import Outcome
 from advice_ledger.ledger.context import HasContext, time_sorted_id
 from advice_ledger.ledger.gate.policies import check_certificate
-from advice_ledger.ledger.reviews.queue import ItemState, ReviewItem, require_item
+from advice_ledger.ledger.reviews.items import ItemState, ReviewItem, as_seen, open_opinions, require_item
 from advice_ledger.records import (
     Decision,
     JudgmentPair,
@@ -24,7 +25,9 @@ from advice_ledger.store.gate.rulings import lock_entity
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import RecordKey, Row, differences, name_of, to_row
 from advice_ledger.store.records.writes import FILLED_IN, add_rows, lock_latest, retract_record
+from advice_ledger.store.review_queue import end_lease
 from advice_ledger.store.reviews import (
+    CALLS_ON_PAIRS,
     Action,
     ActionLike,
     ItemKind,
@@ -35,16 +38,20 @@ from advice_ledger.store.reviews import (
 )
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.text import is_blank, listed, show
-from advice_ledger.values import check_id, check_integer, check_text, check_word
+from advice_ledger.values import check_boolean, check_id, check_integer, check_text, check_word
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _CALLS = {
     ItemKind.RECOMMENDATION: (Action.ADOPT, Action.DISMISS),
-    ItemKind.PAIR: (Action.AFFIRM, Action.OVERRIDE, Action.COULD_NOT_CONFIRM),
+    ItemKind.PAIR: (*CALLS_ON_PAIRS, Action.JUDGE),
 }
-_NEEDS_VALUE = {Action.OVERRIDE: "your own judgment", Action.OUTCOME: "what happened"}
+_NEEDS_VALUE = {
+    Action.OVERRIDE: "your own judgment",
+    Action.JUDGE: "your judgment",
+    Action.OUTCOME: "what happened",
+}
 _NEEDS_NOTE = {Action.COULD_NOT_CONFIRM: "the reason", Action.NOTE: "its text"}
 _UNDONE = "review undone"
 
@@ -59,6 +66,7 @@ class SubmissionMethods(HasContext):
         revision: int,
         value: str | None = None,
         note: str | None = None,
+        new_word: bool = False,
     ) -> ReviewItem:
         """Review an item, and return it as it now is. If it has moved past `revision`, nothing is saved and
         the `ConflictError` has the code `stale_review`.
@@ -66,20 +74,27 @@ class SubmissionMethods(HasContext):
         A recommendation takes `adopt` or `dismiss`, which add a decision. A pair takes `affirm`, `override`
         (your judgment as `value`) or `could_not_confirm` (the reason as `note`). Both take `note`, and
         `outcome`: a pair's later outcome, or `good` or `bad` as an exposed reading of decided advice.
+
+        `judge` gives your judgment whatever the engine said, as blind review needs. Where the words are fixed,
+        one that is not among the item's `choices` needs `new_word`.
         """
         checked, id = check_word(kind, "kind", ItemKind), check_id(id, "id")
         revision = check_integer(revision, "revision", minimum=1)
         value, note = _unless_blank(value, "value"), _unless_blank(note, "note")
-        chosen = _check_action(checked, action, value, note)
+        chosen, new_word = _check_action(checked, action, value, note), check_boolean(new_word, "new_word")
 
         def work(connection: "Connection") -> ReviewItem:
-            item, latest = _lock(connection, checked, id, revision)
-            if chosen not in item.actions:
+            item, latest = _lock(connection, checked, id, revision, self._context.stamp())
+            if not _takes(item, chosen):
                 raise ConflictError(f"{item.kind} {show(id)} {_obstacle(item, chosen)}")
-            event = self._event(item, chosen, item.proposed if chosen is Action.AFFIRM else value, note)
+            if item.pair is not None and value is not None:
+                _check_known(item, item.pair, value, new_word=new_word)
+            event = self._event(item, *_in_effect(item, chosen, value), note)
             added = _apply(connection, item, event, latest)
             insert_event(connection, replace(event, _pair_revision=added))
-            return require_item(connection, checked, id)
+            if chosen in _CALLS[checked]:
+                end_lease(connection, (checked, id))
+            return self._reread(connection, item)
 
         return self._context.database.write(work)
 
@@ -90,7 +105,7 @@ class SubmissionMethods(HasContext):
 
         def work(connection: "Connection") -> ReviewItem:
             done = require_event(connection, event_id)
-            item, latest = _lock(connection, done.kind, done.item_id, revision)
+            item, latest = _lock(connection, done.kind, done.item_id, revision, self._context.stamp())
             if done.action is Action.UNDO:
                 raise ConflictError(f"review {show(event_id)} is itself an undo; review the item again")
             if any(each.undoes == event_id for each in item.events):
@@ -98,9 +113,14 @@ class SubmissionMethods(HasContext):
             event = replace(self._event(item, Action.UNDO, None, note), undoes=event_id)
             _revert(connection, item, done, event, latest)
             insert_event(connection, event)
-            return require_item(connection, item.kind, item.id)
+            return self._reread(connection, item)
 
         return self._context.database.write(work)
+
+    def _reread(self, connection: "Connection", item: ReviewItem) -> ReviewItem:
+        return as_seen(
+            require_item(connection, item.kind, item.id, self._context.stamp()), self._context.actor
+        )
 
     def _event(self, item: ReviewItem, action: Action, value: str | None, note: str | None) -> ReviewEvent:
         stamp = self._context.stamp()
@@ -114,16 +134,19 @@ class SubmissionMethods(HasContext):
             note=note,
             undoes=None,
             undone=False,
+            blind=item.blind,
             **stamp._asdict(),
         )
 
 
-def _lock(connection: "Connection", kind: ItemKind, id: str, revision: int) -> tuple[ReviewItem, Row]:
+def _lock(
+    connection: "Connection", kind: ItemKind, id: str, revision: int, viewer: Stamp
+) -> tuple[ReviewItem, Row]:
     """Hold an item against other reviewers, and return it with its record's latest row."""
     if kind is ItemKind.PAIR and (ruling := rulings.load_rulings(connection, [id]).get(id)):
         lock_entity(connection, ruling.policy, ruling.entity_id)  # keeps an erasure out
     latest = lock_latest(connection, kind.records, (id,))
-    item = require_item(connection, kind, id)
+    item = require_item(connection, kind, id, viewer)
     if item.revision != revision:
         raise _stale(item)
     return item, latest
@@ -149,15 +172,50 @@ def _check_action(kind: ItemKind, action: object, value: str | None, note: str |
     return chosen
 
 
+def _takes(item: ReviewItem, action: Action) -> bool:
+    if action in (Action.JUDGE, Action.OVERRIDE):
+        return Action.JUDGE in item.actions or Action.OVERRIDE in item.actions
+    return action in item.actions
+
+
+def _check_known(item: ReviewItem, pair: JudgmentPair, word: str, *, new_word: bool) -> None:
+    own = [pair.engine_judgment, pair.human_judgment, pair.later_outcome]
+    # The pair's own words are those that this one will be compared with, so their spelling comes first.
+    if word not in own:
+        check_spelling(word, own, "value")
+        check_spelling(word, item.choices, "value")
+    if item._fixed_words and not new_word and word not in (*item.choices, *([] if item.blind else own)):
+        raise InvalidValueError(
+            f"{show(word)} is not {listed(map(show, item.choices), 'or')}; if you mean it, say that it is a new word",
+            field="value",
+            code="unknown_word",
+        )
+
+
+def _in_effect(item: ReviewItem, action: Action, value: str | None) -> tuple[Action, str | None]:
+    """Return the action and the value that are stored."""
+    agrees = value == item.proposed
+    if action is Action.OVERRIDE and agrees and not item.blind:
+        raise InvalidValueError(f"{show(value)} is what the engine said; affirm it instead", field="value")
+    if action in (Action.JUDGE, Action.OVERRIDE):
+        return Action.AFFIRM if agrees else Action.OVERRIDE, value
+    return action, item.proposed if action is Action.AFFIRM else value
+
+
 def _obstacle(item: ReviewItem, action: Action) -> str:
     if item.state is ItemState.RETRACTED:
         return "was retracted"
     if action is not Action.OUTCOME:
+        if item.blind:
+            return "is reviewed blind; give your own judgment with judge"
+        if item.opinions and Action.OVERRIDE not in item.actions:
+            return "has your call already, and waits for another person's"
         if item.state is ItemState.SETTLED:
             return "is settled already; undo that review, or `correct` the record"
         return "has no engine judgment to affirm; give your own with override"
     if item.pair is not None:
-        return f"already has the outcome {show(item.pair.later_outcome)}; undo that review, or `correct` the pair"
+        outcome = "an outcome" if item.blind else f"the outcome {show(item.pair.later_outcome)}"
+        return f"already has {outcome}; undo that review, or `correct` the pair"
     return "has no check key to hold an outcome" if item.decisions else "has no outcome until it is decided"
 
 
@@ -172,11 +230,24 @@ def _apply(connection: "Connection", item: ReviewItem, event: ReviewEvent, lates
     """Carry a review out. Return the revision of the pair that it added, if it added one."""
     if item.recommendation is not None and event.action is not Action.NOTE:
         _add_record(connection, item.recommendation, event)
-    elif item.pair is not None and event.action is not Action.NOTE:
+    elif item.pair is not None and event.action is not Action.NOTE and not _awaits_another(item, event):
         added = _revise_pair(connection, item, latest, _said(item.pair, event), FILLED_IN, event)
         _watch_certificate(connection, item, event)
         return added
     return None
+
+
+def _awaits_another(item: ReviewItem, event: ReviewEvent) -> bool:
+    """Two people who agree settle a pair. If they differ, the third settles it."""
+    if not (item._needs_two and event.action in CALLS_ON_PAIRS):
+        return False
+    if event.recorded_by is None:
+        raise InvalidValueError(
+            f"pair {show(item.id)} needs two people's calls, so say who you are: use acting_as, --actor or a token",
+            code="reviewer_needed",
+        )
+    earlier = open_opinions(item.events)
+    return not earlier or (len(earlier) == 1 and earlier[0].value != event.value)
 
 
 def _revert(
@@ -192,6 +263,10 @@ def _revert(
         if latest["reason"] is not None or any(row[name] != after[name] for row in since for name in said):
             raise _amended(done, name_of(Kind.PAIRS, [item.id]))
         _revise_pair(connection, item, latest, {name: before[name] for name in said}, _UNDONE, undo)
+    elif done.action in CALLS_ON_PAIRS and done not in open_opinions(item.events):
+        raise ConflictError(
+            f"review {show(done.id)} helped to settle its pair; first undo the later call that settled it"
+        )
 
 
 def _add_record(connection: "Connection", advice: Recommendation, event: ReviewEvent) -> None:
@@ -238,10 +313,6 @@ def _said(pair: JudgmentPair, event: ReviewEvent) -> dict[str, Any]:
     judged = {"judged_at": pair.judged_at or event.recorded_at}
     if event.action is Action.COULD_NOT_CONFIRM:
         return judged | {"resolution": Resolution.COULD_NOT_CONFIRM.value}
-    if event.action is Action.OVERRIDE and event.value == pair.engine_judgment:
-        raise InvalidValueError(
-            f"{show(event.value)} is what the engine said; affirm it instead", field="value"
-        )
     return judged | {"human_judgment": event.value}
 
 

@@ -30,14 +30,14 @@ def has_every_word(dialect: str, search: str) -> list[ColumnElement[bool]]:
     """Return a condition on heads for each word. No word has a space, so none can match across two fields."""
     return [
         or_(
-            _has(dialect, heads.c.decision_id, word),
-            exists().where(_ITS_ADVICE, _has(dialect, _ADVICE_TEXT, word)),
+            has_word(dialect, heads.c.decision_id, word),
+            exists().where(_ITS_ADVICE, has_word(dialect, _ADVICE_TEXT, word)),
         )
         for word in dict.fromkeys(search.split())
     ]
 
 
-def _has(dialect: str, text: ColumnElement[str], word: str) -> ColumnElement[bool]:
+def has_word(dialect: str, text: ColumnElement[str], word: str) -> ColumnElement[bool]:
     composed = unicodedata.normalize("NFC", word)
     spellings = {word, composed, re.sub("[ßẞ]", "ss", composed), re.sub("[sS]{2}", "ß", composed)}
     return or_(*(_has_spelling(dialect, text, each) for each in sorted(spellings)))

@@ -32,7 +32,7 @@ from advice_ledger.store.tables.records import (
     retractions,
     series,
 )
-from advice_ledger.store.tables.reviews import reviews, waiting_pairs
+from advice_ledger.store.tables.reviews import leases, reviews, waiting_pairs
 from advice_ledger.store.tables.samples import draws, pool
 from advice_ledger.store.tables.trials import assignments
 from advice_ledger.store.webhooks import erase_orphaned_deliveries
@@ -137,4 +137,6 @@ def erase_orphaned_reviews(connection: Connection) -> dict[str, int]:
     for kind in ItemKind:
         its_item = exists().where(RECORD_TABLES[kind.records].c.id == reviews.c.item_id)
         erased += delete_where(connection, reviews, reviews.c.kind == kind.value, ~its_item)
+        leased = exists().where(RECORD_TABLES[kind.records].c.id == leases.c.item_id)
+        delete_where(connection, leases, leases.c.kind == kind.value, ~leased)
     return {"reviews": erased}

@@ -132,8 +132,11 @@ observation_retractions = Table(
 
 DIVERGENT = text("engine_judgment <> human_judgment")
 # Longer text is no word to choose from, and might not fit in an index.
-ENGINE_WORDS = text("length(engine_judgment) <= 100")
-OTHER_WORDS = text("engine_judgment <> human_judgment AND length(human_judgment) <= 100")
+WORD_COLUMNS = {
+    "engine_judgment": text("length(engine_judgment) <= 100"),
+    "human_judgment": text("engine_judgment <> human_judgment AND length(human_judgment) <= 100"),
+    "later_outcome": text("engine_judgment <> later_outcome AND length(later_outcome) <= 100"),
+}
 
 pairs = Table(
     "ledger_pairs",
@@ -158,7 +161,7 @@ pairs = Table(
     Index("ledger_pairs_divergent", "group", "id", postgresql_where=DIVERGENT, sqlite_where=DIVERGENT),
     *(
         Index(f"ledger_pairs_by_{name}", "group", name, postgresql_where=where, sqlite_where=where)
-        for name, where in (("engine_judgment", ENGINE_WORDS), ("human_judgment", OTHER_WORDS))
+        for name, where in WORD_COLUMNS.items()
     ),
     info=FACTS,
 )

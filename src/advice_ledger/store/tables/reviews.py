@@ -16,8 +16,11 @@ reviews = Table(
     Column("value", Text),
     Column("note", Text),
     Column("undoes", Key),
-    Column("pair_revision", Integer),  # the revision of its pair that the review added
+    Column(
+        "pair_revision", Integer
+    ),  # the revision of its pair that the review added; none if it awaits another
     *stamp_columns(),
+    Column("blind", Boolean),
     one_of("kind", ["pair", "recommendation"]),
     CheckConstraint("(action = 'undo') = (undoes IS NOT NULL)", name="undo"),
     Index("ledger_reviews_by_item", "kind", "item_id", "revision", unique=True),

@@ -7,17 +7,23 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import SkipValidation
 
+from advice_ledger.analysis.agreement import ReviewerAgreement
 from advice_ledger.ledger.reviews import Action, ItemKind, RecentReview, ReviewItem, WaitingCounts
+from advice_ledger.ledger.reviews.queue import ReviewProgress
+from advice_ledger.ledger.reviews.team import LEASE_SECONDS
+from advice_ledger.store.review_settings import ReviewRules
 from advice_ledger.web.access import Reading, Writing
 from advice_ledger.web.api.shapes import (
     DEFAULT_PAGE_SIZE,
     After,
     Arguments,
+    Items,
     Limit,
     Page,
     answer,
     answer_page,
     from_body,
+    from_query,
 )
 
 router = APIRouter(prefix="/reviews", tags=["reviews"])
@@ -25,7 +31,7 @@ router = APIRouter(prefix="/reviews", tags=["reviews"])
 
 @dataclass(frozen=True, kw_only=True)
 class Review:
-    """`action` is one of the item's `actions`, and `revision` the item's when it was last read."""
+    """`action` is `judge` or one of the item's `actions`, and `revision` the item's when it was last read."""
 
     kind: ItemKind
     id: str
@@ -33,6 +39,7 @@ class Review:
     revision: int
     value: str | None = None
     note: str | None = None
+    new_word: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,21 +51,82 @@ class Undo:
     note: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Narrowing:
+    source: str | None = None
+    group: str | None = None
+    policy: str | None = None
+    sample: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NextItem(Narrowing):
+    """`after` and `before` are `KIND:ID`. People who share a token, or have none, each need a `desk`."""
+
+    kind: ItemKind | None = None
+    after: str | None = None
+    before: str | None = None
+    desk: str | None = None
+    seconds: int = LEASE_SECONDS
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeasedItem:
+    """`item` is null if nothing is free."""
+
+    item: ReviewItem | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release:
+    kind: ItemKind
+    id: str
+    desk: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lease(Release):
+    seconds: int = LEASE_SECONDS
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeaseChange:
+    done: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulesChange:
+    """Name one group, policy or sample, or none for all pairs. What is left out stays, unless you `reset`."""
+
+    group: str | None = None
+    policy: str | None = None
+    sample: str | None = None
+    words: list[str] | None = None
+    blind: bool | None = None
+    second_opinions: float | None = None
+    skip_with_outcome: bool | None = None
+    reset: bool = False
+
+
+Filters = Annotated[Arguments, from_query(Narrowing)]
+
+
 @router.get("/queue", response_model=Page[ReviewItem])
 def list_queue(
     ledger: Reading,
+    filters: Filters,
     kind: Annotated[ItemKind | None, SkipValidation] = None,
     after: After = None,
     limit: Limit = DEFAULT_PAGE_SIZE,
 ) -> Response:
-    """Return what waits for a person: holds, then audits, other unjudged pairs, and open recommendations."""
-    return answer(ledger.reviews.queue(kind=kind, after=after, limit=limit))
+    """Return what waits for you: samples, holds, audits, other unjudged pairs, and open recommendations."""
+    return answer(ledger.reviews.queue(kind=kind, after=after, limit=limit, **filters))
 
 
 @router.get("/counts", response_model=WaitingCounts)
-def count_queue(ledger: Reading) -> Response:
+def count_queue(ledger: Reading, filters: Filters) -> Response:
     """Count what waits, up to `cap` of each kind."""
-    return answer(ledger.reviews.counts())
+    return answer(ledger.reviews.counts(**filters))
 
 
 @router.get("/items/{kind}/{id:ledger_id}", response_model=ReviewItem)
@@ -69,11 +137,18 @@ def get_review_item(ledger: Reading, kind: SkipValidation[ItemKind], id: str) ->
 
 @router.get("/events", response_model=Page[RecentReview])
 def list_reviews(
-    ledger: Reading, reviewer: str | None = None, after: After = None, limit: Limit = DEFAULT_PAGE_SIZE
+    ledger: Reading,
+    reviewer: str | None = None,
+    search: str | None = None,
+    after: After = None,
+    limit: Limit = DEFAULT_PAGE_SIZE,
 ) -> Response:
     """Return reviews, newest first, each with its item as it is now."""
     return answer_page(
-        partial(ledger.reviews.recent, reviewer=reviewer), lambda each: each.event.id, after, limit
+        partial(ledger.reviews.recent, reviewer=reviewer, search=search),
+        lambda each: each.event.id,
+        after,
+        limit,
     )
 
 
@@ -87,3 +162,47 @@ def submit_review(ledger: Writing, review: Annotated[Arguments, from_body(Review
 def undo_review(ledger: Writing, undo: Annotated[Arguments, from_body(Undo)]) -> Response:
     """Take a review back by a further event, and return its item as it now is."""
     return answer(ledger.reviews.undo(**undo))
+
+
+@router.post("/next", response_model=LeasedItem)
+def lease_next_item(ledger: Writing, wanted: Annotated[Arguments, from_body(NextItem)]) -> Response:
+    """Lease the first waiting item that nobody else has open. Until you move on, you get the same one."""
+    return answer({"item": ledger.reviews.next_item(**wanted)})
+
+
+@router.post("/leases", response_model=LeaseChange)
+def lease_item(ledger: Writing, lease: Annotated[Arguments, from_body(Lease)]) -> Response:
+    """Take or renew the lease on one item, unless someone else has it or it does not wait for you."""
+    return answer({"done": ledger.reviews.lease(**lease)})
+
+
+@router.post("/releases", response_model=LeaseChange)
+def release_item(ledger: Writing, lease: Annotated[Arguments, from_body(Release)]) -> Response:
+    """Give an item back before its lease lapses."""
+    return answer({"done": ledger.reviews.release(**lease)})
+
+
+@router.get("/progress", response_model=ReviewProgress)
+def get_review_progress(
+    ledger: Reading, filters: Filters, kind: Annotated[ItemKind | None, SkipValidation] = None
+) -> Response:
+    """Count what has been reviewed, and what still waits."""
+    return answer(ledger.reviews.progress(kind=kind, **filters))
+
+
+@router.get("/rules", response_model=Items[ReviewRules])
+def list_review_rules(ledger: Reading) -> Response:
+    """Return the rules of review that have been set."""
+    return answer(Items(items=ledger.reviews.rules()))
+
+
+@router.post("/rules", response_model=ReviewRules)
+def configure_review(ledger: Writing, change: Annotated[Arguments, from_body(RulesChange)]) -> Response:
+    """Fix the words, or ask for blind review or second opinions."""
+    return answer(ledger.reviews.configure(**change))
+
+
+@router.get("/agreement", response_model=ReviewerAgreement)
+def get_reviewer_agreement(ledger: Reading, filters: Filters) -> Response:
+    """Say how well two people agree on the same pairs, and how well the engine agrees with them."""
+    return answer(ledger.reviews.agreement(**filters))

@@ -1,0 +1,188 @@
+"""Review by a team: a different item for each reviewer, the rules of review, and how well people agree."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Unpack
+
+from advice_ledger.analysis.agreement import ReviewerAgreement, compare_reviewers
+from advice_ledger.analysis.words import known_spelling
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.reviews.items import ReviewItem, as_seen, require_item
+from advice_ledger.ledger.reviews.queue import QueueFilters, check_cursor, check_filters
+from advice_ledger.store import review_queue
+from advice_ledger.store.review_queue import Desk, ItemKey, QueueFilter
+from advice_ledger.store.review_settings import (
+    MAX_WORDS,
+    OPTIONS,
+    ReviewRules,
+    load_all_rules,
+    load_used_words,
+    save_rules,
+)
+from advice_ledger.store.reviews import ItemKind, ItemKindLike
+from advice_ledger.text import show
+from advice_ledger.values import check_boolean, check_id, check_integer, check_items, check_share, check_word
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+LEASE_SECONDS = 120
+_LONGEST_LEASE_SECONDS = 3600
+
+
+class TeamMethods(HasContext):
+    def next_item(
+        self,
+        *,
+        kind: ItemKindLike | None = None,
+        after: str | None = None,
+        before: str | None = None,
+        desk: str | None = None,
+        seconds: int = LEASE_SECONDS,
+        **filters: Unpack[QueueFilters],
+    ) -> ReviewItem | None:
+        """Lease the first waiting item that nobody else has open, or return `None` if there is none.
+
+        You keep getting that item until you review it, or move on with `after` or `before` (`KIND:ID`).
+        Reviewers who share a name, or have none, each need a `desk` of their own.
+        """
+        wanted, at, length = check_filters(filters, kind), self._desk(desk), _check_length(seconds)
+        if after is not None and before is not None:
+            raise InvalidValueError("give after or before, not both", field="before")
+        start = check_cursor(after, "after") or check_cursor(before, "before")
+
+        def work(connection: "Connection") -> ReviewItem | None:
+            review_queue.require_known(connection, wanted)
+            now, actor = viewer = self._context.stamp()
+            own = review_queue.lock_leases(connection, at, now)
+
+            def find(**where: Any) -> list[ItemKey]:
+                return review_queue.load_waiting(
+                    connection, wanted, reviewer=actor, free_for=(at, now), limit=1, **where
+                )
+
+            kept = find(only=own) if own and not start else None
+            for key in kept or find(start=start, backwards=before is not None):
+                review_queue.take_lease(connection, at, key, now + length)
+                return as_seen(require_item(connection, *key, viewer), actor)
+            return None
+
+        return self._context.database.write(work)
+
+    def lease(
+        self, kind: ItemKindLike, id: str, *, desk: str | None = None, seconds: int = LEASE_SECONDS
+    ) -> bool:
+        """Take or renew the lease on one item. Return `False` if someone else has it, or it does not wait for you.
+
+        A lease keeps `next_item` from giving the item to others. It does not stop them from reviewing it.
+        """
+        key, at, length = _check_key(kind, id), self._desk(desk), _check_length(seconds)
+
+        def work(connection: "Connection") -> bool:
+            now, actor = self._context.stamp()
+            review_queue.lock_leases(connection, at, now)
+            waits = review_queue.load_waiting(connection, QueueFilter(), reviewer=actor, only=key, limit=1)
+            return bool(waits) and review_queue.take_lease(connection, at, key, now + length)
+
+        return self._context.database.write(work)
+
+    def release(self, kind: ItemKindLike, id: str, *, desk: str | None = None) -> bool:
+        """Give an item back before its lease lapses. Return `False` if you did not have it."""
+        key, at = _check_key(kind, id), self._desk(desk)
+        return self._context.database.write(lambda each: review_queue.end_lease(each, key, at))
+
+    def configure(
+        self,
+        *,
+        group: str | None = None,
+        policy: str | None = None,
+        sample: str | None = None,
+        words: Iterable[str] | None = None,
+        blind: bool | None = None,
+        second_opinions: float | None = None,
+        skip_with_outcome: bool | None = None,
+        reset: bool = False,
+    ) -> ReviewRules:
+        """Set how the pairs of one group, policy or sample are reviewed, or with none of those, all pairs.
+
+        `words` fixes the choices, and `blind` hides the engine's call until the reviewer has answered.
+        `second_opinions` is the share of pairs that need two people. With `skip_with_outcome`, a pair that has
+        its outcome does not wait. What you leave out stays as it was, unless you `reset`.
+        """
+        given = {"group": group, "policy": policy, "sample": sample}
+        named = {scope: check_id(name, scope) for scope, name in given.items() if name is not None}
+        if len(named) > 1:
+            raise InvalidValueError("give only one of group, policy and sample")
+        scope, name = next(iter(named.items()), ("ledger", ""))
+        changes: dict[str, Any] = dict.fromkeys(OPTIONS if check_boolean(reset, "reset") else ())
+        for option, value, check in (
+            ("words", words, _check_words),
+            ("blind", blind, check_boolean),
+            ("second_opinions", second_opinions, check_share),
+            ("skip_with_outcome", skip_with_outcome, check_boolean),
+        ):
+            if value is not None:
+                changes[option] = check(value, option)
+
+        def work(connection: "Connection") -> ReviewRules:
+            review_queue.require_known(connection, QueueFilter(policy=policy, sample=sample))
+            if changes.get("words") and sample is None:
+                _refuse_respelling(changes["words"], load_used_words(connection, name or None))
+            stored_as = "group" if scope == "policy" else scope
+            return save_rules(connection, stored_as, name, changes, self._context.stamp())
+
+        return self._context.database.write(work, create=True)
+
+    def rules(self) -> list[ReviewRules]:
+        """Return what `configure` has set, by name."""
+        return self._context.database.read(load_all_rules)
+
+    def agreement(self, **filters: Unpack[QueueFilters]) -> ReviewerAgreement:
+        """Say how well two people agree on the same pairs, and how well the engine agrees with them."""
+        wanted = check_filters(filters)
+
+        def work(connection: "Connection") -> ReviewerAgreement:
+            review_queue.require_known(connection, wanted)
+            return compare_reviewers(review_queue.iter_two_opinions(connection, wanted))
+
+        return self._context.database.read(work)
+
+    def _desk(self, desk: str | None) -> Desk:
+        if desk is None and self._context.actor is None:
+            raise InvalidValueError(
+                "a lease needs a reviewer: use acting_as, --actor or a token, or name a desk", field="desk"
+            )
+        return Desk(self._context.actor or "", "" if desk is None else check_id(desk, "desk"))
+
+
+def _check_key(kind: object, id: object) -> ItemKey:
+    return check_word(kind, "kind", ItemKind), check_id(id, "id")
+
+
+def _check_length(seconds: object) -> timedelta:
+    return timedelta(seconds=check_integer(seconds, "seconds", minimum=1, maximum=_LONGEST_LEASE_SECONDS))
+
+
+def _check_words(words: object, field: str) -> list[str] | None:
+    """No words at all means that they are not fixed."""
+    checked: list[str] = []
+    for word in (check_id(each, field) for each in check_items(words, field)):
+        if len(checked) == MAX_WORDS:
+            raise InvalidValueError(f"{field} can hold at most {MAX_WORDS}", field=field)
+        if earlier := known_spelling(word, checked):
+            raise InvalidValueError(
+                f"{field} has both {show(earlier)} and {show(word)}; keep one", field=field
+            )
+        checked.append(word)
+    return checked or None
+
+
+def _refuse_respelling(words: Iterable[str], used: Iterable[str]) -> None:
+    for word in words:
+        if (spelling := known_spelling(word, used)) not in (None, word):
+            raise InvalidValueError(
+                f"these pairs spell {show(word)} as {show(spelling)}, and the two would never agree; use that",
+                field="words",
+                code="misspelt_word",
+            )

@@ -1,0 +1,101 @@
+"""How pairs are reviewed: the settings of each sample and group, and the words that a group has used."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import Column, Connection, Select, TextClause, literal_column, select, union
+
+from advice_ledger.records import Kind
+from advice_ledger.results import Result
+from advice_ledger.store.db.dialects import upsert
+from advice_ledger.store.records.rows import standing
+from advice_ledger.store.tables.base import Stamp
+from advice_ledger.store.tables.records import WORD_COLUMNS, pairs
+from advice_ledger.store.tables.reviews import review_settings
+from advice_ledger.store.tables.samples import draws, samples
+
+OPTIONS = ("words", "blind", "second_opinions", "skip_with_outcome")
+MAX_WORDS = 100
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ReviewRules(Result):
+    """How the pairs of a sample, of a group or of the ledger are reviewed. `None` is left to the next of those.
+
+    A gate policy's pairs are the group of its name.
+    """
+
+    scope: Literal["sample", "group", "ledger"]
+    name: str | None
+    words: tuple[str, ...] | None = None
+    blind: bool | None = None
+    second_opinions: float | None = None
+    skip_with_outcome: bool | None = None
+
+
+def save_rules(
+    connection: Connection, scope: str, name: str, changes: Mapping[str, Any], stamp: Stamp
+) -> ReviewRules:
+    """Change only the options given. A scope that is left with none is forgotten."""
+    row = {**changes, **stamp._asdict()}
+    if row.get("words"):
+        row["words"] = json.dumps(row["words"], ensure_ascii=False)
+    saving = upsert(connection.dialect.name, review_settings).values(scope=scope, name=name, **row)
+    saving = saving.on_conflict_do_update(index_elements=["scope", "name"], set_=row)
+    saved = _to_rules(connection.execute(saving.returning(review_settings)).one())
+    if all(getattr(saved, option) is None for option in OPTIONS):
+        connection.execute(review_settings.delete().filter_by(scope=scope, name=name))
+    return saved
+
+
+def load_all_rules(connection: Connection) -> list[ReviewRules]:
+    query = select(review_settings).order_by(review_settings.c.name, review_settings.c.scope)
+    return [_to_rules(row) for row in connection.execute(query)]
+
+
+def load_rules_in_force(connection: Connection, groups: Mapping[str, str | None]) -> dict[str, ReviewRules]:
+    """Given each pair's group, return each pair's rules: its sample's, else its group's, else the ledger's."""
+    drew = select(draws.c.pair_id, samples.c.name).join(samples, samples.c.number == draws.c.sample)
+    drawn = {row.pair_id: row.name for row in connection.execute(drew.where(draws.c.pair_id.in_(groups)))}
+    names = {"", *filter(None, groups.values()), *drawn.values()}
+    rows = connection.execute(select(review_settings).where(review_settings.c.name.in_(names)))
+    stored = {(rules.scope, rules.name): rules for rules in map(_to_rules, rows)}
+
+    def in_force(id_: str) -> ReviewRules:
+        options: dict[str, Any] = {}
+        for key in (("ledger", None), ("group", groups[id_]), ("sample", drawn.get(id_))):
+            if key[0] == "sample" and id_ in drawn:
+                options.pop("skip_with_outcome", None)  # or what is left of the sample would not be random
+            if rules := stored.get(key):
+                options |= {name: value for name in OPTIONS if (value := getattr(rules, name)) is not None}
+        return ReviewRules(scope="group", name=groups[id_], **options)
+
+    return {id_: in_force(id_) for id_ in groups}
+
+
+def load_used_words(connection: Connection, group: str | None) -> Collection[str]:
+    """Return a group's judgments and outcomes, up to `MAX_WORDS` of each, with an index step for each word."""
+    found = (_words_in(pairs.c[name], indexed, group) for name, indexed in WORD_COLUMNS.items())
+    return [word for word in connection.scalars(union(*found)) if word]
+
+
+def _words_in(column: Column[str], indexed: TextClause, group: str | None) -> Select[str]:
+    # Backwards, because a word's newest row is the likeliest to stand.
+    last = select(column).where(pairs.c.group == group, indexed, standing(Kind.PAIRS))
+    last = last.order_by(pairs.c.group.desc(), column.desc()).limit(literal_column("1"))
+    first: Select[str, int] = select(last.scalar_subquery().label("word"), literal_column("1").label("depth"))
+    found = first.cte(f"words_{column.name}", recursive=True)
+    found = found.union_all(
+        select(
+            last.where(column < found.c.word).scalar_subquery(), found.c.depth + literal_column("1")
+        ).where(found.c.word.is_not(None), found.c.depth < literal_column(str(MAX_WORDS)))
+    )
+    return select(found.c.word)
+
+
+def _to_rules(row: Any) -> ReviewRules:
+    options = {name: getattr(row, name) for name in OPTIONS}
+    options["words"] = row.words and tuple(json.loads(row.words))
+    return ReviewRules(scope=row.scope, name=row.name or None, **options)

@@ -1,0 +1,26 @@
+from tests.support.console import a_pair
+from tests.support.serving import bearer, problem
+
+
+def test_a_team_reviews_blind_with_second_opinions(api, ledger):
+    ledger.add(a_pair(group="g", confidence=0.9), a_pair(id="p2"))
+    day, night = (bearer(ledger.create_token(name, scope="write")) for name in ("day", "night"))
+    rules = {"group": "g", "words": ["run", "stop"], "blind": True, "second_opinions": 1}
+    call = {"kind": "pair", "id": "p1", "action": "judge", "value": "stop"}
+
+    def post(path, who, **body):
+        return api.post(f"/reviews/{path}", headers=who, json=body)
+
+    assert [post("rules", day, **rules).json()] == api.get("/reviews/rules").json()["items"]
+    assert [post("next", who).json()["item"]["id"] for who in (day, night)] == ["p1", "p2"]
+    assert post("releases", night, kind="pair", id="p2").json() == {"done": True}
+    assert post("leases", night, kind="pair", id="p1").json() == {"done": False}
+    assert problem(post("events", day, **call | {"value": "wait"}, revision=1)) == (422, "unknown_word")
+    assert post("events", day, **call, revision=1).json()["proposed"] == "stop"
+    assert api.get("/reviews/queue?group=g", headers=day).json()["items"] == []
+    (item,) = api.get("/reviews/queue?group=g", headers=night).json()["items"]
+    assert (item["proposed"], item["pair"]["confidence"], item["events"][0]["value"]) == (None, None, None)
+    assert post("events", night, **call, revision=item["revision"]).json()["state"] == "settled"
+    assert api.get("/reviews/progress").json()["reviewed"] == 1
+    assert api.get("/reviews/agreement?group=g").json()["people"]["agreed"] == 1
+    assert len(api.get("/reviews/events?search=night").json()["items"]) == 1
