@@ -228,3 +228,19 @@ def test_paths_serve_rules_wide_files_and_other_commands(tmp_path):
 def test_a_path_that_leads_nowhere_is_refused_with_some_that_exist(read_text):
     with pytest.raises(InvalidValueError, match=r"paths such as 'judge\.label'"):
         read_text(as_json_lines(TASKS), "pairs.jsonl", rename={"judge.lable": "engine_judgment"})
+
+
+def test_a_row_of_totals_and_stray_spaces_are_pointed_out(tmp_path, read_text):
+    warnings = []
+    path = write(tmp_path / "scores.csv", "id,score\na ,1\nb ,2\nTotal,3\n")
+
+    assert [row.text("id") for row in read_rows(path, warnings.append, required=["id"])] == [
+        "a ",
+        "b ",
+        "Total",
+    ]
+    assert [warning.split(": ")[1][:33] for warning in warnings] == [
+        "id 'a ' has spaces around it, and",
+        "line 4 looks like a row of totals",
+    ]
+    assert "row of totals" in read_text(f"{HEADER}\nTotal,,,,\n").problems[0].message

@@ -20,6 +20,8 @@ MAX_HEADER_LINE = 50
 
 UNNAMED = re.compile(r"column \d+|Unnamed: \d+")
 
+_TOTALS = re.compile(r"\s*(grand |sub-?)?(totals?|sum|average|mean)\s*:?\s*", re.IGNORECASE)
+
 Cells = Sequence[Any]
 
 
@@ -55,6 +57,12 @@ def fold(name: str) -> str:
 
 def is_empty(cell: object) -> bool:
     return not cell.strip() if isinstance(cell, str) else cell is None or is_nan(cell)
+
+
+def names_totals(row: Iterable[object]) -> bool:
+    """Whether a row begins with a word such as Total."""
+    first = next((cell for cell in row if not is_empty(cell)), None)
+    return isinstance(first, str) and _TOTALS.fullmatch(first) is not None
 
 
 def header_score(row: Iterable[object], wanted: Collection[str]) -> tuple[int, int]:

@@ -46,15 +46,16 @@ def parse_json(text: str, field: str) -> Any:
         return _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         raise InvalidValueError(
-            f"{field} is not valid JSON ({_cause(error)}): {show(text)}", field=field
+            f"{field} is not valid JSON ({_cause(error, name_line=True)}): {show(text)}", field=field
         ) from None
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: Exception, *, name_line: bool = False) -> str:
     if isinstance(error, RecursionError):
         return f"it is nested more than {MAX_METADATA_DEPTH} deep"
     if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg.removesuffix(' at')} at character {error.colno}"
+        line = f"line {error.lineno}, " if name_line and error.lineno > 1 else ""
+        return f"{error.msg.removesuffix(' at')} at {line}character {error.colno}"
     return str(error).partition(";")[0]
 
 
@@ -150,8 +151,10 @@ def _decode_at(document: str, position: int, source: str) -> tuple[Any, int]:
     try:
         value, end = _DECODER.raw_decode(document, _skip_space(document, position))
     except (ValueError, RecursionError) as error:
-        line = document.count("\n", 0, getattr(error, "pos", position)) + 1
-        raise file_error(source, f"this is not valid JSON ({_cause(error)})", line=line) from None
+        start = getattr(error, "pos", position)
+        found = show(document[start : start + 30].partition("\n")[0])
+        message = f"this is not valid JSON ({_cause(error)}): {found}"
+        raise file_error(source, message, line=document.count("\n", 0, start) + 1) from None
     return value, _skip_space(document, end)
 
 

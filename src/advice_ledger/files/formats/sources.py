@@ -179,7 +179,9 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         line = content.count(b"\n", 0, error.start) + 1
         raise file_error(source.name, "TOML must be saved as UTF-8, and this is not", line=line) from None
     except (ValueError, RecursionError) as error:
-        raise file_error(source.name, f"it is not valid TOML ({printable(str(error)[:200])})") from None
+        # The line itself is not shown, because it may hold a password.
+        hint = "; it has a no-break space, which TOML does not allow between words" * (b"\xc2\xa0" in content)
+        raise file_error(source.name, f"it is not valid TOML ({printable(str(error)[:200])}){hint}") from None
 
 
 def _bad_line(source: Source, encoding: str) -> int | None:

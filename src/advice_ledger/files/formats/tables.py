@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.formats.chunks import Table, fold, header_score, is_empty, refuse_repeats
+from advice_ledger.files.formats.chunks import (
+    Table,
+    fold,
+    header_score,
+    is_empty,
+    names_totals,
+    refuse_repeats,
+)
 from advice_ledger.files.formats.delimited import read_delimited
 from advice_ledger.files.formats.frames import read_parquet
 from advice_ledger.files.formats.json_tables import read_json
@@ -100,9 +107,13 @@ class Row:
     line: int
     cells: Mapping[str, Any]
     _numbers: dict[str, NumberReader]
+    _warn_once: Callable[[str, str], None]
 
     def text(self, column: str) -> str | None:
-        return self._read(column, read_text)
+        text = self._read(column, read_text)
+        if text and text != text.strip():
+            self._warn_once(column, f"{column} {show(text)} has spaces around it, and was kept so")
+        return text
 
     def number(self, column: str) -> float | None:
         if column not in self._numbers:
@@ -151,15 +162,23 @@ def read_rows(
                 raise file_error(
                     table.source, f"it has no column {show(name)}; {describe_columns(table.names)}"
                 )
-        for row in _rows(table, asked):
+        for row in _rows(table, asked, warn):
             for name in required:
                 if is_empty(row.cells.get(name)):
                     raise row.error(f"{name} is empty", name)
             yield row
 
 
-def _rows(table: Table, asked: Sequence[str]) -> Iterator[Row]:
+def _rows(table: Table, asked: Sequence[str], warn: Warn) -> Iterator[Row]:
     numbers: dict[str, NumberReader] = {}
+    warned: set[str] = set()
+    last = None
+
+    def warn_once(column: str, message: str) -> None:
+        if column not in warned:
+            warned.add(column)
+            warn(f"{table.source}: {message}")
+
     for chunk in table.chunks():
         if chunk.broken:
             raise BadRowsError(chunk.broken)
@@ -169,4 +188,8 @@ def _rows(table: Table, asked: Sequence[str]) -> Iterator[Row]:
             filled = {
                 key: cell for key, cell in zip(keys, cells, strict=True) if is_nan(cell) or not is_empty(cell)
             }
-            yield Row(table, line, filled, numbers)
+            yield (last := Row(table, line, filled, numbers, warn_once))
+    if last and names_totals(last.cells.values()):
+        warn(
+            f"{table.source}: {table.unit} {last.line} looks like a row of totals, but was read like the others"
+        )

@@ -127,7 +127,9 @@ class FileMapping:
             if getattr(self, name) is not None:
                 check_text(getattr(self, name), name)
         for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in (None, *choices):
+            if isinstance(value := getattr(self, name), str) and value.lower() in choices:
+                set_fields(self, **{name: value.lower()})
+            elif value is not None:
                 allowed = listed(map(show, choices), "or")
                 raise InvalidValueError(f"{name} must be {allowed}, not {show(value)}", field=name)
         if self.separator is not None and not re.fullmatch(r'[^"\r\n]', self.separator):

@@ -9,7 +9,7 @@ from itertools import chain, compress, repeat
 from typing import Any
 
 from advice_ledger.batches import ORDERED_KINDS, ColumnBatch
-from advice_ledger.files.formats.chunks import Cells, Chunk, Table, refuse_repeats
+from advice_ledger.files.formats.chunks import Cells, Chunk, Table, names_totals, refuse_repeats
 from advice_ledger.files.importing.confidences import ConfidenceColumn
 from advice_ledger.files.importing.doubts import Doubts, JudgmentTally
 from advice_ledger.files.importing.fields import (
@@ -100,6 +100,8 @@ class _Draft:
 
     def blame(self, index: int, column: str | None, cell: object, message: str) -> None:
         value = (show(cell) if isinstance(cell, (dict, list)) else cell_text(cell))[:_SHOWN_CHARACTERS]
+        if names_totals(cells[index] for cells in self.chunk.columns.values()):
+            message += "; if this is a row of totals, delete it"
         source, unit, line = self.table.source, self.table.unit, self.chunk.lines[index]
         self.problems.append(
             RowProblem(source=source, unit=unit, line=line, column=column, value=value, message=message)
