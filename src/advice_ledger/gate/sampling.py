@@ -24,6 +24,7 @@ class PastRow(NamedTuple):
     made_at: datetime
     drawn: bool | None
     evidence: str | None = None
+    event: str | None = None
 
 
 def fair_rows(

@@ -118,3 +118,20 @@ def test_calibration_scores_are_limited_and_lists_do_not_carry_them(ledger, gate
     assert ledger.reviews.item("pair", ruling.id).ruling == listed
     with pytest.raises(InvalidValueError, match="at most 100,000 calibration_scores"):
         propose(calibration_scores=[0.5] * 100_001)
+
+
+def test_an_edited_policy_does_not_learn_from_steps_that_it_no_longer_takes(gate, earned):
+    gate.save_policy("fraud", "test(clean) ; act(block)")
+
+    learned = gate.learn("fraud", 0.3)
+
+    assert (learned.certified, learned.warnings[0].code) == (False, "policy_edited")
+
+
+def test_the_six_checks_can_learn_from_peoples_calls_and_say_so_if_they_do_not(gate, propose):
+    for _ in range(18):
+        gate.review(propose().id, human_judgment="block")
+
+    assert "save the policy with truth 'human'" in gate.learn("fraud", 0.3).warnings[0].message
+    gate.save_policy("fraud", FRAUD, truth="human")
+    assert gate.learn("fraud", 0.3).certified

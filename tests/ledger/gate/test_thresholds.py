@@ -270,6 +270,12 @@ def test_a_few_blank_labels_count_as_wrong(judge):
     assert "and 2 of those were wrong" in judge.learn(source="v1").summary
 
 
+def test_labels_in_other_words_are_not_blamed_on_the_model(judge):
+    judge.log(30, human_judgment="correct")
+
+    assert "labels_use_other_words" in codes(judge.learn(source="v1"))
+
+
 def test_what_is_missing_is_named_with_the_next_step(judge):
     gate = judge.gate
     gate.save_policy("fraud", FRAUD)

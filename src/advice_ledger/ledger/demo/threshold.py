@@ -7,7 +7,7 @@ from advice_ledger.ledger.gate import LedgerGate, StoredRuling
 _SEED = 1
 _NAME = "inspection-reports"
 _REVIEWED, _LATER, _NEXT_MODEL = 120, 15, 4
-_MAX_RISK = 0.15
+_MAX_RISK = 0.10
 _REPORTS = {
     "close": ("Guard refitted and tested; no further work.", "Oil topped up. Running quietly again."),
     "follow_up": (

@@ -1,14 +1,14 @@
 """Choosing the calls that a policy learns from: its audited rulings, a source's logged pairs, or a file's."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from advice_ledger.analysis.words import known_spelling
 from advice_ledger.errors import InvalidValueError, NotFoundError
-from advice_ledger.gate import PastCase, PolicyTerms, Truth
+from advice_ledger.gate import Chart, PastCase, PolicyTerms, Truth
 from advice_ledger.gate.evidence import hash_history
 from advice_ledger.gate.history import Call, History, to_history
 from advice_ledger.gate.sampling import PastRow, fair_rows
@@ -48,9 +48,9 @@ def from_cases(connection: "Connection", wanted: Wanted, cases: Sequence[PastCas
     return replace(to_history(calls, source), sources=seen)
 
 
-def from_ledger(
-    connection: "Connection", wanted: Wanted, terms: PolicyTerms, *, by_threshold: bool
-) -> History:
+def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, chart: Chart | None) -> History:
+    """With no chart, the policy is a threshold."""
+    by_threshold = chart is None
     audits = history.load_audits(connection, wanted.policy, terms.truth)
     source = wanted.source
     notes: list[Caveat] = []
@@ -63,6 +63,15 @@ def from_ledger(
         raise _unknown_source(
             source, sorted(known.union(history.load_logged_sources(connection) * by_threshold))
         )
+    if chart is not None:
+        actions = {state.name: state.action for state in chart.states}
+        steps = {(arrow.event, actions[arrow.target]) for arrow in chart.arrows}
+        if gone := sum((row.event, row.action) not in steps for row in own):
+            own = [row for row in own if (row.event, row.action) in steps]
+            message = (
+                f"{plural(gone, 'audit')} took no part: the policy no longer has that action on that event."
+            )
+            notes.append(Caveat(code="policy_edited", message=message))
     breaks = (
         each for each in policies.load_breaks(connection, wanted.policy) if each.source in (None, source)
     )
@@ -88,7 +97,23 @@ def from_ledger(
     if logged:
         logged, about_sample = _fair(logged, wanted, str(source), terms, needed=not own)
         notes += about_logged + about_sample
-    return to_history(_to_calls([*logged, *own], source, terms), source, notes)
+    rows = [*logged, *own]
+    return to_history(_to_calls(rows, source, terms), source, [*notes, *_about_labels(rows, terms)])
+
+
+def _about_labels(rows: Sequence[PastRow], terms: PolicyTerms) -> Iterator[Caveat]:
+    """Name the two causes of a failure that its figures would put down to the model, or to too few cases."""
+    actions, labels = {row.action for row in rows}, {row.label for row in rows if row.label}
+    if rows and not labels and not terms.no_news_is_good:
+        other = Truth.OUTCOME if terms.truth is Truth.HUMAN else Truth.HUMAN
+        message = f"No case has a label yet. {terms.describe()} For the other, save the policy with truth '{other}'."
+        yield Caveat(code="no_labels", message=message)
+    elif labels and labels.isdisjoint(actions):
+        yield Caveat(
+            code="labels_use_other_words",
+            message=f"No label ({some_names(tuple(sorted(labels)))}) is one of the actions "
+            f"({some_names(tuple(sorted(actions)))}), so every case counts as wrong. A label must be the right action.",
+        )
 
 
 def _choose_source(

@@ -55,7 +55,8 @@ class LearningMethods(PolicyMethods):
             )
         cases = None if history is None else check_history(history)
         head, in_force = database.write(lambda each: self._note_breaks(each, wanted.policy))
-        by_threshold = in_force.gate is None
+        chart = in_force.gate.chart if in_force.gate else None
+        by_threshold = chart is None
         if cases is not None and by_threshold:
             raise InvalidValueError(
                 f"{show(policy)} is a threshold policy; import its history as pairs, and give their source",
@@ -65,7 +66,7 @@ class LearningMethods(PolicyMethods):
             raise InvalidValueError("group and random_sample are for a threshold policy's logged pairs")
         found = database.read(
             lambda each: (
-                from_ledger(each, wanted, in_force.terms, by_threshold=by_threshold)
+                from_ledger(each, wanted, in_force.terms, chart)
                 if cases is None
                 else from_cases(each, wanted, cases)
             ),
@@ -101,7 +102,7 @@ class LearningMethods(PolicyMethods):
             head = policies.find_head(connection, wanted.policy)
             terms = policies.terms_of(head) if head else PolicyTerms(truth=Truth.HUMAN)
             terms = given_terms(terms.truth, truth, terms.settle_days, terms.no_news_is_good) or terms
-            from_ledger(connection, wanted, terms, by_threshold=True)
+            from_ledger(connection, wanted, terms, None)
             return terms
 
         self.save_threshold(policy, **self._context.database.read(rehearse).to_dict())

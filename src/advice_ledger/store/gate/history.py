@@ -29,7 +29,7 @@ def load_audits(connection: Connection, policy: str, truth: Truth) -> list[PastR
         _label(truth),
         rulings.c.recorded_at,
         _drawn(),
-        rulings.c.evidence,
+        *rulings.c["evidence", "event"],
     )
     return list(map(PastRow._make, connection.execute(_of_audits(query, policy).order_by(rulings.c.id))))
 
@@ -65,6 +65,7 @@ def load_logged(connection: Connection, source: str | None, group: str | None, t
         _label(truth),
         made_at,
         _drawn(whole),
+        null(),
         null(),
     ).join_from(pairs, first, and_(first.c.id == pairs.c.id, first.c.revision == 1))
     return list(map(PastRow._make, connection.execute(query.where(*chosen).order_by(pairs.c.id))))
