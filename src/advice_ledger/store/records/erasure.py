@@ -107,7 +107,8 @@ def _erase_readings(connection: Connection, subject_id: str) -> dict[str, int]:
 
 def erase_entity(connection: Connection, entity_id: str) -> dict[str, int]:
     """Delete what the gate holds about an entity, under an erasure permit. Return the counts by name."""
-    lock_tables(connection, [entities], purpose="erase")  # or a ruling that is under way would outlive it
+    # Or a ruling that is under way would outlive it.
+    lock_tables(connection, [entities, rulings], purpose="erase")
     about_it = rulings.c.entity_id == entity_id
     unwatch(connection, about_it)
     delete_where(connection, entities, entities.c.entity_id == entity_id)
