@@ -15,7 +15,7 @@ from advice_ledger.ledger.track_records import LedgerJournal
 
 PACKAGE = Path(advice_ledger.__file__).parent
 PARTS, NAMES = PACKAGE / "ledger" / "async_parts.py", PACKAGE / "__init__.pyi"
-BY_HAND = {"open", "within", "acting_as", "journal", "close"}
+BY_HAND = {"open", "add", "within", "acting_as", "journal", "close"}
 HEADING = '''"""The awaitable methods. Written by `python -m tests.support.async_parts`, so do not edit it."""
 
 from advice_ledger.ledger.awaiting import Awaiting, awaitable, iterable

@@ -9,12 +9,17 @@ from advice_ledger.analysis.grading.settings import PolicyLike
 from advice_ledger.ledger.async_parts import AsyncJournal, AsyncLedgerMethods
 from advice_ledger.ledger.context import open_context
 from advice_ledger.ledger.ledger import Ledger
+from advice_ledger.ledger.records import Added
+from advice_ledger.records import Record
 from advice_ledger.store.db import event_loop
 from advice_ledger.store.db.callers import check_async_caller, check_async_target
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
     from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, AsyncSession, async_scoped_session
+
+# As many as take the event loop about a millisecond.
+_FEW_RECORDS = 20
 
 
 class AsyncLedger(AsyncLedgerMethods):
@@ -43,7 +48,12 @@ class AsyncLedger(AsyncLedgerMethods):
             pool_timeout=pool_timeout,
             lend=event_loop.from_async_engine,
         )
-        return cls(Ledger(context), event_loop.run_on_a_thread)
+        return cls(Ledger(context), partial(event_loop.run_alone, dialect=context.database.dialect))
+
+    async def add(self, *records: Record) -> Added:
+        """Like `Ledger.add`."""
+        added: Added = await self._run(partial(self._synchronous.add, *records), len(records) <= _FEW_RECORDS)
+        return added
 
     def within(self, session: "AsyncSession | AsyncConnection | async_scoped_session[Any]") -> Self:
         """Return this ledger inside your transaction. A failed or cancelled call undoes only itself."""

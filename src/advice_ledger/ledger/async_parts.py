@@ -75,7 +75,6 @@ class AsyncLedgerMethods(Awaiting):
     """The methods of `Ledger`, awaitable."""
 
     accuracy = awaitable(Ledger.accuracy)
-    add = awaitable(Ledger.add)
     add_webhook = awaitable(Ledger.add_webhook)
     answers = awaitable(Ledger.answers)
     calibration = awaitable(Ledger.calibration)

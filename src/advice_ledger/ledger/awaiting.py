@@ -8,8 +8,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
-# Runs synchronous work away from the event loop.
-Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
+# Runs synchronous work without blocking the event loop. The flag says that it is brief, and safe to start again.
+Runner = Callable[[Callable[[], Any], bool], Awaitable[Any]]
 
 _ITEMS_AT_ONCE = 500
 
@@ -27,7 +27,7 @@ def awaitable(
 ) -> Callable[Concatenate[Any, _P], Coroutine[Any, Any, _T]]:
     @wraps(method)
     async def call(self: Awaiting, /, *arguments: _P.args, **keywords: _P.kwargs) -> _T:
-        result: _T = await self._run(partial(method, self._synchronous, *arguments, **keywords))
+        result: _T = await self._run(partial(method, self._synchronous, *arguments, **keywords), False)
         return result
 
     return call
@@ -40,8 +40,8 @@ def iterable(
 
     @wraps(method)
     async def iterate(self: Awaiting, /, *arguments: _P.args, **keywords: _P.kwargs) -> AsyncIterator[_T]:
-        items = await self._run(partial(method, self._synchronous, *arguments, **keywords))
-        while some := await self._run(lambda: list(islice(items, _ITEMS_AT_ONCE))):
+        items = await self._run(partial(method, self._synchronous, *arguments, **keywords), False)
+        while some := await self._run(lambda: list(islice(items, _ITEMS_AT_ONCE)), False):
             for item in some:
                 yield item
 

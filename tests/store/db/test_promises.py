@@ -297,7 +297,8 @@ def test_a_call_that_is_cancelled_while_it_waits_undoes_only_itself(start, drive
 @on(ASYNC)
 def test_a_call_that_is_cancelled_at_any_moment_is_whole_or_undone(app, shop_url):
     def batch(name):
-        return a_recommendation(id=name), an_observation(id=name)
+        copies = 30 if name.endswith(tuple("13579")) else 1  # a small batch takes a shorter way
+        return a_recommendation(id=name), *[an_observation(id=name)] * copies
 
     app.ledger.add(*batch("first"))
     cancellations = 0

@@ -221,6 +221,7 @@ class Database:
                 patience.pause_or_raise(error)
 
     def _find_or_set_up(self, *, create: bool) -> None:
+        waits.leave_the_event_loop()
         status = self.status()
         schema.refuse_newer(status)
         schema.refuse_older(status)

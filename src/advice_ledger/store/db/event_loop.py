@@ -3,6 +3,8 @@
 A use case runs on a thread, since it may read files or compute for minutes. Each of its statements is handed to
 the event loop, which owns the connection. So cancelling a call never interrupts the driver, which would cost the
 application its transaction: the thread is told to stop, and undoes its work.
+
+Brief work is first tried on the loop itself, in a greenlet, which saves the handing to and fro.
 """
 
 import asyncio
@@ -10,9 +12,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar, copy_context
+from contextvars import Context, ContextVar, copy_context
 from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -25,7 +27,7 @@ from advice_ledger.store.db.driver_errors import connecting, translated
 from advice_ledger.store.db.guest import Loan, borrow, requiring_a_connection
 from advice_ledger.store.db.stand_ins import Borrowed, stand_in
 from advice_ledger.store.db.transactions import from_their_engine
-from advice_ledger.store.db.waits import cancellation, stop_if_cancelled
+from advice_ledger.store.db.waits import WouldBlockError, cancellation, on_event_loop, stop_if_cancelled
 
 _T = TypeVar("_T")
 
@@ -36,11 +38,12 @@ _current: ContextVar["_Call"] = ContextVar("call")
 _turns: "WeakKeyDictionary[Connection, asyncio.Lock]" = WeakKeyDictionary()
 
 
-async def run_on_a_thread(work: Callable[[], _T]) -> _T:
-    return await _Call(None).run(work)
+async def run_alone(work: Callable[[], _T], is_brief: bool, *, dialect: Dialect) -> _T:
+    """A ledger that was opened by its URL has a synchronous driver, which only a thread may wait for."""
+    return await _Call(None).run(work, is_brief=is_brief and dialect.is_async)
 
 
-async def run_as_a_guest(work: Callable[[], _T], caller: Any, url: URL) -> _T:
+async def run_as_a_guest(work: Callable[[], _T], is_brief: bool, *, caller: Any, url: URL) -> _T:
     with translated(url.get_backend_name()), connecting(url), requiring_a_connection():
         theirs = await caller.connection() if hasattr(caller, "get_bind") else caller
         connection = await theirs.run_sync(lambda each: each)
@@ -48,7 +51,7 @@ async def run_as_a_guest(work: Callable[[], _T], caller: Any, url: URL) -> _T:
     async with _turns.setdefault(connection, asyncio.Lock()):
         with translated(url.get_backend_name()), requiring_a_connection():
             loan = await theirs.run_sync(borrow)
-        return await _Call(loan).run(work)
+        return await _Call(loan).run(work, is_brief=is_brief)
 
 
 @contextmanager
@@ -77,18 +80,29 @@ class _Call:
         self._cancelled = threading.Event()
         self._interruptible: set[asyncio.Task[Any] | None] = set()
 
-    async def run(self, work: Callable[[], _T]) -> _T:
+    async def run(self, work: Callable[[], _T], *, is_brief: bool) -> _T:
+        if is_brief:
+            with suppress(WouldBlockError):
+                task = self._loop.create_task(greenlet_spawn(work), context=self._context(is_on_loop=True))
+                return await self._see_out(task, None)
+        threads = _threads(os.getpid(), _OWN_THREADS if self.loan is None else _GUEST_THREADS)
+        job = threads.submit(self._context(is_on_loop=False).run, work)
+        return await self._see_out(asyncio.wrap_future(job), job)
+
+    def _context(self, *, is_on_loop: bool) -> Context:
         context = copy_context()
         context.run(_current.set, self)
         context.run(cancellation.set, self._cancelled)
-        threads = _threads(os.getpid(), _OWN_THREADS if self.loan is None else _GUEST_THREADS)
-        job = threads.submit(context.run, work)
-        outcome = asyncio.wrap_future(job)
+        context.run(on_event_loop.set, is_on_loop)
+        return context
+
+    async def _see_out(self, outcome: asyncio.Future[_T], job: Future[_T] | None) -> _T:
         try:
             return await asyncio.shield(outcome)
         except asyncio.CancelledError:
             self._cancelled.set()
-            job.cancel()
+            if job is not None:
+                job.cancel()  # if it is still in the queue
             for task in filter(None, self._interruptible):
                 task.cancel()
             # The caller may use its connection again as soon as we return.
@@ -100,6 +114,8 @@ class _Call:
             raise
 
     def on_loop(self, work: Callable[[], _T]) -> _T:
+        if on_event_loop.get():
+            return work()
         return asyncio.run_coroutine_threadsafe(greenlet_spawn(work), self._loop).result()
 
     def on_loop_unless_cancelled(self, work: Callable[[], _T]) -> _T:

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from advice_ledger.store.db.driver_errors import WaitedOutError
-from advice_ledger.store.db.waits import stop_if_cancelled
+from advice_ledger.store.db.waits import pause
 
 # SQLite cannot be interrupted while it waits, so Ctrl-C or a cancellation is heard only between waits.
 _LONGEST_WAIT_MS = 500
@@ -107,8 +107,7 @@ def _run_patiently(connection: Connection, statement: str) -> None:
                     raise WaitedOutError(
                         "the database is busy (another transaction holds SQLite's write lock); try again"
                     ) from error
-            stop_if_cancelled()
-            time.sleep(0.001)
+            pause(0.001)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from advice_ledger.store.db import sqlite_locks
 from advice_ledger.store.db.dialects import on_postgresql
 from advice_ledger.store.db.driver_errors import connecting
 from advice_ledger.store.db.opening import Opening
-from advice_ledger.store.db.waits import stop_if_cancelled
+from advice_ledger.store.db.waits import leave_the_event_loop, stop_if_cancelled
 
 
 class Mode(Enum):
@@ -63,12 +63,14 @@ class OwnTransactions:
         self._checkout = partial(checkout, engine)
         self._schema_map = schema_map(schema_name)
         # That pool hands its one connection to all comers, whose rollbacks would undo each other's work.
-        self._turns = threading.RLock() if isinstance(engine.pool, StaticPool) else nullcontext()
+        self._turns = threading.RLock() if isinstance(engine.pool, StaticPool) else None
 
     @contextmanager
     def begin(self, mode: Mode, start: Start, lock_seconds: float | None) -> Iterator[Connection]:
         isolation = "REPEATABLE READ" if mode is Mode.READ_ONE_MOMENT else "READ COMMITTED"
-        with self._turns, self._checkout(isolation) as connection:
+        if self._turns is not None:
+            leave_the_event_loop()
+        with self._turns or nullcontext(), self._checkout(isolation) as connection:
             connection.execution_options(schema_translate_map=self._schema_map)
             sqlite_locks.limit_waits(connection, lock_seconds)
             try:

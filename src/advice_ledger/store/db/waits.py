@@ -19,10 +19,21 @@ _FIRST_PAUSE_SECONDS = 0.02
 _MOST_DOUBLINGS_AFTER_A_WAIT = 5
 
 cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
+on_event_loop = ContextVar("on_event_loop", default=False)
 
 
 class CallCancelledError(Exception):
     """Unwinds the thread of a cancelled call. Not asyncio's own, at which SQLAlchemy drops the connection."""
+
+
+class WouldBlockError(Exception):
+    """Undoes a call that began on the event loop, so that it can start again on a thread."""
+
+
+def leave_the_event_loop() -> None:
+    """Call this before anything that sleeps or takes long."""
+    if on_event_loop.get():
+        raise WouldBlockError
 
 
 def stop_if_cancelled() -> None:
@@ -47,7 +58,7 @@ class Patience:
         """Return when it is time to try again after `error`, or raise it."""
         if isinstance(error, LockTimeoutError) and self.seconds_left > 0:
             self.timeouts += 1
-            _pause(min(_backoff(min(self.timeouts - 1, _MOST_DOUBLINGS_AFTER_A_WAIT)), self.seconds_left))
+            pause(min(_backoff(min(self.timeouts - 1, _MOST_DOUBLINGS_AFTER_A_WAIT)), self.seconds_left))
         elif not (
             self._has_another_attempt()
             if isinstance(error, ConnectionLostError)
@@ -60,7 +71,7 @@ class Patience:
         # The subclasses of `BusyError` do not pass by trying again at once.
         goes_on = (type(error) is BusyError or is_deadlock(error)) and self._has_another_attempt()
         if goes_on:
-            _pause(_backoff(self._failures - 1))
+            pause(_backoff(self._failures - 1))
         return goes_on
 
     def _has_another_attempt(self) -> bool:
@@ -72,6 +83,7 @@ def _backoff(doublings: int) -> float:
     return _FIRST_PAUSE_SECONDS * (1 << doublings) * random.uniform(0.5, 1.5)
 
 
-def _pause(seconds: float) -> None:
+def pause(seconds: float) -> None:
+    leave_the_event_loop()
     (cancellation.get() or threading.Event()).wait(max(seconds, 0))
     stop_if_cancelled()
