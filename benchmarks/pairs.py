@@ -1,4 +1,4 @@
-"""Divergence and calibration against bare SQL aggregates: python -m benchmarks.pairs [PAIRS]"""
+"""Divergence, calibration and accuracy against bare SQL aggregates: python -m benchmarks.pairs [PAIRS]"""
 
 import csv
 import random
@@ -34,6 +34,8 @@ COMPARISONS = (
     ("divergence", "bare divergence"),
     ("calibration", "bare calibration"),
     ("equal-count calibration", "bare calibration"),
+    ("accuracy", "bare calibration"),
+    ("accuracy by day", "bare calibration"),
 )
 
 
@@ -68,6 +70,8 @@ def measure(url, path, count):
             "bare calibration": lambda: run_well_planned(bare, bare_calibration),
             "calibration": ledger.calibration,
             "equal-count calibration": lambda: ledger.calibration({"binning": "equal-count"}),
+            "accuracy": ledger.accuracy,
+            "accuracy by day": lambda: ledger.accuracy(every="day"),
         }
         median_seconds(sides, rounds=1)  # to warm up
         seconds = median_seconds(sides, rounds=ROUNDS)

@@ -1,5 +1,7 @@
 """`accuracy`, `compare` and `review sample` give the same answers at every front door."""
 
+from pathlib import Path
+
 import anyio
 
 from advice_ledger import JudgmentPair
@@ -38,6 +40,8 @@ def test_the_commands_lead_with_the_answer_and_say_what_is_missing(cli, ledger):
     assert "only 'old' was right on 3, and only 'new' on 0" in cli("compare", "old", "new").stdout
     assert "Drew 5 of 20 waiting pairs as 'sample-1'" in cli("review", "sample", 5, "--source", "new").stdout
     assert [each["waiting"] for each in cli.json("review", "samples")] == [5]
+    cli("accuracy", "--every", "month", "--plot", "trend.svg")
+    assert "Accuracy by month" in Path("trend.svg").read_text()
     for command in ("accuracy", "calibration", "divergence"):
         chart = cli(command, "--source", "old", "--every", "month").stdout.partition("Trend of")[2]
         assert "2026-02" in chart

@@ -280,8 +280,8 @@ def test_warnings_about_labels_reach_every_figure_and_name_their_source(ledger):
 def test_too_many_bins_for_the_groups_are_refused_before_they_are_made(ledger):
     ledger.add(*(a_pair(f"s{n}", n, "a", "a", confidence=0.5) for n in range(200)))
 
-    with pytest.raises(InvalidValueError, match="use at most 250"):
-        ledger.calibration({"bin_count": 2000})
+    with pytest.raises(InvalidValueError, match="use at most 750"):
+        ledger.calibration({"bin_count": 10_000})
 
 
 @needs_shared

@@ -60,6 +60,20 @@ def test_a_seed_draws_the_same_pairs_on_every_database_and_after_a_restore(ledge
         assert whole_queue(restored, 50)[:5] == drawn
 
 
+def test_an_erased_pair_leaves_no_trace_in_its_sample(ledger, tmp_path):
+    ledger.gate.save_threshold("judge", truth="human")
+    rulings = [
+        ledger.gate.propose("judge", f"case-{n}", "yes", confidence=0.9, source="v1") for n in range(3)
+    ]
+    ledger.reviews.sample(3)
+
+    ledger.erase("case-0", reason="asked")
+    ledger.export(tmp_path / "export")
+
+    assert (ledger.reviews.samples()[0].waiting, ledger.accuracy().overall.calls) == (2, 2)
+    assert [each for each in (tmp_path / "export").iterdir() if rulings[0].id in each.read_text()] == []
+
+
 def test_samples_never_overlap_and_the_last_takes_what_is_left(ledger):
     everything = log_calls(ledger, 10)
 

@@ -1,6 +1,7 @@
 """`accuracy` and `compare`: how often an engine is right, and whether another is right more often."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -23,6 +24,7 @@ from advice_ledger.cli.options import (
 )
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
 from advice_ledger.cli.trends import every_option, full_option, group_by_option, label_option, show_trend
+from advice_ledger.ledger.plots import save_plot
 
 _HEADERS = ("Describes", "Calls", "Labelled", "Accuracy", "95% interval")
 
@@ -32,9 +34,12 @@ _HEADERS = ("Describes", "Calls", "Labelled", "Accuracy", "95% interval")
 @pair_filter_options
 @group_by_option
 @every_option
+@click.option(
+    "--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the trend: .png, .svg or .pdf."
+)
 @full_option
 @json_option
-def accuracy(full: bool, as_json: bool, **flags: Any) -> None:
+def accuracy(plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None:
     """Estimate how often the engine is right, over all of its calls, labelled or not.
 
     \b
@@ -43,7 +48,12 @@ def accuracy(full: bool, as_json: bool, **flags: Any) -> None:
       advice-ledger accuracy --source model-v2 --every month
     """
     settings, filters = settings_and_filters(flags)
+    if plot is not None and "every" not in settings:
+        raise click.UsageError("--plot draws a trend, so it needs --every")
     result = open_ledger().accuracy(**settings, **filters)
+    if plot is not None:
+        save_plot(result, plot)
+        say(f"Saved the plot to {plot}", err=True)
     if as_json:
         print_json(result)
     elif result.overall.calls:

@@ -11,11 +11,13 @@ from advice_ledger.analysis.accuracy.strata import gather
 from advice_ledger.analysis.breakdown import Breakdown, PeriodLike, check_breakdown, check_every
 from advice_ledger.analysis.calibration.bins import equal_count_bins, equal_width_bins
 from advice_ledger.analysis.calibration.pairs import (
+    FEW_BINS,
     Label,
     LabelLike,
     PairCalibration,
     Selection,
     Skip,
+    check_bin_total,
     report_pair_calibration,
 )
 from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings, CalibrationSettingsDict
@@ -28,7 +30,15 @@ from advice_ledger.analysis.divergence.report import (
 from advice_ledger.analysis.filters import PairFilter, PairFilters
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.store.calls import CallQuery, count_calls, gate_has_acted
-from advice_ledger.store.pairs import Sampling, iter_pairs, load_bin_starts, sum_confidences, tally_pairs
+from advice_ledger.store.pairs import (
+    Sampling,
+    count_groups,
+    count_labels,
+    iter_pairs,
+    load_bin_starts,
+    sum_confidences,
+    tally_pairs,
+)
 from advice_ledger.values import check_word, convert, convert_settings
 
 if TYPE_CHECKING:
@@ -104,7 +114,9 @@ def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
         bins = equal_width_bins(settings.bin_count)
     else:
         bins = equal_count_bins(load_bin_starts(connection, sampling))
-    cells, words = sum_confidences(connection, sampling, bins)
+    if len(bins.edges) >= FEW_BINS:
+        check_bin_total(len(bins.edges) + 1, count_groups(connection, sampling))
+    cells, words = sum_confidences(connection, sampling, bins), count_labels(connection, sampling.wanted)
     query = CallQuery(sampling.wanted, sampling.label, settings.include_auto_accepted, settings.window)
     unlabelled = sum(cell.sums.samples for cell in cells if isinstance(cell.place, Skip))
     selection = _selection(_calls_to_check(connection, query, unlabelled))

@@ -16,6 +16,7 @@ from sqlalchemy import (
     exists,
     false,
     func,
+    literal_column,
     null,
     or_,
     select,
@@ -54,18 +55,14 @@ _OF_A_RULING = {
 }
 _first = pairs.alias("first")
 # A review dates an undated pair, which would move the labelled calls away from those logged with them.
-_LOGGED_UNDATED = select(_first.c.recorded_at).where(
+_LOGGED_UNDATED = and_(
     _first.c.id == pairs.c.id,
-    _first.c.revision == 1,
+    _first.c.revision == literal_column("1"),
     _first.c.judged_at.is_(None),
     unless_empty(_first.c.human_judgment).is_(None),
     or_(pairs.c.judged_at.is_(None), pairs.c.judged_at >= _first.c.recorded_at),
 )
-_CALLED_AT = func.coalesce(
-    rulings.c.recorded_at,
-    case((or_(pairs.c.judged_at.is_(None), pairs.c.revision > 1), _LOGGED_UNDATED.scalar_subquery())),
-    pairs.c.judged_at,
-)
+_CALLED_AT = func.coalesce(rulings.c.recorded_at, _first.c.recorded_at, pairs.c.judged_at)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +110,7 @@ def count_calls(connection: Connection, query: CallQuery, breakdown: Breakdown) 
     ]
     keys = select(*columns).subquery("keyed").c
     drawings = connection.execute(
-        select(samples.c["number", "source", "group"]).order_by(samples.c.number)
+        select(*samples.c["number", "source", "group"]).order_by(samples.c.number)
     ).all()
 
     @cache
@@ -178,6 +175,7 @@ def _calls(connection: Connection, query: CallQuery, field: str | None) -> Subqu
             draws.c.pair_id.is_not(None).label("drawn"),
         )
         .outerjoin_from(pairs, rulings, rulings.c.id == pairs.c.id)
+        .outerjoin(_first, _LOGGED_UNDATED)
         .outerjoin(pool, pool.c.pair_id == pairs.c.id)
         .outerjoin(draws, draws.c.pair_id == pairs.c.id)
         .where(standing(Kind.PAIRS), pairs.c.engine_judgment != word(""))

@@ -1,14 +1,12 @@
 """Counting judgment pairs in SQL, for divergence and calibration: the same whole-number sums that Python makes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import (
     ARRAY,
-    CTE,
-    BigInteger,
     ColumnElement,
     Connection,
     Double,
@@ -142,13 +140,10 @@ def count_labels(connection: Connection, wanted: PairFilter) -> list[LabelCell]:
     keys = pairs.c["source", *LABEL_FIELDS]
     query = select(*keys, func.count(), func.min(pairs.c.confidence), func.max(pairs.c.confidence))
     rows = connection.execute(query.where(*matching(wanted)).group_by(*keys))
-    return [_to_label_cell(*row) for row in rows]
-
-
-def _to_label_cell(
-    source: str | None, engine: str | None, human: str | None, outcome: str | None, *figures: Any
-) -> LabelCell:
-    return LabelCell(source, engine or "", human or "", outcome or "", *figures)
+    return [
+        LabelCell(source, engine or "", human or "", outcome or "", *figures)
+        for source, engine, human, outcome, *figures in rows
+    ]
 
 
 def _disagreeing(wanted: PairFilter) -> list[ColumnElement[bool]]:
@@ -187,6 +182,15 @@ class Sampling:
         ]
 
 
+def count_groups(connection: Connection, sampling: Sampling) -> int:
+    """Count the groups that a calibration would list."""
+    keys = *pairs.c["source", "group"], *_slice_keys(connection, sampling.breakdown)
+    query = select(*keys).where(*matching(sampling.wanted), case(*sampling.skips()).is_(None)).distinct()
+    rows = connection.execute(query).all()
+    slices = {row[2:] for row in rows} if any(sampling.breakdown) else ()
+    return len({row[:1] for row in rows}) + len({row[:2] for row in rows}) + len(slices)
+
+
 def load_bin_starts(connection: Connection, sampling: Sampling) -> Sequence[float]:
     """Return the confidences at which equal-count bins start."""
     kept = select().select_from(pairs).where(*matching(sampling.wanted), case(*sampling.skips()).is_(None))
@@ -202,77 +206,31 @@ def load_bin_starts(connection: Connection, sampling: Sampling) -> Sequence[floa
     return connection.scalars(select(ranked.c.confidence).where(ranked.c.rank.in_(ranks))).all()
 
 
-def sum_confidences(
-    connection: Connection, sampling: Sampling, bins: Bins
-) -> tuple[list[PairCell], list[LabelCell]]:
-    """Return the sums in each bin, and what `count_labels` does, from one pass over the pairs."""
-    fine = _sum_by_every_key(connection, sampling, bins).c
-    engine, human, outcome = (unless_empty(fine[name]) for name in LABEL_FIELDS)
-    truth = outcome if sampling.label is Label.OUTCOME else human
-    keys = [
-        *fine["source", "group", "name", "period", "slot"],
-        (human == engine).label("agreed"),
-        (truth == engine).label("upheld"),
-    ]
-    sums = select(
-        *keys,
-        _total(fine.samples).label("samples"),
-        _total(case((outcome.is_(None), literal_column("0")), else_=fine.samples)).label("with_outcome"),
-        func.min(fine.first_judged_at).label("first_judged_at"),
-        func.max(fine.last_judged_at).label("last_judged_at"),
-        _total(fine.confidence).label("confidence"),
-        _total(fine.squares).label("squares"),
-    ).group_by(*keys)
-    words = fine["source", *LABEL_FIELDS]
-    labels = select(*words, _total(fine.samples), func.min(fine.lowest), func.max(fine.highest)).group_by(
-        *words
-    )
-    # Side by side in one statement, each padded with the other's columns.
-    left, right = sums.subquery().c, labels.subquery().c
-    query = select(*left, *_nulls(right)).union_all(select(*_nulls(left), *right))
-    rows = connection.execute(query).all()
-    return (
-        [_to_cell(row) for row in rows if row.slot is not None],
-        [_to_label_cell(*row[len(left) :]) for row in rows if row.slot is None],
-    )
-
-
-def _total(column: ColumnElement[Any]) -> ColumnElement[int]:
-    return cast(func.sum(column), BigInteger)
-
-
-def _nulls(columns: Iterable[ColumnElement[Any]]) -> Iterator[ColumnElement[Any]]:
-    return (literal_column("NULL").label(None) for _ in columns)
-
-
-def _sum_by_every_key(connection: Connection, sampling: Sampling, bins: Bins) -> CTE:
+def sum_confidences(connection: Connection, sampling: Sampling, bins: Bins) -> list[PairCell]:
     slotted, slot = _in_slots(connection, sampling, bins)
+    truth = _OUTCOME if sampling.label is Label.OUTCOME else _HUMAN
     named = [
-        *pairs.c["source", "group", *LABEL_FIELDS],
+        *pairs.c["source", "group"],
         *_slice_keys(connection, sampling.breakdown),
         slot.label("slot"),
+        (_HUMAN == _ENGINE).label("agreed"),
+        (truth == _ENGINE).label("upheld"),
     ]
-    row = (
-        select(*named, *pairs.c["judged_at", "confidence"])
-        .select_from(slotted)
-        .where(*matching(sampling.wanted))
-        .subquery()
-        .c
-    )
+    rows = select(*named, _OUTCOME.label("outcome"), *pairs.c["judged_at", "confidence"]).select_from(slotted)
+    row = rows.where(*matching(sampling.wanted)).subquery().c
     keys = list(row)[: len(named)]
     scaled = _round(connection, row.confidence * float(SCALE))
     query = select(
         *keys,
         func.count().label("samples"),
+        func.count(row.outcome).label("with_outcome"),
         func.min(row.judged_at).label("first_judged_at"),
         func.max(row.judged_at).label("last_judged_at"),
-        func.min(row.confidence).label("lowest"),
-        func.max(row.confidence).label("highest"),
         func.sum(cast(scaled, Integer)).label("confidence"),
         # Squaring a tiny confidence itself would underflow, which PostgreSQL takes for an error.
         func.sum(cast(_round(connection, row.confidence * scaled), Integer)).label("squares"),
     )
-    return query.group_by(*keys).cte("fine")
+    return [_to_cell(each) for each in connection.execute(query.group_by(*keys)).all()]
 
 
 def _to_cell(row: Row[*tuple[Any, ...]]) -> PairCell:

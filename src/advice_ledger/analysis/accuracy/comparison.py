@@ -218,7 +218,8 @@ def compare_accuracies(
     unpaired = Caveat(
         code="no_shared_cases",
         message=f"The two sources share no case under {show(on)}, so this compares their accuracies on different "
-        "cases. One of them may simply have had easier ones.",
+        "cases. One of them may simply have had easier ones. If they did judge the same cases, give the key that "
+        "names them as `on`; for the gate's rulings it is metadata.entity_id.",
     )
     return Comparison(
         first=first,

@@ -39,7 +39,7 @@ def describe_accuracy(result: Accuracy) -> str:
     lead = f"The engine is right about {figure} of the time {interval}. {counts}"
     return {
         Reach.RANDOM: f"{lead} Labels drawn at random speak for the rest, weighted by their chance of review.",
-        Reach.ASSUMED: f"{lead} No sample of this ledger drew them, so this assumes that they are typical of the rest.",
+        Reach.ASSUMED: f"{lead} This assumes that labels which were not drawn at random are typical of the rest.",
         Reach.PARTIAL: f"The engine's accuracy over all of its calls is not known. On {whole.covered:,} of them it is "
         f"{figure} {interval}. {counts}",
     }.get(whole.reach, lead)

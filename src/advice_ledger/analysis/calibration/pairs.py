@@ -28,7 +28,7 @@ from advice_ledger.text import plural, show
 
 _EVEN_COVERAGE_RATIO = 0.8
 # Every group lists every bin. Any ledger may have a few bins, however many groups it has.
-_MOST_BINS_IN_ALL, _FEW_BINS = 100_000, 20
+_MOST_BINS_IN_ALL, FEW_BINS = 300_000, 20
 
 
 class Label(StrEnum):
@@ -128,7 +128,6 @@ def report_pair_calibration(
     breakdown: Breakdown,
 ) -> PairCalibration:
     kept = [(cell, cell.place) for cell in cells if isinstance(cell.place, int)]
-    _check_size([cell for cell, _ in kept], len(bins.edges) + 1, breakdown)
     tally = BinTotals(bins)
     slices: defaultdict[Slice, list[Sums]] = defaultdict(tally.empty_row)
     for cell, index in kept:
@@ -180,10 +179,8 @@ def _named(name: str | None) -> str:
     return UNKNOWN if name is None else name
 
 
-def _check_size(cells: Sequence[PairCell], bins: int, breakdown: Breakdown) -> None:
-    groups = len({(cell.source, cell.group) for cell in cells}) + len({cell.source for cell in cells})
-    groups += len({(cell.name, cell.period) for cell in cells}) if any(breakdown) else 0
-    if bins > (most := max(_FEW_BINS, _MOST_BINS_IN_ALL // max(groups, 1))):
+def check_bin_total(bins: int, groups: int) -> None:
+    if bins > (most := max(FEW_BINS, _MOST_BINS_IN_ALL // max(groups, 1))):
         raise InvalidValueError(
             f"bin_count {bins:,} is too many for {plural(groups, 'group')}, each of which lists every bin; "
             f"use at most {most:,}, or choose one source or group",
