@@ -14,6 +14,16 @@ def import_observations(url, folder):
         return seconds(lambda: ledger.import_files(folder / "observations.csv"))
 
 
+def sync(url, source):
+    query = "SELECT id, subject_id, check_key, observed_at, state, exposed FROM bare"
+    file = {"name": "plant", "source": source, "observations": {"query": query, "missing": "retract"}}
+    with Ledger.open(url) as ledger:
+        ledger.upgrade()
+        results = []
+        took = seconds(lambda: results.append(ledger.sync(file)))
+    return took, {"corrected": results[0].corrected, "duplicates": results[0].duplicates}
+
+
 def regrade(url):
     with Ledger.open(url) as ledger:
         ledger.grades()

@@ -6,9 +6,9 @@ from datetime import timedelta
 import psycopg
 
 from advice_ledger import Ledger, Observation
-from benchmarks.speed import jobs, report, rivals
+from benchmarks.speed import imports, jobs, report, rivals
 from benchmarks.speed.data import READINGS_PER_DECISION, START, series_key
-from benchmarks.timing import in_a_new_process, median_seconds, seconds
+from benchmarks.timing import in_a_new_process, median_seconds
 
 
 def measure(url, folder, decisions, *, with_pandas):
@@ -28,18 +28,11 @@ def measure(url, folder, decisions, *, with_pandas):
 def _import(url, bare, folder, with_pandas):
     path = folder / "observations.csv"
     if with_pandas:
-        rivals.make_bare_table(bare)
+        rivals.make_bare_table(bare, indexed=True)
         by_pandas, _ = in_a_new_process(jobs.pandas_to_sql, url, path)
-    rivals.make_bare_table(bare)
-    bare.execute("CHECKPOINT")
-    copy = seconds(lambda: rivals.bare_copy(bare, path))
-    bare.execute("VACUUM ANALYZE bare")  # or autovacuum would do it during the import
-    bare.execute("CHECKPOINT")
-    ours, megabytes = in_a_new_process(jobs.import_observations, url, folder)
-    report.ratio("import / bare COPY", ours, copy, at_most=1.5)
+    ours = imports.on_postgresql(url, folder)
     if with_pandas:
         report.speed_up("import / pandas.to_sql", ours, by_pandas, at_least=2)
-    report.memory("memory of import", megabytes)
 
 
 def _regrade(url, ledger, bare, decisions, with_pandas):

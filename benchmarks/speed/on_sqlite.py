@@ -1,7 +1,7 @@
-"""The same work on SQLite, which has no targets."""
+"""The same work on SQLite, where only imports have targets."""
 
 from advice_ledger import Ledger
-from benchmarks.speed import jobs, report
+from benchmarks.speed import imports, jobs, report
 from benchmarks.speed.on_postgresql import touch_a_thousandth
 from benchmarks.speed.single_calls import ROUNDS, SingleCalls
 from benchmarks.timing import in_a_new_process, median_seconds
@@ -11,13 +11,10 @@ def measure(folder, decisions):
     url = f"sqlite:///{folder}/ledger.db"
     with Ledger.open(url) as ledger:
         ledger.import_files(folder / "recommendations.csv", folder / "decisions.csv")
-        for name, *job in (
-            ("import", jobs.import_observations, url, folder),
-            ("first regrade", jobs.regrade, url),
-        ):
-            took, megabytes = in_a_new_process(*job)
-            report.plain(name, took)
-            report.memory(f"memory of {name}", megabytes)
+        imports.on_sqlite(url, folder)
+        took, megabytes = in_a_new_process(jobs.regrade, url)
+        report.plain("first regrade", took)
+        report.memory("memory of first regrade", megabytes)
         few = {"regrade after 0.1 % of series change": ledger.regrade}
         times = median_seconds(few, rounds=9, before_each=lambda _: touch_a_thousandth(ledger, decisions))
         times |= median_seconds(SingleCalls(ledger, decisions).sides(), rounds=ROUNDS)

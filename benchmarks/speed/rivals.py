@@ -1,5 +1,7 @@
 """What a script would do instead. None of these validates, deduplicates or saves a grade."""
 
+import csv
+
 AGGREGATE = """
     SELECT d.id,
         count(*) FILTER (WHERE o.observed_at < d.decided_at),
@@ -16,28 +18,57 @@ AGGREGATE = """
 INSERT = """
     INSERT INTO bare (id, subject_id, check_key, observed_at, state, exposed) VALUES (%s, %s, %s, %s, %s, %s)
 """
+# Those of ledger_observations.
+INDEXES = (
+    "CREATE UNIQUE INDEX bare_key ON bare (subject_id, check_key, id, revision)",
+    "CREATE INDEX bare_by_instant ON bare (subject_id, check_key, observed_at, version, state, exposed, value)",
+)
 READINGS = """
     SELECT observed_at, state, exposed FROM ledger_observations
     WHERE subject_id = %s AND check_key = %s ORDER BY observed_at
 """
 
 
-def make_bare_table(connection):
+def make_bare_table(connection, *, indexed):
     connection.execute("DROP TABLE IF EXISTS bare")
-    connection.execute("CREATE TABLE bare (LIKE ledger_observations INCLUDING INDEXES)")
+    connection.execute(f"CREATE TABLE bare (LIKE ledger_observations {'INCLUDING INDEXES' * indexed})")
     connection.execute(
         "ALTER TABLE bare ALTER revision SET DEFAULT 1, ALTER version SET DEFAULT 1, "
         "ALTER recorded_at SET DEFAULT now()"
     )
 
 
-def bare_copy(connection, path):
+def copy_then_index(connection, path):
     statement = (
         "COPY bare (id, subject_id, check_key, observed_at, state, exposed) FROM STDIN (FORMAT csv, HEADER)"
     )
     with path.open("rb") as stream, connection.cursor().copy(statement) as copy:
         while block := stream.read(1 << 20):
             copy.write(block)
+    for index in INDEXES:
+        connection.execute(index)
+
+
+def make_bare_sqlite_table(connection):
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("""
+        CREATE TABLE bare (
+            subject_id TEXT, check_key TEXT, id TEXT, revision INTEGER DEFAULT 1, version INTEGER DEFAULT 1,
+            observed_at TEXT, state TEXT, exposed BOOLEAN, value REAL, metadata TEXT,
+            recorded_at TEXT DEFAULT '2026-06-01T00:00:00.000000Z', recorded_by TEXT
+        )
+    """)
+
+
+def executemany_then_index(connection, path):
+    connection.execute("BEGIN")
+    with path.open(newline="") as stream:
+        rows = csv.reader(stream)
+        next(rows)
+        connection.executemany(INSERT.replace("%s", "?"), rows)
+    for index in INDEXES:
+        connection.execute(index)
+    connection.execute("COMMIT")
 
 
 def pandas_to_sql(engine, path):
