@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import partial
 from types import NoneType
@@ -28,6 +28,7 @@ _MEMO_BYTES = 6 * 1024 * 1024
 _BYTES_PER_ENTRY = 160
 ReadOne = Callable[[Any], Any]
 ReadMany = Callable[[Sequence[str]], Sequence[Any] | None]
+ReadTyped = Callable[[Cells], Sequence[Any] | None]
 Warn = Callable[[str], None]
 _PROSE = ("text", "note")
 _KEYS = ("id", "subject_id", "recommendation_id", "check_key", "group")
@@ -51,10 +52,17 @@ class Converter:
     """Converts one column of one table.
 
     `read_one` is the rule. `read_many` is a short cut for clean text, and gives `None` at any doubt.
+    `read_typed` has such short cuts for columns of another type, as databases and frames give.
     """
 
-    def __init__(self, read_one: ReadOne, read_many: ReadMany | None = None) -> None:
+    def __init__(
+        self,
+        read_one: ReadOne,
+        read_many: ReadMany | None = None,
+        read_typed: Mapping[type, ReadTyped] | None = None,
+    ) -> None:
         self.read_one = read_one
+        self._read_typed = read_typed or {}
         self._read_many = read_many or (lambda _: None)
         self._memo: dict[str | None, Any] = {}
         self._memo_bytes = 0
@@ -66,7 +74,11 @@ class Converter:
         with suppress(TypeError):  # Not every cell is text.
             if self._too_varied and (values := self._read_many(cells)) is not None:
                 return Converted(values, {})
-        types = set(map(type, cells)) - {NoneType}
+        types = set(map(type, cells))
+        for kind, read in self._read_typed.items():
+            if types == {kind} and (values := read(cells)) is not None:
+                return Converted(values, {})
+        types.discard(NoneType)
         if types <= {str}:
             return self._convert_text(cells)
         # Equal cells can differ: True and 1, or the two times of a repeated hour.
@@ -118,7 +130,8 @@ def field_converter(declared: RecordField, mapping: FileMapping, warn: Warn, *, 
             default = read_one(mapping.set[field])
         except InvalidValueError as error:
             raise InvalidValueError(f"set: {error}", field="set") from None
-    return Converter(_filled(read_one, field, default, required=required), read_many)
+    read_typed = None if field in mapping.map else _TYPED_READERS.get(declared.holds)
+    return Converter(_filled(read_one, field, default, required=required), read_many, read_typed)
 
 
 def number_converter(column: str, rule: BadIf, mapping: FileMapping) -> Converter:
@@ -228,3 +241,23 @@ def _clean_text(cells: Sequence[str]) -> Sequence[str] | None:
     if "+" in joined and any(map(_EXPONENT_FORM.search, cells)):
         return None
     return cells if "".join(map(str.strip, cells)) == joined else None
+
+
+def _integers_as_text(cells: Sequence[int]) -> Sequence[str] | None:
+    return list(map(str, cells)) if max(map(abs, cells)) < 2**64 else None
+
+
+def _in_utc(cells: Sequence[datetime]) -> Sequence[datetime] | None:
+    if None in map(datetime.utcoffset, cells):
+        return None
+    try:
+        return [cell.astimezone(UTC) for cell in cells]
+    except OverflowError:
+        return None
+
+
+# By what the field holds, and then by the type of the cells.
+_TYPED_READERS: Mapping[type, Mapping[type, ReadTyped]] = {
+    str: {int: _integers_as_text},
+    datetime: {datetime: _in_utc},
+}

@@ -1,6 +1,7 @@
 """Appending rows in the fastest way that each database has."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Connection, Double, Integer, Table, Text
@@ -12,6 +13,8 @@ from advice_ledger.store.tables.base import Instant, instant_text
 # Some rows, given column by column. A column may be endless, such as one value repeated.
 Block = Iterable[Iterable[Any]]
 
+_ROWS_A_STATEMENT = 25
+_AS_INTEGER = {None: None, False: 0, True: 1}
 _COPY_TYPES: dict[type, str] = {
     Text: "text",
     Instant: "timestamptz",
@@ -47,11 +50,24 @@ def load_columns(connection: Connection, table: Table, names: Sequence[str], blo
             stop_if_cancelled()
             connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
         return
-    statement = f"INSERT INTO {target} VALUES ({', '.join('?' * len(names))})"
     for block in blocks:
         stop_if_cancelled()
-        columns = (
-            [instant and instant_text(instant) for instant in column] if type_ is Instant else column
-            for type_, column in zip(types, block, strict=True)
-        )
-        driver.cursor().executemany(statement, zip(*columns, strict=False))
+        columns = (_for_sqlite(type_, column) for type_, column in zip(types, block, strict=True))
+        cells = list(chain.from_iterable(zip(*columns, strict=False)))
+        _insert_cells(driver, target, len(names), cells)
+
+
+def _for_sqlite(type_: type, column: Iterable[Any]) -> Iterable[Any]:
+    if type_ is Instant:
+        return [instant and instant_text(instant) for instant in column]
+    # The driver would look for an adapter at every boolean.
+    return map(_AS_INTEGER.__getitem__, column) if type_ is Boolean else column
+
+
+def _insert_cells(driver: Any, target: str, width: int, cells: Sequence[Any]) -> None:
+    """Many rows to a statement, which takes a third less time than one to each."""
+    row, step = f"({', '.join('?' * width)})", width * _ROWS_A_STATEMENT
+    whole = len(cells) - len(cells) % step
+    for start, stop, rows in ((0, whole, _ROWS_A_STATEMENT), (whole, len(cells), 1)):
+        groups = (cells[at : at + width * rows] for at in range(start, stop, width * rows))
+        driver.cursor().executemany(f"INSERT INTO {target} VALUES {', '.join([row] * rows)}", groups)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from sqlalchemy import Connection, Table, and_, delete, func, select
+from sqlalchemy import Connection, Select, Table, and_, delete, func, select
 
 from advice_ledger.batches import FIELDS
 from advice_ledger.errors import LedgerError
@@ -91,7 +91,14 @@ class Merge:
         return self._stage.table(kind)
 
     def _narrow(self, rows: StagedRows) -> StagedRows:
-        return rows
+        """Leave out the duplicates. Facts never change, so they can be found before any row is locked."""
+        if self._connection.scalar(select(rows.target.c.id).limit(1)) is None:
+            return rows
+        self._stage.sort(cast("Table", rows.table), *rows.key)
+        return self._keep(rows, rows.select_absent(rows.as_any_revision))
+
+    def _keep(self, rows: StagedRows, query: Select[*tuple[Any, ...]]) -> StagedRows:
+        return replace(rows, table=self._stage.keep(f"{rows.kind}_changed", query))
 
     def _staged(self, kind: Kind, table: Table) -> StagedRows:
         on_workers = kind is Kind.OBSERVATIONS and is_distributed(self._connection)
@@ -105,8 +112,6 @@ class Merge:
             yield replace(rows, part=and_(line >= first, line < done))
 
     def _merge(self, rows: StagedRows) -> None:
-        # Facts never change, so duplicates can be found before any lock is taken.
-        self._discard_stored(rows)
         if not self._insert_all(rows):
             self._discard_stored(rows)
             self._settle_the_rest(rows)

@@ -110,8 +110,7 @@ class Mirror(Update):
         def as_last_time(staged: FromClause) -> ColumnElement[bool]:
             return and_(rows.as_any_revision(staged), rows.target.c.revision == staged.c.known_revision)
 
-        query = both.select().where(~both.are_stored(as_last_time)).order_by(*both.table.c[rows.key])
-        return replace(rows, table=self._stage.keep(f"{rows.kind}_changed", query))
+        return self._keep(rows, both.select_absent(as_last_time))
 
     def _find_gone(self, rows: StagedRows, changed: StagedRows) -> Table | None:
         kind, state = rows.kind, synced_rows.c
@@ -157,9 +156,9 @@ class Mirror(Update):
             self._correct_the_rest(rows)
             staged = rows.for_joining()
             said = (
-                select(*rows.target.c[rows.key], func.max(rows.target.c.revision).label("revision"))
+                select(*staged.c[rows.key], func.max(rows.target.c.revision).label("revision"))
                 .join_from(staged, rows.target, rows.as_any_revision(staged))
-                .group_by(*rows.target.c[rows.key])
+                .group_by(*staged.c[rows.key])
             )
         self._remember(rows.kind, fenced(said).subquery("said"))
 

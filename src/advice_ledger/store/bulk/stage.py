@@ -31,10 +31,13 @@ from advice_ledger.store.tables.records import RECORD_TABLES
 
 # Without the interval, the server notices a killed importer only when its statement ends, and keeps its locks
 # until then. Servers on Windows refuse it. JIT would spend a second on each statement about unanalysed rows.
+# With the default work_mem, every sort and hash of a large import would go through the disk.
 _TUNE_TRANSACTION = """
     DO $$ BEGIN
         SET LOCAL jit = off;
         PERFORM set_config(name, '-1', true) FROM pg_settings WHERE name = 'citus.max_intermediate_result_size';
+        PERFORM set_config(name, '64MB', true) FROM pg_settings
+            WHERE name = 'work_mem' AND current_setting('work_mem') = '4MB';
         BEGIN
             PERFORM set_config('client_connection_check_interval', '500ms', true);
         EXCEPTION WHEN invalid_parameter_value THEN NULL;
@@ -87,6 +90,12 @@ class Stage:
         table = self._create(Table(f"ledger_staged_{name}", MetaData(), *columns, schema=schema))
         self.connection.execute(table.insert().from_select(list(table.c), query))
         return table
+
+    def sort(self, table: Table, *key: str) -> None:
+        """SQLite looks up row after row, three times as fast in key order. PostgreSQL would rather hash."""
+        if not on_postgresql(self.connection):
+            # With every column, so that reading in that order never goes back to the table.
+            self.index(table, *dict.fromkeys([*key, *table.c.keys()]))
 
     def index(self, table: Table, *names: str) -> None:
         # On a copy of the table, which is shared between imports.

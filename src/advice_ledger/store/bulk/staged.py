@@ -45,6 +45,10 @@ class StagedRows:
         # Citus cannot join a temporary table to a distributed one, but it can send a result to the workers.
         return (fenced(self.select()) if self.on_workers else self.select()).subquery("staged")
 
+    def select_absent(self, matching: Matching) -> Select[*tuple[Any, ...]]:
+        """Select the rows that have no match in the ledger, in key order."""
+        return self.select().where(~self.are_stored(matching)).order_by(*self.table.c[self.key])
+
     def are_stored(self, matching: Matching) -> ColumnElement[bool]:
         """Return the condition that a staged row has a match in the ledger."""
         if not self.on_workers:

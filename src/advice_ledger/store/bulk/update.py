@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import groupby, pairwise
 from typing import Any
@@ -19,7 +19,7 @@ from advice_ledger.store.bulk.lookalikes import IDENTITY, select_lookalikes
 from advice_ledger.store.bulk.merge import Merge, Refused
 from advice_ledger.store.bulk.stage import Stage
 from advice_ledger.store.bulk.staged import StagedRows, in_chunks
-from advice_ledger.store.db.dialects import chunks, fenced, on_postgresql, same
+from advice_ledger.store.db.dialects import chunks, fenced, same
 from advice_ledger.store.db.statistics import BULK_ROWS, analyse
 from advice_ledger.store.records import revisions, writes
 from advice_ledger.store.records.bookkeeping import RecommendationHead, lock_recommendations
@@ -92,9 +92,8 @@ class Update(Merge):
 
     def _prepare(self, kind: Kind) -> Table:
         table = self._stage.table(kind)
-        if not on_postgresql(self._connection):  # which would rather hash
-            self._stage.index(table, *KEY_FIELDS[kind])
-        elif self._stage.counts.get(kind, 0) >= BULK_ROWS:
+        self._stage.sort(table, *KEY_FIELDS[kind])
+        if self._stage.counts.get(kind, 0) >= BULK_ROWS:
             analyse(self._connection, table)
         self._drop_repeats(kind, table)
         return table
@@ -125,8 +124,7 @@ class Update(Merge):
         return first
 
     def _narrow(self, rows: StagedRows) -> StagedRows:
-        query = rows.select().where(~rows.are_stored(rows.as_they_stand))
-        changed = replace(rows, table=self._stage.keep(f"{rows.kind}_changed", query))
+        changed = self._keep(rows, rows.select_absent(rows.as_they_stand))
         if rows.kind is Kind.OBSERVATIONS:
             self._look_for_moved(rows, changed)
         return changed
@@ -181,8 +179,7 @@ class Update(Merge):
             self._correct_the_rest(rows)
 
     def _correct_the_rest(self, rows: StagedRows) -> None:
-        query = rows.select().where(~rows.are_stored(rows.as_they_stand)).order_by(*rows.table.c[rows.key])
-        for chunk in in_chunks(self._connection, query):
+        for chunk in in_chunks(self._connection, rows.select_absent(rows.as_they_stand)):
             self._correct(rows.kind, chunk)
 
     def _correct(self, kind: Kind, rows: Sequence[Row]) -> None:
