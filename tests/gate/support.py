@@ -1,6 +1,11 @@
+import pytest
+
 from advice_ledger.gate import Gate
 
 FRAUD = "test(suspicious) ; act(block) | test(clean) ; act(approve)"
+
+# For a rule whose queries other tests already try on each database.
+on_sqlite = pytest.mark.parametrize("url", ["sqlite"], indirect=True)
 
 
 def evidence(**changes):

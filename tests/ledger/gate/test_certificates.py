@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from advice_ledger import ConflictError, InvalidValueError, JudgmentPair
 from advice_ledger.store.tables.gate import settings
-from tests.gate.support import FRAUD, evidence, flawless
+from tests.gate.support import FRAUD, evidence, flawless, on_sqlite
 
 
 @pytest.fixture
@@ -64,6 +64,7 @@ def test_a_certificate_from_a_file_is_for_the_named_source_or_else_the_first_to_
     assert outcomes("y") == ["hold", "act"]
 
 
+@on_sqlite
 def test_another_seed_or_a_longer_history_is_another_attempt(gate):
     tries = [(200, 0), (200, 0), (200, 1), (220, 0)]
 
@@ -73,6 +74,7 @@ def test_another_seed_or_a_longer_history_is_another_attempt(gate):
     assert "with 93.2 % confidence" in learned[-1].summary
 
 
+@on_sqlite
 def test_a_plain_learn_after_a_break_does_not_certify_the_failed_settings(gate, earned):
     gate.set_settings("fraud", {"audit_rate": 1})
     for number in range(8):
@@ -120,6 +122,7 @@ def test_calibration_scores_are_limited_and_lists_do_not_carry_them(ledger, gate
         propose(calibration_scores=[0.5] * 100_001)
 
 
+@on_sqlite
 def test_an_edited_policy_does_not_learn_from_steps_that_it_no_longer_takes(gate, earned):
     gate.save_policy("fraud", "test(clean) ; act(block)")
 
@@ -128,6 +131,7 @@ def test_an_edited_policy_does_not_learn_from_steps_that_it_no_longer_takes(gate
     assert (learned.certified, learned.warnings[0].code) == (False, "policy_edited")
 
 
+@on_sqlite
 def test_the_six_checks_can_learn_from_peoples_calls_and_say_so_if_they_do_not(gate, propose):
     for _ in range(18):
         gate.review(propose().id, human_judgment="block")

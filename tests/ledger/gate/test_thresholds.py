@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from advice_ledger import ConflictError, InvalidValueError, JudgmentPair, Ledger, NotFoundError
-from tests.gate.support import FRAUD, evidence, flawless
+from tests.gate.support import FRAUD, evidence, flawless, on_sqlite
 from tests.ledger.gate.test_rulings import at_once
 
 RISK = 0.3  # 21 flawless labels certify it
@@ -91,6 +91,7 @@ def test_it_holds_and_audits_everything_until_peoples_calls_certify_a_threshold(
     assert judge.gate.rulings(limit=2) == [hold, act] == [judge.gate.ruling(each.id) for each in (hold, act)]
 
 
+@on_sqlite
 def test_the_next_model_is_held_until_it_earns_its_own_threshold(judge):
     judge.certify(audit_rate=0)
 
@@ -107,6 +108,7 @@ def test_the_next_model_is_held_until_it_earns_its_own_threshold(judge):
     assert [judge.ask(0.7, source).outcome for source in ("v1", "v2")] == ["hold", "act"]
 
 
+@on_sqlite
 def test_a_rare_action_does_not_ride_on_the_others_record(judge):
     judge.log(40)
     judge.label(1, "delete_account", action="delete_account")
@@ -116,6 +118,7 @@ def test_a_rare_action_does_not_ride_on_the_others_record(judge):
     assert (learned.certificate.actions, "too_few_of_a_kind" in codes(learned)) == (("approve",), True)
 
 
+@on_sqlite
 def test_an_action_that_is_over_the_risk_by_itself_is_named(judge):
     judge.log(100)
     judge.ledger.add(
@@ -209,6 +212,7 @@ def test_only_settled_audits_count_and_silence_counts_as_the_policy_says(judge, 
     assert (watch.right, watch.wrong, judge.ask().outcome) == (right, wrong, "act" if good_news else "hold")
 
 
+@on_sqlite
 def test_outcomes_that_are_reported_on_the_day_they_settle_break_nothing(judge):
     judge.gate.save_threshold("judge", truth="outcome", settle_days=30)
     judge.certify(later_outcome="approve", judged_at="2026-01-01")
@@ -221,6 +225,7 @@ def test_outcomes_that_are_reported_on_the_day_they_settle_break_nothing(judge):
     assert judge.ask().outcome == "act"
 
 
+@on_sqlite
 def test_learning_waits_for_rulings_to_settle(judge):
     judge.gate.save_threshold("judge", truth="outcome", settle_days=30)
     judge.label(25, field="later_outcome")
@@ -264,18 +269,21 @@ def test_logged_pairs_count_only_if_they_speak_for_all_the_calls(judge):
     assert (learned.certified, 24 < learned.provenance.testing_cases < 40) == (False, True)
 
 
+@on_sqlite
 def test_a_few_blank_labels_count_as_wrong(judge):
     judge.log(40, labelled=38)
 
     assert "and 2 of those were wrong" in judge.learn(source="v1").summary
 
 
+@on_sqlite
 def test_labels_in_other_words_are_not_blamed_on_the_model(judge):
     judge.log(30, human_judgment="correct")
 
     assert "labels_use_other_words" in codes(judge.learn(source="v1"))
 
 
+@on_sqlite
 def test_what_is_missing_is_named_with_the_next_step(judge):
     gate = judge.gate
     gate.save_policy("fraud", FRAUD)
@@ -322,6 +330,7 @@ def test_a_proposal_is_safe_to_repeat_under_its_key(judge):
     assert send(key=None) != send(key=None)
 
 
+@on_sqlite
 def test_learning_a_threshold_does_not_lift_a_hold(judge):
     judge.gate.set_settings("judge", {"hold_reason": "an incident"})
     judge.certify()
