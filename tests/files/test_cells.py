@@ -212,14 +212,20 @@ def as_held(kind, row):
 @given(data=st.data(), as_text=st.booleans())
 def test_a_file_accepts_and_refuses_exactly_what_the_records_do(kind, data, as_text):
     rows = data.draw(rows_of(kind))
-    expected = [as_held(kind, row) for row in rows]
+    # In a file with types, NaN is a gap.
+    gaps = [{name: value for name, value in row.items() if as_text or value == value} for row in rows]
+    expected = [as_held(kind, row) for row in gaps]
     if as_text:
         rows = [{name: spelt(value) for name, value in row.items()} for row in rows]
 
     result = read_cells(kind, rows)
 
-    assert result.by_kind.get(kind, []) == [row for row in expected if row is not None]
+    assert list(map(content_of, result.by_kind.get(kind, []))) == [row for row in expected if row is not None]
     assert {each.line for each in result.problems} == {n for n, row in enumerate(expected, 1) if row is None}
+
+
+def content_of(row):
+    return row and {name: value for name, value in row.items() if name != "key_order"}
 
 
 def spelt(value):
@@ -234,4 +240,4 @@ def test_other_columns_become_the_metadata_that_a_record_would_hold(others):
     result = read_cells(Kind.PAIRS, [pair | others])
 
     [row] = result.by_kind.get(Kind.PAIRS, [None])
-    assert (row and {name: value for name, value in row.items() if name != "key_order"}) == expected
+    assert content_of(row) == expected

@@ -6,9 +6,12 @@ import sys
 from datetime import UTC, date, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.files.formats.frames import read_frame
+from advice_ledger.files.formats.sources import Source, as_text
 from advice_ledger.files.formats.tables import read_rows
 from advice_ledger.files.importing.inputs import Inputs
 from advice_ledger.files.importing.mapping import load_mapping
@@ -261,7 +264,7 @@ def test_a_command_with_no_decimal_flag_is_not_told_to_use_one(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-32"])
-@pytest.mark.parametrize("word", ["é", "ÉTÉ À", "Größe µ °C", "€5 “x” ‰"])
+@pytest.mark.parametrize("word", ["é", "ÉTÉ À", "Größe µ °C", "€5 “x” ‰", "™²c°1", "£±”™"])
 @pytest.mark.parametrize("plain_rows", [0, 300])
 def test_an_accent_is_read_wherever_it_first_appears(read_text, encoding, word, plain_rows):
     content = f"{HEADER}\n{ROW * plain_rows}{word}{ROW}".encode(encoding)
@@ -273,3 +276,10 @@ def test_a_guessed_code_page_shows_what_it_made_of_a_word(read_text):
     [warning] = read_text(f"{HEADER}\nМосква{ROW}".encode("cp1251")).warnings  # noqa: RUF001
 
     assert "Windows-1252, which gives 'Ìîñêâào1'" in warning
+
+
+@given(st.text("™²°c1 ,\xa0\x85é" + "Ждя", min_size=1, max_size=12))
+def test_valid_utf8_is_never_taken_for_a_code_page(tmp_path_factory, text):
+    path = write(tmp_path_factory.getbasetemp() / "any.csv", text)
+
+    assert as_text(Source("any.csv", path), None).encoding == "utf-8-sig"

@@ -47,11 +47,12 @@ def test_a_float_nan_is_a_missing_label_and_no_metadata(tmp_path, suffix):
     )
 
 
-def test_the_flag_that_a_nan_confidence_names_makes_it_a_gap(read_text):
-    content = as_json_lines([{"engine_judgment": "x", "confidence": math.nan}])
+def test_a_nan_confidence_is_a_gap_and_the_text_nan_names_the_flag_that_makes_it_one(read_text):
+    typed, spelt = as_json_lines([{"engine_judgment": "x", "confidence": math.nan}]), pairs("x,x,NaN")
 
-    assert "--map confidence:nan=" in read_text(content, "pairs.jsonl").problems[0].message
-    assert read_text(content, "pairs.jsonl", map={"confidence": {"nan": ""}}).column("confidence") == [None]
+    assert read_text(typed, "pairs.jsonl").column("confidence") == [None]
+    assert "--map confidence:nan=" in read_text(spelt, "pairs.csv").problems[0].message
+    assert read_text(spelt, "pairs.csv", map={"confidence": {"nan": ""}}).column("confidence") == [None]
 
 
 def test_the_probability_of_one_label_becomes_that_of_the_judgment(read_text):

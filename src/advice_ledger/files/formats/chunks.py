@@ -1,12 +1,12 @@
 """The one shape that every format is read into: named columns, a few thousand rows at a time."""
 
 import re
-import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from operator import length_hint
 from typing import Any
 
 from advice_ledger.files.parsing.cells import is_nan
@@ -100,7 +100,7 @@ def from_rows(
 def cut_to_size(chunk: Chunk) -> Iterator[Chunk]:
     """Halve a chunk of long cells. Each row's metadata is a copy, even where rows share their text."""
     half = len(chunk.lines) // 2
-    if not half or sum(sum(map(sys.getsizeof, cells)) for cells in chunk.columns.values()) <= 4 * CHUNK_BYTES:
+    if not half or sum(map(length_hint, chain(*chunk.columns.values()))) <= 4 * CHUNK_BYTES:
         yield chunk
         return
     for part, broken in ((slice(half), chunk.broken), (slice(half, None), ())):

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -16,10 +17,11 @@ from advice_ledger.files.parsing.cells import Uncomputed
 _BLOCK_BYTES = 1024 * 1024
 _LONG_TEXT = 100
 # Searching the bytes is many times quicker than parsing them. A cell that closes itself has only a format.
-_CELL = rb"<(?:\w+:)?c"
-_PLACE = rb"""[^>]*?\sr=["']([A-Za-z]+)(\d+)["']"""
-_FILLED_CELL = re.compile(_CELL + rb"(?=\s)" + _PLACE + rb"[^>]*(?<!/)>(?!</)")
+_PLACE = rb"""r=["']([A-Z]+)(\d+)["']"""
+_FILLED_CELL = re.compile(_PLACE + rb"[^>]*+(?<!/)>(?!</)")
 _SHARED_TEXT = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>\s*(\d+)""")
+_SHARED = "xl/sharedStrings.xml"
+_TEXT_START = re.compile(rb"<(?:\w+:)?si\b")
 _SUSPECT = re.compile(rb"""t=["']e["']|f>(?:<(?:\w+:)?v ?/>|<v></v>|</c>)""")
 _FORMULA_OF_ZERO = re.compile(rb"f><v>0</v>")
 _BUILT_IN_TIME_FORMATS = {"18", "19", "20", "21", "22", "45", "46", "47"}
@@ -54,7 +56,9 @@ class Xlsx:
             or (each.get("calcId"), each.get("calcOnSave")) == ("124519", "0")
             for each in book.iterfind("{*}calcPr")
         )
-        lengths = (len("".join(each.itertext())) for each in self._elements("xl/sharedStrings.xml", "si"))
+        shared = archive.read(_SHARED) if _SHARED in archive.namelist() else b""
+        starts = [*(each.start() for each in _TEXT_START.finditer(shared)), len(shared)]
+        lengths = (end - start for start, end in pairwise(starts))
         self._long_texts = {number: length for number, length in enumerate(lengths) if length > _LONG_TEXT}
 
     def extent(self, sheet: str) -> Extent:
@@ -81,12 +85,16 @@ class Xlsx:
             for number, style in enumerate(group)
             if style.get("numFmtId") in timed
         }
-        styled = re.compile(_CELL + rb"""(?=[^>]*?\ss=["'](\d+))""" + _PLACE)
+        styled = re.compile(rb""" s=["'](?:%b)["']""" % b"|".join(styles))
         return {
-            (int(number) - 1, _column_number(letters) - 1)
+            (int(place[2]) - 1, _column_number(place[1]) - 1)
             for block in (self._blocks(sheet) if styles else ())
-            for style, letters, number in styled.findall(block)
-            if style in styles
+            for style in styled.finditer(block)
+            if (
+                place := _FILLED_CELL.search(
+                    block, block.rfind(b"<", 0, style.start()), block.find(b">", style.end()) + 3
+                )
+            )
         }
 
     def uncomputed_cells(self, sheet: str) -> Iterator[tuple[int, int, Uncomputed]]:
@@ -151,6 +159,6 @@ def _repeats(element: ElementTree.Element) -> int:
 
 def _column_number(letters: bytes) -> int:
     number = 0
-    for letter in letters[:8].upper():
+    for letter in letters[:8]:
         number = number * 26 + letter - ord("A") + 1
     return number

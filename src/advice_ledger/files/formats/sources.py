@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import re
 import shutil
 import sys
@@ -134,10 +135,11 @@ def as_text(source: Source, encoding: str | None) -> TextSource:
     sample = _sample(source)
     # Unless it is told, the library can take a short line for UTF-16.
     possible = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"] if b"\0" in sample else ["cp1252"]
-    # Tables are far "messier" than the prose that its default threshold expects.
-    found = from_bytes(
-        sample, cp_isolation=["utf_8", *possible], threshold=1, preemptive_behaviour=False
-    ).best()
+    # It ranks by likeness to prose, which a row is not. So nothing is too messy, and valid UTF-8 is UTF-8.
+    fits = from_bytes(
+        sample, cp_isolation=["utf_8", *possible], threshold=math.inf, preemptive_behaviour=False
+    )
+    found = next((each for each in fits if each.encoding == "utf_8" and b"\0" not in sample), fits.best())
     if encoding is not None and not (found and found.bom):
         return TextSource(source, check_encoding(encoding))
     if found is None:

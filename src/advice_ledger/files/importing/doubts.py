@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import repeat
@@ -72,7 +73,8 @@ class Doubts:
 
     def _check_names(self, layout: Layout, given: Collection[str]) -> None:
         absent = {fold(field): field for field in FIELDS[self._kind] if field not in given}
-        for name in [*layout.kept, *layout.passed_over]:
+        with_parts = {fold(re.split(r"[.\[]", path)[0]) for path in layout.columns.values()}
+        for name in (name for name in [*layout.kept, *layout.passed_over] if fold(name) not in with_parts):
             for near in difflib.get_close_matches(fold(name[:100]), absent, n=1, cutoff=_NEAR_ENOUGH):
                 if absent[near] != "state" or layout.rule is None:
                     self._warn(
