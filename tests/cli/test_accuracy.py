@@ -3,11 +3,17 @@
 from pathlib import Path
 
 import anyio
+import pytest
 
 from advice_ledger import JudgmentPair
 from advice_ledger.mcp.server import LedgerServer
-from tests.conftest import Cli
 from tests.support.serving import client_for
+
+
+@pytest.fixture
+def url(sqlite_url):
+    """The front doors hold no SQL."""
+    return sqlite_url
 
 
 def log(ledger):
@@ -48,12 +54,10 @@ def test_the_commands_lead_with_the_answer_and_say_what_is_missing(cli, ledger):
         assert "---o" in chart or "o---" in chart
 
 
-def test_the_command_the_route_and_the_tool_agree_with_python(sqlite_url):
-    from advice_ledger import Ledger
-
-    with Ledger.open(sqlite_url) as ledger, client_for(ledger) as client:
+def test_the_command_the_route_and_the_tool_agree_with_python(cli, ledger):
+    with client_for(ledger) as client:
         log(ledger)
-        cli, server = Cli(sqlite_url), LedgerServer(ledger, allow_writes=True)
+        server = LedgerServer(ledger, allow_writes=True)
 
         def tool(name, **arguments):
             return anyio.run(server.call_tool, name, arguments).structured_content

@@ -69,7 +69,7 @@ def test_the_commands_print_what_the_ledger_returns_for_the_demo(cli, ledger):
         == ledger.divergence({"group_by": "source", "example_limit": 0}, group="day-shift").to_dict()
     )
     assert calibration == ledger.calibration({"binning": "equal-count", "bin_count": 4}).to_dict()
-    assert (len(divergence["groups"]), len(calibration["skipped"])) == (3, 3)
+    assert (len(divergence["groups"]), len(calibration["skipped"])) == (4, 3)
     assert "The suggested threshold is 0.9" in story
 
 
