@@ -136,7 +136,7 @@ def measure_trial(random, world, subjects, runs, withhold):
             follow_up_days=7 * FOLLOW_UP_WEEKS,
             started_at=DATES[0],
             stopped_at=None,
-            _salt=random.bytes(16).hex(),
+            _draw_salt=random.bytes(16).hex(),
         )
         log = simulate(random, world, subjects, factor=1, terms=terms)
         false.append(any(trial_at(log, terms, look).finding in FINDINGS for look in LOOKS))

@@ -53,6 +53,9 @@ def known(ledger):
     ruling = ledger.gate.decide("fraud", "e", "suspicious", evidence(agreement=0))
     item = ledger.reviews.submit("recommendation", "open", "note", revision=1, note="later")
     names = {"decision_id": "d1", "recommendation_id": "r1", "id": "r1", "policy": "fraud", "event": "clean"}
+    names["name"] = names["trial"] = "t"
+    ledger.trials.start("t", check_key="c", withhold=0.5, follow_up_days=30)
+    ledger.trials.assign("t", "s", at="2026-02-01")
     return names | {"ruling_id": ruling.id, "event_id": item.events[0].id, "revision": item.revision}
 
 

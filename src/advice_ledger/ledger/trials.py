@@ -65,7 +65,7 @@ class LedgerTrials(HasContext):
             follow_up_days=check_follow_up_days(follow_up_days),
             started_at=stamp.recorded_at,
             stopped_at=None,
-            _salt=secrets.token_hex(16),
+            _draw_salt=secrets.token_hex(16),
         )
 
         def work(connection: "Connection") -> TrialTerms:
@@ -74,7 +74,9 @@ class LedgerTrials(HasContext):
 
         found = self._context.database.write(work, create=True)
         if (
-            replace(wanted, started_at=found.started_at, stopped_at=found.stopped_at, _salt=found._salt)
+            replace(
+                wanted, started_at=found.started_at, stopped_at=found.stopped_at, _draw_salt=found._draw_salt
+            )
             != found
         ):
             raise ConflictError(

@@ -99,11 +99,17 @@ def build_track_record(
     by: Grouping, group: str | None, cases: Sequence[Case], settings: TrackRecordSettings, now: datetime
 ) -> TrackRecord:
     adopted = [case for case in cases if case.status == Status.ADOPTED]
-    runs = as_runs(adopted)
+    # Not `as_runs`, whose tags and texts would cost more than the counting did.
+    runs: list[Run] = [
+        {"timestamp": case.decided_at, "outcome": _OUTCOMES[case.verdict]}
+        for case in adopted
+        if case.verdict in _OUTCOMES
+    ]
     successes = sum(run["outcome"] == RunOutcome.SUCCESS for run in runs)
     score = score_history(runs, settings.scoring(now))
+    latest = runs[-settings.probation_runs :]  # probation needs no more
     # Health starts from the success rate, not the confidence, or a source would be retired for being quiet.
-    health = None if score is None else apply_probation(score.raw, runs, settings.probation).health
+    health = None if score is None else apply_probation(score.raw, latest, settings.probation).health
     return TrackRecord(
         by=by,
         group=group,
@@ -132,14 +138,10 @@ def add_effect(record: TrackRecord, effect: GroupEffect | TrialResult) -> TrackR
     score, doubt = record.confidence, None
     if score is not None and effect.finding is EffectFinding.HELPS and (score < 0.5 or record.retire):
         doubt = (
-            "Its verdicts look poor, yet its advice helps. A verdict counts the bad readings that remain, "
-            "not those avoided, so go by the effect."
+            "Its score is low, yet its advice helps. Go by the effect, which counts the bad readings avoided."
         )
     elif score is not None and effect.finding is EffectFinding.HARMS and score >= 0.5:
-        doubt = (
-            "Its verdicts look good, yet its advice harms. A verdict credits it with bad streaks that would have "
-            "ended anyway, so go by the effect."
-        )
+        doubt = "Its score is high, yet its advice harms. Go by the effect, which allows for streaks that end anyway."
     doubts = (Caveat(code=_DISAGREE, message=doubt),) if doubt else ()
     its_own = () if effect.effect is None else effect.warnings
     return replace(record, effect=effect, warnings=(*doubts, *its_own, *record.warnings))
@@ -167,7 +169,7 @@ def _faded(score: HistoryScore | None, runs: Sequence[Run]) -> tuple[Caveat, ...
     if score is None or score.weight_sum >= min(1, len(runs) / 4):
         return ()
     message = (
-        f"Its decisions, the last on {runs[-1]['timestamp'][:10]}, together weigh less than one new one, so "
+        f"Its decisions, the last on {runs[-1]['timestamp'].date()}, together weigh less than one new one, so "
         "the score says more of their age than of their verdicts. Try a longer half-life or an earlier date."
     )
     return (Caveat(code="runs_have_faded", message=message),)

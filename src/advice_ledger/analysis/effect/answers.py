@@ -100,6 +100,8 @@ def _known_from(result: TrialResult | GroupEffect) -> KnownFrom:
 
 def _how_we_know(result: TrialResult | GroupEffect) -> str:
     if isinstance(result, TrialResult):
+        if result.effect is None:
+            return f"The trial {show(result.trial.name)}, which has no estimate yet."
         return (
             f"The trial {show(result.trial.name)}, with {plural(result.advised.subjects, 'subject')} advised "
             f"and {result.withheld.subjects:,} withheld at random."

@@ -72,11 +72,11 @@ class TrialTerms(Result):
     follow_up_days: int
     started_at: datetime
     stopped_at: datetime | None
-    _salt: str = field(repr=False)
+    _draw_salt: str = field(repr=False)
 
     def _draw(self, subject_id: str) -> bool:
         """Say whether the subject is withheld."""
-        digest = hashlib.sha256(f"{self._salt}:{subject_id}".encode()).digest()
+        digest = hashlib.sha256(f"{self._draw_salt}:{subject_id}".encode()).digest()
         return int.from_bytes(digest[:8]) < self.withhold * 2**64
 
     def _is_open_at(self, moment: datetime) -> bool:
