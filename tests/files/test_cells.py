@@ -212,9 +212,7 @@ def as_held(kind, row):
 @given(data=st.data(), as_text=st.booleans())
 def test_a_file_accepts_and_refuses_exactly_what_the_records_do(kind, data, as_text):
     rows = data.draw(rows_of(kind))
-    # In a file with types, NaN is a gap.
-    gaps = [{name: value for name, value in row.items() if as_text or value == value} for row in rows]
-    expected = [as_held(kind, row) for row in gaps]
+    expected = [as_held(kind, row) for row in rows]
     if as_text:
         rows = [{name: spelt(value) for name, value in row.items()} for row in rows]
 

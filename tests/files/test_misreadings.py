@@ -47,12 +47,13 @@ def test_a_float_nan_is_a_missing_label_and_no_metadata(tmp_path, suffix):
     )
 
 
-def test_a_nan_confidence_is_a_gap_and_the_text_nan_names_the_flag_that_makes_it_one(read_text):
-    typed, spelt = as_json_lines([{"engine_judgment": "x", "confidence": math.nan}]), pairs("x,x,NaN")
+def test_a_nan_confidence_is_a_gap_in_parquet_and_elsewhere_names_the_flag_for_that(tmp_path):
+    rows = [{"engine_judgment": "x", "confidence": math.nan}]
 
-    assert read_text(typed, "pairs.jsonl").column("confidence") == [None]
-    assert "--map confidence:nan=" in read_text(spelt, "pairs.csv").problems[0].message
-    assert read_text(spelt, "pairs.csv", map={"confidence": {"nan": ""}}).column("confidence") == [None]
+    assert read(write_rows(tmp_path / "pairs.parquet", rows)).column("confidence") == [None]
+    for path in (write_rows(tmp_path / name, rows) for name in ("pairs.csv", "pairs.jsonl")):
+        assert "--map confidence:nan=" in read(path).problems[0].message
+        assert read(path, map={"confidence": {"nan": ""}}).column("confidence") == [None]
 
 
 def test_the_probability_of_one_label_becomes_that_of_the_judgment(read_text):

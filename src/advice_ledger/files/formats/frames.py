@@ -20,7 +20,7 @@ from advice_ledger.files.formats.chunks import (
     is_empty,
 )
 from advice_ledger.files.formats.sources import Source
-from advice_ledger.files.parsing.cells import UnmarkedUtc
+from advice_ledger.files.parsing.cells import UnmarkedUtc, is_nan
 from advice_ledger.files.problems import file_error
 from advice_ledger.text import show
 
@@ -102,7 +102,9 @@ def _arrow_cells(column: Any, in_utc: bool) -> Cells:
 
     kind = column.type
     if pyarrow.types.is_float32(kind):
-        return _as_printed(column.cast(pyarrow.string()).to_pylist())
+        return _without_nan(_as_printed(column.cast(pyarrow.string()).to_pylist()))
+    if pyarrow.types.is_floating(kind):
+        return _without_nan(column.to_pylist())
     if in_utc and kind.tz is None:
         return [cell and UnmarkedUtc.combine(cell.date(), cell.time()) for cell in column.to_pylist()]
     # With pandas, pyarrow reads these itself, and ids have been made from the way that pandas spells them.
@@ -127,6 +129,11 @@ def _in_microseconds(kind: Any) -> Any:
     if pyarrow.types.is_timestamp(kind):
         return pyarrow.timestamp("us", kind.tz)
     return pyarrow.duration("us") if pyarrow.types.is_duration(kind) else pyarrow.time64("us")
+
+
+def _without_nan(cells: Cells) -> Cells:
+    """In a column of floats, NaN is a gap, as it is to pandas."""
+    return [None if is_nan(cell) else cell for cell in cells]
 
 
 def _as_printed(cells: Iterable[Any]) -> Cells:
@@ -171,7 +178,9 @@ def _polars_pieces(frame: Any) -> Iterator[list[Cells]]:
     for piece in frame.iter_slices(CHUNK_ROWS):
         yield [
             _as_printed(column.cast(str)) if str(column.dtype) == "Float32" else column.to_list()
-            for column in piece.get_columns()
+            for column in (
+                each.fill_nan(None) if each.dtype.is_float() else each for each in piece.get_columns()
+            )
         ]
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import chain
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.parsing.cells import is_missing, plain
+from advice_ledger.files.parsing.cells import is_missing, is_nan, plain
 from advice_ledger.text import show
 from advice_ledger.values import check_number
 
@@ -54,7 +54,7 @@ class NumberReader:
         self._mark = mark
 
     def __call__(self, cell: object) -> float | None:
-        if isinstance(cell, str) and plain(cell) == "nan":
+        if is_nan(cell) or (isinstance(cell, str) and plain(cell) == "nan"):
             hint = f"; if it marks a gap, use --map {self._field}:nan=" if self._field in _MAPPABLE else ""
             raise self._error(f"must be a finite number, not {show(cell)}{hint}")
         if is_missing(cell):
