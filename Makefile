@@ -2,13 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench faults constraints
+.PHONY: demo test lowest lint bench faults constraints
 
 demo: .venv/.core
 	@$(BIN)/advice-ledger demo
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 $(ARGS)
+
+# The lowest versions that pyproject.toml allows, beside old releases of the drivers that applications bring.
+LOWEST_TESTS := tests/test_floors.py tests/ledger/test_demo.py tests/ledger/test_async_ledger.py tests/store/db/test_promises.py
+LOWEST_DRIVERS := aiosqlite==0.19.0 asyncpg==0.29.0 django==4.2 psycopg2-binary==2.9.9 greenlet
+
+lowest: .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[all]'
+	$(BIN)/uv pip install --quiet --python .venv-lowest $(LOWEST_DRIVERS) hypothesis pytest pytest-xdist
+	.venv-lowest/bin/pytest --numprocesses 2 $(LOWEST_TESTS) -k "not test_promises or commit or failed_call or bulk" $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -19,7 +19,18 @@ DOCS = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = {page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8") for page in [README, *DOCS]}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
-NOT_FOLLOWED = ["alembic", "lark", "matplotlib", "numpy", "pandas", "polars", "psycopg", "pyarrow", "scipy"]
+NOT_FOLLOWED = [
+    "alembic",
+    "django",
+    "lark",
+    "matplotlib",
+    "numpy",
+    "pandas",
+    "polars",
+    "psycopg",
+    "pyarrow",
+    "scipy",
+]
 
 
 def released_pages():

@@ -47,7 +47,7 @@ class Application:
 class AsyncApplication(Application):
     def __init__(self, url, *, engine_options, **ledger_options):
         self.loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self.loop.run_forever)
+        self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self._thread.start()
         self.engine = create_async_engine(url, **engine_options)
         self.unawaited = AsyncLedger.open(self.engine, **ledger_options)

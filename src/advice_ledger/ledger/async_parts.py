@@ -40,11 +40,18 @@ class AsyncLedgerGate(Awaiting):
 class AsyncLedgerReviews(Awaiting):
     """The methods of `LedgerReviews`, awaitable."""
 
+    agreement = awaitable(LedgerReviews.agreement)
     change_token = awaitable(LedgerReviews.change_token)
+    configure = awaitable(LedgerReviews.configure)
     counts = awaitable(LedgerReviews.counts)
     item = awaitable(LedgerReviews.item)
+    lease = awaitable(LedgerReviews.lease)
+    next_item = awaitable(LedgerReviews.next_item)
+    progress = awaitable(LedgerReviews.progress)
     queue = awaitable(LedgerReviews.queue)
     recent = awaitable(LedgerReviews.recent)
+    release = awaitable(LedgerReviews.release)
+    rules = awaitable(LedgerReviews.rules)
     sample = awaitable(LedgerReviews.sample)
     sample_of = awaitable(LedgerReviews.sample_of)
     samples = awaitable(LedgerReviews.samples)

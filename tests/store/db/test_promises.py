@@ -96,7 +96,7 @@ def test_a_drivers_own_autocommit_gets_whole_batches_and_stays_on(start, driver,
         arguments = {"isolation_level": None}  # all that Python 3.11 has
     else:
         arguments = {"autocommit": True}
-    app = start(engine_options={"connect_args": arguments, "pool_size": 1})
+    app = start(engine_options={"connect_args": arguments})
 
     app.ledger.add(an_observation(id="a"))
     with pytest.raises(ConflictError):
