@@ -34,6 +34,16 @@ def test_the_overview_and_the_report_lead_with_the_answer_even_before_any_grade(
     assert report.index("net saving") < report.index("Appendix") < report.index("adopted-0")
 
 
+def test_many_kinds_of_advice_each_get_a_line_on_the_overview(sqlite_ledger):
+    sqlite_ledger.add(*(each for check in "abcdef" for each in a_case(check, check_key=f"check-{check}")))
+
+    with client_for(sqlite_ledger) as console:
+        shown = words_of(console.get("/"))
+
+    assert "check-f Not known yet No estimate Description" in shown
+    assert "Only the first 4 of 6 are told in full" in shown
+
+
 def test_the_effects_page_takes_the_commands_options_and_ignores_empty_boxes(sqlite_ledger):
     sqlite_ledger.add(*helpful_advice(), *a_case("far", check_key="other", metadata={"site": "north"}))
     empty = dict.fromkeys(("key", "since", "measure", "higher_is_better", "cost_per_unit"), "")
