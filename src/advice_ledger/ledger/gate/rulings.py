@@ -8,12 +8,11 @@ from advice_ledger.errors import ConflictError, InvalidValueError, NotFoundError
 from advice_ledger.gate.ruling import Outcome, OutcomeLike
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.ledger.gate.in_force import check_certificate, load_in_force
-from advice_ledger.records import JudgmentPair, Kind
+from advice_ledger.records import Kind
 from advice_ledger.store.gate import policies, rulings
 from advice_ledger.store.gate.rulings import StoredRuling, lock_entity, reset_entity, reset_outdated
 from advice_ledger.store.records import revisions
-from advice_ledger.store.records.rows import to_row
-from advice_ledger.store.records.writes import FILLED_IN, add_rows, correct_locked, lock_latest
+from advice_ledger.store.records.writes import FILLED_IN, correct_locked, lock_latest
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.text import show
 from advice_ledger.values import check_boolean, check_id, check_integer, check_items, check_word
@@ -153,16 +152,8 @@ def case_of(metadata: Mapping[str, Any], entity_id: str, event: str, outcome: Ou
 def add_pair(
     connection: "Connection", ruling: StoredRuling, stamp: Stamp, *, auto_accepted: bool = False
 ) -> None:
-    pair = JudgmentPair(
-        id=ruling.id,
-        engine_judgment=ruling.proposed_action,
-        group=ruling.policy,
-        source=ruling.source,
-        confidence=ruling.confidence,
-        auto_accepted=auto_accepted,
-        metadata=case_of(ruling.metadata, ruling.entity_id, ruling.event, ruling.outcome),
-    )
-    add_rows(connection, {Kind.PAIRS: [to_row(Kind.PAIRS, pair)]}, stamp)
+    case = case_of(ruling.metadata, ruling.entity_id, ruling.event, ruling.outcome)
+    rulings.insert_pair(connection, ruling, case, stamp, auto_accepted=auto_accepted)
 
 
 def _fill_in(connection: "Connection", ruling: StoredRuling, said: dict[str, str], stamp: Stamp) -> None:

@@ -13,10 +13,12 @@ from advice_ledger.gate.checks import Check, Trust
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.ruling import Cause, EntityState, Outcome
 from advice_ledger.gate.scope import Truth
+from advice_ledger.key_order import key_order
 from advice_ledger.records import Kind
 from advice_ledger.results import Result, to_plain
 from advice_ledger.store.db.dialects import POSTGRESQL, chunks, upsert
 from advice_ledger.store.records.rows import standing
+from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import AUDITED, entities, rulings
 from advice_ledger.store.tables.records import pairs
 from advice_ledger.values import canonical_json
@@ -24,6 +26,7 @@ from advice_ledger.values import canonical_json
 ITS_LIVE_PAIR = and_(pairs.c.id == rulings.c.id, standing(Kind.PAIRS))
 _DETAILS = ("checks", "reason", "explanation", "settings", "fingerprint")
 LABELS = {Truth.HUMAN: pairs.c.human_judgment, Truth.OUTCOME: pairs.c.later_outcome}
+_ADDING = rulings.insert()
 _RESETTING = update(entities).where(entities.c.state.is_not(None)).values(state=None, fingerprint=None)
 _ADVANCING = (
     update(entities)
@@ -88,7 +91,33 @@ def insert_ruling(connection: Connection, ruling: StoredRuling, request_digest: 
         "metadata": json.dumps(ruling.metadata, ensure_ascii=False) if ruling.metadata else None,
         "details": canonical_json({name: to_plain(getattr(ruling, name)) for name in _DETAILS}),
     }
+    if ruling.idempotency_key is None:
+        connection.execute(_ADDING, row)
+        return True
     return connection.scalar(_inserting(connection.dialect.name), row) is not None
+
+
+def insert_pair(
+    connection: Connection, ruling: StoredRuling, case: dict[str, Any], stamp: Stamp, *, auto_accepted: bool
+) -> None:
+    """Add a ruling's pair. Its values were checked with the request, and doing so again would slow every hold."""
+    row = {
+        "id": ruling.id,
+        "revision": 1,
+        "engine_judgment": ruling.proposed_action,
+        "group": ruling.policy,
+        "source": ruling.source,
+        "confidence": ruling.confidence,
+        "auto_accepted": auto_accepted,
+        "metadata": canonical_json(case),
+        "key_order": key_order(case),
+    }
+    connection.execute(_adding_pair(connection.dialect.name), row | stamp._asdict())
+
+
+@cache
+def _adding_pair(dialect: str) -> Executable:
+    return upsert(dialect, pairs).on_conflict_do_nothing()
 
 
 def find_by_key(connection: Connection, idempotency_key: str) -> tuple[StoredRuling, str] | None:
