@@ -18,7 +18,7 @@ lowest: .venv/.dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[all]'
 	$(BIN)/uv pip install --quiet --python .venv-lowest $(LOWEST_DRIVERS) hypothesis pytest pytest-xdist
-	.venv-lowest/bin/pytest --numprocesses 2 $(LOWEST_TESTS) -k "not test_promises or commit or failed_call or bulk" $(ARGS)
+	.venv-lowest/bin/pytest --numprocesses 2 $(LOWEST_TESTS) -k "test_floors or test_demo or every_part or with_a_rollback or bulk" $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import partial
 
 import uvicorn
+from anyio import to_thread
 from fastapi import FastAPI
 
 from advice_ledger.errors import LedgerError
@@ -23,6 +24,8 @@ _DELIVER_EVERY_SECONDS = 1
 _REST_FACTOR = 10
 _LONGEST_REST_SECONDS = 30
 _log = logging.getLogger(__name__)
+# A request that waits for a lock keeps its thread, and the usual 40 would soon leave none for the others.
+_REQUESTS_AT_ONCE = 200
 _REQUEST_GRACE_SECONDS = 5
 _CHORE_GRACE_SECONDS = 1
 
@@ -103,6 +106,7 @@ class Server(uvicorn.Server):
         self._chores: list[threading.Thread] = []
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        to_thread.current_default_thread_limiter().total_tokens = _REQUESTS_AT_ONCE
         await super().startup(sockets)
         ledger, stopping = self._state.ledger, self._state.stopping
         # A thread each, so that a slow receiver delays no grade. Either may be killed at any point.

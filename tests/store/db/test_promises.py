@@ -264,6 +264,20 @@ def test_bulk_work_and_every_kind_of_call_need_no_connection_of_their_own(start,
         assert elsewhere.ledger.erase("s", reason="asked").counts["observations"] == 14
 
 
+def test_an_import_sets_a_conflict_aside_and_keeps_the_first_and_last_instants(app, shop_url):
+    first, last = "0001-01-01T00:00:00Z", "9999-12-31T23:59:59.999999Z"
+    app.ledger.add(an_observation(id="a", observed_at=first))
+    rows = f"a,s,c,2026-01-01T00:00:00Z,bad\nb,s,c,{last},bad\n"
+    Path("observations.csv").write_text("id,subject_id,check_key,observed_at,state\n" + rows)
+
+    imported = app.ledger.import_files("observations.csv", rejects="rejects.csv")
+
+    assert (imported.added, imported.rejected) == (1, 1)
+    with Ledger.open(shop_url) as plain:
+        again = plain.add(an_observation(id="a", observed_at=first), an_observation(id="b", observed_at=last))
+    assert again.duplicates == 2
+
+
 async def cancelled_after(seconds, call):
     task = asyncio.ensure_future(call)
     await asyncio.sleep(seconds)

@@ -10,6 +10,7 @@ Brief work is first tried on the loop itself, in a greenlet, which saves the han
 import asyncio
 import os
 import threading
+import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -23,6 +24,7 @@ from sqlalchemy import URL, Connection, Dialect, Engine, NullPool
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.util import greenlet_spawn
 
+from advice_ledger.store.db.dialects import POSTGRESQL
 from advice_ledger.store.db.driver_errors import connecting, translated
 from advice_ledger.store.db.guest import Loan, borrow, requiring_a_connection
 from advice_ledger.store.db.stand_ins import Borrowed, stand_in
@@ -143,15 +145,19 @@ class _OnTheLoop(Borrowed):
         super().__init__(theirs.connection.dbapi_connection)
         self.call = call
         self.is_given_back = False
-        self._owner = theirs
+        self.error = theirs.dialect.loaded_dbapi.Error
+        self._owner, self._dialect = theirs, theirs.dialect
 
     @property
     def in_transaction(self) -> bool:
         return bool(self._theirs.driver_connection.in_transaction)
 
-    def cursor(self, *name: Any, **options: Any) -> "_Streaming | _Buffered":
-        make = partial(self._theirs.cursor, *name, **options)
-        return _Streaming(self, make) if name or options else _Buffered(self.call, make)
+    def cursor(self, *name: Any, **options: Any) -> "_Buffered | _Declared | _Streaming":
+        if not (name or options):
+            return _Buffered(self.call, self._theirs.cursor)
+        if self._dialect.name == POSTGRESQL:
+            return _Declared(self)
+        return _Streaming(self, partial(self._theirs.cursor, *name, **options))
 
 
 class _OursOnTheLoop(_OnTheLoop):
@@ -201,8 +207,41 @@ class _Buffered:
             cursor.close()
 
 
+class _Declared:
+    """Streams rows from PostgreSQL. asyncpg's own cursors cannot be closed, and keep a table from being dropped."""
+
+    rowcount = -1
+
+    def __init__(self, connection: _OnTheLoop) -> None:
+        self._connection = connection
+        self._name = f"ledger_{uuid.uuid4().hex}"
+        self.description: Any = None
+
+    def execute(self, statement: str, *parameters: Any) -> None:
+        self._run(f"DECLARE {self._name} NO SCROLL CURSOR FOR {statement}", *parameters)
+        self.description = self._run(f"FETCH 0 FROM {self._name}").description
+
+    def fetchmany(self, size: int | str = 1) -> Any:
+        return self._run(f"FETCH {size} FROM {self._name}").fetchall()
+
+    def fetchall(self) -> Any:
+        return self.fetchmany("ALL")
+
+    def close(self) -> None:
+        # The collector may get here late, and on the loop's own thread.
+        if self.description is not None and not self._connection.is_given_back:
+            with suppress(self._connection.error):  # a transaction that has failed closes it by rolling back
+                self._run(f"CLOSE {self._name}")
+        self.description = None
+
+    def _run(self, statement: str, *parameters: Any) -> Any:
+        cursor = self._connection.cursor()
+        cursor.execute(statement, *parameters)
+        return cursor
+
+
 class _Streaming:
-    """A cursor whose rows stay on the server until they are fetched."""
+    """Streams rows from SQLite, through the driver's own cursor."""
 
     def __init__(self, connection: _OnTheLoop, make: Callable[[], Any]) -> None:
         self._connection = connection
@@ -215,7 +254,6 @@ class _Streaming:
         return lambda *arguments: self._connection.call.on_loop(partial(found, *arguments))
 
     def close(self) -> None:
-        # The collector may get here late, and on the loop's own thread.
         if not self._connection.is_given_back:
             self._connection.call.on_loop(self._cursor.close)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import CheckConstraint, Column, DateTime, Dialect, MetaData, Text, TypeDecorator
+from sqlalchemy import CheckConstraint, Column, DateTime, Dialect, MetaData, Text, TypeDecorator, cast
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.elements import ColumnElement
 from sqlalchemy.sql.functions import FunctionElement
-from sqlalchemy.types import TypeEngine
+from sqlalchemy.types import TypeEngine, UserDefinedType
 
 from advice_ledger.errors import LedgerError
 from advice_ledger.text import show
@@ -42,10 +42,12 @@ class Instant(TypeDecorator[datetime]):
     cache_ok = True
 
     def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
+        if dialect.driver == "asyncpg":
+            return _SentAsText()
         return Text() if dialect.name == "sqlite" else DateTime(timezone=True)
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | str | None:
-        if value is None or dialect.name != "sqlite":
+        if value is None or not (dialect.name == "sqlite" or dialect.driver == "asyncpg"):
             return value
         return instant_text(value.astimezone(UTC))
 
@@ -55,6 +57,18 @@ class Instant(TypeDecorator[datetime]):
     def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], datetime | None]:
         # One plain function for each dialect, since this runs for every reading that is loaded.
         return _from_text if dialect.name == "sqlite" else _from_naive_utc
+
+
+class _SentAsText(UserDefinedType[datetime]):
+    """asyncpg would store the first and the last instant that Python knows as infinities."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **options: Any) -> str:
+        return "TIMESTAMP WITH TIME ZONE"
+
+    def bind_expression(self, value: Any) -> ColumnElement[datetime]:
+        return cast(cast(value, Text), DateTime(timezone=True))
 
 
 def _from_text(text: str | None) -> datetime | None:
