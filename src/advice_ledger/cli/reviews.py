@@ -11,6 +11,7 @@ from advice_ledger.cli.output import print_json, print_json_list, print_table, s
 from advice_ledger.cli.review_team import COMMANDS, filter_options
 from advice_ledger.cli.samples import sample, samples
 from advice_ledger.ledger.reviews import ReviewEvent, ReviewItem
+from advice_ledger.ledger.reviews.items import case_of
 from advice_ledger.store.reviews import ActionLike, ItemKindLike
 from advice_ledger.text import listed, show
 
@@ -182,9 +183,8 @@ def recent(reviewer: str | None, search: str | None, after: str | None, limit: i
 
 
 def _show_whole(item: ReviewItem) -> None:
-    for record in filter(None, (item.pair, item.recommendation)):
-        for line in _outline(dict(record.metadata)):
-            say(line)
+    for line in _outline(case_of(item)):
+        say(line)
     _show_items(item)
     say(f"Its state is {item.state}; it takes {listed(item.actions, 'or')}.")
     if item.choices:

@@ -100,13 +100,13 @@ def sign_in(request: Request, response: Response, typed: str) -> None:
     An unknown token or a blank name is an `InvalidValueError`, whose message is for the form.
     """
     if not needs_tokens(request):
-        _set_cookie(request, response, _NAME_COOKIE, quote(check_id(typed.strip(), "name"), safe=""))
+        set_cookie(request, response, _NAME_COOKIE, quote(check_id(typed.strip(), "name"), safe=""))
         return
     earlier = request.cookies.get(_SESSION_COOKIE, "")
     key = credentials_of(request.app.state.ledger).sign_in(typed.strip(), replacing=earlier)
     if key is None:
         raise InvalidValueError("that token is unknown, or has been revoked", field="token")
-    _set_cookie(request, response, _SESSION_COOKIE, key)
+    set_cookie(request, response, _SESSION_COOKIE, key)
 
 
 def sign_out(request: Request, response: Response) -> None:
@@ -135,6 +135,6 @@ def _given_name(request: Request) -> str | None:
         return None
 
 
-def _set_cookie(request: Request, response: Response, name: str, value: str) -> None:
+def set_cookie(request: Request, response: Response, name: str, value: str) -> None:
     lifetime, secure = int(SIGN_IN_LIFETIME.total_seconds()), request.url.scheme == "https"
     response.set_cookie(name, value, max_age=lifetime, httponly=True, samesite="lax", secure=secure)

@@ -76,8 +76,11 @@ def _page(request: Request, status: int, message: str) -> Response:
         return error_page(request, status, message)
     query = request.scope["query_string"].decode("latin-1")
     wanted = quote(request.scope["path"]) + (f"?{query}" if query else "")
-    back = f"?{urlencode({'next': wanted})}" if request.method == "GET" else ""
-    return RedirectResponse(SIGN_IN_PATH + back, 303)
+    back = {"next": wanted}
+    if request.method != "GET":  # back to the page that the form was on
+        path = request.headers.get("referer", "").partition("//")[2].partition("/")[2]
+        back = {"next": f"/{path}", "unsaved": "yes"}
+    return RedirectResponse(f"{SIGN_IN_PATH}?{urlencode(back)}", 303)
 
 
 def _from_http(request: Request, error: HTTPException) -> Response:

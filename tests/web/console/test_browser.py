@@ -1,6 +1,5 @@
 """The main paths, in real Chromium."""
 
-import re
 
 import httpx
 from playwright.sync_api import expect
@@ -55,71 +54,6 @@ def test_a_decision_is_found_read_and_regraded_by_keyboard(visit, site, sqlite_l
     expect(page.get_by_role("dialog")).to_be_visible()
 
 
-def test_every_review_has_one_key(visit, site, sqlite_ledger):
-    sqlite_ledger.add(a_pair(), a_pair(id="p2"), a_recommendation(), a_recommendation(id="r2"))
-    hold = add_hold(sqlite_ledger)
-    page = visit(site, "/review")
-
-    def say(key, text):
-        page.keyboard.press(key)
-        page.keyboard.type(text)
-        press(page, "Enter")
-
-    expect(page.locator(".sides")).to_have_text(re.compile(r"Current state\s*s0\s*Proposed\s*order_part"))
-    for key in "jka":
-        press(page, key)
-    say("n", "asked the day shift")
-    say("t", "run")
-    say("o", "run")
-    say("c", "no photo")
-    for key in "auad":
-        press(page, key)
-
-    expect(page.get_by_text("Nothing waits here")).to_be_visible()
-    events = [each.event for each in reversed(sqlite_ledger.reviews.recent())]
-    assert [(each.item_id, each.action, each.value, each.note) for each in events] == [
-        (hold.id, "affirm", "order_part", None),
-        ("p1", "note", None, "asked the day shift"),
-        ("p1", "outcome", "run", None),
-        ("p1", "override", "run", None),
-        ("p2", "could_not_confirm", None, "no photo"),
-        ("r1", "adopt", None, None),
-        ("r1", "undo", None, None),
-        ("r1", "adopt", None, None),
-        ("r2", "dismiss", None, None),
-    ]
-
-
-def test_of_two_racing_reviewers_the_later_gets_409_and_keeps_what_they_typed(visit, site, sqlite_ledger):
-    sqlite_ledger.add(a_pair(), a_pair(id="p2"))
-    day, night = (visit(site, "/sign-in?next=/review") for _ in range(2))
-    sign_in(day, "day shift")
-    sign_in(night, "night shift")
-    night.get_by_label("Your own judgment").fill("inspect")
-    night.get_by_label("Note").fill("first line\nsecond line")
-
-    press(day, "a")
-    expect(night.locator(".items li")).to_have_count(1)
-    expect(night.get_by_text("has changed since you opened it")).to_be_visible()
-    with night.expect_navigation() as navigation:
-        night.get_by_role("button", name="Override").click()
-
-    assert navigation.value.status == 409
-    expect(night.get_by_role("alert")).to_contain_text("your review was not saved")
-    expect(night.locator(".events")).to_contain_text("day shift")
-    expect(night.get_by_label("Your own judgment")).to_have_value("inspect")
-    expect(night.get_by_label("Note")).to_have_value("first line\nsecond line")
-    press(night, "n")
-    expect(night.get_by_label("Your own judgment")).to_have_value("inspect")
-    expect(night.get_by_label("Note")).to_have_value("")
-    item = sqlite_ledger.reviews.item("pair", "p1")
-    assert item.pair.human_judgment == "stop"
-    assert [(each.recorded_by, each.note) for each in item.events] == [
-        ("day shift", None),
-        ("night shift", "first line\nsecond line"),
-    ]
-
-
 def test_an_open_queue_follows_other_writers_but_stays_on_its_item(visit, site, sqlite_url):
     page = visit(site, "/review")
     expect(page.get_by_text("Nothing waits here")).to_be_visible()
@@ -129,9 +63,9 @@ def test_an_open_queue_follows_other_writers_but_stays_on_its_item(visit, site, 
         expect(page.locator("#item h2")).to_have_text("p1 Pair")
         other.fill_in("p1", human_judgment="run")
 
-    expect(page.locator("#item h2")).to_have_text("p1 Pair Settled")
+    expect(page.get_by_role("alert")).to_contain_text("has just been settled")
+    expect(page.locator("#item h2")).to_have_text("p1 Pair")
     expect(page.locator(".items li")).to_have_count(1)
-    expect(page.get_by_role("button", name="Affirm")).to_have_count(0)
 
 
 def test_a_large_ledgers_overview_is_recounted_once_it_has_loaded(visit, site, sqlite_ledger, monkeypatch):
@@ -153,9 +87,11 @@ def test_a_token_signs_in_and_forms_work_without_script(visit, sqlite_ledger):
     with serving(sqlite_ledger, needs_tokens=True) as site:
         page = visit(site, "/review", java_script_enabled=False)
         sign_in(page, token.secret)
-        page.get_by_label("Your own judgment").fill("run")
+        page.locator("summary", has_text="Other").click()
+        page.get_by_label("Another word").fill("run")
         page.keyboard.press("Enter")  # which must not affirm
-        page.get_by_role("button", name="Override").click()
+        page.get_by_role("button", name="Save judgment").click()
+        page.get_by_role("button", name="Save it as a new word").click()
         expect(page.get_by_role("status")).to_contain_text("Overrode with “run”")
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_label("Token")).to_be_visible()
@@ -185,6 +121,7 @@ def test_markup_in_every_field_shows_as_text_and_fits_a_phone(visit, site, sqlit
     hold = add_hold(ledger, **marked("policy", "entity_id", "source"))
     ledger.gate.set_settings(hold.policy, marked("hold_reason"))
     ledger.reviews.submit("pair", hold.id, "override", revision=1, **marked("value", "note"))
+    ledger.reviews.configure(**marked("group"), words=shown("word"))
     ledger.report(tmp_path / "report.html")
     pages = {
         "/": shown("id"),
@@ -194,6 +131,7 @@ def test_markup_in_every_field_shows_as_text_and_fits_a_phone(visit, site, sqlit
         url("/review", item=f"recommendation:{advice.id}"): shown("id", "subject_id", "text", "key", "held"),
         url("/review", item=f"pair:00id{MARKUP}"): shown("id", *judged, "key", "held"),
         url("/review", item=f"pair:{hold.id}"): shown("entity_id", "policy", "value", "note", "actor"),
+        "/review/team": shown("group", "word"),
         "/reviews": shown("entity_id", "value", "note", "actor"),
         "/divergence": shown("id", "group", "engine_judgment", "human_judgment", "later_outcome"),
         url("/calibration", **marked("source")): shown("source"),

@@ -147,26 +147,44 @@ def test_a_bad_address_gets_a_page_that_names_the_fault(ledger, console):
 
 def test_a_refused_review_keeps_every_box_and_saves_nothing(ledger, console):
     ledger.add(a_pair())
+    console.post("/sign-in", data={"typed": "day"})
     typed = {"judgment": "stop", "reason": '"why"', "outcome": "run", "note": "</textarea>"}
 
     response = console.post("/review?item=pair:p1&revision=1", data=typed | {"action": "override"})
 
     assert "affirm it instead" in words_of(response, 422)
     boxes = re.findall(r'name="(\w+)" value="([^"]*)" autocomplete', response.text)
-    boxes += re.findall(r'name="(note)"[^>]*>\n(.*)</textarea>', response.text)
+    boxes += re.findall(r'name="(note|reason)"[^>]*>\n(.*)</textarea>', response.text)
     assert {name: html.unescape(text) for name, text in boxes} == typed
     assert ledger.reviews.recent() == []
+
+
+def test_a_review_that_is_sent_again_is_saved_once_and_not_called_refused(ledger, console):
+    ledger.add(a_pair())
+    console.post("/sign-in", data={"typed": "day"})
+    typed = {"action": "note", "note": "asked", "judgment": "half a word"}
+
+    for _ in range(2):
+        response = console.post("/review?item=pair:p1&revision=1", data=typed)
+        assert "not saved" not in words_of(response)
+        assert "half a word" in response.text
+
+    assert len(ledger.reviews.recent()) == 1
+    assert "You typed: half a word" in words_of(
+        console.post("/review?item=pair:gone&revision=1", data=typed), 404
+    )
 
 
 def test_an_outcome_of_advice_becomes_a_reading_and_a_stale_undo_gets_409(ledger, console):
     ledger.add(a_recommendation(), a_decision())
     item = ledger.reviews.item("recommendation", "r1")
+    console.post("/sign-in", data={"typed": "day"})
     address = f"?item=recommendation:r1&revision={item.revision}"
 
     console.post(f"/review{address}", data={"action": "outcome", "outcome": "bad"})
     undone = console.post(f"/review/undo{address}&undoes={ledger.reviews.recent()[0].event.id}")
 
-    assert "Someone changed this item" in words_of(undone, 409)
+    assert "This item changed after you opened it" in words_of(undone, 409)
     assert ledger.grade("d1").grade.result.bad == 1
 
 

@@ -8,9 +8,10 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from advice_ledger.gate.ruling import Outcome
+from advice_ledger.ledger.gate.in_force import load_in_force
 from advice_ledger.records import Decision, JudgmentPair, Kind, Recommendation
 from advice_ledger.results import Caveat, Result
-from advice_ledger.store.gate import rulings
+from advice_ledger.store.gate import policies, rulings
 from advice_ledger.store.gate.rulings import StoredRuling
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import Row, to_record
@@ -119,11 +120,19 @@ def as_seen(item: ReviewItem, reviewer: str | None) -> ReviewItem:
     item = replace(item, events=tuple(map(discreet, item.events)))
     if item.pair is None or not item.blind:
         return item
-    # Whether the gate held or acted tells how sure the engine was.
-    told = ("gate", item.ruling.outcome.value) if item.ruling else None
-    case = dict(entry for entry in item.pair.metadata.items() if entry != told)
-    pair = replace(item.pair, engine_judgment=None, confidence=None, later_outcome=None, metadata=case)
+    pair = replace(
+        item.pair, engine_judgment=None, confidence=None, later_outcome=None, metadata=case_of(item)
+    )
+    # Even whether the gate held or acted tells how sure the engine was.
     return replace(item, pair=pair, proposed=None, ruling=None, reason=None, origin=Origin.PAIR)
+
+
+def case_of(item: ReviewItem) -> dict[str, Any]:
+    """Return what a reviewer reads: the record's metadata, less what the gate adds about itself."""
+    own = [("entity_id", item.subject_id), ("gate", item.ruling and item.ruling.outcome.value)]
+    record = item.pair or item.recommendation
+    entries = record.metadata.items() if record else ()
+    return dict(entry for entry in entries if not (item.pair and item.subject_id and entry in own))
 
 
 def open_opinions(events: Sequence[ReviewEvent]) -> list[ReviewEvent]:
@@ -192,9 +201,14 @@ def _load_pairs(
     rules = load_rules_in_force(connection, {id_: its_rows[-1]["group"] for id_, its_rows in rows.items()})
     unfixed = {each.name for each in rules.values() if not each.words}
     used = {group: load_used_words(connection, group) for group in unfixed}
+    actions = {
+        policy: load_in_force(connection, policies.require_head(connection, policy)).actions()
+        for policy in {each.policy for each in behind.values()}
+    }
     for id_, its_rows in rows.items():
-        words = used.get(rules[id_].name, ())
-        yield _pair_item(its_rows, behind.get(id_), events[id_], rules[id_], words, reviewer)
+        ruling = behind.get(id_)
+        words = {*used.get(rules[id_].name, ()), *(actions[ruling.policy] if ruling else ())}
+        yield _pair_item(its_rows, ruling, events[id_], rules[id_], words, reviewer)
 
 
 def _pair_item(

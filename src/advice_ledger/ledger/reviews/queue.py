@@ -85,25 +85,34 @@ class RecentReview(Result):
 
 
 class QueueMethods(HasContext):
+    @property
+    def reviewer(self) -> str | None:
+        """The name that reviews are recorded under."""
+        return self._context.actor
+
     def queue(
         self,
         *,
         kind: ItemKindLike | None = None,
         after: str | None = None,
+        before: str | None = None,
         limit: int = 50,
         **filters: Unpack[QueueFilters],
     ) -> ReviewPage:
         """Return a page of what waits for you: samples, holds, audits, other unjudged pairs, and open advice.
 
         A sample is in the order of its draw. The others are in id order, which for rulings is oldest first.
+        With `before`, the page runs backwards from there.
         """
-        wanted, start = check_filters(filters, kind), check_cursor(after, "after")
+        wanted, start = check_filters(filters, kind), check_start(after, before)
         limit = check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)
         actor = self._context.actor
 
         def work(connection: "Connection") -> ReviewPage:
             require_known(connection, wanted)
-            keys = load_waiting(connection, wanted, reviewer=actor, start=start, limit=limit + 1)
+            keys = load_waiting(
+                connection, wanted, reviewer=actor, start=start, backwards=before is not None, limit=limit + 1
+            )
             items = load_items(connection, keys[:limit], self._context.stamp()).values()
             return ReviewPage(
                 items=tuple(as_seen(each, actor) for each in items),
@@ -206,7 +215,10 @@ def check_filters(filters: QueueFilters, kind: ItemKindLike | None = None) -> Qu
     return convert(QueueFilter, {**filters, "kind": kind}, "the queue's filter")
 
 
-def check_cursor(cursor: object, field: str) -> ItemKey | None:
+def check_start(after: object, before: object) -> ItemKey | None:
+    if after is not None and before is not None:
+        raise InvalidValueError("give after or before, not both", field="before")
+    cursor, field = (after, "after") if before is None else (before, "before")
     if cursor is None:
         return None
     name, _, id_ = check_text(cursor, field).partition(":")

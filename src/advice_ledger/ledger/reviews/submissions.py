@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from advice_ledger.analysis.words import check_spelling
 from advice_ledger.errors import ConflictError, InvalidValueError
-from advice_ledger.gate.ruling import Outcome
 from advice_ledger.ledger.context import HasContext, time_sorted_id
-from advice_ledger.ledger.gate.policies import check_certificate
+from advice_ledger.ledger.gate.rulings import watch_ruling
 from advice_ledger.ledger.reviews.items import ItemState, ReviewItem, as_seen, open_opinions, require_item
 from advice_ledger.records import (
     Decision,
@@ -20,7 +19,7 @@ from advice_ledger.records import (
     State,
     Status,
 )
-from advice_ledger.store.gate import policies, rulings
+from advice_ledger.store.gate import rulings
 from advice_ledger.store.gate.rulings import lock_entity
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import RecordKey, Row, differences, name_of, to_row
@@ -232,7 +231,8 @@ def _apply(connection: "Connection", item: ReviewItem, event: ReviewEvent, lates
         _add_record(connection, item.recommendation, event)
     elif item.pair is not None and event.action is not Action.NOTE and not _awaits_another(item, event):
         added = _revise_pair(connection, item, latest, _said(item.pair, event), FILLED_IN, event)
-        _watch_certificate(connection, item, event)
+        if item.ruling is not None:
+            watch_ruling(connection, item.ruling, _stamp(event))
         return added
     return None
 
@@ -329,12 +329,6 @@ def _revise_pair(
         raise _stale(item)
     added: int = latest["revision"] + 1
     return added
-
-
-def _watch_certificate(connection: "Connection", item: ReviewItem, event: ReviewEvent) -> None:
-    ruling = item.ruling
-    if event.action is Action.OUTCOME and ruling and ruling.audited and ruling.outcome is Outcome.ACT:
-        check_certificate(connection, policies.require_head(connection, ruling.policy), _stamp(event))
 
 
 def _amended(done: ReviewEvent, name: str) -> ConflictError:

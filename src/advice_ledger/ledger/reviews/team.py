@@ -9,7 +9,7 @@ from advice_ledger.analysis.words import known_spelling
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.ledger.reviews.items import ReviewItem, as_seen, require_item
-from advice_ledger.ledger.reviews.queue import QueueFilters, check_cursor, check_filters
+from advice_ledger.ledger.reviews.queue import QueueFilters, check_filters, check_start
 from advice_ledger.store import review_queue
 from advice_ledger.store.review_queue import Desk, ItemKey, QueueFilter
 from advice_ledger.store.review_settings import (
@@ -48,9 +48,7 @@ class TeamMethods(HasContext):
         Reviewers who share a name, or have none, each need a `desk` of their own.
         """
         wanted, at, length = check_filters(filters, kind), self._desk(desk), _check_length(seconds)
-        if after is not None and before is not None:
-            raise InvalidValueError("give after or before, not both", field="before")
-        start = check_cursor(after, "after") or check_cursor(before, "before")
+        start = check_start(after, before)
 
         def work(connection: "Connection") -> ReviewItem | None:
             review_queue.require_known(connection, wanted)

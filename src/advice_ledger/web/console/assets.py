@@ -13,6 +13,8 @@ _FOLDER = files(__package__) / "static"
 _ASSETS = {
     "console.css": (STYLESHEET.encode(), "text/css"),
     "console.js": ((_FOLDER / "console.js").read_bytes(), "text/javascript"),
+    "review.css": ((_FOLDER / "review.css").read_bytes(), "text/css"),
+    "review.js": ((_FOLDER / "review.js").read_bytes(), "text/javascript"),
     "icon.svg": ((_FOLDER / "icon.svg").read_bytes(), "image/svg+xml"),
 }
 _VERSION = hashlib.sha256(b"".join(content for content, _ in _ASSETS.values())).hexdigest()[:12]

@@ -12,8 +12,9 @@ router = APIRouter()
 
 
 @router.get(access.SIGN_IN_PATH)
-def form(request: Request, next: str = "/") -> Response:
-    return render(request, "sign_in.html", next=next, problem=None)
+def form(request: Request, next: str = "/", unsaved: bool = False) -> Response:
+    problem = "you were signed out, so nothing was saved. Sign in to go back" if unsaved else None
+    return render(request, "sign_in.html", next=next, problem=problem)
 
 
 @router.post(access.SIGN_IN_PATH)

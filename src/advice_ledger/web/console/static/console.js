@@ -55,9 +55,11 @@ document.addEventListener("click", (event) => {
 });
 
 // Enter in a box presses the button that the box belongs to, and never the form's first.
+// Where a sentence is written it takes Ctrl as well, so that ending a line saves nothing.
 document.addEventListener("keydown", (event) => {
   const button = event.target.dataset.enter;
   if (!button || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  if (event.target.matches("textarea") && !event.ctrlKey && !event.metaKey) return;
   event.preventDefault();
   document.getElementById(button)?.click();
 });
@@ -77,10 +79,10 @@ document.addEventListener("submit", (event) => {
 
 const served = new Map(all("[data-live]").map((region) => [region.id, region.outerHTML]));
 let stream;
+let retry;
 let refreshing = false;
 let behind = false;
 
-// What a reviewer is writing about stays as they read it, revision included, so a stale write is refused.
 function isBeingWritten(region) {
   return all("input:not([type=hidden]), textarea, select", region).some(
     (field) => field.value !== "" || field === document.activeElement,
@@ -99,13 +101,25 @@ function swap(region, fresh) {
 function update(page) {
   for (const region of all("[data-live]")) {
     const fresh = page.getElementById(region.id);
-    if (!fresh || fresh.outerHTML === served.get(region.id)) continue;
-    if (!isBeingWritten(region)) swap(region, fresh);
-    else if (fresh.dataset.revision !== region.dataset.revision) {
-      for (const notice of all("[data-if-changed]", region)) notice.hidden = false;
-    }
+    if (fresh && fresh.outerHTML !== served.get(region.id) && !isBeingWritten(region)) swap(region, fresh);
   }
   Object.assign(document.body.dataset, page.body.dataset);
+}
+
+async function load() {
+  const response = await fetch(document.body.dataset.here);
+  const signedOut = response.redirected && new URL(response.url).pathname === "/sign-in";
+  document.querySelector("#signed-out").hidden = !signedOut;
+  if (signedOut) return showConnection(false);
+  if (!response.ok && response.status !== 404) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (response.ok) update(page);
+  else if (!document.querySelector("#gone")) {
+    // What the page showed has been erased.
+    const gone = Object.assign(page.querySelector("main > :last-child"), { id: "gone" });
+    document.querySelector("main").replaceChildren(document.querySelector("#signed-out"), gone);
+  }
+  document.dispatchEvent(new CustomEvent("refreshed", { detail: page }));
 }
 
 async function refresh() {
@@ -116,12 +130,10 @@ async function refresh() {
     behind = false;
     const started = performance.now();
     try {
-      const response = await fetch(document.body.dataset.here);
-      if (response.ok && !response.redirected) {
-        update(new DOMParser().parseFromString(await response.text(), "text/html"));
-      }
+      await load();
     } catch {
-      setTimeout(listen, 2000); // a new stream will tell us again
+      clearTimeout(retry);
+      retry = setTimeout(listen, 2000); // a new stream will tell us again
     }
     // The slower the page, the longer the rest, so that open tabs cannot keep a busy server busier.
     await new Promise((resolve) => setTimeout(resolve, 250 + 4 * (performance.now() - started)));
@@ -131,24 +143,30 @@ async function refresh() {
 
 function showConnection(connected) {
   const status = document.querySelector("#connection");
+  const signedOut = !connected && !document.querySelector("#signed-out").hidden;
+  if (connected) document.querySelector("#signed-out").hidden = true;
   status.hidden = false;
   status.firstElementChild.className = connected ? "dot good" : "dot warn";
-  status.lastElementChild.textContent = connected ? "Live" : "Reconnecting";
+  status.lastElementChild.textContent = connected ? "Live" : signedOut ? "Signed out" : "Reconnecting";
 }
 
 // A browser allows six connections to one server, so only a visible tab holds one.
 function listen() {
   stream?.close();
+  clearTimeout(retry);
   if (document.hidden || !served.size) return;
   stream = new EventSource(`/api/v1/stream?since=${document.body.dataset.token}`);
   stream.addEventListener("open", () => showConnection(true));
   stream.addEventListener("error", () => {
     showConnection(false);
-    if (stream.readyState === EventSource.CLOSED) setTimeout(listen, 5000);
+    if (stream.readyState !== EventSource.CLOSED) return;
+    refresh(); // which tells a server that is down from one that no longer knows us
+    retry = setTimeout(listen, 5000);
   });
   stream.addEventListener("change", refresh);
 }
 
+document.addEventListener("refresh", refresh);
 document.addEventListener("visibilitychange", listen);
 addEventListener("pagehide", () => stream?.close());
 addEventListener("pageshow", () => {
