@@ -142,12 +142,29 @@ class ReadingTools:
         """Return a ruling of the gate. Once a person has reviewed it, `human_judgment` has their call."""
         return self._ledger.gate.ruling(ruling_id)
 
-    def review_queue(self, kind: ItemKind | None = None, after: str | None = None, limit: int = 20) -> object:
+    def review_queue(
+        self,
+        kind: ItemKind | None = None,
+        after: str | None = None,
+        limit: int = 20,
+        source: str | None = None,
+        group: str | None = None,
+        policy: str | None = None,
+        sample: str | None = None,
+    ) -> object:
         """List what waits for a person: the gate's holds and audits, other unjudged pairs, and open advice.
 
         For more, pass `next` as `after`.
         """
-        return self._ledger.reviews.queue(kind=kind, after=after, limit=_check_limit(limit))
+        return self._ledger.reviews.queue(
+            kind=kind,
+            after=after,
+            limit=_check_limit(limit),
+            source=source,
+            group=group,
+            policy=policy,
+            sample=sample,
+        )
 
     def get_review_item(self, kind: ItemKind, id: str) -> object:
         """Return a recommendation or a pair with its reviews, its revision and the actions that it takes now."""

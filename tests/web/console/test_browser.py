@@ -1,6 +1,5 @@
 """The main paths, in real Chromium."""
 
-
 import httpx
 from playwright.sync_api import expect
 

@@ -1,0 +1,52 @@
+"""The demo's team: three technicians check a batch of the triage blind, two to each alarm."""
+
+import random
+
+from advice_ledger.ledger.ledger import Ledger
+from advice_ledger.records import JudgmentPair
+
+_SEED = 5
+_GROUP = "blind-check"
+_CALLS = ("run", "inspect", "stop")
+_REVIEWED, _LEFT = 32, 4
+
+
+def fill_reviews(ledger: Ledger) -> list[str]:
+    """Add this part of the story, and return the paragraph that tells it."""
+    # One transaction, since a commit for each review would be most of the time.
+    return ledger._context.database.write(lambda each: _tell(ledger.within(each)), create=True)
+
+
+def _tell(ledger: Ledger) -> list[str]:
+    draw = random.Random(_SEED)
+
+    def call(truth: str, care: float) -> str:
+        return truth if draw.random() < care else draw.choice(_CALLS)
+
+    truths = {f"check-{number:02}": draw.choice(_CALLS) for number in range(1, _REVIEWED + _LEFT + 1)}
+    ledger.add(
+        *(
+            JudgmentPair(
+                id=id_,
+                source="thermal-rules",
+                group=_GROUP,
+                engine_judgment=call(truth, 0.75),
+                metadata={
+                    "alarm": "The drive-end bearing is warmer than it was last shift.",
+                    "readings": {"bearing_celsius": 60 + 15 * _CALLS.index(truth) + draw.randint(0, 14)},
+                },
+            )
+            for id_, truth in truths.items()
+        )
+    )
+    ledger.reviews.configure(group=_GROUP, words=_CALLS, blind=True, second_opinions=1)
+    for technician in ("day shift", "night shift", "supervisor"):
+        reviews = ledger.acting_as(technician).reviews
+        for item in reviews.queue(group=_GROUP).items[:-_LEFT]:
+            reviews.submit(
+                item.kind, item.id, "judge", revision=item.revision, value=call(truths[item.id], 0.92)
+            )
+    return [
+        "Do the technicians agree with each other? Two of them judged a batch of alarms without seeing the "
+        f"engine's call. {ledger.reviews.agreement().summary}"
+    ]
