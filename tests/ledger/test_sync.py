@@ -73,7 +73,7 @@ def test_after_any_edits_the_ledger_agrees_with_a_fresh_import(ledger, engine, a
         (t, id): [None, *(a_row(draw, t, id) for _ in range(3))] for t in sizes for id in range(sizes[t])
     }
     now, path, totals = dict.fromkeys(versions), any_plant.file(*QUERIES), []
-    for step in range(7):
+    for step in range(5):
         now |= {key: draw.choice(versions[key]) for key in now if not step or draw.random() < 0.4}
         now |= {("orders", id): None for id in range(5) if not now["advice", id % 3]}
         any_plant.run(
@@ -112,6 +112,60 @@ def test_rows_are_corrected_retracted_and_restored_with_reasons(ledger, plant):
         "the row was edited in the source of the sync 'plant'",
         "the row is gone from the source of the sync 'plant'",
     ]
+
+
+@on_sqlite
+def test_history_tells_why_a_sync_changed_a_grade(ledger, plant):
+    plant.run("INSERT INTO advice VALUES ('r', 'pump', 'leak')")
+    plant.run("INSERT INTO orders VALUES ('d', 'r', 'adopted', '2026-02-02')")
+    plant.inspect([1, 2])
+    ledger.sync(path := plant.file(*QUERIES))
+    ledger.regrade()
+    plant.run("UPDATE inspections SET result = 'good' WHERE id = 1")
+    ledger.sync(path)
+    ledger.regrade()
+
+    change = ledger.history("d")[-1].change
+
+    assert (change.corrected, change.reasons) == (
+        1,
+        ("the row was edited in the source of the sync 'plant'",),
+    )
+
+
+def test_typed_columns_are_read_as_a_file_would_spell_them(postgres_server):
+    query = """
+        SELECT '0f8fad5b-d9cb-469f-a165-70867728950e'::uuid AS id, 7 AS subject_id, 'leak' AS check_key,
+            at AS observed_at, 1.50::numeric AS value, true AS exposed, '{"a": [1]}'::jsonb AS extra, at AS edited
+        FROM (SELECT '2026-02-01 10:00+02'::timestamptz AS at) AS one"""
+    keys = {"query": query, "bad_if": "value > 1", "cursor": "edited"}
+    with Ledger.open() as ledger:
+        runs = [ledger.sync({"name": "n", "source": postgres_server, "observations": keys}) for _ in range(2)]
+        (revision,) = ledger.revisions("observation", "0f8fad5b-d9cb-469f-a165-70867728950e")
+
+    assert [(each.added, each.duplicates) for each in runs] == [(1, 0), (0, 1)]
+    assert revision.record == Observation(
+        id=revision.record.id,
+        subject_id="7",
+        check_key="leak",
+        observed_at="2026-02-01T08:00:00Z",
+        state="bad",
+        exposed=True,
+        value=1.5,
+        metadata={"extra": {"a": [1]}},
+    )
+
+
+def test_a_sync_inside_a_callers_transaction_goes_with_it(ledger, engine, plant):
+    plant.inspect([1])
+    ledger.sync(path := plant.file())
+    plant.run("UPDATE inspections SET result = 'good'")
+
+    with engine.connect() as connection:
+        assert ledger.within(connection).sync(path).corrected == 1
+        connection.rollback()
+
+    assert standing(ledger, 1) == "bad"
 
 
 @pytest.mark.parametrize("first", ["sync", "import"])

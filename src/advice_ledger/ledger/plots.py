@@ -68,7 +68,7 @@ def _draw(result: object) -> "Picture":
     if periods is None and result is not None:
         raise InvalidValueError('there is no trend to plot; ask for one with every="month"')
     several = result if isinstance(result, Sequence) else [result]
-    effects = [each.result if isinstance(each, Answer) else each for each in several]
+    effects: list[Any] = [each.result if isinstance(each, Answer) else each for each in several]
     if not effects:
         raise InvalidValueError("there is nothing to plot: the list is empty")
     if others := [each for each in effects if not isinstance(each, effect.AnyEffect)]:

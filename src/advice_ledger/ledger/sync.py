@@ -129,7 +129,7 @@ class _SyncRun:
     def _open(self, query: KindQuery) -> Inputs:
         title = f"the query for {query.kind}"
         reading = self._source.query(title, query.sql)
-        given = reading.names()
+        given = reading.names(nested=query.cursor is not None)
         names = column_names(given, title)
         if query.cursor is not None:
             if (cursor := find_column(given, query.cursor, title)) is None:

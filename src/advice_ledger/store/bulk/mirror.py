@@ -84,8 +84,8 @@ class Mirror(Update):
             self._merge(rows)
         # Decisions go before their recommendations.
         for kind in sorted(gone, key=lambda each: each is not Kind.DECISIONS):
-            if (table := gone[kind]) is not None:
-                for chunk in in_chunks(self._connection, select(table).order_by(*table.c)):
+            if (keys := gone[kind]) is not None:
+                for chunk in in_chunks(self._connection, select(keys).order_by(*keys.c)):
                     self._retract(kind, chunk)
         if (after := self._plan.after) != self._plan.before or self._has_written:
             save_state(self._connection, replace(after, version=after.version + 1))

@@ -15,6 +15,7 @@ from sqlalchemy import (
     NullPool,
     column,
     create_engine,
+    false,
     func,
     literal_column,
     make_url,
@@ -30,6 +31,7 @@ from advice_ledger.store.db.urls import sqlite_path
 from advice_ledger.text import printable, show
 
 _CHUNK_ROWS = 2000
+_ALIAS = "source_rows"
 _CONNECT_TIMEOUT_SECONDS = 10
 _MYSQL = ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION READ ONLY"]
 # What makes a transaction read-only and gives it one snapshot. Every transaction ends in a rollback.
@@ -130,14 +132,17 @@ class SourceQuery:
         self._text = text(re.sub(r";\s*(--[^\n']*\s*)*\Z", "", sql).replace(":", r"\:") + "\n")
         self._statement: Executable = self._text
 
-    def names(self) -> list[str]:
-        """Return the columns' names, which costs the source no more than its first rows."""
-        with self._source.running(self._title, self._text) as result:
+    def names(self, *, nested: bool) -> list[str]:
+        """Return the columns' names. Asking for no rows is cheapest, but not every query can be `nested`."""
+        empty: Executable = (
+            select(literal_column("*")).select_from(self._text.columns().subquery(_ALIAS)).where(false())
+        )
+        with self._source.running(self._title, empty if nested else self._text) as result:
             return list(result.keys())
 
     def follow(self, cursor: str, since: str | None) -> str | None:
         """From now on give only the rows from `since` on. Return where the next run can start."""
-        rows = self._text.columns(column(cursor)).subquery("source_rows")
+        rows = self._text.columns(column(cursor)).subquery(_ALIAS)
         highest = select(func.max(rows.c[cursor]))
         if since is not None:
             kind, _, value = since.partition(" ")
