@@ -94,6 +94,13 @@ def check_promises(url, events):
     assert standing.isdisjoint(tuple(event["retracted"]) for event in events if "retracted" in event)
     times_added = Counter(event["batch"] for event in events if event.get("added"))
     assert max(times_added.values(), default=1) == 1
+    for key, statement in (
+        ("assigned", "SELECT subject_id, withheld FROM ledger_trial_assignments"),
+        ("ruled", "SELECT entity_id, id FROM ledger_gate_rulings"),
+    ):
+        rows = query(url, statement)
+        assert len(dict(rows)) == len(rows), "a question that was asked again got a second answer"
+        assert {tuple(event[key]) for event in events if key in event} <= set(rows)
     check_grades(url)
 
 

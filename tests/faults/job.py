@@ -1,4 +1,4 @@
-"""A process that runs one import or regrade, for a test to kill."""
+"""A process that runs one import, sync or regrade, for a test to kill."""
 
 import sys
 
@@ -12,6 +12,8 @@ def main(url, job, argument):
         wait_for_go()
         if job == "import":
             ledger.import_files(argument)
+        elif job == "sync":
+            ledger.sync(argument)
         else:
             ledger.regrade({"baseline_days": int(argument)})
         print("done", flush=True)

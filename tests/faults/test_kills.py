@@ -1,5 +1,7 @@
 import random
+import sqlite3
 import time
+from contextlib import closing
 
 import psycopg
 
@@ -60,6 +62,37 @@ def test_a_killed_import_or_regrade_leaves_nothing_half_done(url, ledger, tmp_pa
             assert {each.grade.thresholds.baseline_days for each in ledger.grades()} == {attempt}
 
     check_grades(url)
+
+
+def test_a_sync_killed_at_any_moment_mirrors_one_state_of_its_source(url, ledger, tmp_path):
+    query_text = (
+        "SELECT id, 's' || (id % 9) AS subject_id, 'c' AS check_key, '2026-01-01' AS observed_at, "
+        "'bad' AS state, value FROM readings"
+    )
+    sync = tmp_path / "plant.toml"
+    sync.write_text(
+        f'source = "sqlite:///{tmp_path}/plant.db"\n[observations]\nquery = "{query_text}"\nmissing = "retract"\n'
+    )
+    mirrored = "SELECT count(*), min(value), max(value) FROM ledger_current_observations"
+    draw = random.Random(0)
+    with closing(sqlite3.connect(tmp_path / "plant.db", isolation_level=None)) as source:
+        source.execute(
+            "CREATE TABLE readings AS SELECT value AS id, 0 AS value FROM json_each(?)",
+            [str(list(range(READINGS)))],
+        )
+        takes = run(url, "sync", sync)
+        for edit in range(1, sized(quick=2, long=30)):
+            source.executescript(
+                f"UPDATE readings SET value = {edit}; DELETE FROM readings WHERE id = {edit}"
+            )
+            before, after = ([(READINGS - each, each, each)] for each in (edit - 1, edit))
+
+            finished = run(url, "sync", sync, kill_after=draw.uniform(0, takes))
+
+            assert query(url, mirrored) in ([after] if finished else [before, after])
+            takes = finished or takes
+            ledger.sync(sync)
+            assert query(url, mirrored) == after
 
 
 def test_a_killed_importer_gives_up_its_locks_in_the_middle_of_a_statement(postgres_url, tmp_path):

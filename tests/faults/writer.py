@@ -1,16 +1,20 @@
-"""A process that adds, imports, retracts and grades at random, and prints each answer that it gets.
+"""A process that writes in every way at random, and prints each answer that it gets.
 
-All writers draw from the same batches, whose series and recommendations overlap.
+All writers draw from the same batches, whose series and recommendations overlap. Every third writer is async.
 """
 
+import asyncio
+import inspect
 import json
 import random
+import sqlite3
 import sys
 import tempfile
 import time
+from contextlib import closing, suppress
 from pathlib import Path
 
-from advice_ledger import Decision, Ledger, LedgerError, Observation, Recommendation
+from advice_ledger import AsyncLedger, Decision, Ledger, LedgerError, Observation, Recommendation
 from tests.faults.harness import wait_for_go
 
 SUBJECTS = [f"s{number}" for number in range(8)]
@@ -59,19 +63,77 @@ def import_batch(ledger, batch):
         return ledger.import_files(folder)
 
 
-def step(ledger, draw, batches, written):
-    action = (
-        draw.choice(["add", "add", "add one", "import", "retract", "grade", "regrade"]) if written else "add"
+def sync_batch(ledger, batch):
+    recommendation, decision = batch_advice(batch)
+    tables = {
+        "recommendations": [recommendation],
+        "decisions": [decision],
+        "observations": batch_readings(batch),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(sqlite3.connect(f"{folder}/plant.db", isolation_level=None)) as source:
+            for name, records in tables.items():
+                rows = [{key: value for key, value in each.to_dict().items() if value} for each in records]
+                source.execute(f"CREATE TABLE {name} ({', '.join(rows[0])})")
+                source.executemany(f"INSERT INTO {name} VALUES (:{', :'.join(rows[0])})", rows)
+        queries = {name: {"query": f"SELECT * FROM {name}", "missing": "retract"} for name in tables}
+        return ledger.sync({"name": f"batch {batch}", "source": f"sqlite:///{folder}/plant.db", **queries})
+
+
+def add_batch(ledger, batch):
+    return ledger.add(*batch_advice(batch), *batch_readings(batch))
+
+
+def assign(ledger, batch):
+    ledger.trials.start("trial", check_key="c", withhold=0.5, follow_up_days=7)
+    return {"assigned": [f"t{batch}", ledger.trials.assign("trial", f"t{batch}").withheld]}
+
+
+def propose(ledger, batch):
+    gate = ledger.gate
+    gate.save_threshold("judge")
+    ruling = gate.propose(
+        "judge", f"e{batch}", "approve", batch % 10 / 10, source="model", idempotency_key=str(batch)
     )
-    if action in ("add", "import"):
+    gate.review(ruling.id, human_judgment="approve")
+    if batch % 4 == 0:
+        gate.learn("judge", 0.5)
+    return {"ruled": [f"e{batch}", ruling.id]}
+
+
+class Awaited:
+    """An `AsyncLedger` that is called like a `Ledger`. Some calls are first cancelled on their way."""
+
+    def __init__(self, part, runner, draw):
+        self._part, self._runner, self._draw = part, runner, draw
+
+    def __getattr__(self, name):
+        found = getattr(self._part, name)
+        if not inspect.iscoroutinefunction(found):
+            return Awaited(found, self._runner, self._draw)
+
+        async def call(*arguments, **options):
+            if self._draw.random() < 0.3:
+                with suppress(TimeoutError):
+                    return await asyncio.wait_for(found(*arguments, **options), self._draw.uniform(0, 0.02))
+            return await found(*arguments, **options)
+
+        return lambda *arguments, **options: self._runner.run(call(*arguments, **options))
+
+
+BATCH_WRITES = {"add": add_batch, "import": import_batch, "sync": sync_batch}
+ACTIONS = ["add", *BATCH_WRITES, "add one", "retract", "grade", "regrade", "assign", "propose"]
+
+
+def step(ledger, draw, batches, written):
+    action = draw.choice(ACTIONS) if written else "add"
+    if action in BATCH_WRITES:
         batch = draw.randrange(batches)
-        result = (
-            import_batch(ledger, batch)
-            if action == "import"
-            else ledger.add(*batch_advice(batch), *batch_readings(batch))
-        )
+        result = BATCH_WRITES[action](ledger, batch)
         written.append(batch)
         return {"batch": batch, "added": result.added}
+    if action in ("assign", "propose"):
+        return (assign if action == "assign" else propose)(ledger, draw.randrange(min(batches, 200)))
     batch = draw.choice(written)
     reading = draw.choice(batch_readings(batch))
     if action == "add one":
@@ -84,7 +146,12 @@ def step(ledger, draw, batches, written):
 
 def main(url, seed, steps, batches):
     draw, written = random.Random(seed), []
-    with Ledger.open(url) as ledger:
+    with asyncio.Runner() as runner:
+        ledger = (
+            Awaited(AsyncLedger.open(url), runner, random.Random(seed))
+            if int(seed) % 3 == 1
+            else Ledger.open(url)
+        )
         wait_for_go()
         for _ in range(int(steps)):
             try:
@@ -94,6 +161,7 @@ def main(url, seed, steps, batches):
                 time.sleep(0.1)
             sys.stdout.write(json.dumps(event) + "\n")  # in one piece, in case of a kill
             sys.stdout.flush()
+        ledger.close()
 
 
 if __name__ == "__main__":
