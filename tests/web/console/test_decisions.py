@@ -3,11 +3,13 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from playwright.sync_api import expect
+
 from advice_ledger import Ledger
 from advice_ledger.web.console.decisions import draw_timeline
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 from tests.support.console import words_of
-from tests.support.serving import client_for
+from tests.support.serving import client_for, serving
 
 
 def follow(console, page, label):
@@ -87,3 +89,29 @@ def test_the_empty_list_names_its_ledger_wherever_the_command_is_run():
 
     assert f"advice-ledger --db 'sqlite:///{Path.cwd()}/my ledger.db' import FOLDER" in words
     assert "decisions.csv recommendation_id, status, decided_at" in words
+
+
+def test_open_pages_never_show_what_is_no_longer_so(visit, ledger):
+    ledger.add(*a_holding_log())
+    ledger.regrade()
+    with serving(ledger) as site:
+        page = visit(site, "/decisions")
+        with page.expect_navigation():
+            page.get_by_label("Verdict").select_option("refused")
+        page.go_back()
+        expect(page.get_by_label("Verdict")).to_have_value("")
+        expect(page.get_by_role("status")).to_have_text("1 decision")
+
+        page.get_by_role("link", name="d1").click()
+        page.get_by_role("button", name="Re-grade").click()
+        expect(page.locator("main")).to_contain_text("Re-graded. Nothing has changed.")
+        ledger.correct(an_observation(id="o1", observed_at="2026-01-05", state="good"), reason="wrong day")
+        ledger.regrade()
+        expect(page.locator("#history-card")).to_contain_text("1 reading corrected; because: 'wrong day'")
+        expect(page.locator("#readings")).to_contain_text("2026-01-05")
+        expect(page.locator("main")).not_to_contain_text("Re-graded")
+
+        ledger.retract("decision", "d1", reason="never made")
+        expect(page.locator("main")).to_contain_text("This decision was retracted")
+        ledger.erase("s", reason="asked")
+        expect(page.locator("h1")).to_have_text("Nothing here")

@@ -17,11 +17,11 @@ def links_in(response, attribute=""):
 
 def test_every_empty_page_says_what_to_do_next(console):
     advice = {
-        "/": "advice-ledger import",
+        "/": "import FOLDER",
         "/decisions": "Adopt or dismiss advice",
         "/review": "Nothing waits here",
         "/reviews": "No reviews yet",
-        "/divergence": "advice-ledger import pairs.csv",
+        "/divergence": "import pairs.csv",
         "/calibration": "Give judgment pairs a confidence",
         "/track-records": "Give each recommendation a source",
         "/effects": "Log the advice that was dismissed",

@@ -1,17 +1,13 @@
 """The overview, the list of decisions, and one decision."""
 
-import shlex
 from collections import defaultdict
 from datetime import datetime, timedelta
-from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
 from advice_ledger.analysis.grading.grade import question_of
 from advice_ledger.analysis.grading.rule import window_bounds
-from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.history import DecisionDetail, Place, PlacedReading
 from advice_ledger.web.access import Writing
 from advice_ledger.web.console.effects import size_of
@@ -23,7 +19,6 @@ _MARGIN = 0.025
 # The share of the chart's width that one mark needs.
 _GAPS = {"on-wide": 0.017, "on-narrow": 0.06}
 _COUNTED = 1000
-_SQLITE = "sqlite:///"
 
 
 @router.get("/")
@@ -66,16 +61,7 @@ def decisions(request: Request, page: Page, after: str = "", before: str = "") -
         earlier=earlier or (before and not found),
         first=snapshots[0].decision_id if earlier and found else None,
         last=snapshots[-1].decision_id if later and found else None,
-        ledger_flags=partial(flags_for, page.ledger),
     )
-
-
-def flags_for(ledger: Ledger) -> str:
-    """Return what makes a command use this ledger from any folder. A password shows as stars."""
-    url, _, schema = ledger.schema_status().database.partition(" (schema ")
-    if url.startswith(_SQLITE):
-        url = f"{_SQLITE}{Path(url.removeprefix(_SQLITE)).absolute()}"
-    return shlex.join(["--db", url, *(["--schema", schema[:-1]] if schema else [])])
 
 
 @router.get("/decision")

@@ -1,7 +1,9 @@
 """From a route's results to a page."""
 
+import shlex
 from collections.abc import Callable, Hashable
 from http import HTTPStatus
+from pathlib import Path
 from typing import Annotated, TypeVar
 from urllib.parse import urlencode
 
@@ -28,6 +30,7 @@ _T = TypeVar("_T")
 PAGE_SIZE = 25
 _MOST_GROUPS = 100
 _BEHIND = "behind"
+_SQLITE = "sqlite:///"
 
 _ERROR_TITLES = {
     403: "That is not allowed",
@@ -96,10 +99,21 @@ class _Page:
         self._request, self._visitor, self._recount, self.ledger = request, visitor, recount, ledger
         # Before the route reads anything: the page is then at least as new as this says.
         self._token = ledger.reviews.change_token()
-        self._frame: dict[str, object] = {"token": self._token, "counted_at": None}
+        self._frame: dict[str, object] = {
+            "token": self._token,
+            "counted_at": None,
+            "ledger_flags": self._flags,
+        }
 
     def show(self, template: str, *, status: int = 200, **contents: object) -> HTMLResponse:
         return render(self._request, template, visitor=self._visitor, status=status, **self._frame | contents)
+
+    def _flags(self) -> str:
+        """Return what makes a command use this ledger from any folder. A password shows as stars."""
+        address, _, schema = self.ledger.schema_status().database.partition(" (schema ")
+        if address.startswith(_SQLITE):
+            address = f"{_SQLITE}{Path(address.removeprefix(_SQLITE)).absolute()}"
+        return shlex.join(["--db", address, *(["--schema", schema[:-1]] if schema else [])])
 
     def remembered(self, key: Hashable, compute: Callable[[], _T], size_of: Callable[[_T], int]) -> _T:
         """Return a result over the whole ledger. In a large one it may be old, and the page then says so."""

@@ -169,8 +169,11 @@ function listen() {
 document.addEventListener("refresh", refresh);
 document.addEventListener("visibilitychange", listen);
 addEventListener("pagehide", () => stream?.close());
-addEventListener("pageshow", () => {
+addEventListener("pageshow", (event) => {
   leaving = false;
+  // After Back, a control would keep the choice that led away, over a list that it does not filter.
+  const cameBack = event.persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  if (cameBack) setTimeout(() => all("form.filters").forEach((form) => form.reset()));
   listen();
 });
 
