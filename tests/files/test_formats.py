@@ -106,6 +106,15 @@ def test_what_was_assumed_or_passed_over_is_said(read_text):
         assert part in warnings
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_files_joined_end_to_end_lose_their_marked_headers(tmp_path, encoding, quote):
+    part = f"{quote}engine_judgment{quote},human_judgment\r\nyes,yes\r\n".encode(encoding)
+    (tmp_path / "pairs.csv").write_bytes(part * 3)
+
+    assert [row["engine_judgment"] for row in read(tmp_path / "pairs.csv").rows] == ["yes"] * 3
+
+
 def test_a_named_encoding_is_used(read_text):
     assert read_text(f"{HEADER}\nя{ROW}".encode("cp1251"), encoding="cp1251").column("id") == ["яo1"]
 

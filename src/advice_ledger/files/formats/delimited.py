@@ -105,7 +105,14 @@ class _Reader:
         rest = self.text.read_line(stream, last_line)
         started = len(block) - max(block.rfind("\n"), block.rfind("\r")) - 1
         self.text.check_length(started + len(rest), last_line)
-        return block + rest
+        return self._unmark_headers(block + rest)
+
+    def _unmark_headers(self, block: str) -> str:
+        """Files that were joined end to end each bring a header, and its byte-order mark would make it a row."""
+        if "\ufeff" not in block:
+            return block
+        first, separator = re.escape(self.header.cells[0]), re.escape(self.header.separator)
+        return re.sub(rf'(?<![^\r\n])\ufeff(?="?{first}"?[{separator}\r\n])', "", block)
 
     def _split_plain(self, block: str, line: int) -> Chunk | None:
         """Split a block with no quotes and no odd rows. An import reads 2.6 times as fast as by `csv`."""
