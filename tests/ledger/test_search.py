@@ -172,6 +172,10 @@ def test_a_search_for_one_character_that_starts_many_different_names(ledger):
         ("STRASSE", "Straße"),
         ("straße", "STRASSE"),
         ("o\u0308l", "Öl"),
+        ("öl", "O\u0308l"),
+        ("SCHLOSSSTRASSE", "Schlossstraße"),
+        ("l'eau", "L’eau"),
+        ("DON’T", "don't"),
     ],
 )
 def test_a_search_ignores_case_in_any_script(ledger, search, stored):

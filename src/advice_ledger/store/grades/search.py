@@ -22,6 +22,9 @@ _ITS_ADVICE = and_(
     _advice.id == heads.c.recommendation_id, _advice.revision == heads.c.recommendation_revision
 )
 _LAST_CASED = 0x1E943
+_MOST_DOUBLE_S = 4
+# Phones and word processors put the second for the first, so they are matched like the cases of a letter.
+_APOSTROPHES = "'\u2019"
 # As cases of S and K, the long s and the kelvin sign would keep LIKE from testing two common letters.
 _ODD = "\u017f\u212a"
 
@@ -38,9 +41,16 @@ def has_every_word(dialect: str, search: str) -> list[ColumnElement[bool]]:
 
 
 def has_word(dialect: str, text: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    return or_(*(_has_spelling(dialect, text, each) for each in sorted(_spellings(word))))
+
+
+def _spellings(word: str) -> set[str]:
+    """An accent may be stored apart from its letter, and any SS may be the capital of ß."""
     composed = unicodedata.normalize("NFC", word)
-    spellings = {word, composed, re.sub("[ßẞ]", "ss", composed), re.sub("[sS]{2}", "ß", composed)}
-    return or_(*(_has_spelling(dialect, text, each) for each in sorted(spellings)))
+    doubled = re.sub("[ßẞ]", "ss", composed)
+    places = [each.start() for each in re.finditer("(?=[sS]{2})", doubled)][:_MOST_DOUBLE_S]
+    sharp = {re.sub("[sS]{2}", "ß", composed), *(f"{doubled[:at]}ß{doubled[at + 2 :]}" for at in places)}
+    return {word, composed, unicodedata.normalize("NFD", word), doubled, *sharp}
 
 
 def _has_spelling(dialect: str, text: ColumnElement[str], word: str) -> ColumnElement[bool]:
@@ -68,4 +78,4 @@ def _cases() -> dict[str, str]:
     for letter in map(chr, range(_LAST_CASED + 1)):
         if letter.lower() != letter.upper() and letter not in _ODD:
             found[_base(letter)] += letter
-    return dict(found)
+    return dict(found) | dict.fromkeys(_APOSTROPHES, _APOSTROPHES)
