@@ -18,7 +18,7 @@ from advice_ledger.records import Decision, Kind, Recommendation
 from advice_ledger.results import Result
 from advice_ledger.store.grades.heads import Head, load_head
 from advice_ledger.store.grades.readings import VersionedReading, load_changes, load_nearest
-from advice_ledger.store.grades.snapshots import Step, load_steps
+from advice_ledger.store.grades.snapshots import HistoryStep, load_steps
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import Row, to_record
 
@@ -101,7 +101,7 @@ def load_history(
 
 
 def _reasons_for_corrections(
-    connection: "Connection", decisions: Sequence[Row], old: Step, new: Step
+    connection: "Connection", decisions: Sequence[Row], old: HistoryStep, new: HistoryStep
 ) -> list[str | None]:
     """Revisions count from 1, and each holds the reason for which it was replaced."""
     replaced = list(decisions[old.decision_revision - 1 : new.decision_revision - 1])

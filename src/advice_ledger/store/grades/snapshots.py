@@ -61,7 +61,7 @@ def with_settings(cells: Sequence[Any]) -> tuple[Saved, GradeSettings]:
     return to_saved(cells), settings_from_json(cells[len(SAVED_COLUMNS)])
 
 
-class Step(NamedTuple):
+class HistoryStep(NamedTuple):
     """A snapshot in a history, with the revisions of the records that it graded."""
 
     saved: Saved
@@ -70,14 +70,19 @@ class Step(NamedTuple):
     recommendation_revision: int
 
 
-def load_steps(connection: Connection, decision_id: str, *, first: int, last: int | None) -> list[Step]:
+def load_steps(
+    connection: Connection, decision_id: str, *, first: int, last: int | None
+) -> list[HistoryStep]:
     """Return the snapshots with these numbers and those between, in order."""
     row = snapshots.c
     query = WITH_SETTINGS.add_columns(row.decision_revision, row.recommendation_revision).where(
         row.decision_id == decision_id,
         row.number >= first if last is None else row.number.between(first, last),
     )
-    return [Step(*with_settings(each), *each[-2:]) for each in connection.execute(query.order_by(row.number))]
+    return [
+        HistoryStep(*with_settings(each), *each[-2:])
+        for each in connection.execute(query.order_by(row.number))
+    ]
 
 
 def load_verdict_changes(connection: Connection, *, limit: int) -> Iterator[tuple[Verdict, Snapshot]]:
