@@ -179,10 +179,14 @@ def test_withheld_advice_waits_for_nobody_until_the_trial_stops(ledger, trials):
     )
     assert [each.id for each in ledger.reviews.queue().items] == ["b", "other"]
     assert ledger.reviews.counts().recommendations == 2
+    items = [ledger.reviews.item("recommendation", each) for each in ("a", "b", "other")]
+    assert [each.state for each in items] == ["withheld", "waiting", "waiting"]
+    assert [each.code for each in items[0].warnings] == ["withheld_by_trial"]
 
     assert trials.stop("t") == trials.stop("t")
 
     assert ledger.reviews.counts().recommendations == 3
+    assert ledger.reviews.item("recommendation", "a").state == "waiting"
     told = [trials.assign("t", each) for each in ("a", "late")]
     assert [(each.withheld, each.arm) for each in told] == [(False, "withheld"), (False, None)]
     with pytest.raises(ConflictError, match="after the trial 't' stopped"):

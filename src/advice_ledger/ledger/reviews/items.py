@@ -11,6 +11,7 @@ from advice_ledger.gate.ruling import Outcome
 from advice_ledger.ledger.gate.in_force import load_in_force
 from advice_ledger.records import Decision, JudgmentPair, Kind, Recommendation
 from advice_ledger.results import Caveat, Result
+from advice_ledger.store.effect.trials import load_withheld
 from advice_ledger.store.gate import policies, rulings
 from advice_ledger.store.gate.rulings import StoredRuling
 from advice_ledger.store.records import revisions
@@ -33,6 +34,10 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _DRAWN_FOR_AUDIT = "the gate acted, and this ruling was drawn at random for audit"
+_WITHHELD = Caveat(
+    code="withheld_by_trial",
+    message="A running trial withholds this advice from its subject. Acting on it would blur the trial's result.",
+)
 
 
 class Origin(StrEnum):
@@ -46,6 +51,7 @@ class Origin(StrEnum):
 
 class ItemState(StrEnum):
     WAITING = "waiting"
+    WITHHELD = "withheld"
     SETTLED = "settled"
     RETRACTED = "retracted"
 
@@ -148,7 +154,7 @@ def _load_recommendations(
     connection: "Connection", rows: dict[str, list[Row]], reviewer: str | None
 ) -> Iterable[ReviewItem]:
     events = load_events_by_item(connection, ItemKind.RECOMMENDATION, rows)
-    decided = load_decision_rows(connection, rows)
+    decided, withheld = load_decision_rows(connection, rows), load_withheld(connection, rows)
     for id_, its_rows in rows.items():
         advice: Recommendation = to_record(Kind.RECOMMENDATIONS, its_rows[-1])
         decisions = tuple(to_record(Kind.DECISIONS, row) for row in decided[id_] if row["reason"] is None)
@@ -157,7 +163,7 @@ def _load_recommendations(
             Action.DISMISS: not decisions,
             Action.OUTCOME: bool(decisions and advice.check_key),
         }
-        yield ReviewItem(
+        item = ReviewItem(
             kind=ItemKind.RECOMMENDATION,
             origin=Origin.RECOMMENDATION,
             revision=_revision([*its_rows, *decided[id_]], events[id_]),
@@ -168,6 +174,9 @@ def _load_recommendations(
             warnings=_baseline_warnings(connection, advice, events[id_], decided=bool(decisions)),
             **_shared_fields(its_rows, events[id_], possible, waits=not decisions),
         )
+        if item.state is ItemState.WAITING and id_ in withheld:
+            item = replace(item, state=ItemState.WITHHELD, warnings=(_WITHHELD, *item.warnings))
+        yield item
 
 
 def _baseline_warnings(

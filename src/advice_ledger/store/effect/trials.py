@@ -1,6 +1,6 @@
 """Trials and their assignments. Of two writers of one key, the first wins and the second reads its row."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -91,3 +91,11 @@ def is_withheld() -> ColumnElement[bool]:
         .where(and_(trials.c.name == assignments.c.trial, trials.c.check_key == advice.c.check_key))
         .where(trials.c.name.not_in(select(stops.c.trial)))
     )
+
+
+def load_withheld(connection: Connection, recommendation_ids: Collection[str]) -> set[str]:
+    id_ = recommendation_heads.c.id
+    query = select(id_).where(is_withheld())
+    return {
+        each for ids in chunks(recommendation_ids) for each in connection.scalars(query.where(id_.in_(ids)))
+    }
