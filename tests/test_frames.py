@@ -168,3 +168,14 @@ def test_trends_and_calibrations_are_plotted_with_their_warnings(demo):
         plot(demo.accuracy())
     with pytest.raises(InvalidValueError, match="not a list of Snapshot"):
         plot(demo.grades())
+
+
+def test_a_sources_row_has_neither_anothers_warning_nor_the_wholes_counts(demo):
+    result = demo.calibration()
+
+    frame = to_frame(result)
+
+    sources = frame[frame["part"] == "by_source"]
+    assert set(sources.dropna(subset="warnings")["source"]) == set(result.warnings_by_source) != set()
+    assert sources["skipped_count"].isna().all()
+    assert frame["skipped_count"][0] == result.skipped_count

@@ -430,3 +430,14 @@ def test_a_restored_ledger_goes_on_syncing(ledger, plant):
     with Ledger.open("sqlite:///restored.db") as restored:
         restored.restore("export")
         assert counts(restored.sync(path)) == (0, 0, 1, 0)
+
+
+@on_sqlite
+def test_advice_meant_for_an_import_is_explained_for_a_sync(ledger, plant):
+    query = "SELECT 1 AS id, '1' AS engine_judgment, '1.0' AS human_judgment"
+    sync = {"name": "labels", "source": "sqlite:///plant.db", "pairs": {"query": query}}
+
+    assert "It needs no --update" in ledger.sync(sync).warnings[-1]
+    sync["pairs"]["map"] = {"human_judgment": {"1.0": "1"}}
+    mended = ledger.sync(sync)
+    assert (mended.corrected, mended.warnings) == (1, [])

@@ -15,6 +15,7 @@ from advice_ledger.instants import format_instant, parse_instant
 _ROW_LISTS = ("items", "points", "entries", "bins", "arms")
 # Released as text, which their JSON needs.
 _INSTANTS_IN_TEXT = ("window_start", "window_end")
+_TOTALS = ("skipped", "outcome_coverage")
 _INTERVAL = tuple[float, float]
 
 
@@ -65,9 +66,16 @@ def _of_parts(result: object) -> dict[str, Column]:
         value = getattr(result, name)
         if name == "warnings" or not (name == "overall" or isinstance(value, Mapping | list | tuple)):
             for path, column in _columns(name, [value], hint):
-                columns.setdefault(path, Column(column.type, column.values * len(rows)))
+                # The whole's counts, such as the pairs skipped, would be misread as each group's own.
+                is_total = names[0] == "overall" and path.startswith(_TOTALS)
+                others = [None] if is_total else column.values
+                columns.setdefault(path, Column(column.type, column.values + others * (len(rows) - 1)))
     if by_source := getattr(result, "warnings_by_source", None):
-        own = [by_source.get(row.source) or getattr(result, "warnings", ()) for row in rows]
+        # A row that pools the sources has every warning, and one source's has only its own.
+        pooled = getattr(result, "warnings", ())
+        own = [
+            by_source.get(row.source, ()) if part.startswith("by_source") else pooled for part, row in parts
+        ]
         columns |= _columns("warnings", own, Any)
     return columns
 

@@ -20,6 +20,7 @@ from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.files.problems import MAX_PROBLEMS, BadRowsError, RowProblem, describe_problems, file_error
 from advice_ledger.ledger.context import Context, HasContext, Progress
 from advice_ledger.ledger.exports import ExportMethods
+from advice_ledger.ledger.import_twins import Twins
 from advice_ledger.ledger.import_warnings import Touched
 from advice_ledger.records import Kind, KindLike
 from advice_ledger.results import Result
@@ -138,6 +139,7 @@ class ImportRun:
         self._progress = options.progress or (lambda _records: None)
         self._rejects = Rejects()
         self._touched = Touched()
+        self._twins = Twins()
         self._problems: list[RowProblem] = []
         self._first_refusal: LedgerError | None = None
         self._refused = 0
@@ -163,6 +165,7 @@ class ImportRun:
                 self._progress(records := records + len(part.lines))
                 if not self._problems:
                     self._touched.note(part)
+                    self._twins.note(part)
                     yield part
             else:
                 for problem in part:
@@ -191,6 +194,7 @@ class ImportRun:
                 *unsaved,
                 *self._reading.warnings,
                 *merge.warnings(),
+                *self._twins.warnings(connection, merge.added),
                 *self._touched.warnings(connection),
             ],
             dry_run=options.dry_run,

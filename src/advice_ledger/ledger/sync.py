@@ -30,6 +30,7 @@ _NO_ID = (
     'select the table\'s key AS id, or make one as in build = { id = "{site}-{day}" }'
 )
 _FLAGS_ARE_KEYS = 'In a sync, a flag such as --timezone UTC is a key of the kind\'s table: timezone = "UTC"'
+_NO_FLAGS = f"{_FLAGS_ARE_KEYS}. It needs no --update: add the key, and sync again"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -113,7 +114,10 @@ class _SyncRun:
             added=imported.added,
             duplicates=imported.duplicates,
             changes=self._mirror.examples,
-            warnings=imported.warnings,
+            warnings=[
+                *imported.warnings,
+                *[_NO_FLAGS] * any("--update" in each for each in imported.warnings),
+            ],
             dry_run=imported.dry_run,
             **totals,
         )

@@ -211,12 +211,12 @@ def with_ids(batch: ColumnBatch) -> ColumnBatch:
     given = batch.columns.get("id") or [None] * len(batch.lines)
     if all(given):
         return batch
-    ids = [own or digest for own, digest in zip(given, _digests(batch), strict=True)]
+    ids = [own or digest for own, digest in zip(given, digests(batch), strict=True)]
     derived = [own is None for own in given]
     return dataclasses.replace(batch, columns={**batch.columns, "id": ids}, derived=derived)
 
 
-def _digests(batch: ColumnBatch) -> list[str]:
+def digests(batch: ColumnBatch) -> list[str]:
     """Hash the kind, then a NUL and `name=value` for each field that has a value, in order of name."""
     content = sorted(batch.columns.keys() - {"id", "key_order"})
     parts = [_parts(name, batch.columns[name]) for name in content]
