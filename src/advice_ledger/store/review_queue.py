@@ -235,7 +235,8 @@ def count_reviewed(connection: Connection, kind: ItemKind, wanted: QueueFilter, 
         waiting = _waiting(connection, kind, QueueFilter()).where(waiting_pairs.c.id == draws.c.pair_id)
         query = select(draws.c.pair_id).where(*passing(kind, draws.c.pair_id, wanted), ~waiting.exists())
         return _count(connection, query, up_to)
-    query = select(reviews.c.item_id).where(reviews.c.kind == kind.value, SETTLES).distinct()
+    query = select(reviews.c.item_id).where(reviews.c.kind == kind.value, SETTLES)
+    query = query.distinct().order_by(reviews.c.item_id)  # as in the index, so that counting can stop early
     waits = _waiting(connection, kind, QueueFilter())
     again = waits.where(waits.selected_columns[0] == reviews.c.item_id).exists()
     return _count(connection, query.where(*passing(kind, reviews.c.item_id, wanted), ~again), up_to)
@@ -243,10 +244,18 @@ def count_reviewed(connection: Connection, kind: ItemKind, wanted: QueueFilter, 
 
 def iter_two_opinions(connection: Connection, wanted: QueueFilter) -> Iterator[TwoOpinions]:
     """Yield the first two calls on each pair that had a second opinion."""
+    waited = reviews.alias("waited")
+    shared = select(waited.c.item_id).where(
+        waited.c.kind == ItemKind.PAIR.value, waited.c.pair_revision.is_(None)
+    )
     query = (
         select(*reviews.c["item_id", "value", "blind", "pair_revision"], pairs.c.engine_judgment)
         .join_from(reviews, pairs, and_(pairs.c.id == reviews.c.item_id, standing(Kind.PAIRS)))
-        .where(IS_STANDING_CALL, *passing(ItemKind.PAIR, reviews.c.item_id, wanted))
+        .where(
+            IS_STANDING_CALL,
+            reviews.c.item_id.in_(shared),
+            *passing(ItemKind.PAIR, reviews.c.item_id, wanted),
+        )
         .order_by(reviews.c.item_id, reviews.c.revision)
     )
     with connection.execute(query.execution_options(yield_per=CHUNK_SIZE)) as rows:

@@ -3,9 +3,21 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
-from sqlalchemy import Column, Connection, Select, TextClause, literal_column, select, union
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    Select,
+    TextClause,
+    bindparam,
+    literal_column,
+    select,
+    union,
+)
 
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
@@ -77,13 +89,20 @@ def load_rules_in_force(connection: Connection, groups: Mapping[str, str | None]
 
 def load_used_words(connection: Connection, group: str | None) -> Collection[str]:
     """Return a group's judgments and outcomes, up to `MAX_WORDS` of each, with an index step for each word."""
-    found = (_words_in(pairs.c[name], indexed, group) for name, indexed in WORD_COLUMNS.items())
-    return [word for word in connection.scalars(union(*found)) if word]
+    return [
+        word for word in connection.scalars(_used_words(named=group is not None), {"group": group}) if word
+    ]
 
 
-def _words_in(column: Column[str], indexed: TextClause, group: str | None) -> Select[str]:
+@cache
+def _used_words(*, named: bool) -> CompoundSelect[str]:
+    its_group = pairs.c.group == (bindparam("group") if named else None)
+    return union(*(_words_in(pairs.c[name], indexed, its_group) for name, indexed in WORD_COLUMNS.items()))
+
+
+def _words_in(column: Column[str], indexed: TextClause, its_group: ColumnElement[bool]) -> Select[str]:
     # Backwards, because a word's newest row is the likeliest to stand.
-    last = select(column).where(pairs.c.group == group, indexed, standing(Kind.PAIRS))
+    last = select(column).where(its_group, indexed, standing(Kind.PAIRS))
     last = last.order_by(pairs.c.group.desc(), column.desc()).limit(literal_column("1"))
     first: Select[str, int] = select(last.scalar_subquery().label("word"), literal_column("1").label("depth"))
     found = first.cte(f"words_{column.name}", recursive=True)

@@ -108,6 +108,7 @@ def test_a_sentence_decides_nothing_in_any_state_of_any_item(sit, ledger):
     page.keyboard.type(f"{SENTENCE}\n")
     for item in items:
         page.goto(url("/review", item=item))
+        page.keyboard.press("Escape")  # or this would count as the rest of the last sentence
         page.keyboard.type(f"{SENTENCE}\n")
         expect(page.locator("#typed-note")).to_have_value(f"{SENTENCE}\n")
     for item in ("pair:waiting", "recommendation:open"):

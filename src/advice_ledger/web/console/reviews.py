@@ -19,7 +19,7 @@ router = APIRouter()
 
 _DESK_COOKIE = "advice_ledger_desk"
 _LISTED = 8
-_MOST_COUNTED = 10_000
+_MOST_COUNTED = 5000
 _UNDO_OFFERED_FOR = timedelta(hours=12)
 _STATUSES = {NotFoundError: 404, ConflictError: 409, InvalidValueError: 422, BusyError: 503}
 _REFUSALS = tuple(_STATUSES)

@@ -19,7 +19,6 @@ const markTyping = () => (sessionStorage.typingUntil = Date.now() + 1000);
 const isTyping = () => Date.now() < Number(sessionStorage.typingUntil);
 
 function unpick() {
-  clearTimeout(leaving);
   for (const button of all(".picked")) button.blur();
 }
 
@@ -37,7 +36,7 @@ function targetOf(keys) {
 
 function press(target) {
   if (target.matches("a")) {
-    leaving = setTimeout(() => target.click(), LEAVING_DELAY_MS);
+    leaving = setTimeout(() => location.assign(target.href), LEAVING_DELAY_MS);
   } else if (target.matches("summary")) {
     target.parentElement.open = true;
     if (!target.parentElement.querySelector("[formaction]")) target.parentElement.querySelector("[data-enter]").focus();
@@ -61,6 +60,7 @@ function writeInNote() {
 }
 
 function onKey(event) {
+  clearTimeout(leaving);
   if (event.key === "Escape") {
     unpick();
     startAfresh();
