@@ -1,5 +1,6 @@
 """The pages beside the queue: the log of reviews, and the team's agreement and rules."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
@@ -72,7 +73,7 @@ def configure(
 
 
 def _show_team(
-    page: Page, position: Position, typed: dict[str, object], problem: str | None = None
+    page: Page, position: Position, typed: Mapping[str, object], problem: str | None = None
 ) -> Response:
     reviews = page.ledger.reviews
     return page.show(
