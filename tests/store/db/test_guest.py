@@ -1,6 +1,9 @@
+import multiprocessing
+
 import pytest
-from sqlalchemy import create_engine, make_url, text
+from sqlalchemy import Column, Integer, MetaData, Table, create_engine, make_url, text
 from sqlalchemy.orm import Session
+from sqlalchemy.pool import QueuePool, SingletonThreadPool, StaticPool
 
 from advice_ledger import BusyError, ConflictError, InvalidValueError, Ledger, NotFoundError
 from tests.support.builders import a_holding_log, an_observation
@@ -77,6 +80,48 @@ def test_the_callers_connection_keeps_its_own_schema_and_search_path(postgres_ur
         assert caller.get_execution_options().get("schema_translate_map") is None
         assert caller.scalar(text('SELECT count(*) FROM "Advice log".ledger_observations')) == 6
         assert caller.scalar(text("SELECT count(*) FROM ledger_observations")) == 0
+    engine.dispose()
+
+
+@pytest.mark.parametrize("begin", [Session, lambda engine: engine.connect()], ids=["session", "connection"])
+def test_the_callers_later_statements_still_reach_the_schema_that_they_name(postgres_url, begin):
+    orders = Table("orders", MetaData(), Column("id", Integer))
+    for_tenant = orders.insert().values(id=1).execution_options(schema_translate_map={None: "tenant"})
+    engine = application_engine(postgres_url)
+    with Ledger.open(engine) as ledger, begin(engine) as caller:
+        caller.execute(
+            text("CREATE TABLE orders (id int); CREATE SCHEMA tenant CREATE TABLE orders (id int)")
+        )
+
+        ledger.within(caller).add(an_observation())
+        caller.execute(for_tenant)
+
+        assert caller.scalar(text("SELECT count(*) FROM tenant.orders")) == 1
+    engine.dispose()
+
+
+@pytest.mark.parametrize("options", [{"stream_results": True}, {"yield_per": 10}])
+def test_an_engine_that_streams_its_results_is_used_and_goes_on_streaming(postgres_url, options):
+    engine = application_engine(postgres_url, execution_options=options)
+    with Ledger.open(engine) as ledger, engine.begin() as caller:
+        assert ledger.add(an_observation(id="a")).added == 1
+        assert ledger.within(caller).add(an_observation(id="b")).added == 1
+        assert caller.get_execution_options() == options
+    engine.dispose()
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+@pytest.mark.parametrize("pool", [QueuePool, SingletonThreadPool, StaticPool])
+def test_a_fork_leaves_the_applications_open_transaction_alone(sqlite_url, pool):
+    engine = application_engine(sqlite_url, poolclass=pool)
+    ledger = Ledger.open(engine)
+    with engine.begin() as caller:
+        ledger.within(caller).add(an_observation(id="a"))
+        child = multiprocessing.get_context("fork").Process()
+        child.start()
+        child.join()
+
+    assert ledger.add(an_observation(id="a")).duplicates == 1
     engine.dispose()
 
 

@@ -84,6 +84,7 @@ def test_an_autocommit_connection_is_refused_before_anything_begins(start, shop_
     with pytest.raises(InvalidValueError, match="autocommit"):
         caller.ledger.add(an_observation(id="a"))
     assert caller.ledger.grades() == []
+    assert caller.ledger.verify().ok  # which streams its rows where it can
     caller.execute(ORDER)
     caller.end("close")
 
@@ -375,3 +376,14 @@ def test_an_engines_dead_connections_are_replaced_and_a_dead_server_is_named(sta
     for ledger in (nowhere.ledger, nowhere.begin().ledger):
         with pytest.raises(LedgerError, match="no_such_database"):
             ledger.add(an_observation())
+
+
+@on(["postgresql+django"])
+def test_a_database_that_django_cannot_reach_is_named(start, shop_url):
+    nowhere = postgres.plain_url(shop_url, database="no_such_database")
+    caller = start(nowhere, engine_options={"isolation_level": "AUTOCOMMIT"}).begin()
+
+    with pytest.raises(LedgerError, match="no_such_database") as raised:
+        caller.ledger.grades()
+
+    assert raised.value.code == "database_unreachable"

@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol
 
-from sqlalchemy import Engine, create_engine
+from sqlalchemy import URL, Engine, create_engine
 
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.store.db.driver_errors import connecting
 from advice_ledger.store.db.guest import Loan
 from advice_ledger.store.db.stand_ins import Borrowed, stand_in
 
@@ -38,7 +39,8 @@ def from_django(django: Any) -> Iterator[Loan]:
             "an earlier error has broken Django's transaction; leave the atomic block first"
         )
     django.validate_thread_sharing()
-    autocommit = django.get_autocommit()  # which connects
+    with connecting(URL.create(django.vendor, database=str(django.settings_dict["NAME"]))):
+        autocommit = django.get_autocommit()  # which connects
     key = (django.alias, driver)
     engine = _engines.get(key) or create_engine(
         _URLS[driver], **({} if driver == "sqlite3" else {"use_native_hstore": False})

@@ -47,7 +47,8 @@ def protect_from_forks(engine: Engine) -> None:
 def _close_sqlite_files() -> None:
     """SQLite notes a file's locks for the whole process, so a child would believe that it held its parent's."""
     for engine in list(_in_use):
-        if engine.dialect.driver == "pysqlite":
+        # The other pools would close a connection that is in use, too.
+        if engine.dialect.driver == "pysqlite" and isinstance(engine.pool, QueuePool):
             engine.dispose()
 
 

@@ -18,7 +18,7 @@ from advice_ledger.store.db.driver_errors import (
     is_unique_violation,
 )
 from advice_ledger.store.db.engines import check_driver
-from advice_ledger.store.db.transactions import Mode, Start, is_autocommit, schema_map
+from advice_ledger.store.db.transactions import Mode, Start, is_autocommit, schema_map, set_our_options
 from advice_ledger.store.db.waits import stop_if_cancelled
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class GuestTransactions:
 
     @contextmanager
     def begin(self, mode: Mode, start: Start, lock_seconds: float | None) -> Iterator[Connection]:
-        with self._lend() as loan, self._in_our_schema(loan.connection) as connection:
+        with self._lend() as loan, self._with_our_options(loan) as connection:
             if mode.writes and loan.why_no_transaction:
                 raise InvalidValueError(loan.why_no_transaction)
             sqlite_locks.limit_waits(connection, lock_seconds)
@@ -84,12 +84,17 @@ class GuestTransactions:
         return isinstance(error, LockTimeoutError)
 
     @contextmanager
-    def _in_our_schema(self, connection: Connection) -> Iterator[Connection]:
-        theirs = connection.get_execution_options().get("schema_translate_map")
+    def _with_our_options(self, loan: Loan) -> Iterator[Connection]:
+        connection = loan.connection
+        theirs = connection._execution_options
         try:
-            yield connection.execution_options(schema_translate_map=self._schema_map)
+            set_our_options(connection, self._schema_map)
+            if loan.why_no_transaction:
+                connection.execution_options(yield_per=None)  # PostgreSQL's cursors need a transaction
+            yield connection
         finally:
-            connection.execution_options(schema_translate_map=theirs)
+            # Even a `None` that we left would override the options of the caller's own statements.
+            connection._execution_options = theirs
 
 
 @contextmanager

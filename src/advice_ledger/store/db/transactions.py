@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from sqlalchemy import Connection, Engine, StaticPool
+from sqlalchemy.util import immutabledict
 
 from advice_ledger.errors import LedgerError
 from advice_ledger.store.db import sqlite_locks
@@ -71,7 +72,7 @@ class OwnTransactions:
         if self._turns is not None:
             leave_the_event_loop()
         with self._turns or nullcontext(), self._checkout(isolation) as connection:
-            connection.execution_options(schema_translate_map=self._schema_map)
+            set_our_options(connection, self._schema_map)
             sqlite_locks.limit_waits(connection, lock_seconds)
             try:
                 if mode is not Mode.READ:
@@ -99,6 +100,14 @@ class OwnTransactions:
 
 def schema_map(schema_name: str | None) -> dict[str | None, str | None] | None:
     return None if schema_name is None else {None: schema_name}
+
+
+def set_our_options(connection: Connection, schemas: dict[str | None, str | None] | None) -> None:
+    """Use the ledger's schema, and drop an application's streaming, which makes a cursor of every statement."""
+    options = connection.get_execution_options()
+    kept = {name: value for name, value in options.items() if name not in ("stream_results", "yield_per")}
+    # SQLAlchemy has no public way to unset an option.
+    connection._execution_options = immutabledict(kept | {"schema_translate_map": schemas})
 
 
 @contextmanager
