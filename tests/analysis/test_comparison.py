@@ -81,3 +81,16 @@ def test_a_baseline_that_decides_the_arm_leaves_nothing_to_compare():
     subjects = [each._replace(before=float(each.treated)) for each in arms(0)]
 
     assert judged(subjects).refusal_codes == ("baselines_do_not_overlap",)
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"measure": "value"}, "A lower value is taken to be better"),
+        ({"measure": "value", "higher_is_better": True}, "A higher value is taken to be better"),
+        ({"higher_is_better": True}, "More bad readings are taken to be better"),
+    ],
+)
+def test_a_finding_says_which_way_it_takes_to_be_better(options, said):
+    assert said in compare(arms(4), EffectSettings(**options)).describe()
+    assert "better" not in compare(arms(4), EffectSettings()).describe()

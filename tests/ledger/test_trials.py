@@ -218,3 +218,24 @@ def test_an_export_keeps_the_draw_and_an_erasure_removes_the_assignment(ledger, 
         assert copy.trials.result("t") == trials.result("t")
         assert copy.trials.list() == trials.list()
     assert trials.result("t").advised.assigned == 0
+
+
+def test_a_trial_with_no_adoption_logged_does_not_count_adopting_as_free(ledger, trials):
+    enrol(
+        ledger, {f"s{n}": (n < 10, ("xxx.", "xxxx", "....", "x...")[n // 10 * 2 + n % 2]) for n in range(20)}
+    )
+
+    result = trials.result("t", cost_per_unit=10, cost_per_adoption=500)
+
+    assert (result.finding, result.savings.net, result.savings.net_interval) == ("helps", None, None)
+    assert [each.code for each in result.warnings] == ["no_adoption_logged"]
+    assert "adopt" not in result.describe()
+    assert trials.result("t", cost_per_unit=10).savings.net == pytest.approx(300)
+
+
+def test_a_mistyped_check_is_pointed_out_before_any_follow_up_ends(ledger, trials):
+    ledger.add(*readings("s", [1]))
+    trials.start("typo", **TERMS | {"check_key": "cc"})
+
+    assert [each.code for each in trials.result("typo").warnings] == ["check_not_seen"]
+    assert trials.result("t").warnings == ()

@@ -31,16 +31,19 @@ def test_the_overview_and_the_report_lead_with_the_answer_even_before_any_grade(
         ]
         assert sorted(parts, key=page.index) == parts
         assert "<script>" not in page
+    assert "count 100 for each bad reading, and nothing for each adoption" in report
     assert report.index("net saving") < report.index("Appendix") < report.index("adopted-0")
 
 
 def test_many_kinds_of_advice_each_get_a_line_on_the_overview(sqlite_ledger):
     sqlite_ledger.add(*(each for check in "abcdef" for each in a_case(check, check_key=f"check-{check}")))
+    sqlite_ledger.trials.start(**TERMS | {"name": "last", "check_key": "check-f"})
 
     with client_for(sqlite_ledger) as console:
         shown = words_of(console.get("/"))
 
     assert "check-f Not known yet No estimate Description" in shown
+    assert "Note: The trial 'last'" in shown
     assert "Only the first 4 of 6 are told in full" in shown
 
 

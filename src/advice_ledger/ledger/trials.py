@@ -27,9 +27,10 @@ from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.instants import EARLIEST, InstantLike, format_instant, parse_instant
 from advice_ledger.ledger.comparisons import draw_curves
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.results import Result
+from advice_ledger.results import Caveat, Result
 from advice_ledger.store.effect.readings import Sides, Span, load_sides
 from advice_ledger.store.effect.trials import (
+    has_series,
     insert_allocations,
     insert_stop,
     insert_trial,
@@ -226,4 +227,12 @@ def load_result(
         for arm in TrialArm
     }
     [curve] = draw_curves(connection, [arms], policy, settings.measure)
-    return replace(judge_trial(terms, participants, settings, lacks_values=lacks_values), curve=curve)
+    result = replace(judge_trial(terms, participants, settings, lacks_values=lacks_values), curve=curve)
+    if result.effect is None and not has_series(connection, terms.check_key):
+        # Otherwise a mistyped key shows only when the follow-up has ended.
+        message = (
+            f"No reading has the check {show(terms.check_key)} yet. "
+            "If that key is mistyped, stop this trial and start another."
+        )
+        return replace(result, warnings=(*result.warnings, Caveat(code="check_not_seen", message=message)))
+    return result

@@ -101,7 +101,7 @@ class GroupEffect(Conclusion, Effect):
             return (
                 f"No subject counts yet. {describe_left_out(self)}"
                 if self.left_out
-                else "It has no decision."
+                else "It has no decision to compare."
             )
         reason = prose.say_refusal(
             self, {"that adopted the advice": self.adopted, "that dismissed it": self.dismissed}
@@ -198,7 +198,7 @@ def doubts_about(cases: Iterable[Case], measure: Measure, trials: Iterable[Trial
         if each.check_key in checks:
             message = (
                 f"The trial {show(each.name)} tests the advice on {show(each.check_key)}. "
-                "Once it has a result, that counts for more than a comparison."
+                "Its result counts for more than a comparison."
             )
             yield Caveat(code=UNDER_TRIAL, message=message)
 

@@ -94,6 +94,8 @@ class Conclusion(Result):
     warnings: tuple[Caveat, ...] = ()
     _min_per_arm: int = field(repr=False)
     _alpha: float = field(repr=False)
+    _cost_per_unit: float | None = field(repr=False)
+    _cost_per_adoption: float | None = field(repr=False)
 
 
 def refused(settings: EffectSettings, *codes: EffectRefusal) -> Conclusion:
@@ -103,6 +105,8 @@ def refused(settings: EffectSettings, *codes: EffectRefusal) -> Conclusion:
         higher_is_better=settings.higher_is_better,
         _min_per_arm=settings.min_per_arm,
         _alpha=settings.alpha,
+        _cost_per_unit=settings.cost_per_unit,
+        _cost_per_adoption=settings.cost_per_adoption,
     )
 
 
@@ -200,7 +204,8 @@ def _count_savings(
     scale = readings if settings.higher_is_better else -readings
     least, most = sorted(scale * end for end in interval)
     net = net_interval = None
-    if (cost := settings.cost_per_unit) is not None:
+    # A trial can run with no decision logged, and what adopting cost is then unknown, not nothing.
+    if (cost := settings.cost_per_unit) is not None and (adoptions or not settings.cost_per_adoption):
         spent = adoptions * (settings.cost_per_adoption or 0)
         net, net_interval = scale * effect * cost - spent, (least * cost - spent, most * cost - spent)
     return Savings(

@@ -86,10 +86,28 @@ def say_size(result: Conclusion, cause: str, rival: str) -> str | None:
             f"{_with_unit(-low, measure)}, or raised it by up to {_size(high, measure)} ({sure})."
         )
     least, most = (_size(end, measure) for end in sorted(map(abs, result.interval)))
-    return (
+    size = (
         f"{cause.capitalize()} {'cut' if result.effect < 0 else 'raised'} {MEASURED[measure]} by about "
         f"{_with_unit(abs(result.effect), measure)} ({sure} {least} to {most}), compared with {rival}."
     )
+    return paragraph(size, say_direction(result))
+
+
+def say_direction(result: Conclusion) -> str | None:
+    """Only with fewer bad readings does it go without saying which way is better."""
+    if result.measure is Measure.VALUE:
+        return f"A {'higher' if result.higher_is_better else 'lower'} value is taken to be better."
+    if result.higher_is_better:
+        return "More bad readings are taken to be better, as asked; if you meant higher values, measure the value."
+    return None
+
+
+def say_costs(result: Conclusion) -> str | None:
+    if result._cost_per_unit is None:
+        return None
+    thing = "bad reading" if result.measure is Measure.BAD_RATE else "unit of value"
+    adoption = amount(result._cost_per_adoption, 12) if result._cost_per_adoption else "nothing"
+    return f"Net results count {amount(result._cost_per_unit, 12)} for each {thing}, and {adoption} for each adoption."
 
 
 def say_estimates(result: Conclusion) -> str | None:
@@ -139,7 +157,8 @@ def say_worth(result: Conclusion) -> str | None:
     else:
         ends = " to ".join(amount(end, 2) for end in sorted(map(abs, savings.avoided_interval)))
         found = f"About {amount(abs(savings.avoided), 2)} {better if most > 0 else worse} {things} ({ends})"
-    found += f", from {plural(savings.adoptions, 'adoption')}"
+    if savings.adoptions:
+        found += f", from {plural(savings.adoptions, 'adoption')}"
     if savings.net_interval is None:
         return f"{found}, so it may be a loss." if least < 0 < most else f"{found}."
     return f"{found}. {_say_net(*savings.net_interval)}"

@@ -32,6 +32,13 @@ from advice_ledger.values import check_integer, check_number
 # The checks of a trial's health are repeated at every look, as its finding is.
 _HEALTH_ALPHA = 0.05
 _LONGEST_FOLLOW_UP_DAYS = 36_500
+_NO_ADOPTION = Caveat(
+    code="no_adoption_logged",
+    message=(
+        "No advised subject has an adoption logged in its follow-up, so the cost of adopting cannot be counted. "
+        "Log their decisions."
+    ),
+)
 
 
 class TrialArm(StrEnum):
@@ -162,7 +169,9 @@ class TrialResult(Conclusion):
     def _say_size(self) -> str | None:
         if (size := prose.say_size(self, "giving the advice", "withholding it")) is None:
             return None
-        return f"{size} Of those advised, {self.adopted_share:.0%} adopted it."
+        return (
+            f"{size} Of those advised, {self.adopted_share:.0%} adopted it." if self.advised.adopted else size
+        )
 
     def _say_next(self) -> str | None:
         waiting = self.advised.waiting + self.withheld.waiting
@@ -207,8 +216,11 @@ def judge_trial(
         found = conclude(subjects, [0] * len(subjects), settings, randomised=True, adoptions=adoptions)
     followed = advised.assigned - advised.waiting
     first_waiting = min((each.at for each in participants if not each.ended), default=None)
+    doubts = list(_doubts(terms, participants, advised, withheld))
+    if found.savings is not None and not found.savings.adoptions:
+        doubts.append(_NO_ADOPTION)
     return TrialResult(
-        **fields_of(replace(found, warnings=tuple(_doubts(terms, participants, advised, withheld)))),
+        **fields_of(replace(found, warnings=tuple(doubts))),
         trial=terms,
         advised=advised,
         withheld=withheld,

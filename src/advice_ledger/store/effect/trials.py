@@ -12,7 +12,7 @@ from advice_ledger.records import Status
 from advice_ledger.store.db.dialects import chunks, upsert
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.grades import heads
-from advice_ledger.store.tables.records import recommendation_heads, recommendations
+from advice_ledger.store.tables.records import recommendation_heads, recommendations, series
 from advice_ledger.store.tables.trials import assignments, stops, trials
 from advice_ledger.text import show, suggest
 
@@ -79,6 +79,11 @@ def load_adoptions(connection: Connection, terms: TrialTerms) -> Sequence[tuple[
     )
     rows: Sequence[Any] = connection.execute(query).all()
     return rows
+
+
+def has_series(connection: Connection, check_key: str) -> bool:
+    query = select(series.c.subject_id).where(series.c.check_key == check_key).limit(1)
+    return connection.scalar(query) is not None
 
 
 def is_withheld() -> ColumnElement[bool]:
