@@ -363,6 +363,19 @@ def test_calls_that_are_gathered_on_one_session_do_not_undo_each_other(app, shop
     assert stored(shop_url) == (0, ["a", "b"])
 
 
+@on(ASYNC)
+def test_calls_may_be_gathered_on_a_session_that_has_yet_to_connect(app, shop_url):
+    transaction = app.begin()
+    ledger = transaction.ledger.unawaited
+
+    async def gather():
+        return await asyncio.gather(*(ledger.add(an_observation(id=id)) for id in "abc"))
+
+    app.finish(gather())
+    transaction.end("commit")
+    assert stored(shop_url) == (0, ["a", "b", "c"])
+
+
 @on(ON_POSTGRESQL, among=SYNC + ASYNC)
 def test_an_engines_dead_connections_are_replaced_and_a_dead_server_is_named(start, shop_url):
     app = start()

@@ -37,7 +37,7 @@ _T = TypeVar("_T")
 _OWN_THREADS, _GUEST_THREADS = 64, 10_000
 
 _current: ContextVar["_Call"] = ContextVar("call")
-_turns: "WeakKeyDictionary[Connection, asyncio.Lock]" = WeakKeyDictionary()
+_turns: "WeakKeyDictionary[object, asyncio.Lock]" = WeakKeyDictionary()
 
 
 async def run_alone(work: Callable[[], _T], is_brief: bool, *, dialect: Dialect) -> _T:
@@ -47,13 +47,21 @@ async def run_alone(work: Callable[[], _T], is_brief: bool, *, dialect: Dialect)
 
 async def run_as_a_guest(work: Callable[[], _T], is_brief: bool, *, caller: Any, url: URL) -> _T:
     with translated(url.get_backend_name()), connecting(url), requiring_a_connection():
-        theirs = await caller.connection() if hasattr(caller, "get_bind") else caller
+        theirs = await _connection_of(caller) if hasattr(caller, "get_bind") else caller
         connection = await theirs.run_sync(lambda each: each)
     # The savepoints of two calls that are gathered would interleave.
     async with _turns.setdefault(connection, asyncio.Lock()):
         with translated(url.get_backend_name()), requiring_a_connection():
             loan = await theirs.run_sync(borrow)
         return await _Call(loan).run(work, is_brief=is_brief)
+
+
+async def _connection_of(session: Any) -> Any:
+    if callable(session):  # a scoped one, which all tasks share
+        session = session()
+    # A session refuses a second call while it is connecting.
+    async with _turns.setdefault(session, asyncio.Lock()):
+        return await session.connection()
 
 
 @contextmanager
