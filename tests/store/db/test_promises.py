@@ -376,6 +376,27 @@ def test_calls_may_be_gathered_on_a_session_that_has_yet_to_connect(app, shop_ur
     assert stored(shop_url) == (0, ["a", "b", "c"])
 
 
+@on(ASYNC)
+@pytest.mark.parametrize(("ending", "kept"), [("rollback", ["a"]), ("commit", ["a", "b", "c"])])
+def test_a_gathered_call_does_not_outlive_the_transaction_when_another_fails(app, shop_url, ending, kept):
+    app.ledger.add(an_observation(id="a"))
+    transaction = app.begin()
+    batches = [an_observation(id="a", state="good"), an_observation(id="b"), an_observation(id="c")]
+
+    async def request():
+        calls = [asyncio.ensure_future(transaction.ledger.unawaited.add(each)) for each in batches]
+        with pytest.raises(ConflictError):
+            await asyncio.gather(*calls)  # which leaves the others running
+        await getattr(transaction.caller, ending)()
+        return [call.done() and call.result().added for call in calls[1:]]
+
+    assert app.finish(request()) == [1, 1]
+    next_request = app.begin()
+    next_request.execute(ORDER)
+    next_request.end("commit")
+    assert stored(shop_url) == (1, kept)
+
+
 @on(ON_POSTGRESQL, among=SYNC + ASYNC)
 def test_an_engines_dead_connections_are_replaced_and_a_dead_server_is_named(start, shop_url):
     app = start()

@@ -20,9 +20,9 @@ from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import URL, Connection, Dialect, Engine, NullPool
+from sqlalchemy import URL, Connection, Dialect, Engine, NullPool, event
 from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.util import greenlet_spawn
+from sqlalchemy.util import await_only, greenlet_spawn
 
 from advice_ledger.store.db.dialects import POSTGRESQL
 from advice_ledger.store.db.driver_errors import connecting, translated
@@ -50,10 +50,28 @@ async def run_as_a_guest(work: Callable[[], _T], is_brief: bool, *, caller: Any,
         theirs = await _connection_of(caller) if hasattr(caller, "get_bind") else caller
         connection = await theirs.run_sync(lambda each: each)
     # The savepoints of two calls that are gathered would interleave.
-    async with _turns.setdefault(connection, asyncio.Lock()):
+    async with _turn_on(connection):
         with translated(url.get_backend_name()), requiring_a_connection():
             loan = await theirs.run_sync(borrow)
         return await _Call(loan).run(work, is_brief=is_brief)
+
+
+def _turn_on(connection: Connection) -> asyncio.Lock:
+    """The transaction's end takes a turn too, since `gather` leaves calls running when another task fails.
+
+    They would otherwise go on writing on a connection that the pool has given to someone else.
+    """
+    if (known := _turns.get(connection)) is not None:
+        return known
+    turn = _turns[connection] = asyncio.Lock()
+
+    def see_calls_out(_connection: Connection) -> None:
+        await_only(turn.acquire())
+        turn.release()
+
+    for ending in ("commit", "rollback"):
+        event.listen(connection, ending, see_calls_out)
+    return turn
 
 
 async def _connection_of(session: Any) -> Any:
