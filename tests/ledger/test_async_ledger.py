@@ -37,6 +37,9 @@ def check_equal(plain, awaited):
             assert getattr(advice_ledger, f"Async{part.__name__}") is twin.fget.__annotations__["return"]
             check_equal(part, twin.fget.__annotations__["return"])
             continue
+        if isinstance(member, property):
+            assert twin.fget.__annotations__ == member.fget.__annotations__, name
+            continue
         assert arguments(member) == arguments(twin), name
         iterates = get_origin(member.__annotations__["return"]) is Iterator
         is_awaited = (inspect.isasyncgenfunction if iterates else inspect.iscoroutinefunction)(twin)
@@ -46,6 +49,7 @@ def check_equal(plain, awaited):
 def test_the_async_ledger_and_its_parts_have_the_ledgers_methods_and_arguments():
     check_equal(Ledger, AsyncLedger)
     check_equal(LedgerJournal, AsyncJournal)
+    assert AsyncLedger.open("sqlite://").acting_as("ana").reviews.reviewer == "ana"
 
 
 def async_engine(url):

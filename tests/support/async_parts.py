@@ -28,12 +28,11 @@ def members_of(kind):
 
 
 def part_behind(member):
-    """Return the class that a property gives, such as `LedgerGate`, or `None` for a method."""
+    """Return the class that a property gives, such as `LedgerGate`, or `None` for anything else."""
     if not isinstance(member, property):
         return None
     part = typing.get_type_hints(member.fget)["return"]
-    assert issubclass(part, HasContext), f"{member.fget.__qualname__} is no part: make it a method"
-    return part
+    return part if isinstance(part, type) and issubclass(part, HasContext) else None
 
 
 def with_its_parts(kind):
@@ -53,6 +52,12 @@ def class_for(kind):
             parts.append(
                 f"\n    @property\n    def {name}(self) -> {async_name(part)}:\n"
                 f"        return {async_name(part)}(self._synchronous.{name}, self._run)\n"
+            )
+        elif isinstance(member, property):  # which must not touch the database, as it is not awaited
+            returns = inspect.formatannotation(member.fget.__annotations__["return"])
+            parts.append(
+                f"\n    @property\n    def {name}(self) -> {returns}:\n"
+                f"        value: {returns} = self._synchronous.{name}\n        return value\n"
             )
         else:
             assert not typing.get_overloads(member), f"{name} has overloads, which would lose their types"

@@ -58,6 +58,11 @@ class AsyncLedgerReviews(Awaiting):
     submit = awaitable(LedgerReviews.submit)
     undo = awaitable(LedgerReviews.undo)
 
+    @property
+    def reviewer(self) -> str | None:
+        value: str | None = self._synchronous.reviewer
+        return value
+
 
 class AsyncLedgerSettings(Awaiting):
     """The methods of `LedgerSettings`, awaitable."""
