@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
 from advice_ledger.analysis.accuracy.comparison import (
+    CASE_KEY,
     Comparison,
     compare_accuracies,
     compare_cases,
@@ -25,8 +26,6 @@ from advice_ledger.values import check_integer, check_name, check_word, convert
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
-
-DEFAULT_CASE_KEY = "metadata.case_id"
 
 
 class AccuracyMethods(HasContext):
@@ -57,7 +56,7 @@ class AccuracyMethods(HasContext):
         first: str,
         second: str,
         *,
-        on: str = DEFAULT_CASE_KEY,
+        on: str = CASE_KEY,
         label: LabelLike = Label.AGREEMENT,
         group: str | None = None,
         since: InstantLike | None = None,

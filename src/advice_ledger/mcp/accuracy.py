@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from advice_ledger.analysis.accuracy.comparison import CASE_KEY
 from advice_ledger.analysis.accuracy.prose import describe_accuracy, describe_comparison
 from advice_ledger.analysis.breakdown import Period
 from advice_ledger.analysis.calibration.pairs import Label
 from advice_ledger.analysis.calibration.prose import describe_calibration
 from advice_ledger.ledger import Ledger
-from advice_ledger.ledger.accuracy import DEFAULT_CASE_KEY
 from advice_ledger.values import check_integer
 
 _MOST_GROUPS = 40
@@ -41,7 +41,7 @@ class AccuracyTools:
         self,
         first: str,
         second: str,
-        on: str = DEFAULT_CASE_KEY,
+        on: str = CASE_KEY,
         label: Label = Label.AGREEMENT,
         group: str | None = None,
         since: str | None = None,

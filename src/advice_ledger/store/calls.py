@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from advice_ledger.analysis.accuracy.calls import BAND_EDGES, CallCell, Stratum
-from advice_ledger.analysis.accuracy.comparison import CaseCall
+from advice_ledger.analysis.accuracy.comparison import CASE_KEY, CaseCall
 from advice_ledger.analysis.breakdown import METADATA, Breakdown, as_name, metadata_key
 from advice_ledger.analysis.calibration.pairs import Label
 from advice_ledger.analysis.filters import PairFilter
@@ -53,6 +53,8 @@ _OF_A_RULING = {
     "metadata.event": rulings.c.event,
     "metadata.gate": rulings.c.outcome,
 }
+# Only a threshold's rulings have no event. Under the six checks, one entity is many cases.
+_PROPOSED_CASE = case((rulings.c.event == word(""), rulings.c.entity_id))
 _first = pairs.alias("first")
 # A review dates an undated pair, which would move the labelled calls away from those logged with them.
 _LOGGED_UNDATED = and_(
@@ -144,7 +146,7 @@ def iter_case_calls(
     connection: Connection, query: CallQuery, on: str, *, labelled_by_others: Sequence[str] = ()
 ) -> Iterator[CaseCall]:
     """Yield the calls that name a case, in id order; or just the labelled ones of all but some sources."""
-    call = _calls(connection, query, on).c
+    call = _calls(connection, query, on, or_else=_PROPOSED_CASE if on == CASE_KEY else None).c
     found = select(call.name, *call["source", "id", "engine", "truth", "confidence"]).where(call.name != "")
     if labelled_by_others:
         found = found.where(
@@ -154,7 +156,12 @@ def iter_case_calls(
         yield CaseCall(as_name(name) or "", *rest)
 
 
-def _calls(connection: Connection, query: CallQuery, field: str | None) -> Subquery:
+def _calls(
+    connection: Connection, query: CallQuery, field: str | None, *, or_else: ColumnElement[Any] | None = None
+) -> Subquery:
+    def named(key: ColumnElement[Any]) -> ColumnElement[Any]:
+        return (key if or_else is None else func.coalesce(key, or_else)).label("name")
+
     engine, human = unless_empty(pairs.c.engine_judgment), unless_empty(pairs.c.human_judgment)
     if query.label is Label.OUTCOME:
         truth = unless_empty(pairs.c.later_outcome)
@@ -169,7 +176,7 @@ def _calls(connection: Connection, query: CallQuery, field: str | None) -> Subqu
             engine.label("engine"),
             human.label("human"),
             case((pairs.c.resolution.is_(None), truth)).label("truth"),
-            key_of(connection, field).label("name"),
+            named(key_of(connection, field)),
             _CALLED_AT.label("called_at"),
             pool.c.since,
             draws.c.pair_id.is_not(None).label("drawn"),
@@ -185,7 +192,7 @@ def _calls(connection: Connection, query: CallQuery, field: str | None) -> Subqu
         *rulings.c["id", "source", "policy", "confidence", "proposed_action"],
         NO_KEY,
         NO_KEY.label("truth"),
-        _key_of_ruling(connection, field).label("name"),
+        named(_key_of_ruling(connection, field)),
         rulings.c.recorded_at,
         null(),
         false(),

@@ -213,14 +213,19 @@ def test_only_settled_audits_count_and_silence_counts_as_the_policy_says(judge, 
 
 
 @on_sqlite
-def test_outcomes_that_are_reported_on_the_day_they_settle_break_nothing(judge):
+@pytest.mark.parametrize("in_the_queue", [False, True])
+def test_outcomes_that_are_reported_on_the_day_they_settle_break_nothing(judge, in_the_queue):
     judge.gate.save_threshold("judge", truth="outcome", settle_days=30)
     judge.certify(later_outcome="approve", judged_at="2026-01-01")
     audits = [judge.ask() for _ in range(12)]
     judge.now += timedelta(days=30)
 
     for ruling in audits:
-        judge.gate.review(ruling.id, later_outcome="approve")
+        if in_the_queue:
+            revision = judge.ledger.reviews.item("pair", ruling.id).revision
+            judge.ledger.reviews.submit("pair", ruling.id, "outcome", revision=revision, value="approve")
+        else:
+            judge.gate.review(ruling.id, later_outcome="approve")
 
     assert judge.ask().outcome == "act"
 
@@ -252,6 +257,55 @@ def test_a_certificate_that_rests_on_pending_audits_says_so_unless_a_sample_pass
 
     assert (sampled.pending, codes(sampled)) == (0, set())
     assert (learned.certified, learned.pending, codes(learned)) == (True, 8, {"depends_on_pending"})
+
+
+@on_sqlite
+@pytest.mark.parametrize("sample_size", [0, 10])
+def test_reviewing_the_surest_calls_certifies_nothing_for_the_doubtful_ones(judge, sample_size):
+    rulings = [judge.ask(confidence=n * 37 % 100 / 100) for n in range(100)]
+    drawn = judge.ledger.reviews.sample(sample_size, seed=1) if sample_size else []
+
+    def review(chosen):
+        for each in filter(chosen, rulings):
+            judge.gate.review(each.id, human_judgment="approve" if each.confidence >= 0.5 else "reject")
+        return judge.learn(save=False)
+
+    picked = review(lambda each: each.id in drawn or not 0.02 < each.confidence < 0.6)
+    judge.learn()
+    assert "unless they were picked by hand" in judge.status.progress[0].summary
+    vouched = judge.learn(save=False, random_sample=True)
+    whole = review(lambda each: True)
+
+    assert (picked.certified, codes(picked) - {"depends_on_pending"}) == (False, {"labels_picked"})
+    assert vouched.provenance.testing_cases >= 43
+    assert (whole.provenance.testing_cases, codes(whole), whole.threshold > 0.3) == (100, set(), True)
+
+
+@on_sqlite
+def test_labels_count_when_the_queue_is_worked_in_turn_or_only_its_surest_calls_would_act(judge):
+    for source in ("v1", "v2"):
+        for n in range(70):
+            ruling = judge.ask(confidence=n * 37 % 70 / 70, source=source)
+            if n < 30 if source == "v1" else ruling.confidence > 0.56:
+                judge.gate.review(ruling.id, human_judgment="approve")
+    for ruling_id in judge.ledger.reviews.sample(5, source="v1", seed=1):
+        judge.gate.review(ruling_id, human_judgment="approve")
+
+    assert [judge.learn(source=each).provenance.testing_cases for each in ("v1", "v2")] == [35, 30]
+
+
+def test_two_versions_are_compared_on_the_cases_that_they_proposed_for(judge):
+    judge.certify(audit_rate=1e-9)
+    for case, metadata in (("a", {}), ("b", {}), ("c", {"case_id": "own"})):
+        judge.gate.propose("judge", case, "approve", 0.95, source="v1", metadata=metadata)
+    for case in ("a", "b", "own"):
+        held = judge.gate.propose("judge", case, "reject", 0.95, source="v2")
+        judge.gate.review(held.id, human_judgment="reject" if case == "a" else "approve")
+
+    found = judge.ledger.compare("v1", "v2", on="metadata.case_id")
+
+    assert (found.shared_cases, found.only_second_right) == (3, 1)
+    assert [each.case for each in found.worse] == ["b", "own"]
 
 
 def test_logged_pairs_count_only_if_they_speak_for_all_the_calls(judge):

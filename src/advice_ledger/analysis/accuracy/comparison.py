@@ -24,6 +24,8 @@ from advice_ledger.analysis.labels import check_labels
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import plural, show
 
+CASE_KEY = "metadata.case_id"
+
 
 class CaseCall(NamedTuple):
     case: str
@@ -219,7 +221,7 @@ def compare_accuracies(
         code="no_shared_cases",
         message=f"The two sources share no case under {show(on)}, so this compares their accuracies on different "
         "cases. One of them may simply have had easier ones. If they did judge the same cases, give the key that "
-        "names them as `on`; for the gate's rulings it is metadata.entity_id.",
+        "names them as `on`, such as metadata.entity_id for a six-check policy.",
     )
     return Comparison(
         first=first,

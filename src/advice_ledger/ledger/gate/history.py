@@ -11,7 +11,7 @@ from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.gate import Chart, PastCase, PolicyTerms, Truth
 from advice_ledger.gate.evidence import hash_history
 from advice_ledger.gate.history import Call, History, to_history
-from advice_ledger.gate.sampling import PastRow, fair_rows
+from advice_ledger.gate.sampling import LABELS_PICKED, PastRow, fair_audits, fair_rows
 from advice_ledger.gate.scope import some_names
 from advice_ledger.gate.threshold import fewest_labels
 from advice_ledger.instants import format_instant
@@ -64,14 +64,8 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
             source, sorted(known.union(history.load_logged_sources(connection) * by_threshold))
         )
     if chart is not None:
-        actions = {state.name: state.action for state in chart.states}
-        steps = {(arrow.event, actions[arrow.target]) for arrow in chart.arrows}
-        if gone := sum((row.event, row.action) not in steps for row in own):
-            own = [row for row in own if (row.event, row.action) in steps]
-            message = (
-                f"{plural(gone, 'audit')} took no part: the policy no longer has that action on that event."
-            )
-            notes.append(Caveat(code="policy_edited", message=message))
+        own, about_edits = _still_charted(own, chart)
+        notes += about_edits
     breaks = (
         each for each in policies.load_breaks(connection, wanted.policy) if each.source in (None, source)
     )
@@ -92,13 +86,26 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
             message += " A logged pair's age is from its judged_at, or else its import." * bool(logged)
             notes.append(Caveat(code="not_settled", message=message))
         own, logged = ([row for row in rows if row.made_at <= settled_by] for rows in (own, logged))
+    elif by_threshold:
+        own, about_audits = fair_audits(own, vouched=wanted.random_sample)
+        notes += about_audits
     else:
         own = [row for row in own if row.label or row.drawn is not False]  # a sample passed the others over
     if logged:
         logged, about_sample = _fair(logged, wanted, str(source), terms, needed=not own)
         notes += about_logged + about_sample
     rows = [*logged, *own]
-    return to_history(_to_calls(rows, source, terms), source, [*notes, *_about_labels(rows, terms)])
+    about_labels = () if any(each.code == LABELS_PICKED for each in notes) else _about_labels(rows, terms)
+    return to_history(_to_calls(rows, source, terms), source, [*notes, *about_labels])
+
+
+def _still_charted(rows: Sequence[PastRow], chart: Chart) -> tuple[list[PastRow], list[Caveat]]:
+    actions = {state.name: state.action for state in chart.states}
+    steps = {(arrow.event, actions[arrow.target]) for arrow in chart.arrows}
+    kept = [row for row in rows if (row.event, row.action) in steps]
+    gone = len(rows) - len(kept)
+    message = f"{plural(gone, 'audit')} took no part: the policy no longer has that action on that event."
+    return kept, [Caveat(code="policy_edited", message=message)] if gone else []
 
 
 def _about_labels(rows: Sequence[PastRow], terms: PolicyTerms) -> Iterator[Caveat]:

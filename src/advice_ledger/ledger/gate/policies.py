@@ -20,8 +20,6 @@ from advice_ledger.values import check_id, check_integer, convert, convert_setti
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-__all__ = ["PolicyMethods", "check_certificate"]
-
 
 class PolicyMethods(HasContext):
     def save_policy(

@@ -199,7 +199,8 @@ def _next_step(needed: int | None, pending: int, risk: float, terms: PolicyTerms
             "Allow more risk, or improve the model."
         )
     if not needed:
-        return f"There are enough labels to try for a risk of {percent(risk)}. Learn now."
+        unless = ", unless they were picked by hand" if pending and not terms.settle_days else ""
+        return f"There are enough labels to try for a risk of {percent(risk)}{unless}. Learn now."
     if not pending:
         step = "Send the gate more proposals."
     elif terms.settle_days:
