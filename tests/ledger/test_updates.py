@@ -1,8 +1,9 @@
 from pathlib import Path
 
+import pandas
 import pytest
 
-from advice_ledger import ConflictError, JudgmentPair, Observation
+from advice_ledger import ConflictError, InvalidValueError, JudgmentPair, Observation
 
 READINGS = "id,subject_id,check_key,observed_at,state"
 
@@ -122,3 +123,19 @@ def test_an_update_can_be_rehearsed_or_committed_in_chunks(ledger, cli):
 
     assert rehearsed == "Would add 1 observation and correct 3. Nothing was written.\n"
     assert done == {"added": 1, "duplicates": 0, "corrected": 3}
+
+
+def test_a_file_that_lacks_a_column_says_what_it_has_emptied(ledger):
+    flagged = f"{READINGS},exposed"
+    update(ledger, flagged, reading("a", "bad") + ",true", reading("b", "bad") + ",false")
+
+    one_cell = update(ledger, flagged, reading("a", "bad") + ",", reading("b", "bad") + ",false")
+    no_column = update(ledger, READINGS, reading("a", "bad"), reading("b", "bad"))
+
+    assert (one_cell.corrected, one_cell.warnings) == (1, [])
+    assert "its exposed is now empty" in no_column.warnings[0]
+
+
+def test_a_spare_column_that_cannot_be_stored_names_the_way_out(ledger):
+    with pytest.raises(InvalidValueError, match=r"column 'photo'.*--drop"):
+        ledger.import_frame(pandas.DataFrame({"engine_judgment": ["a"], "photo": [b"\xff"]}), update=True)

@@ -183,7 +183,7 @@ class _LayoutReader:
         columns, faults = reader.read(own, others)
         for index, message in faults.items():
             if (name := column_at_fault(others, index)) is not None:
-                draft.blame(index, name, others[name][index], message)
+                draft.blame(index, name, others[name][index], f"{message}; --drop leaves the column out")
             else:
                 draft.blame(index, self._layout.columns.get("metadata"), own[index], message)
         return columns

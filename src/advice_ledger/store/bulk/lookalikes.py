@@ -8,13 +8,13 @@ from advice_ledger.records import Kind
 from advice_ledger.store.bulk.staged import StagedRows
 from advice_ledger.store.db.dialects import fenced, same
 from advice_ledger.store.records.rows import standing
+from advice_ledger.store.records.twins import MADE_FROM_CONTENT
 
 # What still tells such a row from the others, and how a message says that.
 IDENTITY = {
     Kind.OBSERVATIONS: (("subject_id", "check_key", "observed_at"), "subject, check and time"),
     Kind.DECISIONS: (("recommendation_id", "decided_at"), "recommendation and time"),
 }
-_MADE_FROM_CONTENT = "_" * 24 + "-_%"
 
 
 def may_have_lookalikes(rows: StagedRows) -> bool:
@@ -24,12 +24,12 @@ def may_have_lookalikes(rows: StagedRows) -> bool:
 def select_lookalikes(rows: StagedRows, chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     """Select the keys of standing rows that have a chosen row's identity, and are not staged themselves."""
     identity, _ = IDENTITY[rows.kind]
-    unnamed = and_(chosen, rows.table.c.id.like(_MADE_FROM_CONTENT))
+    unnamed = and_(chosen, rows.table.c.id.like(MADE_FROM_CONTENT))
     places = fenced(select(*rows.table.c[identity]).where(unnamed).distinct()).subquery("places")
     alike = (
         select(*rows.target.c[rows.key])
         .join_from(places, rows.target, same(rows.target, places, *identity))
-        .where(rows.target.c.id.like(_MADE_FROM_CONTENT), standing(rows.kind))
+        .where(rows.target.c.id.like(MADE_FROM_CONTENT), standing(rows.kind))
     )
     staged = select(*rows.table.c[rows.key])
     return select(except_(select(fenced(alike).subquery("alike")), staged).subquery("lookalikes"))

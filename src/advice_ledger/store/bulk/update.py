@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import Table, delete, exists, func, select, tuple_
 
+from advice_ledger.batches import FIELDS
 from advice_ledger.errors import ConflictError, LedgerError
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
@@ -44,6 +45,7 @@ _SOURCES_NAMED = 4
 _UNDONE = "the row replaces a correction or retraction that was made in the ledger"
 _STILL_RETRACTED = "it was retracted in the ledger, and stays so; `correct` reinstates it"
 _NO_IDS = "without an id cannot be corrected: an edited one is added, and the old one still counts"
+_CLEARED = "its {} is now empty, since no row gives one; to keep it, import again with its column or its flag"
 _MOVED = (
     "its id and time are now in the file under another subject or check; "
     "both count, so retract this one if the reading has moved"
@@ -78,6 +80,8 @@ class Update(Merge):
         self.counts: Counter[tuple[Kind, RowAction]] = Counter()
         self.examples: list[RowChange] = []
         self._doubts: dict[str, tuple[int, str]] = {}
+        self._whole: dict[Kind, StagedRows] = {}
+        self._lacking: dict[tuple[Kind, str], bool] = {}
 
     def warnings(self) -> list[str]:
         no_ids = [f"{kind} {_NO_IDS}" for kind in sorted(self._stage.without_ids - IDENTITY.keys())]
@@ -124,6 +128,7 @@ class Update(Merge):
         return first
 
     def _narrow(self, rows: StagedRows) -> StagedRows:
+        self._whole[rows.kind] = rows
         changed = self._keep(rows, rows.select_absent(rows.as_they_stand))
         if rows.kind is Kind.OBSERVATIONS:
             self._look_for_moved(rows, changed)
@@ -238,6 +243,16 @@ class Update(Merge):
         self._note(kind, RowAction.CORRECTED if latest["reason"] is None else RowAction.RESTORED, latest, row)
         if amended_here(history) and _last_reason(history) != writes.FILLED_IN:
             self._doubt(_UNDONE, kind, row)
+        for name in FIELDS[kind] if kind in self._whole else ():
+            if row[name] is None and latest[name] is not None and self._no_row_has(kind, name):
+                self._doubt(_CLEARED.format(name), kind, row)
+
+    def _no_row_has(self, kind: Kind, name: str) -> bool:
+        if (kind, name) not in self._lacking:
+            column = self._whole[kind].table.c[name]
+            found = self._connection.scalar(select(column).where(column.is_not(None)).limit(1))
+            self._lacking[kind, name] = found is None
+        return self._lacking[kind, name]
 
     def _note(self, kind: Kind, action: RowAction, latest: Row, row: Row) -> None:
         self.counts[kind, action] += 1
