@@ -20,6 +20,14 @@ EVIDENCE = {"n": 16, "density": 0.6, "density_cutoff": 0.08, "degree": 9, "agree
 ROWS_WITHOUT_IDS = (
     "subject_id,check_key,observed_at,state,value,shift\n" + "s,c,2026-01-02,good,0.1,nuit\n" * 2
 )
+SYNC = {
+    "name": "labels",
+    "source": "sqlite://",
+    "pairs": {
+        "query": "SELECT 'q' AS id, 'keep' AS engine_judgment, 'synced' AS source",
+        "missing": "retract",
+    },
+}
 
 
 def fill(ledger, folder):
@@ -52,6 +60,18 @@ def fill(ledger, folder):
     ledger.gate.save_policy("fraud", "test(flagged) ; test(confirmed) ; act(block)")
     for entity, event in (("a", "flagged"), ("b", "flagged"), ("b", "confirmed")):
         ledger.gate.decide("fraud", entity, event, EVIDENCE, idempotency_key=f"{entity}-{event}")
+    ledger.settings.set({"result_days": 9, "bad_above": 0.05})
+    ledger.trials.start("bearings", check_key="c", withhold=0.5, follow_up_days=30)
+    for subject in ("t1", "t2", "t3"):
+        ledger.trials.assign("bearings", subject, at="2026-01-01")
+    ledger.gate.save_threshold("judge")
+    for case in range(12):
+        ruling = ledger.gate.propose("judge", f"c{case}", "keep", 0.9, source="v1", metadata={"z": 1, "a": 2})
+        ledger.gate.review(ruling.id, human_judgment="keep")
+    assert ledger.gate.learn("judge", 0.5).certified
+    ledger.sync(SYNC)
+    ledger.reviews.sample(1, source="synced", seed=0, name="first")
+    ledger.reviews.configure(sample="first", blind=True, words=["keep", "drop"])
 
 
 def answers(ledger):
@@ -67,6 +87,9 @@ def answers(ledger):
             "reviews": [event.action for event in ledger.reviews.item("recommendation", "r2").events],
             "queue": [item.id for item in ledger.reviews.queue().items],
             "rulings": [(each.id, each.outcome, each.proposed_action) for each in ledger.gate.rulings()],
+            "settings": ledger.settings.history(),
+            "trials": ledger.trials.list(),
+            "samples": ledger.reviews.samples(),
         }
     )
 

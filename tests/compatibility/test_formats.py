@@ -9,7 +9,7 @@ import pytest
 
 from advice_ledger import Ledger
 from advice_ledger.store.db.schema import REVISIONS
-from tests.compatibility.freeze import EVIDENCE, FORMATS, ROWS_WITHOUT_IDS, answers
+from tests.compatibility.freeze import EVIDENCE, FORMATS, ROWS_WITHOUT_IDS, SYNC, answers
 from tests.support import postgres
 from tests.support.builders import a_holding_log
 from tests.support.shared import assert_contains
@@ -30,6 +30,9 @@ def check_whole_and_usable(ledger, stored):
     assert ledger.regrade({"result_days": 9, "bad_above": 0.05}).graded == 0
     assert ledger.gate.decide("fraud", "a", "confirmed", EVIDENCE).proposed_action == "block"
     assert ledger.grade("d1").number == 3
+    if stored.name > "0005":
+        assert ledger.gate.propose("judge", "new", "keep", 0.95, source="v1").outcome == "act"
+        assert ledger.sync(SYNC).added == 0
 
 
 def test_the_current_schema_is_stored_for_later_releases():
