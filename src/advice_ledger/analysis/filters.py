@@ -58,7 +58,7 @@ _CHECKS: dict[str, Callable[[object, str], object]] = {
 
 
 @dataclass(frozen=True, slots=True, init=False)
-class Period:
+class DateRange:
     """`since` is included and `until` is not."""
 
     since: datetime | None
@@ -72,7 +72,7 @@ class Period:
             raise InvalidValueError(f"until ({until}) must be later than since ({since})", field="until")
 
 
-ALWAYS = Period(None, None)
+ALWAYS = DateRange(None, None)
 
 
 class PairFilters(TypedDict, total=False):
@@ -98,4 +98,4 @@ class PairFilter:
         for name, check in checks.items():
             if (value := getattr(self, name)) is not None:
                 set_fields(self, **{name: check(value, name)})
-        Period(self.since, self.until)
+        DateRange(self.since, self.until)

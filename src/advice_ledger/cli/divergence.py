@@ -43,7 +43,6 @@ def divergence(every: PeriodLike | None, full: bool, as_json: bool, **flags: Any
       advice-ledger divergence
       advice-ledger divergence --since 2026-01-01 --group-by source
     """
-
     settings, filters = settings_and_filters(flags)
     result = open_ledger().divergence(settings, every=every, **filters)
     if as_json:

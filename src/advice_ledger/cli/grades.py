@@ -33,7 +33,6 @@ def grade(decision_id: str, as_of: str | None, dry_run: bool, as_json: bool, **s
       advice-ledger grade dec-1
       advice-ledger grade dec-1 --as-of 2026-03-01T09:00:00Z
     """
-
     snapshot = open_ledger(settings).grade(decision_id, save=not dry_run, as_of=as_of)
     (print_json if as_json else show_snapshot)(snapshot)
 
@@ -51,7 +50,6 @@ def regrade(everything: bool, dry_run: bool, as_json: bool, **settings: Any) -> 
       advice-ledger regrade
       advice-ledger regrade --dry-run --result-days 90
     """
-
     with progress("Grading", "decisions") as report:
         result = open_ledger(settings).regrade(all=everything, dry_run=dry_run, progress=report)
     (print_json if as_json else show_regraded)(result)
@@ -67,7 +65,6 @@ def history(decision_id: str, as_json: bool) -> None:
     Example:
       advice-ledger history dec-1
     """
-
     snapshots = open_ledger().history(decision_id)
     if as_json:
         print_json_list(snapshots)

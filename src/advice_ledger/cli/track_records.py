@@ -61,7 +61,6 @@ def track_record(
       advice-ledger track-record --by check --posture suppress --half-life-days 30
       advice-ledger track-record model-v2 --pool-with model-v1
     """
-
     ledger = open_ledger()
     records = ledger.track_record(
         given(settings), by=by or "source", groups=names or None, pool=pool_with or pool, now=now

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from advice_ledger.analysis.filters import ALWAYS, Period
+from advice_ledger.analysis.filters import ALWAYS, DateRange
 from advice_ledger.analysis.grading.rule import Counts, Refusal, Verdict, judge, refuse, structural_refusals
 from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
 from advice_ledger.analysis.groups import Case, Grouping, Groups, gather, noun_of
@@ -35,7 +35,7 @@ def load_groups(
     by: Grouping | str,
     names: Sequence[str] | None = None,
     *,
-    period: Period = ALWAYS,
+    period: DateRange = ALWAYS,
     as_last_graded: bool = False,
 ) -> Groups:
     """Return every group, or those of `names` that have a decision. Only their readings are counted.
@@ -61,7 +61,7 @@ def load_groups(
     return gather(cases, lambda case: values.get(case.decision_id))
 
 
-def _load_values(connection: "Connection", by: str, period: Period) -> dict[str, str]:
+def _load_values(connection: "Connection", by: str, period: DateRange) -> dict[str, str]:
     found = load_metadata(connection, noun_of(by), period).items()
     return {
         id: each if isinstance(each, str) else canonical_json(each) for id, each in found if each is not None

@@ -17,7 +17,7 @@ from advice_ledger.analysis.effect.conclusion import Subject
 from advice_ledger.analysis.effect.curve import (
     STEPS_A_SIDE,
     EffectCurve,
-    Step,
+    TimeStep,
     choose_step,
     draw_arm,
     sample_of,
@@ -111,7 +111,7 @@ def draw_curves(
     ]
     means = iter(load_steps(connection, narrowed, policy, measure))
 
-    def draw(arms: Arms, sampled: Arms, step: Step) -> EffectCurve:
+    def draw(arms: Arms, sampled: Arms, step: TimeStep) -> EffectCurve:
         points = {
             name: draw_arm((mean for subject in islice(means, len(arm)) for mean in subject), step)
             for name, arm in sampled.items()
@@ -121,7 +121,7 @@ def draw_curves(
     return [step and draw(arms, each, step) for arms, each, step in zip(groups, samples, steps, strict=True)]
 
 
-def _step_for(arms: Arms, spans: Sequence[Span], sides: Sequence[Sides]) -> Step | None:
+def _step_for(arms: Arms, spans: Sequence[Span], sides: Sequence[Sides]) -> TimeStep | None:
     extents = [
         (count, (each.earliest - span.at).total_seconds(), (each.latest - span.at).total_seconds())
         for span, each in zip(spans, sides, strict=True)
@@ -130,7 +130,7 @@ def _step_for(arms: Arms, spans: Sequence[Span], sides: Sequence[Sides]) -> Step
     return choose_step(extents, min(len(arm) for arm in arms.values() if arm)) if extents else None
 
 
-def _narrow(span: Span, step: Step) -> Span:
+def _narrow(span: Span, step: TimeStep) -> Span:
     reach = timedelta(seconds=step.seconds * (STEPS_A_SIDE + 0.05))
     first, last = span.at - min(reach, span.at - span.first), span.at + min(reach, span.last - span.at)
     return span._replace(first=first, last=last, step_seconds=step.seconds)

@@ -8,7 +8,7 @@ from advice_ledger.analysis.effect.comparison import GroupEffect
 from advice_ledger.analysis.effect.plain import DEFAULT_MIN_PER_ARM
 from advice_ledger.analysis.effect.settings import EffectOptions, check_options
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA
-from advice_ledger.analysis.filters import Period
+from advice_ledger.analysis.filters import DateRange
 from advice_ledger.analysis.grading.settings import PolicyLike
 from advice_ledger.analysis.groups import Grouping, GroupingLike, Groups, check_grouping_or_key
 from advice_ledger.frames.notebook import ResultList
@@ -46,7 +46,7 @@ class EffectMethods(HasContext):
         grouping, names, period = (
             check_grouping_or_key(by),
             check_names(groups, "groups"),
-            Period(since, until),
+            DateRange(since, until),
         )
         checked = check_options(options, min_per_arm=min_per_arm, alpha=alpha)
         policy = self._context.policy_or(settings)

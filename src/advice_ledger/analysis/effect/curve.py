@@ -51,7 +51,7 @@ class EffectCurve(Result):
     sampled: bool
 
 
-class Step(NamedTuple):
+class TimeStep(NamedTuple):
     unit: str
     units: int
 
@@ -62,10 +62,10 @@ class Step(NamedTuple):
 
 _STEPS = sorted(
     (
-        Step(unit, units)
+        TimeStep(unit, units)
         for unit, longer in zip(_UNIT_SECONDS, [*list(_UNIT_SECONDS.values())[1:], math.inf], strict=True)
         for units in _MULTIPLES
-        if Step(unit, units).seconds <= longer / 2
+        if TimeStep(unit, units).seconds <= longer / 2
     ),
     key=lambda step: step.seconds,
 )
@@ -75,7 +75,7 @@ def sample_of(arm: Sequence[_T], most: int = _MOST_SUBJECTS) -> Sequence[_T]:
     return arm if len(arm) <= most else [arm[index * len(arm) // most] for index in range(most)]
 
 
-def choose_step(extents: Sequence[tuple[int, float, float]], smaller_arm: int) -> Step:
+def choose_step(extents: Sequence[tuple[int, float, float]], smaller_arm: int) -> TimeStep:
     """Fit a typical subject: each is its readings, and the seconds from its decision to its first and last."""
     gap = median((last - first) / max(readings - 1, 1) for readings, first, last in extents)
     reach = median(last for _, _, last in extents)
@@ -84,7 +84,7 @@ def choose_step(extents: Sequence[tuple[int, float, float]], smaller_arm: int) -
     return next((step for step in _STEPS if step.seconds >= wanted), _STEPS[-1])
 
 
-def draw_arm(means: Iterable[tuple[int, float]], step: Step) -> tuple[CurvePoint, ...]:
+def draw_arm(means: Iterable[tuple[int, float]], step: TimeStep) -> tuple[CurvePoint, ...]:
     """Return the points of one arm, from each subject's mean in each step that it has readings in."""
     by_step = defaultdict(list)
     for index, mean in means:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, func, literal, select, tuple_
 
-from advice_ledger.analysis.filters import Period
+from advice_ledger.analysis.filters import DateRange
 from advice_ledger.analysis.grading.rule import Question
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.analysis.groups import Grouping
@@ -64,7 +64,7 @@ _CASES = (
 
 
 def load_case_rows(
-    connection: Connection, period: Period, only: tuple[Grouping, Collection[str]] | None
+    connection: Connection, period: DateRange, only: tuple[Grouping, Collection[str]] | None
 ) -> Iterator[list[CaseRow]]:
     """Yield pages of the decisions that stand, or of `only` some groups'. A series' decisions come together."""
     query, parameters = _CASES.where(*_standing_in(period)), {}
@@ -95,7 +95,7 @@ def load_sources(connection: Connection, check_key: str) -> Sequence[str | None]
     return connection.scalars(query.distinct()).all()
 
 
-def load_metadata(connection: Connection, key: str, period: Period) -> dict[str, Any]:
+def load_metadata(connection: Connection, key: str, period: DateRange) -> dict[str, Any]:
     """Return, by decision, what its recommendation's metadata has under one key."""
     advice = recommendations.c
     its_advice = and_(
@@ -115,7 +115,7 @@ def load_metadata(connection: Connection, key: str, period: Period) -> dict[str,
     return found
 
 
-def _standing_in(period: Period) -> Iterator[ColumnElement[bool]]:
+def _standing_in(period: DateRange) -> Iterator[ColumnElement[bool]]:
     yield ~heads.c.retracted
     if period.since is not None:
         yield heads.c.decided_at >= period.since
