@@ -138,6 +138,22 @@ def test_the_choices_are_the_words_that_stand_in_the_group(ledger):
         assert caught.value.code == "misspelt_word"
 
 
+def test_a_groups_only_word_does_not_give_a_blind_call_away(ledger):
+    ledger.add(a_pair())
+    ledger.reviews.configure(blind=True)
+    assert ledger.reviews.item("pair", "p1").choices == ()
+
+    ledger.add(a_pair(id="p2", engine_judgment="run"))
+    assert ledger.reviews.item("pair", "p1").choices == ("run", "stop")
+
+
+def test_a_rule_for_a_mistyped_group_is_pointed_out(ledger, cli):
+    ledger.add(a_pair(group="refunds"))
+
+    for group, warned in (("Refunds", True), ("refunds", False)):
+        assert ("No pair waits" in cli("review", "configure", "--group", group, "--blind").output) is warned
+
+
 def test_where_words_are_fixed_another_takes_a_deliberate_step(ledger):
     hold = add_hold(ledger)
     ledger.reviews.configure(policy="parts", words=["wait", "order_part"])

@@ -78,5 +78,5 @@ def test_a_rulings_page_shows_the_case_and_takes_an_unaudited_acts_outcome(judge
         True,
     )
     assert "Turned out right reject" in words_of(
-        client.post(address, data={"outcome": "reject"}, follow_redirects=True)
+        client.post(address, data={"picked": "reject"}, follow_redirects=True)
     )

@@ -6,6 +6,7 @@ import click
 
 from advice_ledger.cli.options import combined, given, json_option, open_ledger
 from advice_ledger.cli.output import figure, print_json, print_table, say, show_summary
+from advice_ledger.text import show
 
 if TYPE_CHECKING:
     from advice_ledger.store.review_settings import ReviewRules
@@ -60,11 +61,15 @@ def configure(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     Example:
       advice-ledger review configure --group refunds --word approve --word reject --blind --second-opinions 0.2
     """
-    saved = open_ledger().reviews.configure(words=words or None, **given(options))
+    reviews = open_ledger().reviews
+    saved = reviews.configure(words=words or None, **given(options))
     if as_json:
         print_json(saved)
     else:
         _show_rules(saved)
+        group = options["group"]
+        if group and not options["reset"] and not reviews.counts(group=group, cap=1).pairs:
+            say(f"No pair waits in the group {show(group)}. Check its spelling: case and spaces count.")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 import html
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -61,8 +62,19 @@ def test_crowded_readings_are_merged_into_marks_that_do_not_touch_and_lose_none(
 
     for marks in draw_timeline(sqlite_ledger.decision_detail("d1")).marks_by_screen.values():
         places = sorted(each.x for each in marks)
-        assert sorted(len(each.readings) for each in marks) == [1, 8, 42]
-        assert places[2] - places[1] > 0.015
+        assert sorted(len(each.readings) for each in marks) in ([1, 50], [1, 8, 42])
+        assert all(right - left > 0.015 for left, right in pairwise(places))
+
+
+def test_the_counts_over_crowded_marks_do_not_run_together(sqlite_ledger):
+    start = datetime(2026, 1, 31, tzinfo=UTC)
+    crowd = [an_observation(observed_at=start + timedelta(hours=3 * n + 1), exposed=True) for n in range(50)]
+    sqlite_ledger.add(a_recommendation(), a_decision(), an_observation(observed_at="2025-11-15"), *crowd)
+
+    _, *marks = sorted(draw_timeline(sqlite_ledger.decision_detail("d1")).marks_by_screen["on-wide"])
+
+    assert len(marks[1].readings) >= 10
+    assert min(right.x - left.x for left, right in pairwise(marks)) > 0.025
 
 
 def test_the_list_counts_its_matches_and_turns_both_ways(ledger, console):

@@ -213,6 +213,11 @@ def test_on_a_phone_the_case_comes_first_in_its_own_order_with_the_actions_in_re
     assert page.evaluate("document.body.scrollWidth - innerWidth") == 0
     expect(page.get_by_role("button", name="Adopt")).to_be_in_viewport(ratio=1)
 
+    ledger.add(a_pair(group="g", metadata=case))
+    ledger.reviews.configure(group="g", words=[f"a rather long name for kind {n}" for n in range(16)])
+    page.goto("/review?group=g")
+    expect(page.locator(".actions")).not_to_be_in_viewport()  # where it would cover the case
+
 
 def test_undoing_a_decision_that_has_outcomes_warns_first(sit, ledger):
     ledger.add(a_recommendation())
@@ -300,6 +305,12 @@ def test_rules_set_in_the_console_hide_the_engines_call_until_it_is_answered(sit
     day.get_by_label("Words to choose").fill("run\nstop")
     day.get_by_role("button", name="Save rule").click()
     expect(day.locator("tbody")).to_contain_text("run, stop")
+    assert "no pair waits" not in day.content()
+    day.get_by_label("For", exact=False).first.select_option("group")
+    day.get_by_label("Its name").fill("G")
+    day.get_by_label("Blind review").select_option("Yes")
+    day.get_by_role("button", name="Save rule").click()
+    expect(day.get_by_text("no pair waits in the group “G”")).to_be_in_viewport()
     day.goto("/review?group=g")
     night = sit("night")
     expect(night.get_by_text("Nothing is free for you")).to_be_visible()

@@ -1,9 +1,11 @@
 import html
 import re
 
+from playwright.sync_api import expect
+
 from advice_ledger.web.console import memo
-from tests.support.console import a_pair, words_of
-from tests.support.serving import client_for
+from tests.support.console import a_pair, add_hold, words_of
+from tests.support.serving import client_for, serving
 
 
 def add_calls(ledger, count, source, *, wrong=0, start=0, **fields):
@@ -112,3 +114,32 @@ def test_two_sources_are_compared_from_the_accuracy_page(sqlite_ledger):
         assert "Got worse 30" in words
         assert "did you mean 'v1'" in words_of(console.get("/compare?first=v1x&second=v2"), 404)
         assert "Name two sources" in words_of(console.get("/compare"))
+
+
+def test_on_a_phone_trust_and_the_gate_keep_their_filters_and_follow_the_ledger(visit, ledger):
+    add_calls(ledger, 40, "v1", wrong=10, later_outcome="stop")
+    add_calls(ledger, 20, "v2")
+    with serving(ledger) as site:
+        page = visit(site, "/calibration?source=v1", viewport={"width": 390, "height": 700})
+        main = page.locator("main")
+        page.get_by_role("link", name="Against outcomes").click()
+        expect(main).to_contain_text("Outcomes cover 30 of 30 agreements")
+        add_calls(ledger, 5, "v1", start=40, later_outcome="stop")
+        expect(main).to_contain_text("Used 45 of 45 pairs")
+        for figure in page.locator(".figures dd").all():
+            assert figure.bounding_box()["height"] < 45, "it broke mid-number"
+
+        hold = add_hold(ledger)
+        page.goto("/gate")
+        expect(page.locator(".side [aria-current]")).to_be_in_viewport()
+        expect(main).to_contain_text("Labels to go")
+        ledger.gate.set_settings("parts", {"hold_reason": "an incident"})
+        expect(main).to_contain_text("Every action is being held: an incident")
+
+        page.get_by_role("link", name="order-1").click()
+        page.get_by_label("Another action").fill("order_prat")
+        page.keyboard.press("Enter")
+        expect(main).to_contain_text("“order_prat” is not one of the known words")
+        assert ledger.gate.ruling(hold.id).later_outcome is None
+        page.get_by_role("button", name="order_part").click()
+        expect(main).to_contain_text(re.compile(r"Turned out right\s*order_part"))

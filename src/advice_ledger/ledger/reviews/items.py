@@ -129,8 +129,12 @@ def as_seen(item: ReviewItem, reviewer: str | None) -> ReviewItem:
     pair = replace(
         item.pair, engine_judgment=None, confidence=None, later_outcome=None, metadata=case_of(item)
     )
+    # A group's only word so far is the engine's.
+    choices = item.choices if item.choices[1:] else ()
     # Even whether the gate held or acted tells how sure the engine was.
-    return replace(item, pair=pair, proposed=None, ruling=None, reason=None, origin=Origin.PAIR)
+    return replace(
+        item, pair=pair, proposed=None, ruling=None, reason=None, origin=Origin.PAIR, choices=choices
+    )
 
 
 def case_of(item: ReviewItem) -> dict[str, Any]:

@@ -103,6 +103,11 @@ class Timeline(NamedTuple):
     brief: bool
 
 
+def _room_for(mark: Mark) -> float:
+    """A count of several digits is wider than its mark, and must not run into the next one."""
+    return max(1, 0.85 * len(str(len(mark.readings))))
+
+
 def draw_timeline(detail: DecisionDetail) -> Timeline:
     grade, decided_at = detail.snapshot.grade, detail.decision.decided_at
     moments = [decided_at, *(each.observed_at for each in detail.readings)]
@@ -117,9 +122,9 @@ def draw_timeline(detail: DecisionDetail) -> Timeline:
         for each in sorted(detail.readings, key=lambda each: abs(each.observed_at - decided_at)):
             before, x = each.observed_at < decided_at, across(each.observed_at)
             # Kept off the decision's line, or the two sides' nearest marks would cover each other.
-            x = min(x, decided - gap / 2) if before else max(x, decided + gap / 2)
+            x = min(x, decided - 0.8 * gap) if before else max(x, decided + 0.8 * gap)
             lane = lanes[each.bad, each.place in (Place.BASELINE, Place.RESULT), before]
-            if not lane or abs(x - lane[-1].x) >= gap:
+            if not lane or abs(x - lane[-1].x) >= gap * _room_for(lane[-1]):
                 lane.append(Mark(x, []))
             lane[-1].readings.append(each)
         return [mark for lane in lanes.values() for mark in lane]

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Response
 
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.web.access import Writing
-from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see
+from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
 from advice_ledger.web.console.reviews import Here, Position
 
 router = APIRouter()
@@ -30,8 +30,10 @@ def log(page: Page, search: str = "", after: str = "") -> Response:
 
 
 @router.get(_TEAM)
-def team(page: Page, position: Here) -> Response:
-    return _show_team(page, position, {})
+def team(page: Page, position: Here, ruled: str = "") -> Response:
+    """`ruled` is the group whose rule was just saved. If its name is mistyped, the rule does nothing."""
+    idle = ruled and not page.ledger.reviews.counts(group=ruled, cap=1).pairs
+    return _show_team(page, position, {}, idle_group=ruled if idle else "")
 
 
 @router.post(_TEAM)
@@ -69,11 +71,15 @@ def configure(
             "skip": skip,
         }
         return _show_team(page, Position(), typed, str(error))
-    return see(_TEAM)
+    return see(url(_TEAM, ruled=name if scope == "group" and not reset else None))
 
 
 def _show_team(
-    page: Page, position: Position, typed: Mapping[str, object], problem: str | None = None
+    page: Page,
+    position: Position,
+    typed: Mapping[str, object],
+    problem: str | None = None,
+    idle_group: str = "",
 ) -> Response:
     reviews = page.ledger.reviews
     return page.show(
@@ -86,4 +92,5 @@ def _show_team(
         rules=reviews.rules(),
         typed=typed,
         problem=problem,
+        idle_group=idle_group,
     )
