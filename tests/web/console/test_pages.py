@@ -41,7 +41,7 @@ def test_every_kind_of_link_in_the_demo_leads_to_a_page_and_writes_nothing(sqlit
             kind = re.sub(r"(?<!by)(?<!label)(?<!only)=[^&]*", "", address)
             if kind not in seen:
                 seen.add(kind)
-                response = console.get(address)
+                response = console.get(address, follow_redirects=True)
                 assert response.status_code == 200, address
                 assert not re.search(r"<style|\sstyle=|\son\w+=|(src|href)=\"(?![/#])", response.text), (
                     address
