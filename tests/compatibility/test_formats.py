@@ -29,7 +29,7 @@ def check_whole_and_usable(ledger, stored):
     assert ledger.add(*a_holding_log()).added == 0
     assert ledger.regrade({"result_days": 9, "bad_above": 0.05}).graded == 0
     assert ledger.gate.decide("fraud", "a", "confirmed", EVIDENCE).proposed_action == "block"
-    assert ledger.grade("d1").number == 3
+    assert ledger.grade("d1", {}).number == 3
     if stored.name > "0005":
         assert ledger.gate.propose("judge", "new", "keep", 0.95, source="v1").outcome == "act"
         assert ledger.sync(SYNC).added == 0

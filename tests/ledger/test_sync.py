@@ -314,11 +314,12 @@ def test_a_failure_names_its_cause_and_changes_nothing(ledger, engine, any_plant
     any_plant.run("INSERT INTO labels VALUES ('p', 'a', 'a'), ('q', 'b', 'a')")
     path = Path(any_plant.file("observations", "pairs"))
     path.write_text(path.read_text().replace(*change))
+    before = contents(engine)
 
     with pytest.raises(LedgerError, match=cause):
         ledger.sync(path)
 
-    assert not any(contents(engine).values())
+    assert contents(engine) == before
     assert len(pandas.read_sql("SELECT * FROM labels", any_plant.engine)) == 2
 
 

@@ -46,9 +46,9 @@ def demo(file: Path | None, as_json: bool) -> None:
             )
             return
         say(
-            "This story is made-up. Four recommenders advise on a plant's machines, and weekly checks follow."
+            "This story is made-up. Three recommenders advise on a plant's machines, and weekly checks follow."
         )
-        say("To test one of them, its advice was withheld from some gearboxes at random.")
+        say("To test the advice on oil, it was withheld from some gearboxes at random.")
         _heading("Did the advice work?")
         say()
         show_answers(ledger.answers(), brief=True)

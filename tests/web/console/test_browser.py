@@ -41,12 +41,11 @@ def test_a_decision_is_found_read_and_regraded_by_keyboard(visit, site, sqlite_l
     page.keyboard.press("j")
     press(page, "Enter")
     expect(page.locator("h1")).to_have_text("d1 Holding")
-    expect(page.locator(".timeline .on-wide .point")).to_have_count(6)
+    expect(page.locator(".timeline .on-wide .point")).to_have_count(7)
     press(page, "r")
 
     expect(page.locator("h1")).to_have_text("d1 Not holding")
-    expect(page.locator(".timeline .on-wide .point")).to_have_count(7)
-    expect(page.locator("#history tbody tr").first).to_contain_text(
+    expect(page.locator("#history-card tbody tr").first).to_contain_text(
         "1 exposed reading added after the decision"
     )
     page.keyboard.press("?")

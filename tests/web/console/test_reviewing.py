@@ -325,8 +325,8 @@ def test_rules_set_in_the_console_hide_the_engines_call_until_it_is_answered(sit
     expect(night.locator("#agreement")).to_contain_text("Two people agreed on 1 of 1 item")
 
 
-def test_four_browsers_clear_the_queue_together(sit, ledger, engine):
-    count = 100 if LONG or engine.name == "postgresql" else 12
+def test_four_browsers_clear_the_queue_together(sit, ledger):
+    count = 100 if LONG else 24
     ledger.add(*(a_pair(id=f"p{n:02}", group="twice" if n % 20 == 0 else None) for n in range(count)))
     ledger.reviews.configure(group="twice", second_opinions=1)
     pages = [sit(name) for name in "abcd"]

@@ -1,4 +1,4 @@
-"""The demo's trial: a fourth recommender's advice is withheld from some gearboxes at random."""
+"""The demo's trial: a new kind of advice is withheld from some gearboxes at random."""
 
 import random
 from dataclasses import replace
@@ -37,7 +37,7 @@ def fill_trial(ledger: Ledger) -> None:
                 subject_id=subject_id,
                 check_key=_CHECK,
                 proposed_at=at,
-                source="oil-model",
+                source="vibration-model",
                 text=text,
             )
         )

@@ -74,7 +74,7 @@ class Draft:
         return any(map(str.strip, astuple(self)))
 
 
-class Question(NamedTuple):
+class Confirmation(NamedTuple):
     """A step that must be deliberate. Its button posts `action` to `address`."""
 
     text: str
@@ -125,7 +125,7 @@ class _Seat:
         draft: Draft,
         *,
         problem: LedgerError | None = None,
-        question: Question | None = None,
+        question: Confirmation | None = None,
     ) -> Response:
         # Pinned, so that neither a reload nor a live update puts another item under the reviewer's fingers.
         position, filters = self.position.at(item), self.position.filters
@@ -250,7 +250,9 @@ def undo(_: Writing, seat: Seat, draft: Typed, revision: int, undoes: str, sure:
         ):
             address = seat.position.url("/review/undo", undoes=undoes, revision=item.revision, sure="yes")
             return seat.show(
-                item, draft, question=Question(item.warnings[0].message, "Undo anyway", address, Action.UNDO)
+                item,
+                draft,
+                question=Confirmation(item.warnings[0].message, "Undo anyway", address, Action.UNDO),
             )
         if not any(
             each.undoes == undoes and each.recorded_by == seat.reviews.reviewer for each in item.events
@@ -281,7 +283,7 @@ def _was_saved(
     )
 
 
-def _ask_about(seat: _Seat, item: ReviewItem, action: Action, word: str) -> Question | None:
+def _ask_about(seat: _Seat, item: ReviewItem, action: Action, word: str) -> Confirmation | None:
     """A typed word that is not a known one may be a slip, or a sentence that was meant for another box."""
     if item.pair is None or not word:
         return None
@@ -290,5 +292,5 @@ def _ask_about(seat: _Seat, item: ReviewItem, action: Action, word: str) -> Ques
         return None
     address = seat.position.url(revision=item.revision, choice=known or word)
     if known:
-        return Question(f"“{word}” is spelt “{known}” here.", f"Use “{known}”", address, action)
-    return Question(f"“{word}” is not one of the known words.", "Save it as a new word", address, action)
+        return Confirmation(f"“{word}” is spelt “{known}” here.", f"Use “{known}”", address, action)
+    return Confirmation(f"“{word}” is not one of the known words.", "Save it as a new word", address, action)
