@@ -3,13 +3,18 @@
 A shape fills a ledger at a scale of 1 or 10, and returns the work to time on it.
 """
 
+import json
 import sys
 import tempfile
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from pathlib import Path
+from uuid import uuid4
 
-from advice_ledger import Decision, Ledger, Observation, Recommendation
+from advice_ledger import Decision, JudgmentPair, Ledger, Observation, Recommendation
+from benchmarks import gate_propose
 from benchmarks.timing import median_seconds
 from tests.support import postgres
 from tests.support.serving import client_for
@@ -76,7 +81,132 @@ def one_series(ledger, scale, get):
     }
 
 
-SHAPES = {shape.__name__: shape for shape in (snapshots, one_series)}
+def checks(ledger, scale, get):
+    """40 checks and as many sources, with 10 decisions each, then 400."""
+    for number in range(400 * scale):
+        own = {"subject_id": f"pump-{number}", "check_key": f"check-{number // 10}"}
+        advice, decision = decided(number, 10, source=f"source-{number % (40 * scale)}")
+        ledger.add(replace(advice, **own), decision, *(replace(each, **own) for each in readings(range(20))))
+    ledger.regrade()
+    return {
+        "answers": ledger.answers,
+        "effect": ledger.effect,
+        "track_record": ledger.track_record,
+        "rank": ledger.rank,
+        "report": partial(in_a_folder, lambda folder: ledger.report(folder / "report.html")),
+        **recounts(ledger, get, "/", "/effects", "/track-records"),
+    }
+
+
+def trial(ledger, scale, get):
+    """A trial of 200 subjects, then 2,000."""
+    ledger.trials.start("t", check_key="vibration", withhold=0.5, follow_up_days=1)
+    for number in range(200 * scale):
+        ledger.trials.assign("t", f"pump-{number}", at=START + timedelta(minutes=10))
+        ledger.add(*readings(range(number % 7, 20), f"pump-{number}"))
+    return {"its result": partial(ledger.trials.result, "t"), **recounts(ledger, get, "/")}
+
+
+def groups(ledger, scale, get):
+    """50 groups of 40 pairs, each from a source of its own, then 500."""
+    ledger.add(*(pair(n, group=f"group-{n // 40}", source=f"model-{n // 40}") for n in range(2000 * scale)))
+    return pair_work(ledger, get)
+
+
+def words(ledger, scale, get):
+    """2,000 pairs with 100 different judgments, then 20,000 with 1,000."""
+    for batch in range(scale):
+        numbers = range(2000 * batch, 2000 * batch + 2000)
+        said = ((n, f"word-{n // 20}", f"word-{n // 20 + n % 3}") for n in numbers)
+        ledger.add(*(pair(n, engine_judgment=call, human_judgment=label) for n, call, label in said))
+    ledger.add(pair(-1, human_judgment=None))
+    return pair_work(ledger, get)
+
+
+def labels(ledger, scale, get):
+    """Two sources' labelled calls on 1,000 cases, then on 10,000, and as many calls with no label."""
+    numbers = range(2000 * scale)
+    ledger.add(*(pair(n, source=f"model-{n % 2}", metadata={"case": n // 2}) for n in numbers))
+    ledger.add(*(pair(n, id=f"open-{n}", human_judgment=None, source="model-2") for n in numbers))
+    return {
+        "certify": partial(ledger.gate.certify, "p", 0.3, source="model-0"),
+        "compare": partial(ledger.compare, "model-0", "model-1", on="metadata.case"),
+        "sample": partial(ledger.reviews.sample, 10, source="model-2"),
+        "agreement": ledger.reviews.agreement,
+        **pair_work(ledger, get),
+    }
+
+
+def audits(ledger, scale, get):
+    """200 audited acts of one policy, then 2,000."""
+    gate_propose.certify(ledger)
+    ledger.gate.set_settings("p", {"audit_rate": 1})
+    for _ in range(200 * scale):
+        ledger.gate.review(gate_propose.propose(ledger.gate).id, human_judgment="yes")
+    return {
+        "the policy": partial(ledger.gate.policy, "p"),
+        "accuracy": ledger.accuracy,
+        "verify": ledger.verify,
+        **{path: partial(get, path) for path in ("/gate", "/reviews", "/review")},
+    }
+
+
+def width(ledger, scale, get):
+    """500 pairs with 5 KB of metadata each, then with 50 KB."""
+    notes = {f"note-{number}": "worn seal " * 10 for number in range(42 * scale)}
+    pairs = [pair(n, metadata=notes, **({} if n % 2 else {"human_judgment": None})) for n in range(500)]
+    ledger.add(*pairs)
+
+    def import_again(folder):
+        (folder / "pairs.jsonl").write_text("".join(json.dumps(each.to_dict()) + "\n" for each in pairs))
+        ledger.import_files(folder, update=True)
+
+    return {
+        "import --update": partial(in_a_folder, import_again),
+        "export": partial(in_a_folder, lambda folder: ledger.export(folder / "export")),
+        **pair_work(ledger, get),
+    }
+
+
+def pair(number, **changes):
+    fields = {
+        "id": f"pair-{number}",
+        "engine_judgment": "yes",
+        "human_judgment": "yes" if number % 7 else "no",
+        "confidence": 0.5 + number * 37 % 4999 / 10_000,
+        "source": "model",
+        "judged_at": START + timedelta(minutes=number),
+    }
+    return JudgmentPair(**fields | changes)
+
+
+def pair_work(ledger, get):
+    return {
+        "divergence": ledger.divergence,
+        "calibration": ledger.calibration,
+        "accuracy": ledger.accuracy,
+        **recounts(ledger, get, "/divergence", "/calibration", "/accuracy"),
+        "/review": partial(get, "/review"),
+    }
+
+
+def recounts(ledger, get, *paths):
+    def recount(path):
+        ledger.add(Recommendation(id=str(uuid4()), subject_id="new"))  # or the last count would do
+        get(f"{path}?recount=yes")
+
+    return {path: partial(recount, path) for path in paths}
+
+
+def in_a_folder(work):
+    with tempfile.TemporaryDirectory() as folder:
+        work(Path(folder))
+
+
+SHAPES = {
+    shape.__name__: shape
+    for shape in (snapshots, one_series, checks, trial, groups, words, labels, audits, width)
+}
 
 
 def measure(database, shape, urls):
