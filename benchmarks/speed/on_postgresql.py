@@ -39,7 +39,7 @@ def _regrade(url, ledger, bare, decisions, with_pandas):
     report.memory("memory of regrade", in_a_new_process(jobs.regrade, url)[1])
     sides = {"bare": lambda: bare.execute(rivals.AGGREGATE).fetchall(), "ours": ledger.regrade}
     times = median_seconds(sides, rounds=7, before_each=lambda side: side == "ours" and _forget_grades(bare))
-    report.ratio("first regrade / bare aggregate", times["ours"], times["bare"], at_most=2.5)
+    report.ratio("first regrade / bare aggregate", times["ours"], times["bare"], at_most=2)
     if with_pandas:
         by_pandas, _ = in_a_new_process(jobs.pandas_groupby, url)
         report.speed_up("first regrade / pandas read_sql and groupby", times["ours"], by_pandas, at_least=5)
