@@ -60,10 +60,8 @@ def against_a_bare_insert(ledger, url, rounds):
 def after_an_outcome(ledgers, rounds):
     for ledger, count in zip(ledgers, AUDITS, strict=True):
         ledger.gate.set_settings("p", {"audit_rate": 1})
-        with ledger._context.database.writing() as connection:
-            gate = ledger.within(connection).gate
-            for _ in range(count):
-                gate.review(propose(gate).id, human_judgment="yes")
+        for _ in range(count):
+            ledger.gate.review(propose(ledger.gate).id, human_judgment="yes")
     sides = {at: (lambda gate=each.gate: propose(gate)) for at, each in enumerate(ledgers)}
     few, many = median_seconds(
         sides, rounds=rounds, before_each=lambda at: ledgers[at].fill_in(sides[at]().id, human_judgment="yes")
