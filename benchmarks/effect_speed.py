@@ -35,14 +35,22 @@ def main():
 def measure(url, folder, rounds):
     with Ledger.open(url) as ledger, psycopg.connect(url, autocommit=True) as bare:
         ledger.import_files(folder)
-        bare.execute("VACUUM ANALYZE")
-        sides = {
-            "bare": lambda: bare.execute(rivals.AGGREGATE).fetchall(),
-            "effect": ledger.effect,
-            "track-record": ledger.track_record,
-            "one": partial(ledger.effect, groups=CHECKS[:1]),
-        }
-        times = median_seconds(sides, rounds=rounds)
+        print("Before any grade is saved")
+        compare(ledger, bare, rounds)
+        ledger.regrade()
+        print("After a regrade")
+        compare(ledger, bare, rounds)
+
+
+def compare(ledger, bare, rounds):
+    bare.execute("VACUUM ANALYZE")
+    sides = {
+        "bare": lambda: bare.execute(rivals.AGGREGATE).fetchall(),
+        "effect": ledger.effect,
+        "track-record": ledger.track_record,
+        "one": partial(ledger.effect, groups=CHECKS[:1]),
+    }
+    times = median_seconds(sides, rounds=rounds)
     for name in ("effect", "track-record"):
         report.ratio(f"{name} / bare aggregate", times[name], times["bare"], at_most=3)
     report.ratio("effect for one check of four / for all", times["one"], times["effect"], at_most=0.4)
