@@ -39,6 +39,7 @@ def upgrade() -> None:
         key=["trial", "subject_id"],
     )
     op.create_index("ledger_trial_assignments_by_subject", "ledger_trial_assignments", ["subject_id"])
+    op.create_index("ledger_recommendations_by_subject", "ledger_recommendations", ["subject_id"])
     for table in ("ledger_trials", "ledger_trial_stops", "ledger_trial_assignments"):
         protect_facts(table)
 

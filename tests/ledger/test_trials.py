@@ -5,8 +5,10 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from sqlalchemy import text
 
 from advice_ledger import BadRowsError, ConflictError, InvalidValueError, Ledger, NotFoundError
+from advice_ledger.store.db.engines import make_engine
 from tests.support.builders import a_decision, a_recommendation, an_observation
 from tests.support.effects import least_squares
 
@@ -239,3 +241,25 @@ def test_a_mistyped_check_is_pointed_out_before_any_follow_up_ends(ledger, trial
 
     assert [each.code for each in trials.result("typo").warnings] == ["check_not_seen"]
     assert trials.result("t").warnings == ()
+
+
+def test_postgresql_counts_the_queue_under_a_trial_without_reading_all_advice(postgres_url, tmp_path):
+    rows_read = text(
+        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'ledger_recommendations'"
+    )
+    advice = tmp_path / "recommendations.csv"
+    advice.write_text("id,subject_id,check_key\n" + "".join(f"r{n},s{n},c\n" for n in range(5000)))
+    engine = make_engine(postgres_url)
+    with Ledger.open(engine) as ledger:
+        ledger.import_files(advice)
+        ledger.trials.start("t", **TERMS)
+        enrol(ledger, {"s1": (True, ""), "s2": (False, "")})
+        with engine.begin() as connection:
+            connection.execute(text("ANALYZE"))
+            before = connection.scalar(rows_read)
+            counts = ledger.within(connection).reviews.counts()
+            cost = connection.scalar(rows_read) - before
+    engine.dispose()
+
+    assert counts.recommendations == counts.cap
+    assert cost < 100

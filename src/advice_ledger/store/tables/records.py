@@ -41,6 +41,8 @@ recommendations = Table(
     one_of("basis", Basis),
     CheckConstraint("id <> '' AND subject_id <> '' AND revision >= 1", name="keys"),
     CheckConstraint("confidence BETWEEN 0 AND 1", name="confidence"),
+    # For an erasure, and for the advice that a trial keeps out of the queue.
+    Index("ledger_recommendations_by_subject", "subject_id"),
     info=FACTS,
 )
 

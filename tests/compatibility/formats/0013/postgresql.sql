@@ -1019,7 +1019,7 @@ CREATE TABLE public.ledger_webhooks (
 -- Data for Name: ledger_changes; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_changes VALUES (17961, 727);
+INSERT INTO public.ledger_changes VALUES (14449, 727);
 INSERT INTO public.ledger_changes VALUES (0, 727);
 
 
@@ -1027,9 +1027,9 @@ INSERT INTO public.ledger_changes VALUES (0, 727);
 -- Data for Name: ledger_decisions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_decisions VALUES ('d1', 1, 'r1', 1, 'adopted', '2026-02-01 13:45:00+13:45', NULL, NULL, '2026-12-26 12:02:14.346692+13:45', 'ops');
-INSERT INTO public.ledger_decisions VALUES ('d1', 2, 'r1', 1, 'adopted', '2026-02-01 13:45:00+13:45', NULL, 'agreed', '2026-12-26 12:02:14.470967+13:45', 'ops');
-INSERT INTO public.ledger_decisions VALUES ('review-00e3237baed5e92a8d84add1a352', 1, 'r2', 1, 'dismissed', '2026-12-26 12:02:14.522922+13:45', 'ops', NULL, '2026-12-26 12:02:14.522922+13:45', 'ops');
+INSERT INTO public.ledger_decisions VALUES ('d1', 1, 'r1', 1, 'adopted', '2026-02-01 13:45:00+13:45', NULL, NULL, '2026-12-29 17:13:33.646461+13:45', 'ops');
+INSERT INTO public.ledger_decisions VALUES ('d1', 2, 'r1', 1, 'adopted', '2026-02-01 13:45:00+13:45', NULL, 'agreed', '2026-12-29 17:13:33.718469+13:45', 'ops');
+INSERT INTO public.ledger_decisions VALUES ('review-00e323bc61ba7682bfd92c1c3e28', 1, 'r2', 1, 'dismissed', '2026-12-29 17:13:33.752706+13:45', 'ops', NULL, '2026-12-29 17:13:33.752706+13:45', 'ops');
 
 
 --
@@ -1042,7 +1042,7 @@ INSERT INTO public.ledger_decisions VALUES ('review-00e3237baed5e92a8d84add1a352
 -- Data for Name: ledger_erasures; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_erasures VALUES ('8602fbae8c2a408f966759219a1883df', 'asked', '{"decisions":0,"observations":1,"pairs":0,"recommendations":0,"reviews":0,"rulings":0,"snapshots":0}', '2026-12-26 12:02:14.478611+13:45', 'ops');
+INSERT INTO public.ledger_erasures VALUES ('089cb80bc8c44958b7e68d6c35ef68ff', 'asked', '{"decisions":0,"observations":1,"pairs":0,"recommendations":0,"reviews":0,"rulings":0,"snapshots":0}', '2026-12-29 17:13:33.723503+13:45', 'ops');
 
 
 --
@@ -1055,7 +1055,7 @@ INSERT INTO public.ledger_erasures VALUES ('8602fbae8c2a408f966759219a1883df', '
 -- Data for Name: ledger_gate_attempts; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_gate_attempts VALUES ('aca54ac04f9f5ac9c1092084ea9e3365c305fb14b519ce74135593c599e83e1e', 'judge', 1, '2026-12-26 12:02:14.950039+13:45', 'ops');
+INSERT INTO public.ledger_gate_attempts VALUES ('427e569f3aed01db73e1e5584ec38a30146fa6213d56b67538f16751b19f1651', 'judge', 1, '2026-12-29 17:13:34.07019+13:45', 'ops');
 
 
 --
@@ -1082,38 +1082,38 @@ INSERT INTO public.ledger_gate_entities VALUES ('c9', 'judge', NULL, NULL, 0);
 -- Data for Name: ledger_gate_policies; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_gate_policies VALUES ('fraud', 1, 'test(flagged) ; test(confirmed) ; act(block)', NULL, '2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0', '2026-12-26 12:02:14.617645+13:45', 'ops', '{"no_news_is_good":false,"settle_days":null,"truth":"outcome"}');
-INSERT INTO public.ledger_gate_policies VALUES ('judge', 1, 'threshold', NULL, 'threshold', '2026-12-26 12:02:14.889379+13:45', 'ops', '{"no_news_is_good":false,"settle_days":null,"truth":"human"}');
+INSERT INTO public.ledger_gate_policies VALUES ('fraud', 1, 'test(flagged) ; test(confirmed) ; act(block)', NULL, '2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0', '2026-12-29 17:13:33.822442+13:45', 'ops', '{"no_news_is_good":false,"settle_days":null,"truth":"outcome"}');
+INSERT INTO public.ledger_gate_policies VALUES ('judge', 1, 'threshold', NULL, 'threshold', '2026-12-29 17:13:34.018555+13:45', 'ops', '{"no_news_is_good":false,"settle_days":null,"truth":"human"}');
 
 
 --
 -- Data for Name: ledger_gate_rulings; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedb211411209a7419d7', 'a-flagged', '98eee23e7f14099f26c4b7b6c269aa931912e49fd87b94957bd66d5ba9f721be', 'fraud', 1, 1, NULL, 'a', 1, 'flagged', 'hold', 'nothing_proposed', NULL, 's0', 's1', false, NULL, NULL, '2026-12-26 12:02:14.864916+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate did nothing. The policy proposes nothing in state ''s1''.","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"the policy proposes nothing in state ''s1''","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}', 1, NULL);
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedb336dae1d7f6f0fc5', 'b-flagged', 'cbc346c14c6651878ae2b8c32d5662221256dcf02d6377fdaeb8dcf1aad3a1a7', 'fraud', 1, 1, NULL, 'b', 1, 'flagged', 'hold', 'nothing_proposed', NULL, 's0', 's1', false, NULL, NULL, '2026-12-26 12:02:14.869613+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate did nothing. The policy proposes nothing in state ''s1''.","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"the policy proposes nothing in state ''s1''","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}', 1, NULL);
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedb3bfc45dc60be1255', 'b-confirmed', '31b5373504c20104d437d1d8cd0762662b313ad8668d44424f3c30e06d2a6f99', 'fraud', 1, 1, NULL, 'b', 2, 'confirmed', 'hold', 'checks_failed', 'block', 's1', 's2', true, NULL, NULL, '2026-12-26 12:02:14.871804+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate held ''block'' for a person to decide. Do the related cases support this action? No: too few of the related cases support this action (support 0.20, needs at least 0.50).","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"too few of the related cases support this action (support 0.20, needs at least 0.50)","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}', 1, NULL);
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedb988567ff7357c61e', NULL, '', 'judge', 1, 1, NULL, 'c0', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.895493+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedbb540f7578f1deb92', NULL, '', 'judge', 1, 1, NULL, 'c1', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.902848+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedbc523bdff36ee33b0', NULL, '', 'judge', 1, 1, NULL, 'c2', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.906915+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedbd3f59add571d727a', NULL, '', 'judge', 1, 1, NULL, 'c3', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.910709+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedbe34f9d58899c1edc', NULL, '', 'judge', 1, 1, NULL, 'c4', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.914639+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedbf1c7ae103256daf8', NULL, '', 'judge', 1, 1, NULL, 'c5', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.918343+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedbfc85706aeb266838', NULL, '', 'judge', 1, 1, NULL, 'c6', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.921093+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedc0779258ec2f7b337', NULL, '', 'judge', 1, 1, NULL, 'c7', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.923897+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedc11d015947cfdc4ab', NULL, '', 'judge', 1, 1, NULL, 'c8', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.926544+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedc1b93f59eb16a0404', NULL, '', 'judge', 1, 1, NULL, 'c9', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.929043+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedc262347d64bdfa7de', NULL, '', 'judge', 1, 1, NULL, 'c10', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.931747+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
-INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e3237baedc31300d15cc791052', NULL, '', 'judge', 1, 1, NULL, 'c11', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-26 12:02:14.934576+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61be46fb7d221c03572d', 'a-flagged', '98eee23e7f14099f26c4b7b6c269aa931912e49fd87b94957bd66d5ba9f721be', 'fraud', 1, 1, NULL, 'a', 1, 'flagged', 'hold', 'nothing_proposed', NULL, 's0', 's1', false, NULL, NULL, '2026-12-29 17:13:34.002683+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate did nothing. The policy proposes nothing in state ''s1''.","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"the policy proposes nothing in state ''s1''","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}', 1, NULL);
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61be519ebf4469490ac6', 'b-flagged', 'cbc346c14c6651878ae2b8c32d5662221256dcf02d6377fdaeb8dcf1aad3a1a7', 'fraud', 1, 1, NULL, 'b', 1, 'flagged', 'hold', 'nothing_proposed', NULL, 's0', 's1', false, NULL, NULL, '2026-12-29 17:13:34.005406+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate did nothing. The policy proposes nothing in state ''s1''.","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"the policy proposes nothing in state ''s1''","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}', 1, NULL);
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61be562df3636659da5d', 'b-confirmed', '31b5373504c20104d437d1d8cd0762662b313ad8668d44424f3c30e06d2a6f99', 'fraud', 1, 1, NULL, 'b', 2, 'confirmed', 'hold', 'checks_failed', 'block', 's1', 's2', true, NULL, NULL, '2026-12-29 17:13:34.006573+13:45', 'ops', '{"agreement":0.55,"calibration_scores":[],"degree":9.0,"density":0.6,"density_cutoff":0.08,"n":16,"score":null,"support":0.2}', '{"checks":[{"bar":null,"name":"analysable","passed":true,"question":"Is the policy simple enough to analyse?","summary":"each event leads to one state, with at most one action","trust":"operational","value":null},{"bar":null,"name":"progress","passed":true,"question":"Can the workflow keep going?","summary":"the workflow can always finish or keep making progress","trust":"paper","value":null},{"bar":1.05,"name":"agreement","passed":true,"question":"Do the related cases agree?","summary":"the related cases agree (strength 2.72, needs more than 1.05)","trust":"paper","value":2.7225000000000006},{"bar":0.20936463423717228,"name":"knife_edge","passed":true,"question":"Are we clear of the knife-edge?","summary":"clear of the knife-edge (density 0.60 is above the cut-off of 0.08 by 0.52, needs more than 0.21)","trust":"operational","value":0.52},{"bar":0.1,"name":"familiarity","passed":true,"question":"Have we seen cases like this?","summary":"familiarity not measured: this case has no score","trust":"paper","value":1.0},{"bar":0.5,"name":"support","passed":false,"question":"Do the related cases support this action?","summary":"too few of the related cases support this action (support 0.20, needs at least 0.50)","trust":"operational","value":0.2}],"explanation":"The gate held ''block'' for a person to decide. Do the related cases support this action? No: too few of the related cases support this action (support 0.20, needs at least 0.50).","fingerprint":"2faceefb2b1f6e903bb8ef2c0129cec081a6206e4ad6a2b48c123fa7f5b505d0","reason":"too few of the related cases support this action (support 0.20, needs at least 0.50)","settings":{"alpha":0.1,"audit_rate":1.0,"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}}', 1, NULL);
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61be9c97820f6ab3ae50', NULL, '', 'judge', 1, 1, NULL, 'c0', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.024599+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61beb179a67bd7d00bec', NULL, '', 'judge', 1, 1, NULL, 'c1', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.029945+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61bebbf62fd3fe952bae', NULL, '', 'judge', 1, 1, NULL, 'c2', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.03263+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61bec616aff145713c24', NULL, '', 'judge', 1, 1, NULL, 'c3', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.035222+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61bed254d8529f93e056', NULL, '', 'judge', 1, 1, NULL, 'c4', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.038356+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61bedc57c8b2b83ecb6f', NULL, '', 'judge', 1, 1, NULL, 'c5', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.040919+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61bee68ddd6122beba11', NULL, '', 'judge', 1, 1, NULL, 'c6', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.043533+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61bef0632c46f317f281', NULL, '', 'judge', 1, 1, NULL, 'c7', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.046051+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61befa24061dfc8bc178', NULL, '', 'judge', 1, 1, NULL, 'c8', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.048548+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61bf040725c1ad0def60', NULL, '', 'judge', 1, 1, NULL, 'c9', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.051079+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61bf0e13e28d9549c142', NULL, '', 'judge', 1, 1, NULL, 'c10', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.053651+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
+INSERT INTO public.ledger_gate_rulings VALUES ('ruling-00e323bc61bf17d4dcc8bb50ddce', NULL, '', 'judge', 1, 1, NULL, 'c11', 1, '', 'hold', 'not_certified', 'keep', '', '', true, 'v1', 0.9, '2026-12-29 17:13:34.056148+13:45', 'ops', 'null', '{"checks":[],"explanation":"The gate held ''keep'' for a person to decide. The source ''v1'' has no certified threshold yet; review its calls, and learn.","fingerprint":"threshold","reason":"the source ''v1'' has no certified threshold yet; review its calls, and learn","settings":{"audit_rate":1.0,"hold_reason":null,"threshold":null}}', 1, '{"z": 1, "a": 2}');
 
 
 --
 -- Data for Name: ledger_gate_settings; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_gate_settings VALUES ('fraud', 1, '5ed593d8e556e84426632b12b271c335e0e937fa8f16d1dd515807f6bd545dce', NULL, NULL, false, '2026-12-26 12:02:14.617645+13:45', 'ops', NULL, '{"alpha":0.1,"audit_rate":0.05,"calibration_scores":{},"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}', '[]');
-INSERT INTO public.ledger_gate_settings VALUES ('judge', 1, '5ed593d8e556e84426632b12b271c335e0e937fa8f16d1dd515807f6bd545dce', NULL, NULL, false, '2026-12-26 12:02:14.889379+13:45', 'ops', NULL, '{"alpha":0.1,"audit_rate":0.05,"calibration_scores":{},"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}', '[]');
-INSERT INTO public.ledger_gate_settings VALUES ('judge', 2, 'bb7227b13d939c0d1400c1cb59f50e0297a848449a5782bb6569d6d0dae179be', 2, 0.5, true, '2026-12-26 12:02:14.953267+13:45', 'ops', '{"act_rate":1.0,"attempt":1,"cases_needed":12,"confidence":0.95,"history_hash":"aca54ac04f9f5ac9c1092084ea9e3365c305fb14b519ce74135593c599e83e1e","max_risk":0.5,"ordering_cases":0,"package_version":"0.1.0","seed":0,"source":"v1","tested":[],"testing_cases":12}', '{"alpha":0.1,"audit_rate":0.05,"calibration_scores":{},"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}', '[{"act_rate":1.0,"actions":["keep"],"attempt":1,"cases":12,"confidence":0.95,"evidence_fields":[],"fingerprint":"threshold","max_risk":0.5,"sources":["v1"],"terms":{"no_news_is_good":false,"settle_days":null,"truth":"human"},"threshold":0.9,"version":2}]');
+INSERT INTO public.ledger_gate_settings VALUES ('fraud', 1, '5ed593d8e556e84426632b12b271c335e0e937fa8f16d1dd515807f6bd545dce', NULL, NULL, false, '2026-12-29 17:13:33.822442+13:45', 'ops', NULL, '{"alpha":0.1,"audit_rate":0.05,"calibration_scores":{},"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}', '[]');
+INSERT INTO public.ledger_gate_settings VALUES ('judge', 1, '5ed593d8e556e84426632b12b271c335e0e937fa8f16d1dd515807f6bd545dce', NULL, NULL, false, '2026-12-29 17:13:34.018555+13:45', 'ops', NULL, '{"alpha":0.1,"audit_rate":0.05,"calibration_scores":{},"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}', '[]');
+INSERT INTO public.ledger_gate_settings VALUES ('judge', 2, 'bb7227b13d939c0d1400c1cb59f50e0297a848449a5782bb6569d6d0dae179be', 2, 0.5, true, '2026-12-29 17:13:34.072485+13:45', 'ops', '{"act_rate":1.0,"attempt":1,"cases_needed":12,"confidence":0.95,"history_hash":"427e569f3aed01db73e1e5584ec38a30146fa6213d56b67538f16751b19f1651","max_risk":0.5,"ordering_cases":0,"package_version":"0.1.0","seed":0,"source":"v1","tested":[],"testing_cases":12}', '{"alpha":0.1,"audit_rate":0.05,"calibration_scores":{},"hold_reason":null,"knife_edge_scale":1.0,"min_strength":1.05,"min_support":0.5,"require_calibration":false}', '[{"act_rate":1.0,"actions":["keep"],"attempt":1,"cases":12,"confidence":0.95,"evidence_fields":[],"fingerprint":"threshold","max_risk":0.5,"sources":["v1"],"terms":{"no_news_is_good":false,"settle_days":null,"truth":"human"},"threshold":0.9,"version":2}]');
 
 
 --
@@ -1126,18 +1126,18 @@ INSERT INTO public.ledger_gate_settings VALUES ('judge', 2, 'bb7227b13d939c0d140
 -- Data for Name: ledger_gate_tried_cases; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_gate_tried_cases VALUES ('107edf901e352630', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('12d4fcc127953f85', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('28a1bb0dd10694d6', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('355a536a4e9d206f', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('3def46e25dcefb70', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('97cf39ab4badc3c7', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('cab3654ba7cabc72', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('ceface978b7aecfe', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('df1abc167a54d1c5', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('e09e45ca89fb1224', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('e2ff84a8d48fdcd9', 1);
-INSERT INTO public.ledger_gate_tried_cases VALUES ('f2cf94c05fd4da3b', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('0ac1f74edff8c131', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('20c82de738aaf002', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('6af85d4d83848232', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('6c8f776d1929cf79', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('6fd19e9eb470666c', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('a54d14739794b5ac', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('a62db5e8ba301de4', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('b0b05cca31086a75', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('b5ccb4505285f697', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('c395911c754546f0', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('d5f26cae0d7100d4', 1);
+INSERT INTO public.ledger_gate_tried_cases VALUES ('ed9410e09beba94b', 1);
 
 
 --
@@ -1158,29 +1158,29 @@ INSERT INTO public.ledger_grade_settings VALUES ('4e9122d044da1f1e', 1, '{"bad_a
 -- Data for Name: ledger_heads; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_heads VALUES ('d1', 2, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, NULL, false, 2, 'refused', 3, '4e9122d044da1f1e', 3165278832773699);
-INSERT INTO public.ledger_heads VALUES ('review-00e3237baed5e92a8d84add1a352', 1, 'r2', 1, 's', 'c', 'dismissed', 'observed', '2026-12-26 12:02:14.522922+13:45', NULL, 'model', false, 1, 'refused', 3, '4e9122d044da1f1e', 3661794964667206);
+INSERT INTO public.ledger_heads VALUES ('d1', 2, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, NULL, false, 2, 'refused', 3, '4e9122d044da1f1e', 341166057804327);
+INSERT INTO public.ledger_heads VALUES ('review-00e323bc61ba7682bfd92c1c3e28', 1, 'r2', 1, 's', 'c', 'dismissed', 'observed', '2026-12-29 17:13:33.752706+13:45', NULL, 'model', false, 1, 'refused', 3, '4e9122d044da1f1e', 2535649398544502);
 
 
 --
 -- Data for Name: ledger_observation_retractions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_observation_retractions VALUES ('s', 'c', 'o1', 1, 3, 'unplugged', '2026-12-26 12:02:14.463465+13:45', 'ops');
+INSERT INTO public.ledger_observation_retractions VALUES ('s', 'c', 'o1', 1, 3, 'unplugged', '2026-12-29 17:13:33.713891+13:45', 'ops');
 
 
 --
 -- Data for Name: ledger_observations; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'd7213eac780eef9f909314b0-1', 1, 2, '2026-01-02 13:45:00+13:45', 'good', NULL, 0.1, '{"shift":"nuit"}', '2026-12-26 12:02:14.423438+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'd7213eac780eef9f909314b0-2', 1, 2, '2026-01-02 13:45:00+13:45', 'good', NULL, 0.1, '{"shift":"nuit"}', '2026-12-26 12:02:14.423438+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o1', 1, 1, '2026-01-10 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-26 12:02:14.346692+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o2', 1, 1, '2026-01-11 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-26 12:02:14.346692+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o3', 1, 1, '2026-01-12 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-26 12:02:14.346692+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o4', 1, 1, '2026-02-10 13:45:00+13:45', 'good', true, NULL, NULL, '2026-12-26 12:02:14.346692+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o5', 1, 1, '2026-02-11 13:45:00+13:45', 'good', true, NULL, NULL, '2026-12-26 12:02:14.346692+13:45', 'ops');
-INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o6', 1, 1, '2026-02-12 13:45:00+13:45', 'bad', true, NULL, NULL, '2026-12-26 12:02:14.346692+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'd7213eac780eef9f909314b0-1', 1, 2, '2026-01-02 13:45:00+13:45', 'good', NULL, 0.1, '{"shift":"nuit"}', '2026-12-29 17:13:33.691049+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'd7213eac780eef9f909314b0-2', 1, 2, '2026-01-02 13:45:00+13:45', 'good', NULL, 0.1, '{"shift":"nuit"}', '2026-12-29 17:13:33.691049+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o1', 1, 1, '2026-01-10 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-29 17:13:33.646461+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o2', 1, 1, '2026-01-11 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-29 17:13:33.646461+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o3', 1, 1, '2026-01-12 13:45:00+13:45', 'bad', NULL, NULL, NULL, '2026-12-29 17:13:33.646461+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o4', 1, 1, '2026-02-10 13:45:00+13:45', 'good', true, NULL, NULL, '2026-12-29 17:13:33.646461+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o5', 1, 1, '2026-02-11 13:45:00+13:45', 'good', true, NULL, NULL, '2026-12-29 17:13:33.646461+13:45', 'ops');
+INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o6', 1, 1, '2026-02-12 13:45:00+13:45', 'bad', true, NULL, NULL, '2026-12-29 17:13:33.646461+13:45', 'ops');
 
 
 --
@@ -1193,34 +1193,34 @@ INSERT INTO public.ledger_observations VALUES ('s', 'c', 'o6', 1, 1, '2026-02-12
 -- Data for Name: ledger_pairs; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_pairs VALUES ('p', 1, 'keep', 'drop', NULL, 'g', 0.9, NULL, NULL, false, NULL, NULL, '2026-12-26 12:02:14.552406+13:45', 'ops', NULL);
-INSERT INTO public.ledger_pairs VALUES ('p', 2, 'keep', 'drop', 'keep', 'g', 0.9, NULL, NULL, false, NULL, NULL, '2026-12-26 12:02:14.554965+13:45', 'ops', NULL);
-INSERT INTO public.ledger_pairs VALUES ('q', 1, 'keep', NULL, NULL, NULL, NULL, 'synced', NULL, false, NULL, NULL, '2026-12-26 12:02:14.961543+13:45', 'ops', NULL);
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedb3bfc45dc60be1255', 1, 'block', NULL, NULL, 'fraud', NULL, NULL, NULL, false, NULL, '{"entity_id":"b","event":"confirmed","gate":"hold"}', '2026-12-26 12:02:14.871804+13:45', 'ops', NULL);
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedb988567ff7357c61e', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c0","gate":"hold","z":1}', '2026-12-26 12:02:14.895493+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedb988567ff7357c61e', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.900467+13:45', false, NULL, '{"a":2,"entity_id":"c0","gate":"hold","z":1}', '2026-12-26 12:02:14.900467+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbb540f7578f1deb92', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c1","gate":"hold","z":1}', '2026-12-26 12:02:14.902848+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbb540f7578f1deb92', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.90472+13:45', false, NULL, '{"a":2,"entity_id":"c1","gate":"hold","z":1}', '2026-12-26 12:02:14.90472+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbc523bdff36ee33b0', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c2","gate":"hold","z":1}', '2026-12-26 12:02:14.906915+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbc523bdff36ee33b0', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.908625+13:45', false, NULL, '{"a":2,"entity_id":"c2","gate":"hold","z":1}', '2026-12-26 12:02:14.908625+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbd3f59add571d727a', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c3","gate":"hold","z":1}', '2026-12-26 12:02:14.910709+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbd3f59add571d727a', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.912365+13:45', false, NULL, '{"a":2,"entity_id":"c3","gate":"hold","z":1}', '2026-12-26 12:02:14.912365+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbe34f9d58899c1edc', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c4","gate":"hold","z":1}', '2026-12-26 12:02:14.914639+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbe34f9d58899c1edc', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.916372+13:45', false, NULL, '{"a":2,"entity_id":"c4","gate":"hold","z":1}', '2026-12-26 12:02:14.916372+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbf1c7ae103256daf8', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c5","gate":"hold","z":1}', '2026-12-26 12:02:14.918343+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbf1c7ae103256daf8', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.919623+13:45', false, NULL, '{"a":2,"entity_id":"c5","gate":"hold","z":1}', '2026-12-26 12:02:14.919623+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbfc85706aeb266838', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c6","gate":"hold","z":1}', '2026-12-26 12:02:14.921093+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedbfc85706aeb266838', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.922447+13:45', false, NULL, '{"a":2,"entity_id":"c6","gate":"hold","z":1}', '2026-12-26 12:02:14.922447+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc0779258ec2f7b337', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c7","gate":"hold","z":1}', '2026-12-26 12:02:14.923897+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc0779258ec2f7b337', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.925135+13:45', false, NULL, '{"a":2,"entity_id":"c7","gate":"hold","z":1}', '2026-12-26 12:02:14.925135+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc11d015947cfdc4ab', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c8","gate":"hold","z":1}', '2026-12-26 12:02:14.926544+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc11d015947cfdc4ab', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.927658+13:45', false, NULL, '{"a":2,"entity_id":"c8","gate":"hold","z":1}', '2026-12-26 12:02:14.927658+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc1b93f59eb16a0404', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c9","gate":"hold","z":1}', '2026-12-26 12:02:14.929043+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc1b93f59eb16a0404', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.930194+13:45', false, NULL, '{"a":2,"entity_id":"c9","gate":"hold","z":1}', '2026-12-26 12:02:14.930194+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc262347d64bdfa7de', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c10","gate":"hold","z":1}', '2026-12-26 12:02:14.931747+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc262347d64bdfa7de', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.932935+13:45', false, NULL, '{"a":2,"entity_id":"c10","gate":"hold","z":1}', '2026-12-26 12:02:14.932935+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc31300d15cc791052', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c11","gate":"hold","z":1}', '2026-12-26 12:02:14.934576+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
-INSERT INTO public.ledger_pairs VALUES ('ruling-00e3237baedc31300d15cc791052', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-26 12:02:14.935893+13:45', false, NULL, '{"a":2,"entity_id":"c11","gate":"hold","z":1}', '2026-12-26 12:02:14.935893+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('p', 1, 'keep', 'drop', NULL, 'g', 0.9, NULL, NULL, false, NULL, NULL, '2026-12-29 17:13:33.774525+13:45', 'ops', NULL);
+INSERT INTO public.ledger_pairs VALUES ('p', 2, 'keep', 'drop', 'keep', 'g', 0.9, NULL, NULL, false, NULL, NULL, '2026-12-29 17:13:33.776304+13:45', 'ops', NULL);
+INSERT INTO public.ledger_pairs VALUES ('q', 1, 'keep', NULL, NULL, NULL, NULL, 'synced', NULL, false, NULL, NULL, '2026-12-29 17:13:34.078413+13:45', 'ops', NULL);
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61be562df3636659da5d', 1, 'block', NULL, NULL, 'fraud', NULL, NULL, NULL, false, NULL, '{"entity_id":"b","event":"confirmed","gate":"hold"}', '2026-12-29 17:13:34.006573+13:45', 'ops', NULL);
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61be9c97820f6ab3ae50', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c0","gate":"hold","z":1}', '2026-12-29 17:13:34.024599+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61be9c97820f6ab3ae50', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.028377+13:45', false, NULL, '{"a":2,"entity_id":"c0","gate":"hold","z":1}', '2026-12-29 17:13:34.028377+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61beb179a67bd7d00bec', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c1","gate":"hold","z":1}', '2026-12-29 17:13:34.029945+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61beb179a67bd7d00bec', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.031189+13:45', false, NULL, '{"a":2,"entity_id":"c1","gate":"hold","z":1}', '2026-12-29 17:13:34.031189+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bebbf62fd3fe952bae', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c2","gate":"hold","z":1}', '2026-12-29 17:13:34.03263+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bebbf62fd3fe952bae', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.033757+13:45', false, NULL, '{"a":2,"entity_id":"c2","gate":"hold","z":1}', '2026-12-29 17:13:34.033757+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bec616aff145713c24', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c3","gate":"hold","z":1}', '2026-12-29 17:13:34.035222+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bec616aff145713c24', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.036504+13:45', false, NULL, '{"a":2,"entity_id":"c3","gate":"hold","z":1}', '2026-12-29 17:13:34.036504+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bed254d8529f93e056', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c4","gate":"hold","z":1}', '2026-12-29 17:13:34.038356+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bed254d8529f93e056', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.039553+13:45', false, NULL, '{"a":2,"entity_id":"c4","gate":"hold","z":1}', '2026-12-29 17:13:34.039553+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bedc57c8b2b83ecb6f', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c5","gate":"hold","z":1}', '2026-12-29 17:13:34.040919+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bedc57c8b2b83ecb6f', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.042151+13:45', false, NULL, '{"a":2,"entity_id":"c5","gate":"hold","z":1}', '2026-12-29 17:13:34.042151+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bee68ddd6122beba11', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c6","gate":"hold","z":1}', '2026-12-29 17:13:34.043533+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bee68ddd6122beba11', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.044669+13:45', false, NULL, '{"a":2,"entity_id":"c6","gate":"hold","z":1}', '2026-12-29 17:13:34.044669+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bef0632c46f317f281', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c7","gate":"hold","z":1}', '2026-12-29 17:13:34.046051+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bef0632c46f317f281', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.047189+13:45', false, NULL, '{"a":2,"entity_id":"c7","gate":"hold","z":1}', '2026-12-29 17:13:34.047189+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61befa24061dfc8bc178', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c8","gate":"hold","z":1}', '2026-12-29 17:13:34.048548+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61befa24061dfc8bc178', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.04967+13:45', false, NULL, '{"a":2,"entity_id":"c8","gate":"hold","z":1}', '2026-12-29 17:13:34.04967+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bf040725c1ad0def60', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c9","gate":"hold","z":1}', '2026-12-29 17:13:34.051079+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bf040725c1ad0def60', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.05229+13:45', false, NULL, '{"a":2,"entity_id":"c9","gate":"hold","z":1}', '2026-12-29 17:13:34.05229+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bf0e13e28d9549c142', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c10","gate":"hold","z":1}', '2026-12-29 17:13:34.053651+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bf0e13e28d9549c142', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.054824+13:45', false, NULL, '{"a":2,"entity_id":"c10","gate":"hold","z":1}', '2026-12-29 17:13:34.054824+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bf17d4dcc8bb50ddce', 1, 'keep', NULL, NULL, 'judge', 0.9, 'v1', NULL, false, NULL, '{"a":2,"entity_id":"c11","gate":"hold","z":1}', '2026-12-29 17:13:34.056148+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
+INSERT INTO public.ledger_pairs VALUES ('ruling-00e323bc61bf17d4dcc8bb50ddce', 2, 'keep', 'keep', NULL, 'judge', 0.9, 'v1', '2026-12-29 17:13:34.057353+13:45', false, NULL, '{"a":2,"entity_id":"c11","gate":"hold","z":1}', '2026-12-29 17:13:34.057353+13:45', 'ops', '{"z":0,"a":0,"entity_id":0,"gate":0}');
 
 
 --
@@ -1235,9 +1235,9 @@ INSERT INTO public.ledger_recommendation_heads VALUES ('r2', 1, 'decided');
 -- Data for Name: ledger_recommendations; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_recommendations VALUES ('r1', 1, 's', 'c', NULL, NULL, NULL, 'observed', NULL, NULL, '2026-12-26 12:02:14.346692+13:45', 'ops', NULL);
+INSERT INTO public.ledger_recommendations VALUES ('r1', 1, 's', 'c', NULL, NULL, NULL, 'observed', NULL, NULL, '2026-12-29 17:13:33.646461+13:45', 'ops', NULL);
 INSERT INTO public.ledger_recommendations VALUES ('r2', 1, 's', 'c', NULL, 'model', 0.30000000000000004, 'observed', 'Zoë said "no",
-then =1+1', '{"n":[1,2.5,null]}', '2026-12-26 12:02:14.346692+13:45', 'ops', NULL);
+then =1+1', '{"n":[1,2.5,null]}', '2026-12-29 17:13:33.646461+13:45', 'ops', NULL);
 
 
 --
@@ -1250,20 +1250,20 @@ then =1+1', '{"n":[1,2.5,null]}', '2026-12-26 12:02:14.346692+13:45', 'ops', NUL
 -- Data for Name: ledger_retractions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_retractions VALUES ('decisions', 'd1', 1, 'late note', '2026-12-26 12:02:14.470967+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'p', 1, 'filled in', '2026-12-26 12:02:14.554965+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedb988567ff7357c61e', 1, 'filled in', '2026-12-26 12:02:14.900467+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedbb540f7578f1deb92', 1, 'filled in', '2026-12-26 12:02:14.90472+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedbc523bdff36ee33b0', 1, 'filled in', '2026-12-26 12:02:14.908625+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedbd3f59add571d727a', 1, 'filled in', '2026-12-26 12:02:14.912365+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedbe34f9d58899c1edc', 1, 'filled in', '2026-12-26 12:02:14.916372+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedbf1c7ae103256daf8', 1, 'filled in', '2026-12-26 12:02:14.919623+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedbfc85706aeb266838', 1, 'filled in', '2026-12-26 12:02:14.922447+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedc0779258ec2f7b337', 1, 'filled in', '2026-12-26 12:02:14.925135+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedc11d015947cfdc4ab', 1, 'filled in', '2026-12-26 12:02:14.927658+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedc1b93f59eb16a0404', 1, 'filled in', '2026-12-26 12:02:14.930194+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedc262347d64bdfa7de', 1, 'filled in', '2026-12-26 12:02:14.932935+13:45', 'ops');
-INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedc31300d15cc791052', 1, 'filled in', '2026-12-26 12:02:14.935893+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('decisions', 'd1', 1, 'late note', '2026-12-29 17:13:33.718469+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'p', 1, 'filled in', '2026-12-29 17:13:33.776304+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61be9c97820f6ab3ae50', 1, 'filled in', '2026-12-29 17:13:34.028377+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61beb179a67bd7d00bec', 1, 'filled in', '2026-12-29 17:13:34.031189+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61bebbf62fd3fe952bae', 1, 'filled in', '2026-12-29 17:13:34.033757+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61bec616aff145713c24', 1, 'filled in', '2026-12-29 17:13:34.036504+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61bed254d8529f93e056', 1, 'filled in', '2026-12-29 17:13:34.039553+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61bedc57c8b2b83ecb6f', 1, 'filled in', '2026-12-29 17:13:34.042151+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61bee68ddd6122beba11', 1, 'filled in', '2026-12-29 17:13:34.044669+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61bef0632c46f317f281', 1, 'filled in', '2026-12-29 17:13:34.047189+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61befa24061dfc8bc178', 1, 'filled in', '2026-12-29 17:13:34.04967+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61bf040725c1ad0def60', 1, 'filled in', '2026-12-29 17:13:34.05229+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61bf0e13e28d9549c142', 1, 'filled in', '2026-12-29 17:13:34.054824+13:45', 'ops');
+INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e323bc61bf17d4dcc8bb50ddce', 1, 'filled in', '2026-12-29 17:13:34.057353+13:45', 'ops');
 
 
 --
@@ -1276,21 +1276,21 @@ INSERT INTO public.ledger_retractions VALUES ('pairs', 'ruling-00e3237baedc31300
 -- Data for Name: ledger_review_settings; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_review_settings VALUES ('sample', 'first', '["keep", "drop"]', true, NULL, NULL, '2026-12-26 12:02:14.995253+13:45', 'ops');
+INSERT INTO public.ledger_review_settings VALUES ('sample', 'first', '["keep", "drop"]', true, NULL, NULL, '2026-12-29 17:13:34.106764+13:45', 'ops');
 
 
 --
 -- Data for Name: ledger_reviews; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_reviews VALUES ('review-00e3237baed5e92a8d84add1a352', 'recommendation', 'r2', 1, 'dismiss', NULL, NULL, NULL, NULL, '2026-12-26 12:02:14.522922+13:45', 'ops', false);
+INSERT INTO public.ledger_reviews VALUES ('review-00e323bc61ba7682bfd92c1c3e28', 'recommendation', 'r2', 1, 'dismiss', NULL, NULL, NULL, NULL, '2026-12-29 17:13:33.752706+13:45', 'ops', false);
 
 
 --
 -- Data for Name: ledger_runs; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_runs VALUES ('default', 1, 'run', '2026-01-01 13:45:00+13:45', 'success', NULL, '["t"]', NULL, '2026-12-26 12:02:14.560508+13:45', 'ops');
+INSERT INTO public.ledger_runs VALUES ('default', 1, 'run', '2026-01-01 13:45:00+13:45', 'success', NULL, '["t"]', NULL, '2026-12-29 17:13:33.780209+13:45', 'ops');
 
 
 --
@@ -1311,7 +1311,7 @@ INSERT INTO public.ledger_sample_pool VALUES ('q', 1);
 -- Data for Name: ledger_samples; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_samples VALUES (1, 'first', 'synced', NULL, 0, 1, 1, '2026-12-26 12:02:14.992853+13:45', 'ops');
+INSERT INTO public.ledger_samples VALUES (1, 'first', 'synced', NULL, 0, 1, 1, '2026-12-29 17:13:34.10478+13:45', 'ops');
 
 
 --
@@ -1332,7 +1332,7 @@ INSERT INTO public.ledger_series VALUES ('s', 'c', 3);
 -- Data for Name: ledger_settings; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_settings VALUES (1, '{"common":{"bad_above":0.05,"result_days":9},"overrides":{}}', '2026-12-26 12:02:14.876119+13:45', 'ops');
+INSERT INTO public.ledger_settings VALUES (1, '{"common":{"bad_above":0.05,"result_days":9},"overrides":{}}', '2026-12-29 17:13:34.008962+13:45', 'ops');
 
 
 --
@@ -1345,9 +1345,9 @@ INSERT INTO public.ledger_settings VALUES (1, '{"common":{"bad_above":0.05,"resu
 -- Data for Name: ledger_snapshots; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_snapshots VALUES ('d1', 1, 1, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, 1, '20d0616340ff93ce', 3, 3, 3, 1, 3, 1, 0, 0, 'holding', '', 'holding', NULL, '2026-12-26 12:02:14.401044+13:45');
-INSERT INTO public.ledger_snapshots VALUES ('d1', 2, 2, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, 3, '4e9122d044da1f1e', 4, 4, 1, 0, 1, 0, 0, 2, 'refused', 'result_below_minimum,exposed_result_below_minimum', 'refused', 'holding', '2026-12-26 12:02:14.547188+13:45');
-INSERT INTO public.ledger_snapshots VALUES ('review-00e3237baed5e92a8d84add1a352', 1, 1, 'r2', 1, 's', 'c', 'dismissed', 'observed', '2026-12-26 12:02:14.522922+13:45', NULL, 3, '4e9122d044da1f1e', 7, 5, 0, 0, 0, 0, 0, 0, 'refused', 'result_below_minimum,exposed_result_below_minimum', 'refused', NULL, '2026-12-26 12:02:14.547188+13:45');
+INSERT INTO public.ledger_snapshots VALUES ('d1', 1, 1, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, 1, '20d0616340ff93ce', 3, 3, 3, 1, 3, 1, 0, 0, 'holding', '', 'holding', NULL, '2026-12-29 17:13:33.679269+13:45');
+INSERT INTO public.ledger_snapshots VALUES ('d1', 2, 2, 'r1', 1, 's', 'c', 'adopted', 'observed', '2026-02-01 13:45:00+13:45', NULL, 3, '4e9122d044da1f1e', 4, 4, 1, 0, 1, 0, 0, 2, 'refused', 'result_below_minimum,exposed_result_below_minimum', 'refused', 'holding', '2026-12-29 17:13:33.770649+13:45');
+INSERT INTO public.ledger_snapshots VALUES ('review-00e323bc61ba7682bfd92c1c3e28', 1, 1, 'r2', 1, 's', 'c', 'dismissed', 'observed', '2026-12-29 17:13:33.752706+13:45', NULL, 3, '4e9122d044da1f1e', 7, 5, 0, 0, 0, 0, 0, 0, 'refused', 'result_below_minimum,exposed_result_below_minimum', 'refused', NULL, '2026-12-29 17:13:33.770649+13:45');
 
 
 --
@@ -1374,9 +1374,9 @@ INSERT INTO public.ledger_syncs VALUES ('labels', 'sqlite://', '{}', 1);
 -- Data for Name: ledger_trial_assignments; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_trial_assignments VALUES ('bearings', 't1', false, '2026-01-01 13:45:00+13:45', '2026-12-26 12:02:14.88084+13:45', 'ops');
-INSERT INTO public.ledger_trial_assignments VALUES ('bearings', 't2', true, '2026-01-01 13:45:00+13:45', '2026-12-26 12:02:14.884879+13:45', 'ops');
-INSERT INTO public.ledger_trial_assignments VALUES ('bearings', 't3', false, '2026-01-01 13:45:00+13:45', '2026-12-26 12:02:14.887118+13:45', 'ops');
+INSERT INTO public.ledger_trial_assignments VALUES ('bearings', 't1', false, '2026-01-01 13:45:00+13:45', '2026-12-29 17:13:34.011868+13:45', 'ops');
+INSERT INTO public.ledger_trial_assignments VALUES ('bearings', 't2', false, '2026-01-01 13:45:00+13:45', '2026-12-29 17:13:34.014248+13:45', 'ops');
+INSERT INTO public.ledger_trial_assignments VALUES ('bearings', 't3', true, '2026-01-01 13:45:00+13:45', '2026-12-29 17:13:34.016103+13:45', 'ops');
 
 
 --
@@ -1389,7 +1389,7 @@ INSERT INTO public.ledger_trial_assignments VALUES ('bearings', 't3', false, '20
 -- Data for Name: ledger_trials; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.ledger_trials VALUES ('bearings', 'c', 0.5, 30, '104079072aa909f3d3254d169b567841', '2026-12-26 12:02:14.877388+13:45', 'ops');
+INSERT INTO public.ledger_trials VALUES ('bearings', 'c', 0.5, 30, 'e54c6a0daee95fdc4704ec4fc762691c', '2026-12-29 17:13:34.009598+13:45', 'ops');
 
 
 --
@@ -1397,7 +1397,7 @@ INSERT INTO public.ledger_trials VALUES ('bearings', 'c', 0.5, 30, '104079072aa9
 --
 
 INSERT INTO public.ledger_waiting_pairs VALUES ('q', 1, 2);
-INSERT INTO public.ledger_waiting_pairs VALUES ('ruling-00e3237baedb3bfc45dc60be1255', 1, 0);
+INSERT INTO public.ledger_waiting_pairs VALUES ('ruling-00e323bc61be562df3636659da5d', 1, 0);
 
 
 --
@@ -1888,6 +1888,13 @@ CREATE INDEX ledger_recommendation_heads_open ON public.ledger_recommendation_he
 --
 
 CREATE INDEX ledger_recommendations_by_recorded_at ON public.ledger_recommendations USING btree (recorded_at);
+
+
+--
+-- Name: ledger_recommendations_by_subject; Type: INDEX; Schema: public; Owner: -
+--
+
+CREATE INDEX ledger_recommendations_by_subject ON public.ledger_recommendations USING btree (subject_id);
 
 
 --
