@@ -25,6 +25,29 @@ def test_long_rows_are_read_a_few_at_a_time(tmp_path, suffix):
     assert (sum(sizes), max(sizes) <= 140) == (300, True)
 
 
+def repeating_parquet(path, characters, *, nested=False):
+    """The first row is short, and the other 11 share one text."""
+    pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    notes = pyarrow.DictionaryArray.from_arrays([0] + [1] * 11, ["short", "x" * characters])
+    if nested:
+        notes = pyarrow.ListArray.from_arrays(range(13), pyarrow.StructArray.from_arrays([notes], ["text"]))
+    parquet.write_table(pyarrow.table({"note": notes}), path, compression="zstd", store_schema=False)
+    return path
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_long_value_that_parquet_stores_once_is_copied_a_few_rows_at_a_time(tmp_path, nested):
+    with open_tables(repeating_parquet(tmp_path / "a.parquet", 2_000_000, nested=nested)) as [table]:
+        sizes = [len(chunk.lines) for chunk in table.chunks()]
+
+    assert (sum(sizes), max(sizes) <= 3) == (12, True)
+
+
+def test_a_small_parquet_file_with_a_huge_value_is_refused(tmp_path):
+    with pytest.raises(InvalidValueError, match=r"unpacks to more than.*one row is too long"):
+        read(repeating_parquet(tmp_path / "a.parquet", 17_000_000))
+
+
 def test_one_text_in_very_many_cells_is_refused(tmp_path):
     with pytest.importorskip("xlsxwriter").Workbook(tmp_path / "a.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["x" * 32_000] * 2000)

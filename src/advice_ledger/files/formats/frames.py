@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import islice
 from typing import Any
 
 from advice_ledger.errors import InvalidTypeError, LedgerError
@@ -26,6 +27,8 @@ from advice_ledger.text import show
 
 _FRAME = "data frame"
 _PARQUET_STEP_ROWS = 128
+_BYTES_PER_VALUE = 8
+_TOO_LONG = "one row is too long; remove or shorten its longest values"
 
 
 def read_parquet(source: Source, title: str, wanted: Collection[str]) -> Table:
@@ -35,12 +38,15 @@ def read_parquet(source: Source, title: str, wanted: Collection[str]) -> Table:
         index = _range_index(file, wanted)
         # Spark and Hive write instants in UTC as INT96, which has no way to say so.
         in_utc = {column.path for column in file.schema if column.physical_type == "INT96"}
+        leaves = range(len(file.schema))
     names = column_names([*(header[number] for number in stored), *index], source.name)
+    with _open_parquet(source, read_dictionary=leaves) as file:
+        step = _rows_a_step(file, source)
 
     def pieces() -> Iterator[list[Cells]]:
         with _open_parquet(source) as file:
             done = 0
-            for piece in _arrow_pieces(file):
+            for piece in _arrow_pieces(file, step):
                 own = [_arrow_cells(piece.column(number), header[number] in in_utc) for number in stored]
                 yield [*own, *(numbers[done : done + len(piece)] for numbers in index.values())]
                 done += len(piece)
@@ -51,14 +57,14 @@ def read_parquet(source: Source, title: str, wanted: Collection[str]) -> Table:
 
 
 @contextmanager
-def _open_parquet(source: Source) -> Iterator[Any]:
+def _open_parquet(source: Source, **options: Any) -> Iterator[Any]:
     with needs_extra("parquet", "Reading Parquet"):
         from pyarrow import ArrowException, parquet
 
     with source.binary() as stream:
         try:
             yield parquet.ParquetFile(
-                stream, coerce_int96_timestamp_unit="us", buffer_size=CHUNK_BYTES, pre_buffer=False
+                stream, coerce_int96_timestamp_unit="us", buffer_size=CHUNK_BYTES, pre_buffer=False, **options
             )
         except LedgerError:
             raise
@@ -82,12 +88,43 @@ def _range_index(file: Any, wanted: Collection[str]) -> dict[str, range]:
     return {}
 
 
-def _arrow_pieces(file: Any) -> Iterator[Any]:
+def _rows_a_step(file: Any, source: Source) -> int:
+    """A value is stored once however many rows repeat it, but reading copies it into each of them.
+
+    `file` must be opened with `read_dictionary`, so that one row brings all of its group's repeated values.
+    """
+    longest = 1
+    for number in range(file.num_row_groups):
+        group = file.metadata.row_group(number)
+        values = sum(group.column(each).num_values for each in range(group.num_columns))
+        size = max(group.total_byte_size, _BYTES_PER_VALUE * values)
+        source.check_unpacked(size // max(group.num_rows, 1), _TOO_LONG)
+        if group.total_byte_size > CHUNK_BYTES // 8:
+            for first in islice(file.iter_batches(1, row_groups=[number], use_threads=False), 1):
+                longest = max(longest, sum(map(_longest_repeated, first.columns)))
+    source.check_unpacked(longest, _TOO_LONG)
+    return min(_PARQUET_STEP_ROWS, 4 * CHUNK_BYTES // longest + 1)
+
+
+def _longest_repeated(array: Any) -> int:
+    import pyarrow
+    from pyarrow import compute
+
+    if pyarrow.types.is_struct(array.type):
+        return sum(map(_longest_repeated, array.flatten()))
+    if pyarrow.types.is_nested(array.type):
+        return _longest_repeated(array.values)
+    if pyarrow.types.is_dictionary(array.type):
+        return compute.max(compute.binary_length(array.dictionary)).as_py() or 0
+    return 0
+
+
+def _arrow_pieces(file: Any, step: int) -> Iterator[Any]:
     """A file's sizes are those of its encoded values, so the real size is measured as it is read."""
     import pyarrow
 
     batches, rows, size = [], 0, 0
-    for batch in file.iter_batches(_PARQUET_STEP_ROWS, use_threads=False):
+    for batch in file.iter_batches(step, use_threads=False):
         batches.append(batch)
         rows, size = rows + len(batch), size + batch.get_total_buffer_size()
         if rows >= CHUNK_ROWS or size > CHUNK_BYTES:
