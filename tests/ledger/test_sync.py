@@ -442,3 +442,14 @@ def test_advice_meant_for_an_import_is_explained_for_a_sync(ledger, plant):
     sync["pairs"]["map"] = {"human_judgment": {"1.0": "1"}}
     mended = ledger.sync(sync)
     assert (mended.corrected, mended.warnings) == (1, [])
+
+
+@on_sqlite
+def test_long_rows_are_fetched_a_few_at_a_time(ledger, plant):
+    plant.inspect(range(50))
+    query = QUERIES["observations"].replace(" FROM", ", hex(zeroblob(30000)) AS note FROM")
+    read = []
+
+    ledger.sync(plant.file(query=query), progress=read.append)
+
+    assert read == [18, 36, 50]

@@ -89,11 +89,11 @@ class _SyncRun:
     """One attempt. To the import that it runs, it stands in for the files."""
 
     def __init__(
-        self, context: Context, file: SyncFile, options: RunOptions, full: bool, massive: bool
+        self, context: Context, file: SyncFile, options: RunOptions, full: bool, may_lose_many: bool
     ) -> None:
         self.tables: dict[str, Table] = {}
         self.warnings: list[str] = []
-        self._context, self._file, self._options, self._may_lose_many = context, file, options, massive
+        self._context, self._file, self._options, self._may_lose_many = context, file, options, may_lose_many
         self._source = SourceDatabase(file.url)
         self._before = SyncState(name=file.name)
         if context.database.status().state != "missing":

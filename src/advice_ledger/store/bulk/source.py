@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import chain
+from operator import length_hint
 from typing import Any
 from uuid import UUID
 
@@ -31,6 +33,8 @@ from advice_ledger.store.db.urls import sqlite_path
 from advice_ledger.text import printable, show
 
 _CHUNK_ROWS = 2000
+_CHUNK_CHARACTERS = 1024 * 1024
+_MEASURE_EVERY_ROWS = 16
 _ALIAS = "source_rows"
 _CONNECT_TIMEOUT_SECONDS = 10
 _MYSQL = ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION READ ONLY"]
@@ -162,8 +166,25 @@ class SourceQuery:
         return f"{kind} {last.hex() if isinstance(last, bytes) else last}"
 
     def chunks(self) -> Iterator[Sequence[Sequence[Any]]]:
+        """Yield fewer rows at a time where they are long. Fetches start small, until their length is known."""
+        rows: list[Sequence[Any]] = []
+        fetched, wanted = 0, 1
         with self._source.running(self._title, self._statement) as result:
-            yield from result.partitions(_CHUNK_ROWS)
+            while more := result.fetchmany(wanted):
+                rows += more
+                fetched += len(more)
+                if len(rows) >= (fitting := _rows_that_fit(more)):
+                    yield rows
+                    rows = []
+                wanted = min(fitting - len(rows), fetched)
+        if rows:
+            yield rows
+
+
+def _rows_that_fit(rows: Sequence[Sequence[Any]]) -> int:
+    sample = rows[::-_MEASURE_EVERY_ROWS]
+    characters = sum(map(length_hint, chain(*sample))) // len(sample)
+    return min(_CHUNK_ROWS, _CHUNK_CHARACTERS // (characters + 1) + 1)
 
 
 def _parse(address: str) -> URL:
