@@ -204,6 +204,7 @@ def test_bad_calls_get_the_ledgers_own_errors(ledger):
         ("list_grades", {"verdikt": "holding"}, "invalid_value", "did you mean 'verdict'"),
         ("review_queue", {"limit": 201}, "invalid_value", "from 1 to 200"),
         ("grades", {}, "not_found", "did you mean 'grade'"),
+        ("grade", {"k" * 100_000: 1}, "invalid_value", "has no argument"),
     ]
 
     results = talk(LedgerServer(ledger, allow_writes=True), *(case[:2] for case in cases))
@@ -211,6 +212,7 @@ def test_bad_calls_get_the_ledgers_own_errors(ledger):
     for (*_, code, words), result in zip(cases, results, strict=True):
         assert (result["error"]["code"], words in result["error"]["message"]) == (code, True), result
     assert results[0]["error"]["field"] == "observations[0].exposed"
+    assert len(json.dumps(results[-1])) < 1000
 
 
 def test_no_argument_of_the_wrong_type_crashes_a_tool(ledger):

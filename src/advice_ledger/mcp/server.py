@@ -24,6 +24,7 @@ from advice_ledger.text import printable, show, suggest
 Tool = Callable[..., object]
 
 MOST_CHARACTERS = 50_000
+_LONGEST_FIELD = 200
 _SHORTENED = (
     "This reply was too long, so its lists and texts were cut. Ask again with a smaller limit or a narrower "
     "filter. The command line and the HTTP API give all of it."
@@ -73,7 +74,7 @@ class LedgerServer(MCPServer[None]):
         except LedgerError as error:
             problem = {"code": error.code, "message": printable(str(error))}
             if isinstance(error, InvalidValueError) and error.field:
-                problem["field"] = printable(error.field)
+                problem["field"] = printable(error.field[:_LONGEST_FIELD])
             return _answer({"error": problem}, is_error=True)
         return _answer(_fitted(result))
 
@@ -115,7 +116,7 @@ def _check_names(
 
 
 def _fitted(plain: dict[str, Any]) -> dict[str, Any]:
-    """Cut the lists and texts of a reply that would fill a client's context, and say where."""
+    """Cut the lists and texts of a reply that would fill a client's context, and say so."""
     fitted, most = plain, 1024
     while most > 1 and len(json.dumps(fitted, ensure_ascii=False)) > MOST_CHARACTERS:
         most //= 2
@@ -129,9 +130,8 @@ def _cut(value: Any, most: int) -> Any:
     if isinstance(value, dict):
         return {name: _cut(each, most) for name, each in islice(value.items(), most + 50)}
     if isinstance(value, list):
-        return [_cut(each, most) for each in value[:most]] + [f"... {len(value) - most} more"][
-            : len(value) > most
-        ]
+        kept = [_cut(each, most) for each in value[:most]]
+        return [*kept, f"... {len(value) - most} more"] if len(value) > most else kept
     if isinstance(value, str) and len(value) > (length := 200 * most):
         return f"{value[:length]}... {len(value) - length} more characters"
     return value
