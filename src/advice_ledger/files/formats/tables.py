@@ -1,8 +1,4 @@
-"""Any supported file as tables, or as rows with their line numbers.
-
-for row in read_rows("scores.xlsx", print, required=["score"], optional=["passed"]):
-    print(row.line, row.number("score"), row.boolean("passed"))
-"""
+"""Any supported file as tables (`open_tables`), or as rows with their line numbers (`read_rows`)."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
