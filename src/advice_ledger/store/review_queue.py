@@ -110,12 +110,14 @@ def _number_of(sample: str) -> ColumnElement[int]:
     return select(samples.c.number).where(samples.c.name == sample).scalar_subquery()
 
 
-def _waiting(connection: Connection, kind: ItemKind, wanted: QueueFilter) -> Select[str]:
+def _waiting(
+    connection: Connection, kind: ItemKind, wanted: QueueFilter, *, paged: bool = False
+) -> Select[str]:
     if kind is ItemKind.RECOMMENDATION:
         # Spelt as in its partial index. A bound value would keep SQLite from using that.
         is_open = recommendation_heads.c.state == literal_column("'open'")
         id_ = recommendation_heads.c.id
-        return select(id_).where(is_open, ~is_withheld(), *passing(kind, id_, wanted))
+        return select(id_).where(is_open, ~is_withheld(one_by_one=paged), *passing(kind, id_, wanted))
     query = select(waiting_pairs.c.id).where(*passing(kind, waiting_pairs.c.id, wanted))
     skipping = connection.scalar(select(exists().where(review_settings.c.skip_with_outcome)))
     return query.where(~_is_skipped()) if skipping else query
@@ -165,7 +167,7 @@ def _stretches(connection: Connection, wanted: QueueFilter) -> dict[int, _Stretc
             key = (waiting_pairs.c.lane, waiting_pairs.c.id)
             found[1] = _Stretch(ItemKind.PAIR, waiting.where(~_ITS_DRAW), key)
     if ItemKind.RECOMMENDATION in wanted.kinds:
-        advice = _waiting(connection, ItemKind.RECOMMENDATION, wanted)
+        advice = _waiting(connection, ItemKind.RECOMMENDATION, wanted, paged=True)
         found[2] = _Stretch(ItemKind.RECOMMENDATION, advice, (recommendation_heads.c.id,))
     return found
 

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, select
+from sqlalchemy import ColumnElement, Connection, and_, select
 
 from advice_ledger.analysis.effect.trials import Allocation, TrialTerms
 from advice_ledger.errors import NotFoundError
 from advice_ledger.records import Status
-from advice_ledger.store.db.dialects import chunks, upsert
+from advice_ledger.store.db.dialects import chunks, fenced, upsert
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.grades import heads
 from advice_ledger.store.tables.records import recommendation_heads, recommendations, series
@@ -86,16 +86,20 @@ def has_series(connection: Connection, check_key: str) -> bool:
     return connection.scalar(query) is not None
 
 
-def is_withheld() -> ColumnElement[bool]:
-    """Return the condition, over recommendation heads, that a running trial keeps this advice from people."""
+def is_withheld(*, one_by_one: bool = False) -> ColumnElement[bool]:
+    """Return the condition, over recommendation heads, that a running trial keeps this advice from people.
+
+    Ask `one_by_one` for a page in id order, where PostgreSQL's join would walk through all the ledger's advice.
+    """
     advice, head = recommendations.alias("withheld_advice"), recommendation_heads.c
-    return (
-        exists()
+    withholding = (
+        select(advice.c.id)
         .where(advice.c.id == head.id, advice.c.revision == head.revision)
         .where(assignments.c.subject_id == advice.c.subject_id, assignments.c.withheld)
         .where(and_(trials.c.name == assignments.c.trial, trials.c.check_key == advice.c.check_key))
         .where(trials.c.name.not_in(select(stops.c.trial)))
     )
+    return (fenced(withholding) if one_by_one else withholding).exists()
 
 
 def load_withheld(connection: Connection, recommendation_ids: Collection[str]) -> set[str]:
