@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterable
 
+# An error may name a key that the caller made up, which the API and the MCP server send back.
+LONGEST_FIELD = 200
 _SHOWN_CHARACTERS = 80
 # Python calls these unprintable, but ordinary names have them: no-break and wide spaces, Persian, emoji.
 _SPACES_AND_JOINERS = "\xa0\u2002\u2003\u2007\u2009\u202f\u3000\u200c\u200d"

@@ -19,12 +19,11 @@ from advice_ledger.mcp.accuracy import AccuracyTools
 from advice_ledger.mcp.reading import ReadingTools
 from advice_ledger.mcp.writing import REVIEWS_FLAG, WRITES_FLAG, ReviewingTools, WritingTools, forbidden
 from advice_ledger.results import to_plain
-from advice_ledger.text import printable, show, suggest
+from advice_ledger.text import LONGEST_FIELD, printable, show, suggest
 
 Tool = Callable[..., object]
 
 MOST_CHARACTERS = 50_000
-_LONGEST_FIELD = 200
 _SHORTENED = (
     "This reply was too long, so its lists and texts were cut. Ask again with a smaller limit or a narrower "
     "filter. The command line and the HTTP API give all of it."
@@ -74,7 +73,7 @@ class LedgerServer(MCPServer[None]):
         except LedgerError as error:
             problem = {"code": error.code, "message": printable(str(error))}
             if isinstance(error, InvalidValueError) and error.field:
-                problem["field"] = printable(error.field[:_LONGEST_FIELD])
+                problem["field"] = printable(error.field[:LONGEST_FIELD])
             return _answer({"error": problem}, is_error=True)
         return _answer(_fitted(result))
 

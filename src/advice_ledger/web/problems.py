@@ -12,12 +12,11 @@ from starlette.exceptions import HTTPException
 
 from advice_ledger.batches import TooLargeError
 from advice_ledger.errors import BusyError, ConflictError, InvalidValueError, LedgerError, NotFoundError
-from advice_ledger.text import printable
+from advice_ledger.text import LONGEST_FIELD, printable
 from advice_ledger.web.access import SIGN_IN_PATH, ForbiddenError, UnauthorizedError
 
 MEDIA_TYPE = "application/problem+json"
 
-_LONGEST_FIELD = 200
 _log = logging.getLogger(__name__)
 
 _STATUSES = {
@@ -63,7 +62,7 @@ def refuse(request: Request, status: int, code: str, detail: str, *, field: str 
         status=status,
         detail=printable(detail),
         code=code,
-        field=field and printable(field[:_LONGEST_FIELD]),
+        field=field and printable(field[:LONGEST_FIELD]),
     )
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return Response(problem.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
@@ -109,5 +108,5 @@ def _from_validation(request: Request, error: RequestValidationError) -> Respons
     if fault["type"] == "json_invalid":
         detail = f"the body is not JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}"
         return refuse(request, 400, _HTTP_CODES[400], detail)
-    field = str(fault["loc"][-1])[:_LONGEST_FIELD]
+    field = str(fault["loc"][-1])[:LONGEST_FIELD]
     return refuse(request, 422, InvalidValueError.code, f"{field}: {fault['msg']}", field=field)
