@@ -10,6 +10,7 @@ from advice_ledger.ledger import import_warnings
 from advice_ledger.store.db.engines import make_engine
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation, counts_of
 from tests.support.files import HEADER, as_csv, as_json_lines, write, write_rows
+from tests.support.postgres import rows_read
 
 
 def readings(numbers, **changed):
@@ -303,20 +304,17 @@ def test_one_file_under_several_names_does_not_double_rows_with_no_id(ledger, en
 def test_postgresql_finds_known_rows_without_reading_the_history(postgres_url, tmp_path):
     from advice_ledger.store.db.engines import make_engine
 
-    rows_read = text(
-        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'ledger_observations'"
-    )
     engine = make_engine(postgres_url)
     with Ledger.open(engine) as ledger:
         # The planner rightly scans a history that is short.
         history = "".join(f"o{n},s{n % 50},c,2026-01-15,bad\n" for n in range(0, 400_000, 2))
         ledger.import_files(write(tmp_path / "old.csv", f"{HEADER}\n{history}"))
         with engine.begin() as connection:
-            before = connection.scalar(rows_read)
+            before = rows_read(connection, "ledger_observations")
             new = ledger.within(connection).import_files(
                 write_rows(tmp_path / "new.csv", readings(range(40)))
             )
-            cost = connection.scalar(rows_read) - before
+            cost = rows_read(connection, "ledger_observations") - before
     engine.dispose()
 
     assert (new.added, new.duplicates) == (20, 20)

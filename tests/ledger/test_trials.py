@@ -11,6 +11,7 @@ from advice_ledger import BadRowsError, ConflictError, InvalidValueError, Ledger
 from advice_ledger.store.db.engines import make_engine
 from tests.support.builders import a_decision, a_recommendation, an_observation
 from tests.support.effects import least_squares
+from tests.support.postgres import rows_read
 
 AT = datetime(2025, 1, 1, tzinfo=UTC)
 TERMS = {"check_key": "c", "withhold": 0.5, "follow_up_days": 10}
@@ -244,9 +245,6 @@ def test_a_mistyped_check_is_pointed_out_before_any_follow_up_ends(ledger, trial
 
 
 def test_postgresql_counts_the_queue_under_a_trial_without_reading_all_advice(postgres_url, tmp_path):
-    rows_read = text(
-        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'ledger_recommendations'"
-    )
     advice = tmp_path / "recommendations.csv"
     advice.write_text("id,subject_id,check_key\n" + "".join(f"r{n},s{n},c\n" for n in range(5000)))
     engine = make_engine(postgres_url)
@@ -256,9 +254,9 @@ def test_postgresql_counts_the_queue_under_a_trial_without_reading_all_advice(po
         enrol(ledger, {"s1": (True, ""), "s2": (False, "")})
         with engine.begin() as connection:
             connection.execute(text("ANALYZE"))
-            before = connection.scalar(rows_read)
+            before = rows_read(connection, "ledger_recommendations")
             counts = ledger.within(connection).reviews.counts()
-            cost = connection.scalar(rows_read) - before
+            cost = rows_read(connection, "ledger_recommendations") - before
     engine.dispose()
 
     assert counts.recommendations == counts.cap

@@ -11,10 +11,16 @@ from pathlib import Path
 
 import psycopg
 from psycopg import sql
-from sqlalchemy import make_url
+from sqlalchemy import make_url, text
 
 # PostgreSQL refuses to run as root.
 SERVER_USER = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+
+
+def rows_read(connection, table):
+    """How many of a table's rows the connection's transaction has read so far."""
+    query = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = :table"
+    return connection.scalar(text(query), {"table": table})
 
 
 def free_port():
