@@ -30,6 +30,12 @@ def propose(gate, confidence=0.95):
     return gate.propose("p", next(CASES), "yes", confidence, source="model", metadata=CASE)
 
 
+def audit(gate, acts):
+    gate.set_settings("p", {"audit_rate": 1})
+    for _ in range(acts):
+        gate.review(propose(gate).id, human_judgment="yes")
+
+
 def against_a_bare_insert(ledger, url, rounds):
     engine = make_engine(url)
     marks = ", ".join(["?" if engine.name == "sqlite" else "%s"] * 5)
@@ -59,9 +65,7 @@ def against_a_bare_insert(ledger, url, rounds):
 
 def after_an_outcome(ledgers, rounds):
     for ledger, count in zip(ledgers, AUDITS, strict=True):
-        ledger.gate.set_settings("p", {"audit_rate": 1})
-        for _ in range(count):
-            ledger.gate.review(propose(ledger.gate).id, human_judgment="yes")
+        audit(ledger.gate, count)
     sides = {at: (lambda gate=each.gate: propose(gate)) for at, each in enumerate(ledgers)}
     few, many = median_seconds(
         sides, rounds=rounds, before_each=lambda at: ledgers[at].fill_in(sides[at]().id, human_judgment="yes")

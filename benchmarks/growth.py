@@ -140,9 +140,7 @@ def labels(ledger, scale, get):
 def audits(ledger, scale, get):
     """200 audited acts of one policy, then 2,000."""
     gate_propose.certify(ledger)
-    ledger.gate.set_settings("p", {"audit_rate": 1})
-    for _ in range(200 * scale):
-        ledger.gate.review(gate_propose.propose(ledger.gate).id, human_judgment="yes")
+    gate_propose.audit(ledger.gate, 200 * scale)
     return {
         "the policy": partial(ledger.gate.policy, "p"),
         "accuracy": ledger.accuracy,
