@@ -13,7 +13,7 @@ from advice_ledger.store.tables import metadata
 from advice_ledger.text import show
 
 # Oldest first. A test holds this equal to the migrations.
-REVISIONS = tuple(f"{number:04}" for number in range(1, 14))
+REVISIONS = tuple(f"{number:04}" for number in range(1, 21))
 # Of the tables that only schema 0005 has.
 RETIRED_PREFIX = "ledger_search_"
 
