@@ -1,12 +1,10 @@
 """Whole tables out of a database and into one, in a form that does not depend on which it is."""
 
-import sqlite3
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import psycopg
 from sqlalchemy import (
     URL,
     BigInteger,
@@ -23,7 +21,6 @@ from sqlalchemy import (
     select,
     true,
 )
-from sqlalchemy.exc import IntegrityError
 from sqlalchemy.types import TypeEngine
 
 from advice_ledger.errors import InvalidValueError
@@ -36,7 +33,7 @@ from advice_ledger.store.db.dialects import (
     qualified_name,
     sees_one_moment,
 )
-from advice_ledger.store.db.driver_errors import cause_of, translated
+from advice_ledger.store.db.driver_errors import cause_of, integrity_errors, translated
 from advice_ledger.store.db.engines import make_engine
 from advice_ledger.store.db.schema import RETIRED_PREFIX, version_table
 from advice_ledger.store.db.sqlite_locks import in_transaction
@@ -141,7 +138,7 @@ def load_rows(connection: Connection, name: str, layout: Layout, columns: Sequen
     table = Table(name, MetaData(), *(Column(column, _TYPES[kind][0]) for column, kind in layout.items()))
     try:
         load_columns(connection, table, list(layout), [columns])
-    except (IntegrityError, psycopg.IntegrityError, sqlite3.IntegrityError) as error:
+    except integrity_errors() as error:
         raise RowsRefusedError(cause_of(error)) from error
 
 

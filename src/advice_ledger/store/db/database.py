@@ -15,9 +15,9 @@ from advice_ledger.errors import InvalidValueError, LedgerError, NotFoundError
 from advice_ledger.store.db import engines, opening, schema, sqlite_locks, urls, waits
 from advice_ledger.store.db.dialects import POSTGRESQL, take_lock
 from advice_ledger.store.db.driver_errors import (
-    DRIVER_ERRORS,
     ConnectionLostError,
     LockTimeoutError,
+    driver_errors,
     translate,
     translated,
 )
@@ -245,7 +245,7 @@ class Database:
             if mode is Mode.WRITE:
                 sqlite_locks.lock_before_reading(connection)
             found = opening.open_ledger(connection, wait_seconds=wait_seconds, writes=mode.writes)
-        except DRIVER_ERRORS as error:
+        except driver_errors() as error:
             if type(meaning := translate(error, self.name)) is LedgerError:
                 raise _LedgerUnreadableError(str(meaning), code=meaning.code) from error
             raise

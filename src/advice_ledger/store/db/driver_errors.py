@@ -1,10 +1,10 @@
 """What a driver's error means to a caller. Errors are told apart by code, never by their text."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import psycopg
 from sqlalchemy import URL, exc
 
 from advice_ledger.errors import BusyError, LedgerError
@@ -12,9 +12,6 @@ from advice_ledger.store.db.urls import display_name
 from advice_ledger.text import printable
 
 _SERIALIZATION_FAILURE, _DEADLOCK, _LOCK_NOT_AVAILABLE, _UNIQUE_VIOLATION = "40001", "40P01", "55P03", "23505"
-
-# COPY and SQLite's locks go round SQLAlchemy.
-DRIVER_ERRORS = (exc.DBAPIError, psycopg.Error, sqlite3.Error)
 
 
 class ConnectionLostError(LedgerError):
@@ -38,13 +35,28 @@ class StaleSnapshotError(BusyError):
         super().__init__(message)
 
 
+def driver_errors() -> tuple[type[Exception], ...]:
+    """For an `except`. COPY and SQLite's locks go round SQLAlchemy."""
+    return (exc.DBAPIError, sqlite3.Error, *_from_psycopg("Error"))
+
+
+def integrity_errors() -> tuple[type[Exception], ...]:
+    return (exc.IntegrityError, sqlite3.IntegrityError, *_from_psycopg("IntegrityError"))
+
+
+def _from_psycopg(name: str) -> tuple[type[Exception], ...]:
+    """psycopg is slow to import, and raises nothing until something else has imported it."""
+    error = getattr(sys.modules.get("psycopg"), name, None)
+    return () if error is None else (error,)
+
+
 @contextmanager
 def translated(database_name: str) -> Iterator[None]:
     try:
         yield
     except exc.TimeoutError as error:
         raise WaitedOutError(f"every connection to {database_name} is in use; try again") from error
-    except DRIVER_ERRORS as error:
+    except driver_errors() as error:
         raise translate(error, database_name) from error
 
 
@@ -91,7 +103,8 @@ def _is_disconnection(error: BaseException) -> bool:
     if isinstance(error, exc.DBAPIError):
         return error.connection_invalidated
     # No code means no answer; classes 08 and 57P are a lost or ended session.
-    return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(("08", "57P"))
+    ended = (_sqlstate(error) or "08").startswith(("08", "57P"))
+    return ended and isinstance(error, _from_psycopg("OperationalError"))
 
 
 def _sqlstate(error: BaseException) -> str | None:

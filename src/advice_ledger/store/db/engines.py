@@ -2,16 +2,18 @@
 
 import os
 import sqlite3
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
-import psycopg
 from sqlalchemy import URL, Engine, Pool, QueuePool, create_engine, event
 from sqlalchemy.exc import ArgumentError
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.store.db import waits
 from advice_ledger.store.db.urls import EXAMPLES, display_name, is_in_memory, parse_url
+
+if TYPE_CHECKING:
+    import psycopg
 
 _CONNECT_TIMEOUT_SECONDS = 10
 _DRIVERS = {"postgresql": ("psycopg", "psycopg2", "asyncpg"), "sqlite": ("pysqlite", "aiosqlite")}
@@ -78,7 +80,7 @@ def _postgresql_engine(url: URL, pool_seconds: float) -> Engine:
     return engine
 
 
-def _prepare_only_if_direct(connection: psycopg.Connection[Any], _record: object) -> None:
+def _prepare_only_if_direct(connection: "psycopg.Connection[Any]", _record: object) -> None:
     """Behind a pooler in transaction mode, a prepared statement is gone by the next transaction."""
     # A pooler makes up the process id that it announces, having no one server process to name.
     if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import psycopg
-from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
@@ -26,7 +24,7 @@ _ASYNCPG_ONLY = ("prepared_statement_cache_size", "statement_cache_size", "comma
 def parse_url(address: str | URL) -> URL:
     try:
         url = _from_text(address) if isinstance(address, str) else address
-    except (ArgumentError, ValueError, psycopg.ProgrammingError):
+    except (ArgumentError, ValueError):
         # Not echoed: it may hold a password.
         raise InvalidValueError(f"the database URL cannot be read; write it like {EXAMPLES}") from None
     if _SQLITE.fullmatch(url.drivername):
@@ -68,7 +66,12 @@ def _from_text(address: str) -> URL:
 
 
 def _from_libpq(address: str) -> URL:
-    given = {name: str(value) for name, value in conninfo_to_dict(address).items()}
+    from psycopg import ProgrammingError, conninfo
+
+    try:
+        given = {name: str(value) for name, value in conninfo.conninfo_to_dict(address).items()}
+    except ProgrammingError as error:
+        raise ValueError from error
     user, password, database = (given.pop(name, None) for name in ("user", "password", "dbname"))
     if "port" in given and "," not in given["port"]:  # SQLAlchemy wants a port for each host
         given["port"] = ",".join([given["port"]] * len(given.get("host", "").split(",")))
