@@ -94,6 +94,9 @@ from .errors import InvalidValueError as InvalidValueError
 from .errors import LedgerError as LedgerError
 from .errors import NotFoundError as NotFoundError
 from .errors import SchemaError as SchemaError
+from .events import EventType as EventType
+from .events import Receiver as Receiver
+from .events import Webhook as Webhook
 from .files.config import read_grade_policy as read_grade_policy
 from .files.problems import BadRowsError as BadRowsError
 from .files.problems import RowProblem as RowProblem
@@ -166,7 +169,5 @@ from .store.reviews import ReviewEvent as ReviewEvent
 from .store.samples import ReviewSample as ReviewSample
 from .store.tokens import Scope as Scope
 from .store.tokens import Token as Token
-from .store.webhooks import Receiver as Receiver
-from .store.webhooks import Webhook as Webhook
 
 __version__: str

@@ -1,10 +1,14 @@
 """The application behind a test client, a real server on loopback, and a receiver for webhooks."""
 
+import email.policy
+import socket
 import threading
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 from fastapi.testclient import TestClient
 
 from advice_ledger.records import RECORD_TYPES
@@ -88,3 +92,36 @@ def receiving():
             yield receiver
         finally:
             receiver.shutdown()
+
+
+class _Mailbox:
+    def __init__(self):
+        self.received, self.replies = [], []
+
+    async def handle_DATA(self, _server, _session, envelope):  # noqa: N802
+        if self.replies:
+            return self.replies.pop(0)
+        self.received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+
+@contextmanager
+def receiving_mail():
+    """Yield the mailbox of an SMTP server that wants a password, and gives its `replies` before it accepts any."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    mailbox = _Mailbox()
+    mailbox.url = f"mailto://ana:hunter2@127.0.0.1:{port}?from=ledger@example.com&to=ops@example.com"
+    server = Controller(
+        mailbox,
+        hostname="127.0.0.1",
+        port=port,
+        server_hostname="localhost",
+        auth_require_tls=False,
+        authenticator=lambda *given: AuthResult(success=given[-1].password == b"hunter2", handled=False),
+    )
+    server.start()
+    try:
+        yield mailbox
+    finally:
+        server.stop()

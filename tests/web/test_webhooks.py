@@ -14,8 +14,9 @@ import pytest
 from sqlalchemy import select
 
 from advice_ledger import ConflictError, InvalidValueError, Ledger
-from advice_ledger.ledger import webhooks as delivering
-from advice_ledger.store.tables.service import outbox
+from advice_ledger.ledger.webhooks import delivery as delivering
+from advice_ledger.ledger.webhooks import signed as signing
+from advice_ledger.store.tables.events import outbox
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 from tests.support.serving import receiving
 
@@ -187,7 +188,7 @@ def test_a_url_that_could_not_be_posted_to_is_refused_without_being_shown(sqlite
 
 
 def test_a_receiver_that_drips_is_cut_off_and_holds_up_no_other(sqlite_ledger, receiver, monkeypatch):
-    monkeypatch.setattr(delivering, "DEADLINE_SECONDS", 2)
+    monkeypatch.setattr(signing, "DEADLINE_SECONDS", 2)
 
     def drip(listener):
         with suppress(OSError), listener.accept()[0] as connection:

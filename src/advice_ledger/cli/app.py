@@ -57,7 +57,7 @@ _COMMANDS = {
         "export": ("exports.export", "Write the whole ledger to a folder that import restores."),
         "verify": ("grades.verify", "Recompute every saved grade."),
         "token": ("service.token", "Say who may use the server."),
-        "webhook": ("service.webhook", "Tell other systems when a verdict changes."),
+        "webhook": ("webhooks.webhook", "Tell people and programs of events."),
         "mcp": ("service.mcp", "Offer the ledger to an agent as tools."),
     },
 }

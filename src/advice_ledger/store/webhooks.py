@@ -1,14 +1,16 @@
-"""The receivers of verdict changes, and the outbox of messages that they have yet to accept."""
+"""The receivers of events, and the outbox of messages that they have yet to accept."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Integer,
+    RowMapping,
+    Text,
     and_,
     delete,
     exists,
@@ -20,47 +22,24 @@ from sqlalchemy import (
     update,
 )
 
-from advice_ledger.analysis.grading.rule import Verdict
-from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.errors import ConflictError, NotFoundError
-from advice_ledger.results import Result
-from advice_ledger.store.db.dialects import as_given, given_rows, same, upsert
+from advice_ledger.events import Event, EventType, Receiver, Webhook
+from advice_ledger.results import to_plain
+from advice_ledger.store.db.dialects import as_given, given_rows, upsert
 from advice_ledger.store.grades.snapshots import WITH_SETTINGS, with_settings
 from advice_ledger.store.tables.base import Instant, Key, Stamp
+from advice_ledger.store.tables.events import outbox, webhooks
 from advice_ledger.store.tables.grades import snapshots
-from advice_ledger.store.tables.service import outbox, webhooks
 from advice_ledger.text import show, suggest
+from advice_ledger.values import canonical_json
 
-_ITS_SNAPSHOT = same(outbox, snapshots, "decision_id", "number")
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Receiver(Result):
-    """A webhook, with the `secret` that signs its messages."""
-
-    name: str
-    url: str
-    secret: str = field(repr=False)
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Webhook(Result):
-    """`pending` counts the messages not yet accepted, and `last_error` says why one of them was not.
-
-    `disabled_at` is when its receiver answered 410 Gone. Nothing is queued or sent from then on.
-    """
-
-    name: str
-    url: str
-    created_at: datetime
-    pending: int
-    last_error: str | None
-    disabled_at: datetime | None
+_ITS_SNAPSHOT = and_(outbox.c.item_id == snapshots.c.decision_id, outbox.c.number == snapshots.c.number)
 
 
 def add_webhook(connection: Connection, receiver: Receiver, stamp: Stamp) -> None:
     insert = upsert(connection.dialect.name, webhooks).on_conflict_do_nothing().returning(webhooks.c.name)
-    if connection.scalar(insert, receiver.to_dict() | stamp._asdict()) is None:
+    row = receiver.to_dict() | {"events": ",".join(receiver.events)} | stamp._asdict()
+    if connection.scalar(insert, row) is None:
         raise ConflictError(f"there is already a webhook named {show(receiver.name)}; remove it first")
     # A grade that raced the removal of an earlier one of this name may have left a message.
     connection.execute(delete(outbox).where(outbox.c.webhook == receiver.name))
@@ -75,11 +54,13 @@ def remove_webhook(connection: Connection, name: str) -> int:
 
 def load_receivers(connection: Connection, now: datetime) -> list[Receiver]:
     """Return those that are willing to hear from us now."""
-    query = select(webhooks.c.name, webhooks.c.url, webhooks.c.secret).where(
+    query = select(*webhooks.c["name", "url", "secret", "events"]).where(
         webhooks.c.disabled_at.is_(None),
         or_(webhooks.c.paused_until.is_(None), webhooks.c.paused_until <= now),
     )
-    return [Receiver(**row) for row in connection.execute(query.order_by(webhooks.c.name)).mappings()]
+    return [
+        Receiver(**_fields(row)) for row in connection.execute(query.order_by(webhooks.c.name)).mappings()
+    ]
 
 
 def silence_webhook(connection: Connection, name: str, **columns: datetime) -> None:
@@ -94,20 +75,27 @@ def load_webhooks(connection: Connection) -> list[Webhook]:
         webhooks.c.name,
         webhooks.c.url,
         webhooks.c.disabled_at,
+        webhooks.c.events,
         webhooks.c.recorded_at.label("created_at"),
         select(func.count()).where(its_own).scalar_subquery().label("pending"),
         errors.order_by(outbox.c.due_at.desc()).limit(1).scalar_subquery().label("last_error"),
     )
-    return [Webhook(**row) for row in connection.execute(query.order_by(webhooks.c.name)).mappings()]
+    return [Webhook(**_fields(row)) for row in connection.execute(query.order_by(webhooks.c.name)).mappings()]
+
+
+def _fields(row: RowMapping) -> dict[str, Any]:
+    return {**row, "events": tuple(map(EventType, row["events"].split(",")))}
 
 
 class Delivery(NamedTuple):
-    """`attempts` counts those made before this one."""
+    """`attempts` counts those made before this one. `message` is plain JSON, with a type, timestamp and data."""
 
     webhook: str
+    item_id: str
+    number: int
     attempts: int
-    previous_verdict: Verdict
-    snapshot: Snapshot
+    message: dict[str, Any]
+    report: str | None
 
 
 def enqueue_verdict_changes(
@@ -118,30 +106,75 @@ def enqueue_verdict_changes(
     rows = select(webhooks.c.name, *given.c, literal(0), literal(now, Instant)).join_from(
         webhooks, given, true()
     )
-    columns = ["webhook", "decision_id", "number", "attempts", "due_at"]
+    columns = ["webhook", "item_id", "number", "attempts", "due_at"]
     connection.execute(
-        outbox.insert().from_select(columns, rows.where(webhooks.c.disabled_at.is_(None))), as_given(changes)
+        outbox.insert().from_select(columns, rows.where(_wants(EventType.VERDICT_CHANGED))), as_given(changes)
     )
 
 
+def enqueue_event(connection: Connection, id: str, event: Event, now: datetime) -> None:
+    _enqueue(connection, _wants(event.type), id, event, now, report=None)
+
+
+def enqueue_report(
+    connection: Connection, names: Sequence[str], id: str, event: Event, now: datetime, *, report: str
+) -> None:
+    """It replaces any that is still unsent, so that reports do not pile up for a receiver that is down."""
+    connection.execute(delete(outbox).where(outbox.c.webhook.in_(names), outbox.c.report.is_not(None)))
+    named = webhooks.c.name.in_(names) & webhooks.c.disabled_at.is_(None)
+    _enqueue(connection, named, id, event, now, report=report)
+
+
+def _enqueue(
+    connection: Connection, to: ColumnElement[bool], id: str, event: Event, now: datetime, report: str | None
+) -> None:
+    message = {"type": event.type, "timestamp": now, "data": {**event.data, "summary": event.summary}}
+    row = {
+        "webhook": webhooks.c.name,
+        "item_id": literal(id, Text),
+        "number": literal(0),
+        "attempts": literal(0),
+        "due_at": literal(now, Instant),
+        "message": literal(canonical_json(to_plain(message)), Text),
+        "report": literal(report, Text),
+    }
+    connection.execute(outbox.insert().from_select(list(row), select(*row.values()).where(to)))
+
+
+def _wants(type: str) -> ColumnElement[bool]:
+    # No type's name is part of another's.
+    return webhooks.c.events.contains(str(type), autoescape=True) & webhooks.c.disabled_at.is_(None)
+
+
 def erase_orphaned_deliveries(connection: Connection) -> None:
-    """Delete the deliveries of snapshots that an erasure has just removed."""
-    connection.execute(delete(outbox).where(~exists().where(_ITS_SNAPSHOT)))
+    """Delete the deliveries of snapshots that an erasure has just removed, and reports, which may list them."""
+    orphaned = outbox.c.message.is_(None) & ~exists().where(_ITS_SNAPSHOT)
+    connection.execute(delete(outbox).where(orphaned | outbox.c.report.is_not(None)))
 
 
 def find_due(connection: Connection, webhook: str, now: datetime) -> Delivery | None:
     """Return the delivery that has waited longest."""
     query = (
-        WITH_SETTINGS.add_columns(snapshots.c.previous_verdict, outbox.c.attempts)
-        .join(outbox, _ITS_SNAPSHOT)
+        select(*outbox.c["item_id", "number", "attempts", "message", "report"])
         .where(outbox.c.webhook == webhook, outbox.c.due_at <= now)
-        .order_by(outbox.c.due_at, outbox.c.decision_id, outbox.c.number)
+        .where(outbox.c.message.is_not(None) | exists().where(_ITS_SNAPSHOT))
+        .order_by(outbox.c.due_at, outbox.c.item_id, outbox.c.number)
     )
-    row = connection.execute(query.limit(1)).first()
-    if row is None:
+    if (row := connection.execute(query.limit(1)).first()) is None:
         return None
+    message = json.loads(row.message) if row.message else _verdict_change(connection, row.item_id, row.number)
+    return Delivery(webhook, row.item_id, row.number, row.attempts, message, row.report) if message else None
+
+
+def _verdict_change(connection: Connection, decision_id: str, number: int) -> Any:
+    query = WITH_SETTINGS.add_columns(snapshots.c.previous_verdict)
+    its_own = snapshots.c.decision_id == decision_id, snapshots.c.number == number
+    if (row := connection.execute(query.where(*its_own)).first()) is None:
+        return None  # it was erased this moment
     saved, settings = with_settings(row)
-    return Delivery(webhook, row.attempts, Verdict(row.previous_verdict), saved.to_snapshot(settings))
+    snapshot = saved.to_snapshot(settings)
+    data = {"previous_verdict": row.previous_verdict, "snapshot": snapshot}
+    return to_plain({"type": EventType.VERDICT_CHANGED, "timestamp": snapshot.graded_at, "data": data})
 
 
 def claim_delivery(connection: Connection, delivery: Delivery, *, until: datetime) -> bool:
@@ -159,9 +192,7 @@ def complete_delivery(connection: Connection, delivery: Delivery) -> None:
 
 
 def _row_of(delivery: Delivery) -> ColumnElement[bool]:
-    row, snapshot = outbox.c, delivery.snapshot
+    row = outbox.c
     return and_(
-        row.webhook == delivery.webhook,
-        row.decision_id == snapshot.decision_id,
-        row.number == snapshot.number,
+        row.webhook == delivery.webhook, row.item_id == delivery.item_id, row.number == delivery.number
     )

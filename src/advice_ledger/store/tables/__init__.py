@@ -1,10 +1,22 @@
 """Every table of the ledger. Importing this package fills `metadata`."""
 
-from advice_ledger.store.tables import changes, gate, grades, records, reviews, samples, service, sync, trials
+from advice_ledger.store.tables import (
+    changes,
+    events,
+    gate,
+    grades,
+    records,
+    reviews,
+    samples,
+    service,
+    sync,
+    trials,
+)
 from advice_ledger.store.tables.base import metadata
 
 __all__ = [
     "changes",
+    "events",
     "gate",
     "grades",
     "metadata",

@@ -1,0 +1,61 @@
+"""Noting that a sync fails. The first run to fail is an event, and the next to succeed ends the trouble."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from advice_ledger.errors import LedgerError
+from advice_ledger.events import Event, EventType
+from advice_ledger.files.paths import check_path
+from advice_ledger.files.sync import SyncFile, SyncLike, load_sync
+from advice_ledger.ledger.context import Context
+from advice_ledger.ledger.events import announce_trouble
+from advice_ledger.store.troubles import end_trouble, load_troubles
+from advice_ledger.text import printable, show
+
+_FAILED = EventType.SYNC_FAILED
+# An error's own words may quote a subject's row, so they stay with whoever ran the sync.
+_SYNC_CAUSES = {
+    "busy": "other writers kept the ledger busy",
+    "conflict": "its rows contradict the ledger",
+    "mass_retraction": "it would retract over a tenth of its rows",
+}
+
+
+@contextmanager
+def watched_sync(context: Context, sync: SyncLike, *, dry_run: bool) -> Iterator[SyncFile]:
+    """Load a sync, and note how its run ends. A mistyped path is no sync, and alarms nobody."""
+    if dry_run:
+        yield load_sync(sync)
+        return
+    file = None
+    try:
+        yield (file := load_sync(sync))
+    except (LedgerError, OSError) as error:
+        if file or isinstance(sync, Mapping) or Path(check_path(sync)).is_file():
+            note_failure(context, file.name if file else name_of(sync), error)
+        raise
+    with suppress(LedgerError):  # the rows are in, and the next run can end the trouble
+        failing = {each.name for each in context.database.read(lambda each: load_troubles(each, _FAILED))}
+        for name in failing & {file.name, name_of(sync)}:
+            forget_failure(context, name)
+
+
+def name_of(sync: SyncLike) -> str:
+    """Return what to call a sync that cannot be loaded."""
+    return printable(str(sync.get("name", "")) if isinstance(sync, Mapping) else Path(check_path(sync)).stem)[
+        :100
+    ]
+
+
+def note_failure(context: Context, name: str, error: Exception) -> None:
+    code = getattr(error, "code", "unreadable")
+    cause = _SYNC_CAUSES.get(code, "its file, its source or some of its rows could not be read")
+    event = Event(_FAILED, f"The sync {show(name)} failed: {cause}.", {"sync": name, "code": code})
+    if name:
+        with suppress(LedgerError):  # there may be no ledger yet, or it may be what failed
+            context.database.write(lambda each: announce_trouble(each, name, event, context.now()))
+
+
+def forget_failure(context: Context, name: str) -> bool:
+    return context.database.write(lambda each: end_trouble(each, _FAILED, name))
