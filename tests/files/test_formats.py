@@ -1,4 +1,5 @@
 import codecs
+import csv
 import gzip
 import io
 import json
@@ -279,6 +280,25 @@ def test_an_accent_is_read_wherever_it_first_appears(read_text, encoding, word, 
     content = f"{HEADER}\n{ROW * plain_rows}{word}{ROW}".encode(encoding)
 
     assert read_text(content).column("id")[-1] == f"{word}o1"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("before", [1, 2**20 - 1, 2**21 + 5])
+def test_an_accent_is_read_as_the_last_byte_and_after_megabytes_without_one(tmp_path, encoding, before):
+    content = ("plain\n" * before)[:before] + "é"
+    text = as_text(Source("a.csv", write(tmp_path / "a.csv", content, encoding)), None)
+
+    with text.open() as stream:
+        assert stream.read()[-2:] == content[-2:]
+    assert bool(text.warnings) == (encoding == "cp1252")
+
+
+def test_a_long_cell_is_read_and_the_hosts_limit_on_cells_is_left_alone(read_text):
+    theirs = csv.field_size_limit(1000)
+    try:
+        assert len(read_text(f'{HEADER},x\n{ROW[:-1]},"{"x" * 200_000}"\n', drop="x").rows) == 1
+    finally:
+        assert csv.field_size_limit(theirs) == 1000
 
 
 def test_a_guessed_code_page_shows_what_it_made_of_a_word(read_text):

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from sqlalchemy.pool import QueuePool, SingletonThreadPool, StaticPool
 
 from advice_ledger import BusyError, ConflictError, InvalidValueError, Ledger, NotFoundError
+from advice_ledger.store.db.transactions import set_our_options
 from tests.support.builders import a_holding_log, an_observation
 
 
@@ -107,6 +108,19 @@ def test_an_engine_that_streams_its_results_is_used_and_goes_on_streaming(postgr
         assert ledger.add(an_observation(id="a")).added == 1
         assert ledger.within(caller).add(an_observation(id="b")).added == 1
         assert caller.get_execution_options() == options
+    engine.dispose()
+
+
+def test_sqlalchemy_still_keeps_a_connections_options_where_we_set_them(sqlite_url):
+    """Run this before raising the cap on SQLAlchemy's version: the attribute is private."""
+    engine = application_engine(sqlite_url, execution_options={"yield_per": 10, "tenant": "a"})
+    with engine.connect() as connection:
+        set_our_options(connection, {None: "main"})
+
+        assert connection.execute(text("SELECT 1")).context.execution_options == {
+            "tenant": "a",
+            "schema_translate_map": {None: "main"},
+        }
     engine.dispose()
 
 

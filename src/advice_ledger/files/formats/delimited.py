@@ -1,13 +1,13 @@
 """CSV, TSV and their relatives. The separator is the one that best splits the header."""
 
-import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec
 from itertools import chain, count
-from typing import IO
+from typing import IO, Any
 
 from advice_ledger.files.formats.chunks import (
     MAX_HEADER_LINE,
@@ -27,6 +27,17 @@ _MAX_ROW_CHARACTERS = 4 * MAX_LINE_CHARACTERS
 _BLOCK_CHARACTERS = 64 * 1024  # Small enough to stay in the processor's cache.
 
 
+def _own_csv() -> Any:
+    """Load a second instance of `csv`'s parser. Its limit on a cell belongs to the module, and so to the host too."""
+    spec: Any = find_spec("_csv")
+    spec.loader.exec_module(module := module_from_spec(spec))
+    module.field_size_limit(MAX_LINE_CHARACTERS)
+    return module
+
+
+_csv = _own_csv()
+
+
 @dataclass(frozen=True, slots=True)
 class _Header:
     cells: Sequence[str]
@@ -42,8 +53,6 @@ class _Header:
 
 
 def read_delimited(text: TextSource, title: str, wanted: Collection[str], separator: str | None) -> Table:
-    # The module has only this one setting for the whole process, so it is raised and never lowered.
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     reader = _Reader(text, _find_header(text, wanted, separator))
     warnings = [*text.warnings, *above_header(reader.header.lines_above, "line")]
     return Table(
@@ -70,9 +79,9 @@ def _find_header(text: TextSource, wanted: Collection[str], separator: str | Non
 
 
 def _rows_as_headers(lines: Sequence[str], separator: str) -> Iterator[_Header]:
-    reader = csv.reader(lines, delimiter=separator)
+    reader = _csv.reader(lines, delimiter=separator)
     above = 0
-    with suppress(csv.Error):  # A wrong separator, or a fault that reading the rows will report.
+    with suppress(_csv.Error):  # A wrong separator, or a fault that reading the rows will report.
         for row in reader:
             if "".join(row).strip():
                 cells = [re.sub(r'^ +"(.*)"$', r" \1", cell) if '"' in cell else cell for cell in row]
@@ -152,7 +161,7 @@ class _Reader:
         """Yield each row that starts in the block, after its first line and the line that follows it."""
         texts = io.StringIO(block, newline="").readlines()
         end = first_line + len(texts)
-        reader = csv.reader(
+        reader = _csv.reader(
             chain(texts, self._rest_of_row(stream, end)),
             delimiter=self.header.separator,
             skipinitialspace=self.header.padded,
@@ -165,7 +174,7 @@ class _Reader:
                 yield line, after, row
                 if (line := after) >= end:
                     return
-        except csv.Error as error:
+        except _csv.Error as error:
             message = f'a cell is too long or its quotes are wrong ({error}); inside quotes, write " as ""'
             raise file_error(self.text.name, message, line=line) from None
 
@@ -175,7 +184,7 @@ class _Reader:
             if not (text := self.text.read_line(stream, line)):
                 return
             if (characters := characters + len(text)) > _MAX_ROW_CHARACTERS:
-                raise csv.Error(f"the row is longer than the limit of {_MAX_ROW_CHARACTERS:,} characters")
+                raise _csv.Error(f"the row is longer than the limit of {_MAX_ROW_CHARACTERS:,} characters")
             yield text
 
     def _wrong_width(self, row: Sequence[str], line: int) -> RowProblem:

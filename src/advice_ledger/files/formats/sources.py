@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import math
 import re
 import shutil
 import sys
@@ -15,8 +14,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
-
-from charset_normalizer import from_bytes
 
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.files.problems import file_error
@@ -30,6 +27,8 @@ _MAX_EXPANSION = 200
 _ALWAYS_HELD_BYTES = 16 * 1024 * 1024
 _WIDE_SAMPLE_BYTES = 4096
 _MAX_TOML_BYTES = 16 * 1024 * 1024
+_WITH_A_MARK = ("utf-8-sig", "utf-16", "utf-32")
+_ENCODINGS = (*_WITH_A_MARK, "ascii", "utf-8", "utf-16-le", "utf-16-be", "cp1252")
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,42 +130,40 @@ def check_encoding(encoding: str) -> str:
 
 
 def as_text(source: Source, encoding: str | None) -> TextSource:
-    """Settle the encoding: a byte-order mark, else the one given, else what charset_normalizer finds."""
+    """Settle the encoding: a byte-order mark, else the one given, else what chardet finds."""
+    import chardet
+
     sample = _sample(source)
-    # Unless it is told, the library can take a short line for UTF-16.
-    possible = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"] if b"\0" in sample else ["cp1252"]
-    # It ranks by likeness to prose, which a row is not. So nothing is too messy, and valid UTF-8 is UTF-8.
-    fits = from_bytes(
-        sample, cp_isolation=["utf_8", *possible], threshold=math.inf, preemptive_behaviour=False
-    )
-    found = next((each for each in fits if each.encoding == "utf_8" and b"\0" not in sample), fits.best())
-    if encoding is not None and not (found and found.bom):
+    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False)
+    name = found["encoding"]
+    if encoding is not None and name not in _WITH_A_MARK:
         return TextSource(source, check_encoding(encoding))
-    if found is None:
-        message = "it is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8, or use --encoding"
-        raise file_error(source.name, message)
-    if found.encoding != "cp1252":
-        return TextSource(source, check_encoding(found.encoding))
-    example = max(re.findall(r"\w{0,20}[^\0-\x7f]+\w*", str(found)), key=len, default="")
+    if name != "cp1252":
+        return TextSource(source, check_encoding("utf-8" if name in (None, "ascii") else name))
+    example = max(re.findall(r"\w{0,20}[^\0-\x7f]+\w*", sample.decode(name, "replace")), key=len, default="")
     warning = (
         f"it is not UTF-8, so it was read as Windows-1252, which gives {show(example)}; "
         "if that is wrong, save it as UTF-8 or use --encoding"
     )
-    return TextSource(source, "cp1252", (warning,))
+    return TextSource(source, name, (warning,))
 
 
 def _sample(source: Source) -> bytes:
-    """Return whole characters to judge by: the start of UTF-16, or else the first line that is not ASCII."""
+    """Return the bytes that show the encoding, since the first accent may come after a million plain rows.
+
+    They end with that accent's line, so that a later stray byte is reported, and does not garble all the rest.
+    """
     with source.binary() as stream:
-        block = stream.read(_WIDE_SAMPLE_BYTES)
-        if b"\0" in block:
-            return re.sub(rb"(?s)(?:[\xd8-\xdb].|.[\xd8-\xdb])\Z", b"", block)  # Half of a surrogate pair
-        while block.isascii():
-            block = stream.read(_BLOCK_BYTES)
-            if not block or (len(block) == _BLOCK_BYTES and b"\n" not in block and b"\r" not in block):
-                return b""  # One endless line is JSON, which is UTF-8, or else is about to be refused.
-        line = next(line for line in (block + stream.read(_BLOCK_BYTES)).splitlines() if not line.isascii())
-    return line if len(line) < _BLOCK_BYTES else line.rstrip(bytes(range(128, 256)))
+        while block := stream.read(_BLOCK_BYTES):
+            if b"\0" in (start := block[:_WIDE_SAMPLE_BYTES]):
+                return start
+            if not block.isascii():
+                block += stream.read(_BLOCK_BYTES) or b"\n"  # A last é is no half of a character.
+                line = re.search(rb"[\x80-\xff][^\r\n]*[\r\n]?", block)
+                return block[: line and line.end()]
+            if len(block) == _BLOCK_BYTES and b"\n" not in block and b"\r" not in block:
+                break  # One endless line is JSON, which is UTF-8, or else is about to be refused.
+    return b"\n"
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:

@@ -106,7 +106,7 @@ def set_our_options(connection: Connection, schemas: dict[str | None, str | None
     """Use the ledger's schema, and drop an application's streaming, which makes a cursor of every statement."""
     options = connection.get_execution_options()
     kept = {name: value for name, value in options.items() if name not in ("stream_results", "yield_per")}
-    # SQLAlchemy has no public way to unset an option.
+    # SQLAlchemy has no public way to unset an option, so pyproject.toml caps it at the versions tested.
     connection._execution_options = immutabledict(kept | {"schema_translate_map": schemas})
 
 
