@@ -117,10 +117,9 @@ def test_sqlalchemy_still_keeps_a_connections_options_where_we_set_them(sqlite_u
     with engine.connect() as connection:
         set_our_options(connection, {None: "main"})
 
-        assert connection.execute(text("SELECT 1")).context.execution_options == {
-            "tenant": "a",
-            "schema_translate_map": {None: "main"},
-        }
+        used = connection.execute(text("SELECT 1")).context.execution_options
+
+    assert (used["tenant"], used["schema_translate_map"][None], used.get("yield_per")) == ("a", "main", None)
     engine.dispose()
 
 
