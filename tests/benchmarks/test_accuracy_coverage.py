@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from advice_ledger.analysis.accuracy.intervals import Part, score_interval, wilson
+from benchmarks import classes
 from benchmarks.accuracy import holds_and_audits, made_up_engine, random_sample, simulate
 
 
@@ -24,3 +25,14 @@ def test_strata_that_are_alike_give_wilsons_interval_for_all_of_their_labels(sha
     parts = [Part(5 * labels, share, labels), Part(15 * labels, share, 3 * labels)]
 
     assert np.allclose(score_interval(parts), wilson(share, 4 * labels), rtol=0, atol=1e-8)
+
+
+def test_each_words_intervals_and_a_comparisons_cover_the_truth_while_audit_chances_vary():
+    old, new = classes.made_up_engine(400), classes.made_up_engine(400, seed=1, skill=0)
+
+    *coverages, width = classes.simulate_classes(old, classes.audits_in_doubt, 60)
+    coverage, ours, unweighted = classes.simulate_comparison(old, new, classes.holds_and_audits, 60)
+
+    assert min(*coverages, coverage) >= 0.9
+    assert width < 0.7
+    assert ours < unweighted

@@ -82,3 +82,26 @@ def test_the_command_the_route_and_the_tool_agree_with_python(cli, ledger):
             0.5,
         )
         assert [each["size"] for each in client.get("/api/v1/reviews/samples").json()["items"]] == [8, 4]
+
+
+def test_every_front_door_draws_by_word_and_queues_a_comparison(cli, ledger):
+    with client_for(ledger) as client:
+        ledger.add(
+            *(
+                JudgmentPair(source=source, engine_judgment=word, metadata={"case_id": case})
+                for source, word in (("old", "yes"), ("new", "no"))
+                for case in range(9)
+            )
+        )
+        server, both = LedgerServer(ledger, allow_writes=True), {"first": "old", "second": "new", "queue": 1}
+        by_word = {"size": 2, "by": "engine_judgment"}
+
+        assert "add: --queue 9" in cli("compare", "old", "new").stdout
+        assert "Queued 1 disagreement." in cli("compare", "old", "new", "--queue", 1).stdout
+        assert client.post("/api/v1/compare/queue", json=both).json()["can_queue"] == 7
+        assert len(anyio.run(server.call_tool, "queue_disagreements", both).structured_content["queued"]) == 1
+        assert "from 2 words" in cli("review", "sample", 2, "--by", "engine_judgment").stdout
+        assert (
+            client.post("/api/v1/reviews/samples", json=by_word).json()["sample"]["by"] == "engine_judgment"
+        )
+        assert len(anyio.run(server.call_tool, "draw_sample", by_word).structured_content["words"]) == 2

@@ -48,6 +48,21 @@ class LabelCell(NamedTuple):
     highest: float | None
 
 
+def merge_labels(cells: Iterable[LabelCell]) -> list[LabelCell]:
+    """Put together the cells that have the same source and labels."""
+    alike: defaultdict[tuple[object, ...], list[LabelCell]] = defaultdict(list)
+    for cell in cells:
+        alike[cell[:4]].append(cell)
+    return [
+        own[0]._replace(
+            pairs=sum(cell.pairs for cell in own),
+            lowest=min((cell.lowest for cell in own if cell.lowest is not None), default=None),
+            highest=max((cell.highest for cell in own if cell.highest is not None), default=None),
+        )
+        for own in alike.values()
+    ]
+
+
 def check_pairs(cells: Collection[LabelCell]) -> tuple[Caveat, ...]:
     """Check the labels and the confidences. One source's fault is not hidden by the others."""
     by_source: defaultdict[str | None, list[LabelCell]] = defaultdict(list)

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy
+from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy, Reach
 from advice_ledger.analysis.accuracy.prose import (
     REACH_WORDS,
-    describe_accuracy,
-    describe_comparison,
     describe_interval,
+    describe_range,
     group_warnings,
+    rare_words,
 )
 from advice_ledger.cli.options import (
     given,
@@ -25,6 +25,7 @@ from advice_ledger.cli.options import (
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
 from advice_ledger.cli.trends import every_option, full_option, group_by_option, label_option, show_trend
 from advice_ledger.ledger.plots import save_plot
+from advice_ledger.text import plural, show
 
 _HEADERS = ("Describes", "Calls", "Labelled", "Accuracy", "95% interval")
 
@@ -63,21 +64,58 @@ def accuracy(plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None
 
 
 def _show_accuracy(result: Accuracy, *, full: bool) -> None:
-    show_summary(describe_accuracy(result), result.warnings)
+    show_summary(result.describe(), result.warnings)
     if result.every:
         show_trend(result.trend, full=full)
     elif result.groups:
-        rows = [_row(each) for each in result.groups]
+        rows = [_row(each) for each in result.groups + result.ungrouped]
         show_section(f"By {result.group_by}", ["Group", *_HEADERS], rows, names=2, full=full)
     for warning in group_warnings(result):
         say()
         say(f"Warning: {warning.message}")
+    _show_classes(result, full=full)
+    if result.label == "agreement" and (rare := rare_words(result)):
+        say()
+        say(
+            f"Few of the calls of {show(rare[0].word)} have a label. To draw equally from each word, run: "
+            "advice-ledger review sample 100 --by engine_judgment"
+        )
+    elif result.label == "agreement" and result.overall.reach in (Reach.NONE, Reach.PARTIAL):
+        say()
+        say("To draw a random sample, run: advice-ledger review sample 100")
+
+
+def _show_classes(result: Accuracy, *, full: bool) -> None:
+    if len(result.classes) < 2:
+        return
+    rows = [
+        (
+            each.word,
+            each.calls,
+            figure(each.precision, ".1%"),
+            describe_range(each.precision_interval),
+            figure(each.recall, ".1%"),
+            describe_range(each.recall_interval),
+        )
+        for each in result.classes
+    ]
+    headers = ["Word", "Calls", "Precision", "95% interval", "Recall", "95% interval"]
+    show_section("Each word", headers, rows, names=1, full=full)
+    say("Precision: how many of these calls are right. Recall: how many of these cases the engine finds.")
+    mistakes_first = sorted(
+        result.confusion, key=lambda each: (each.engine_judgment == each.truth, -each.estimated)
+    )
+    cells = [
+        (each.engine_judgment, each.truth, each.labelled, round(each.estimated)) for each in mistakes_first
+    ]
+    headers = ["Engine said", "Truth", "Labelled", "Estimated calls"]
+    show_section("Confusion table", headers, cells, names=2, full=full)
 
 
 def _row(group: GroupAccuracy) -> Sequence[object]:
     reach = Styled(REACH_WORDS[group.reach], "yellow" if group.warnings else "")
     return [
-        group.group,
+        "(none)" if group.group is None else group.group,
         reach,
         group.calls,
         group.labelled,
@@ -95,6 +133,7 @@ def _row(group: GroupAccuracy) -> Sequence[object]:
 @click.option("--until", metavar="INSTANT", help="Only calls made before it.")
 @click.option("--group", metavar="NAME", help="Only calls in this group.")
 @click.option("--limit", type=int, metavar="N", help="List at most this many cases that got worse (1000).")
+@click.option("--queue", type=int, metavar="N", help="Queue this many unlabelled disagreements for review.")
 @full_option
 @json_option
 def compare(first: str, second: str, full: bool, as_json: bool, **flags: Any) -> None:
@@ -110,7 +149,7 @@ def compare(first: str, second: str, full: bool, as_json: bool, **flags: Any) ->
     if as_json:
         print_json(result)
         return
-    show_summary(describe_comparison(result), result.warnings)
+    show_summary(result.describe(), result.warnings)
     title = "On the shared cases" if result.paired else "On their own cases"
     show_section(title, ["Source", *_HEADERS], [_row(result.first), _row(result.second)], names=2, full=True)
     if result.worse:
@@ -121,4 +160,14 @@ def compare(first: str, second: str, full: bool, as_json: bool, **flags: Any) ->
             rows,
             names=4,
             full=full,
+        )
+    if flags["queue"]:
+        say()
+        say(
+            f"Queued {plural(len(result.queued), 'disagreement')}. Review those that wait, and compare again."
+        )
+    elif result.can_queue:
+        say()
+        say(
+            f"To put its open disagreements first in the review queue, add: --queue {min(result.can_queue, 100)}"
         )

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from advice_ledger.analysis.accuracy.samples import DrawnSample
 from advice_ledger.cli.options import json_option, open_ledger
 from advice_ledger.cli.output import print_json, print_json_list, print_table, say
-from advice_ledger.text import plural, show
 
 
 @click.command()
@@ -15,6 +15,9 @@ from advice_ledger.text import plural, show
 @click.option("--group", metavar="NAME", help="Only pairs in this group.")
 @click.option("--seed", type=int, metavar="N", help="Draw the same pairs from the same queue.")
 @click.option("--name", metavar="NAME", help="What to call the sample (sample-1, and so on).")
+@click.option(
+    "--by", type=click.Choice(["engine_judgment"]), help="Draw equally from each of the engine's words."
+)
 @json_option
 def sample(size: int, as_json: bool, **flags: Any) -> None:
     """Draw SIZE waiting pairs at random, and put them first in the queue.
@@ -24,14 +27,11 @@ def sample(size: int, as_json: bool, **flags: Any) -> None:
       advice-ledger review sample 100 --source model-v2
     """
     reviews = open_ledger().reviews
-    ids = reviews.sample(size, **flags)
+    drawn = DrawnSample.of(reviews.sample(size, **flags), reviews.sample_of)
     if as_json:
-        print_json({"sample": reviews.sample_of(ids[0]), "ids": ids})
-    elif drawn := reviews.sample_of(ids[0]):
-        say(
-            f"Drew {drawn.size:,} of {plural(drawn.drawn_from, 'waiting pair')} as {show(drawn.name)}. They are "
-            "first in the queue. Review them, and then run: advice-ledger accuracy"
-        )
+        print_json(drawn)
+    elif drawn.sample:
+        say(f"{drawn.sample.describe()} Review them, and then run: advice-ledger accuracy")
 
 
 @click.command()
@@ -48,10 +48,11 @@ def samples(limit: int, as_json: bool) -> None:
     if as_json:
         print_json_list(found)
     elif found:
-        headers = ["Sample", "Source", "Group", "Drawn", "From", "Waiting"]
+        headers = ["Sample", "Source", "Group", "By", "Drawn", "From", "Waiting"]
         rows = [
-            (each.name, each.source, each.group, each.size, each.drawn_from, each.waiting) for each in found
+            (each.name, each.source, each.group, each.by, each.size, each.drawn_from, each.waiting)
+            for each in found
         ]
-        print_table(headers, rows, right=headers[3:])
+        print_table(headers, rows, right=headers[4:])
     else:
         say("There are no samples yet. Draw one with: advice-ledger review sample 100")

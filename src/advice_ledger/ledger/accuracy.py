@@ -3,13 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
-from advice_ledger.analysis.accuracy.comparison import (
-    CASE_KEY,
-    Comparison,
-    compare_accuracies,
-    compare_cases,
-    share_cases,
-)
+from advice_ledger.analysis.accuracy.cases import CASE_KEY, SharedCases, share_cases
+from advice_ledger.analysis.accuracy.comparison import Comparison, compare_accuracies, compare_cases
 from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy, report_accuracy, summarise
 from advice_ledger.analysis.accuracy.strata import weigh
 from advice_ledger.analysis.breakdown import Breakdown, PeriodLike, Slice, check_breakdown, check_key_field
@@ -19,8 +14,9 @@ from advice_ledger.analysis.labels import check_pairs
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.store.calls import CallQuery, count_calls, iter_case_calls, load_sources
-from advice_ledger.store.pairs import count_labels
+from advice_ledger.ledger.reviews.samples import MAX_SAMPLE_SIZE, queue_disagreements
+from advice_ledger.store.calls import CallQuery, count_calls, load_case_calls, load_sources
+from advice_ledger.store.samples import next_sample_number
 from advice_ledger.text import show, suggest
 from advice_ledger.values import check_integer, check_name, check_word, convert
 
@@ -46,8 +42,7 @@ class AccuracyMethods(HasContext):
         breakdown = check_breakdown(group_by, every)
 
         def work(connection: "Connection") -> Accuracy:
-            cells = count_calls(connection, query, breakdown)
-            return report_accuracy(cells, count_labels(connection, query.wanted), query.label, breakdown)
+            return report_accuracy(*count_calls(connection, query, breakdown), query.label, breakdown)
 
         return self._context.database.read(work, consistent=True)
 
@@ -62,10 +57,12 @@ class AccuracyMethods(HasContext):
         since: InstantLike | None = None,
         until: InstantLike | None = None,
         limit: int = 1000,
+        queue: int | None = None,
     ) -> Comparison:
         """Compare two sources on the cases that they share. A case needs a label on only one of its pairs.
 
-        `on` is what names a case. Up to `limit` of the cases that the second got `worse` are listed.
+        `on` is what names a case. Up to `limit` of the cases that the second got `worse` are listed. `queue` draws
+        that many of their unlabelled disagreements at random, and puts them first in the review queue.
         """
         sources = check_name(first, "first"), check_name(second, "second")
         if first == second:
@@ -73,29 +70,54 @@ class AccuracyMethods(HasContext):
         on, limit = check_key_field(on, "on", ["group"]), check_integer(limit, "limit")
         wanted = convert(PairFilter, {"group": group, "since": since, "until": until}, "the filter")
         query = CallQuery(wanted, check_word(label, "label", Label))
-        return self._context.database.read(
-            lambda each: _compare(each, query, sources, on, limit), consistent=True
-        )
+        if queue is None:
+            return self._context.database.read(
+                lambda each: _compare(each, query, sources, on, limit), consistent=True
+            )
+        size = check_integer(queue, "queue", minimum=1, maximum=MAX_SAMPLE_SIZE)
+        if query.label is Label.OUTCOME:
+            raise InvalidValueError(
+                "a review gives no outcome, so queue needs label 'agreement'", field="queue"
+            )
+
+        def work(connection: "Connection") -> Comparison:
+            number = next_sample_number(connection)
+            frame = _load_shared(connection, query, sources, on).frame()
+            queued = queue_disagreements(connection, frame, size, number=number, stamp=self._context.stamp())
+            return replace(_compare(connection, query, sources, on, limit), queued=tuple(queued))
+
+        return self._context.database.write(work)
+
+
+def _of_source(query: CallQuery, source: str) -> CallQuery:
+    return replace(query, wanted=replace(query.wanted, source=source))
+
+
+def _load_shared(
+    connection: "Connection", query: CallQuery, sources: tuple[str, str], on: str
+) -> SharedCases:
+    shared = share_cases(*(load_case_calls(connection, _of_source(query, each), on) for each in sources))
+    if len(shared.truths) < len(shared.calls):
+        lenders = shared.borrow_labels(load_case_calls(connection, query, on, labelled_by_others=sources))
+        for source in sorted(lenders):
+            shared.note_lender(load_case_calls(connection, _of_source(query, source), on))
+    return shared
 
 
 def _compare(
     connection: "Connection", query: CallQuery, sources: tuple[str, str], on: str, limit: int
 ) -> Comparison:
-    own = {source: replace(query, wanted=replace(query.wanted, source=source)) for source in sources}
-    shared = share_cases(*(list(iter_case_calls(connection, each, on)) for each in own.values()))
-    if not shared.calls:
-        accuracies = {source: _accuracy_of(connection, source, each) for source, each in own.items()}
-        return compare_accuracies(accuracies, shared, on, query.label)
-    if len(shared.truths) < len(shared.calls):
-        shared.borrow_labels(iter_case_calls(connection, query, on, labelled_by_others=sources))
-    return compare_cases(shared, sources, on, query.label, limit)
+    shared = _load_shared(connection, query, sources, on)
+    if shared.calls:
+        return compare_cases(shared, sources, on, query.label, limit)
+    accuracies = {source: _accuracy_of(connection, source, _of_source(query, source)) for source in sources}
+    return compare_accuracies(accuracies, shared, on, query.label)
 
 
 def _accuracy_of(connection: "Connection", source: str, query: CallQuery) -> GroupAccuracy:
-    if cells := count_calls(connection, query, Breakdown()):
-        return summarise(
-            cells, weigh(cells), Slice(source), check_pairs(count_labels(connection, query.wanted))
-        )
+    cells, words = count_calls(connection, query, Breakdown())
+    if cells:
+        return summarise(cells, weigh(cells), Slice(source), check_pairs(words))
     known = load_sources(connection)
     if source in known:
         raise NotFoundError(f"no call of the source {show(source)} passes the filters")

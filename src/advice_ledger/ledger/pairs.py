@@ -134,7 +134,7 @@ def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
 def _calls_to_check(connection: "Connection", query: CallQuery, unlabelled: int) -> list[CallCell]:
     """Save a second pass where every call is known to have a label. A time filter hides undated pairs."""
     if unlabelled or query.wanted.since or query.wanted.until or gate_has_acted(connection):
-        return count_calls(connection, query, Breakdown())
+        return count_calls(connection, query, Breakdown()).cells
     return []
 
 

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from advice_ledger.analysis.accuracy.comparison import CASE_KEY
-from advice_ledger.analysis.accuracy.prose import describe_accuracy, describe_comparison
+from advice_ledger.analysis.accuracy.cases import CASE_KEY
+from advice_ledger.analysis.accuracy.estimate import Accuracy
 from advice_ledger.analysis.breakdown import Period
 from advice_ledger.analysis.calibration.pairs import Label
 from advice_ledger.analysis.calibration.prose import describe_calibration
 from advice_ledger.ledger import Ledger
+from advice_ledger.results import to_plain
 from advice_ledger.values import check_integer
 
 _MOST_GROUPS = 40
@@ -30,12 +31,13 @@ class AccuracyTools:
     ) -> object:
         """Estimate how often an engine is right over all of its calls, with a 95% interval. Pass on its warnings.
 
+        `classes` has each word's precision and recall, and `commonest` what one fixed answer would score.
         `group_by` is source, group, engine_judgment or metadata.KEY. With `every`, the groups are periods.
         """
         found = self._ledger.accuracy(
             label=label, group_by=group_by, every=every, source=source, group=group, since=since, until=until
         )
-        return shortened(found.to_dict(), "groups") | {"description": describe_accuracy(found)}
+        return shortened(found.to_dict(), "groups", "ungrouped") | _largest_classes(found)
 
     def compare(
         self,
@@ -56,7 +58,7 @@ class AccuracyTools:
         found = self._ledger.compare(
             first, second, on=on, label=label, group=group, since=since, until=until, limit=limit
         )
-        return found.to_dict() | {"description": describe_comparison(found)}
+        return found.to_dict() | {"description": found.describe()}
 
     def calibration(
         self,
@@ -82,6 +84,17 @@ class AccuracyTools:
         for each in plain["by_source"]:
             each["warnings"] = [warning.code for warning in found.warnings_by_source.get(each["source"], ())]
         return plain | {"description": describe_calibration(found)}
+
+
+def _largest_classes(found: Accuracy) -> dict[str, Any]:
+    confusion = sorted(found.confusion, key=lambda each: -each.estimated)
+    cut = {"more_classes": "only the commonest classes and confusion cells are listed"}
+    return {
+        "classes": to_plain(found.classes[:_MOST_GROUPS]),
+        "confusion": to_plain(confusion[:_MOST_GROUPS]),
+        "description": found.describe(),
+        **(cut if max(len(found.classes), len(confusion)) > _MOST_GROUPS else {}),
+    }
 
 
 def shortened(plain: dict[str, Any], *lists: str) -> dict[str, Any]:

@@ -1,33 +1,36 @@
 """All of an engine's calls, labelled or not: its pairs, and the gate's acts that no audit made a pair of."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    FromClause,
     Select,
-    Subquery,
     and_,
     case,
     exists,
-    false,
     func,
     literal_column,
-    null,
     or_,
     select,
 )
 
 from advice_ledger.analysis.accuracy.calls import BAND_EDGES, CallCell, Stratum
-from advice_ledger.analysis.accuracy.comparison import CASE_KEY, CaseCall
+from advice_ledger.analysis.accuracy.cases import CASE_KEY, CaseCall
+from advice_ledger.analysis.accuracy.samples import SampledBy
 from advice_ledger.analysis.breakdown import METADATA, Breakdown, as_name, metadata_key
 from advice_ledger.analysis.calibration.pairs import Label
 from advice_ledger.analysis.filters import PairFilter
+from advice_ledger.analysis.labels import LABEL_FIELDS, LabelCell, merge_labels
 from advice_ledger.records import Kind
+from advice_ledger.store.db.statistics import planned_for_counting
 from advice_ledger.store.pair_keys import (
     NO_KEY,
     bin_index,
@@ -39,9 +42,13 @@ from advice_ledger.store.pair_keys import (
     word,
 )
 from advice_ledger.store.records.rows import standing
+from advice_ledger.store.samples import IS_PICK, RANDOM_DRAWS, WAITS
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import pairs
-from advice_ledger.store.tables.samples import draws, pool, samples
+from advice_ledger.store.tables.reviews import waiting_pairs
+from advice_ledger.store.tables.samples import draws, frames, pool, samples
+
+_Columns = dict[str, ColumnElement[Any]]
 
 _ACTED = rulings.c.outcome == word("act")
 # What a ruling's pair would have held.
@@ -64,7 +71,17 @@ _LOGGED_UNDATED = and_(
     unless_empty(_first.c.human_judgment).is_(None),
     or_(pairs.c.judged_at.is_(None), pairs.c.judged_at >= _first.c.recorded_at),
 )
-_CALLED_AT = func.coalesce(rulings.c.recorded_at, _first.c.recorded_at, pairs.c.judged_at)
+# What tells apart the rulings that had different chances of review.
+_TERMS: _Columns = {
+    "outcome": rulings.c.outcome,
+    "certificate": rulings.c.certificate,
+    "chance": case((_ACTED, rulings.c.review_chance)),
+    # Before rulings recorded that chance, it changed only with the settings.
+    "terms": case((and_(_ACTED, rulings.c.review_chance.is_(None)), rulings.c.settings_version)),
+    "audited": rulings.c.audited,
+}
+_LABELLING = (*LABEL_FIELDS, "auto_accepted", "resolution")
+_CHANCES = ("source", "group", "engine_judgment", *_TERMS, "since", "drawn")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,145 +93,211 @@ class CallQuery:
     accepts_agree: bool = False
     window: tuple[datetime, datetime] | None = None
 
+    def truth(
+        self,
+        engine: str,
+        human: str | None,
+        outcome: str | None,
+        accepted: bool | None,
+        resolution: str | None,
+    ) -> str | None:
+        if resolution is not None:
+            return None
+        if self.label is Label.OUTCOME:
+            return outcome or None
+        if accepted:
+            return (human or engine) if self.accepts_agree else None
+        return human or None
+
+
+class CountedCalls(NamedTuple):
+    cells: list[CallCell]
+    words: list[LabelCell]
+
 
 def gate_has_acted(connection: Connection) -> bool:
     return bool(connection.scalar(select(exists().where(_ACTED))))
 
 
 def load_sources(connection: Connection) -> list[str]:
-    return [
-        each for each in connection.scalars(select(pairs.c.source).union(select(rulings.c.source))) if each
-    ]
+    found = connection.scalars(select(pairs.c.source).union(select(rulings.c.source)))
+    return sorted(filter(None, found))
 
 
-def count_calls(connection: Connection, query: CallQuery, breakdown: Breakdown) -> list[CallCell]:
-    call = _calls(connection, query, breakdown.group_by).c
-    columns = [
-        *call[
-            "source",
-            "group",
-            "engine",
-            "name",
-            "outcome",
-            "certificate",
-            "chance",
-            "terms",
-            "audited",
-            "since",
-            "drawn",
-        ],
-        (call.truth == call.engine).label("correct"),
-        (call.human == call.engine if query.label is Label.OUTCOME else null()).label("agreed"),
-        case((call.confidence.is_not(None), bin_index(connection, call.confidence, BAND_EDGES))).label(
-            "band"
-        ),
-        period_of(connection, call.called_at, breakdown.every).label("period"),
-    ]
-    keys = select(*columns).subquery("keyed").c
-    drawings = connection.execute(
-        select(*samples.c["number", "source", "group"]).order_by(samples.c.number)
-    ).all()
+def has_source(connection: Connection, source: str) -> bool:
+    return any(
+        connection.scalar(select(exists().where(each.c.source == source))) for each in (pairs, rulings)
+    )
+
+
+def count_calls(connection: Connection, query: CallQuery, breakdown: Breakdown) -> CountedCalls:
+    """Confidences matter only beside unlabelled calls, and would multiply the rows by thirty."""
+    waits = connection.scalar(select(exists(waiting_pairs.select())))
+    banded = waits or query.label is Label.OUTCOME or gate_has_acted(connection)
+    counted = _count(connection, query, breakdown, banded=bool(banded))
+    if not banded and any(cell.correct is None for cell in counted.cells):
+        return _count(connection, query, breakdown, banded=True)
+    return counted
+
+
+def _count(connection: Connection, query: CallQuery, breakdown: Breakdown, *, banded: bool) -> CountedCalls:
+    chance_of = _chances(connection)
+    counts: Counter[tuple[Any, ...]] = Counter()
+    words = []
+    for calls in _calls(connection, query, breakdown.group_by, dated=bool(breakdown.every)):
+        columns = dict(calls.columns)
+        confidence, called_at = columns.pop("confidence"), columns.pop("called_at")
+        del columns["id"]
+        if banded:
+            columns["band"] = case((confidence.is_not(None), bin_index(connection, confidence, BAND_EDGES)))
+        if breakdown.every:
+            columns["period"] = period_of(connection, called_at, breakdown.every)
+        *keys, stated = calls.select({**columns, "confidence": confidence}).subquery("keyed").c
+        totals = select(*keys, func.count(), func.min(stated), func.max(stated)).group_by(*keys)
+        with planned_for_counting(connection):
+            rows = connection.execute(totals).all()
+        labels, chances = _reader(columns, _LABELLING), _reader(columns, _CHANCES)
+        traits = _reader(columns, ("band", "name", "period", "picked"))
+        for *row, number, lowest, highest in rows:
+            row.append(None)
+            engine, human, outcome, *_ = labelling = labels(row)
+            agreed = human == engine if human and query.label is Label.OUTCOME else None
+            counts[chance := chances(row), query.truth(*labelling), agreed, traits(row)] += number
+            words.append(LabelCell(chance[0], engine, human or "", outcome or "", number, lowest, highest))
+    cells = []
+    for (chance, truth, agreed, (band, name, period, picked)), number in counts.items():
+        source, group, engine, *_ = chance
+        correct = None if truth is None else truth == engine
+        traits_ = band, source, group, engine, agreed, as_name(name), period, truth, bool(picked)
+        cells.append(CallCell(number, correct, *chance_of(*chance), *traits_))
+    return CountedCalls(cells, merge_labels(words))
+
+
+def _reader(columns: _Columns, names: Sequence[str]) -> Callable[[Sequence[Any]], tuple[Any, ...]]:
+    """Return what takes these from a row of the columns. Any that it lacks are read from its end, a `None`."""
+    places = {name: place for place, name in enumerate(columns)}
+    return itemgetter(*(places.get(name, -1) for name in names))
+
+
+def _chances(connection: Connection) -> Callable[..., tuple[Stratum, bool]]:
+    """Return what turns a call's `_CHANCES` into its stratum, and whether chance drew it."""
+    drawings = connection.execute(select(*samples.c["number", "source", "group", "drawn_by"])).all()
 
     @cache
-    def could_draw(source: str | None, group: str | None, since: int) -> tuple[int, ...]:
-        return tuple(
-            each.number
+    def chance_of(source: str | None, group: str | None, engine: str, *rest: Any) -> tuple[Stratum, bool]:
+        outcome, certificate, chance, terms, audited, since, drawn = rest
+        gate = outcome and (group, source, outcome, certificate, chance, terms)
+        if outcome == "act" and chance != 1:
+            return Stratum(gate=gate, audited_at_random=True), bool(audited)
+        if since is None:
+            return Stratum(source=source, gate=gate), False
+        could = {
+            each.number: each.drawn_by
             for each in drawings
             if each.number >= since and each.source in (None, source) and each.group in (None, group)
-        )
+            if each.drawn_by != SampledBy.DISAGREEMENT
+        }
+        by_word = SampledBy.WORD in could.values()
+        return Stratum(gate=gate, samples=tuple(sorted(could)), word=engine if by_word else None), bool(drawn)
 
-    cells = []
-    for row in connection.execute(select(*keys, func.count().label("calls")).group_by(*keys)):
-        gate = row.outcome and (row.group, row.source, row.outcome, row.certificate, row.chance, row.terms)
-        if row.outcome == "act" and row.chance != 1:
-            stratum, drawn = Stratum(gate=gate, audited_at_random=True), row.audited
-        elif row.since is not None:
-            stratum, drawn = (
-                Stratum(gate=gate, samples=could_draw(row.source, row.group, row.since)),
-                row.drawn,
-            )
-        else:
-            stratum, drawn = Stratum(source=row.source, gate=gate), False
-        traits = row.band, row.source, row.group, row.engine, None if row.agreed is None else bool(row.agreed)
-        cells.append(
-            CallCell(row.calls, row.correct, stratum, bool(drawn), *traits, as_name(row.name), row.period)
-        )
-    return cells
+    return chance_of
 
 
-def iter_case_calls(
+def load_case_calls(
     connection: Connection, query: CallQuery, on: str, *, labelled_by_others: Sequence[str] = ()
-) -> Iterator[CaseCall]:
-    """Yield the calls that name a case, in id order; or just the labelled ones of all but some sources."""
-    call = _calls(connection, query, on, or_else=_PROPOSED_CASE if on == CASE_KEY else None).c
-    found = select(call.name, *call["source", "id", "engine", "truth", "confidence"]).where(call.name != "")
-    if labelled_by_others:
-        found = found.where(
-            call.truth.is_not(None), or_(call.source.is_(None), call.source.not_in(labelled_by_others))
+) -> list[CaseCall]:
+    """Return the calls that name a case, in id order; or just the labelled ones of all but some sources."""
+    chance_of = _chances(connection)
+    framed: dict[str, tuple[int, ...]] = {}
+    for id_, number in connection.execute(select(frames).order_by(frames.c.sample)):
+        framed[id_] = (*framed.get(id_, ()), number)
+    found = []
+    for calls in _calls(connection, query, on, or_else=_PROPOSED_CASE if on == CASE_KEY else None):
+        columns = calls.columns | ({"waits": WAITS} if calls.paired else {})
+        del columns["called_at"]
+        chosen = calls.select(columns).where(columns["name"] != "")
+        if labelled_by_others:
+            if not calls.paired:
+                continue
+            others = or_(pairs.c.source.is_(None), pairs.c.source.not_in(labelled_by_others))
+            label = pairs.c.later_outcome if query.label is Label.OUTCOME else pairs.c.human_judgment
+            chosen = chosen.where(others, label != "")
+        labels, chances = _reader(columns, _LABELLING), _reader(columns, _CHANCES)
+        traits = _reader(
+            columns, ("name", "source", "id", "engine_judgment", "confidence", "picked", "waits")
         )
-    for name, *rest in connection.execute(found.order_by(call.id)):
-        yield CaseCall(as_name(name) or "", *rest)
+        for row in ((*each, None) for each in connection.execute(chosen)):
+            name, source, id_, engine, confidence, picked, waits = traits(row)
+            call = as_name(name) or "", source, id_, engine, query.truth(*labels(row)), confidence
+            found.append(
+                CaseCall(*call, *chance_of(*chances(row)), framed.get(id_, ()), bool(picked), bool(waits))
+            )
+    return sorted(found, key=lambda each: each.id)
+
+
+class _Calls(NamedTuple):
+    """The calls that have a pair, or those that have none. What they cannot have is not among their `columns`."""
+
+    paired: bool
+    tables: FromClause
+    conditions: list[ColumnElement[bool]]
+    columns: _Columns
+
+    def select(self, columns: _Columns) -> Select[*tuple[Any, ...]]:
+        named = (column.label(name) for name, column in columns.items())
+        return select(*named).select_from(self.tables).where(*self.conditions)
 
 
 def _calls(
-    connection: Connection, query: CallQuery, field: str | None, *, or_else: ColumnElement[Any] | None = None
-) -> Subquery:
-    def named(key: ColumnElement[Any]) -> ColumnElement[Any]:
-        return (key if or_else is None else func.coalesce(key, or_else)).label("name")
+    connection: Connection,
+    query: CallQuery,
+    field: str | None,
+    *,
+    dated: bool = False,
+    or_else: ColumnElement[Any] | None = None,
+) -> Iterator[_Calls]:
+    """Join only what the ledger uses, since each join costs about as much as the count itself."""
+    wanted = query.wanted
+    ruled, pooled, framed = connection.execute(
+        select(*(exists(table.select()) for table in (rulings, pool, frames)))
+    ).one()
 
-    engine, human = unless_empty(pairs.c.engine_judgment), unless_empty(pairs.c.human_judgment)
-    if query.label is Label.OUTCOME:
-        truth = unless_empty(pairs.c.later_outcome)
-    else:
-        truth = case(
-            (~pairs.c.auto_accepted, human),
-            else_=func.coalesce(human, engine) if query.accepts_agree else null(),
+    def calls(tables: FromClause, columns: _Columns, key: ColumnElement[Any], *only: Any) -> _Calls:
+        moment = columns["called_at"]
+        conditions = [*only, passing(wanted, moment, columns["source"], columns["group"])]
+        if query.window:
+            conditions.append(moment.between(*query.window))
+        if field:
+            columns["name"] = func.coalesce(key, or_else) if ruled and or_else is not None else key
+        return _Calls(tables is not rulings, tables, conditions, columns | (_TERMS if ruled else {}))
+
+    tables: FromClause = pairs
+    columns: _Columns = {name: pairs.c[name] for name in ("id", "source", "group", "confidence", *_LABELLING)}
+    moment: ColumnElement[Any] = pairs.c.judged_at
+    if dated or wanted.since or wanted.until or query.window:
+        tables, moment = (
+            tables.outerjoin(_first, _LOGGED_UNDATED),
+            func.coalesce(_first.c.recorded_at, moment),
         )
-    paired = (
-        select(
-            *pairs.c["id", "source", "group", "confidence"],
-            engine.label("engine"),
-            human.label("human"),
-            case((pairs.c.resolution.is_(None), truth)).label("truth"),
-            named(key_of(connection, field)),
-            _CALLED_AT.label("called_at"),
-            pool.c.since,
-            draws.c.pair_id.is_not(None).label("drawn"),
-        )
-        .outerjoin_from(pairs, rulings, rulings.c.id == pairs.c.id)
-        .outerjoin(_first, _LOGGED_UNDATED)
-        .outerjoin(pool, pool.c.pair_id == pairs.c.id)
-        .outerjoin(draws, draws.c.pair_id == pairs.c.id)
-        .where(standing(Kind.PAIRS), pairs.c.engine_judgment != word(""))
-        .where(passing(query.wanted, _CALLED_AT, pairs.c.source, pairs.c.group))
-    )
-    unpaired = select(
-        *rulings.c["id", "source", "policy", "confidence", "proposed_action"],
-        NO_KEY,
-        NO_KEY.label("truth"),
-        named(_key_of_ruling(connection, field)),
-        rulings.c.recorded_at,
-        null(),
-        false(),
-    ).where(
-        _ACTED,
-        ~exists().where(pairs.c.id == rulings.c.id),
-        passing(query.wanted, rulings.c.recorded_at, rulings.c.source, rulings.c.policy),
-    )
-    if query.window:
-        paired = paired.where(_CALLED_AT.between(*query.window))
-        unpaired = unpaired.where(rulings.c.recorded_at.between(*query.window))
-    return _with_terms(paired).union_all(_with_terms(unpaired)).subquery("calls")
-
-
-def _with_terms(calls: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
-    """Add what tells apart the rulings that had different chances of review."""
-    # Before rulings recorded that chance, it changed only with the settings.
-    terms = case((and_(_ACTED, rulings.c.review_chance.is_(None)), rulings.c.settings_version))
-    chance = case((_ACTED, rulings.c.review_chance))
-    return calls.add_columns(
-        *rulings.c["outcome", "certificate", "audited"], chance.label("chance"), terms.label("terms")
-    )
+    if ruled:
+        tables = tables.outerjoin(rulings, rulings.c.id == pairs.c.id)
+        moment = func.coalesce(rulings.c.recorded_at, moment)
+    if pooled:
+        tables = tables.outerjoin(pool, pool.c.pair_id == pairs.c.id)
+        tables = tables.outerjoin(RANDOM_DRAWS, RANDOM_DRAWS.c.pair_id == pairs.c.id)
+        columns |= {"since": pool.c.since, "drawn": RANDOM_DRAWS.c.pair_id.is_not(None)}
+    if framed:
+        picks = select(draws.c.pair_id).where(IS_PICK).subquery("picks")
+        tables = tables.outerjoin(picks, picks.c.pair_id == pairs.c.id)
+        columns["picked"] = picks.c.pair_id.is_not(None)
+    called = standing(Kind.PAIRS), pairs.c.engine_judgment != word("")
+    yield calls(tables, columns | {"called_at": moment}, key_of(connection, field), *called)
+    if ruled:
+        columns = {name: rulings.c[name] for name in ("id", "confidence")}
+        columns |= {name: _OF_A_RULING[name] for name in ("source", "group", "engine_judgment")}
+        unpaired = _ACTED, ~exists().where(pairs.c.id == rulings.c.id)
+        columns["called_at"] = rulings.c.recorded_at
+        yield calls(rulings, columns, _key_of_ruling(connection, field), *unpaired)
 
 
 def _key_of_ruling(connection: Connection, field: str | None) -> ColumnElement[Any]:

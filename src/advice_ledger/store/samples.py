@@ -1,41 +1,62 @@
 """Random samples of pairs for review."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from datetime import datetime
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Integer, cast, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Integer, Row, case, cast, exists, func, or_, select
 
+from advice_ledger.analysis.accuracy.samples import ReviewSample, SampledBy, SampledWord
 from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.errors import NotFoundError
-from advice_ledger.results import Result
+from advice_ledger.records import Kind
 from advice_ledger.store.db.dialects import same, take_lock
 from advice_ledger.store.db.statistics import analyse
+from advice_ledger.store.pair_keys import word
 from advice_ledger.store.pairs import matching
+from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.records import pairs
 from advice_ledger.store.tables.reviews import waiting_pairs
-from advice_ledger.store.tables.samples import draws, pool, samples
+from advice_ledger.store.tables.samples import draws, frames, pool, redraws, samples
 from advice_ledger.text import show, suggest
 
-_WAITS = exists().where(same(waiting_pairs, pairs, "id", "revision"))
+WAITS = exists().where(same(waiting_pairs, pairs, "id", "revision"))
 _MANY_PAIRS = 2000
 
+_comparison = samples.alias("comparison")
+# Of a row in `draws`.
+IS_PICK = draws.c.sample.in_(
+    select(_comparison.c.number).where(_comparison.c.drawn_by == word(SampledBy.DISAGREEMENT))
+)
+RANDOM_DRAWS = (
+    select(*draws.c["pair_id", "sample"]).where(~IS_PICK).union_all(select(redraws)).subquery("drawn")
+)
+_DRAWN = exists().where(RANDOM_DRAWS.c.pair_id == pairs.c.id)
+_POOLED = exists().where(pool.c.pair_id == pairs.c.id)
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class ReviewSample(Result):
-    """`size` pairs, drawn from the `drawn_from` that waited, so each had this `chance`. Some are still `waiting`."""
 
-    number: int
-    name: str
-    source: str | None
-    group: str | None
-    seed: int
-    size: int
-    drawn_from: int
-    chance: float
-    waiting: int
-    recorded_at: datetime
-    recorded_by: str | None
+class Candidate(NamedTuple):
+    """A pooled pair that no random sample has drawn. It was `picked` if a comparison has queued it."""
+
+    id: str
+    word: str
+    waits: bool
+    picked: bool
+
+
+def drawn_at_random(*of_sample: ColumnElement[bool]) -> ColumnElement[bool | None]:
+    """Return whether a sample that meets these conditions drew a pair, or null if none could have."""
+    return case((_POOLED, _DRAWN.where(RANDOM_DRAWS.c.sample == samples.c.number, *of_sample)))
+
+
+def sampled_by_word(connection: Connection, source: str | None) -> bool:
+    """Whether the draws of a source's pairs are uniform only among those with the same engine's word."""
+    its = or_(samples.c.source.is_(None), samples.c.source == source)
+    return bool(connection.scalar(select(exists().where(its, samples.c.drawn_by == SampledBy.WORD.value))))
+
+
+def can_draw(connection: Connection, wanted: PairFilter) -> bool:
+    return bool(connection.scalar(select(exists().where(*matching(wanted), WAITS, ~_DRAWN))))
 
 
 def next_sample_number(connection: Connection) -> int:
@@ -44,42 +65,67 @@ def next_sample_number(connection: Connection) -> int:
     return (connection.scalar(select(func.max(samples.c.number))) or 0) + 1
 
 
-def fill_pool(connection: Connection, wanted: PairFilter, number: int) -> tuple[list[str], list[str]]:
-    """Pool the pairs that wait. Return the pool's undrawn ids, in order: those that wait, and the others."""
-    pooled = exists().where(pool.c.pair_id == pairs.c.id)
-    newcomers = select(pairs.c.id, cast(number, Integer)).where(*matching(wanted), _WAITS, ~pooled)
+def fill_pool(connection: Connection, wanted: PairFilter, number: int) -> list[Candidate]:
+    """Pool the pairs that wait. Return those in the pool that are not drawn yet, in id order."""
+    newcomers = select(pairs.c.id, cast(number, Integer)).where(*matching(wanted), WAITS, ~_POOLED)
     adding = pool.insert().from_select(["pair_id", "since"], newcomers)
     if connection.execute(adding.execution_options(preserve_rowcount=True)).rowcount > _MANY_PAIRS:
         analyse(connection, pool)
-    drawn = exists().where(draws.c.pair_id == pairs.c.id)
-    query = select(pairs.c.id, _WAITS).where(*matching(wanted), pooled, ~drawn).order_by(pairs.c.id)
-    waiting: list[str] = []
-    reviewed: list[str] = []
-    for id_, waits in connection.execute(query):
-        (waiting if waits else reviewed).append(id_)
-    return waiting, reviewed
+    picked = exists().where(draws.c.pair_id == pairs.c.id)
+    query = select(pairs.c.id, func.coalesce(pairs.c.engine_judgment, ""), WAITS, picked)
+    rows = connection.execute(query.where(*matching(wanted), _POOLED, ~_DRAWN).order_by(pairs.c.id))
+    return list(map(Candidate._make, rows))
 
 
 def insert_sample(
-    connection: Connection, sample: ReviewSample, queued: Sequence[str], reviewed: Sequence[str]
+    connection: Connection,
+    sample: ReviewSample,
+    queued: Sequence[str],
+    *,
+    reviewed: Sequence[str] = (),
+    redrawn: Sequence[str] = (),
+    frame: Sequence[str] = (),
 ) -> None:
-    stored = (each.name for each in fields(sample) if each.name in samples.c)
-    connection.execute(samples.insert(), {name: getattr(sample, name) for name in stored})
+    words = json.dumps({each.word: [each.size, each.drawn_from] for each in sample.words})
+    row = {name: getattr(sample, name, None) for name in samples.c.keys()}  # noqa: SIM118
+    row |= {"drawn_by": sample.by and sample.by.value, "words": words if sample.words else None}
+    connection.execute(samples.insert(), row)
     positions = dict.fromkeys(reviewed) | {id_: position for position, id_ in enumerate(queued)}
-    rows = [{"pair_id": id_, "sample": sample.number, "position": at} for id_, at in positions.items()]
-    connection.execute(draws.insert(), rows)
+    for table, rows in (
+        (draws, [{"pair_id": id_, "position": at} for id_, at in positions.items()]),
+        (redraws, [{"pair_id": id_} for id_ in redrawn]),
+        (frames, [{"pair_id": id_} for id_ in frame]),
+    ):
+        if rows:
+            connection.execute(table.insert().values(sample=sample.number), rows)
 
 
 def load_samples(
     connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None
 ) -> list[ReviewSample]:
     """Return samples, newest first."""
-    waiting = select(func.count()).where(
-        draws.c.sample == samples.c.number, exists().where(waiting_pairs.c.id == draws.c.pair_id)
+    own, shared = (
+        select(func.count())
+        .where(table.c.sample == samples.c.number, exists().where(waiting_pairs.c.id == table.c.pair_id))
+        .scalar_subquery()
+        for table in (draws, redraws)
     )
-    query = select(samples, waiting.scalar_subquery().label("waiting")).where(*conditions)
-    rows = connection.execute(query.order_by(samples.c.number.desc()).limit(limit))
-    return [ReviewSample(**row._asdict(), chance=row.size / row.drawn_from) for row in rows]
+    query = select(samples, (own + shared).label("waiting")).where(*conditions)
+    return list(map(_to_sample, connection.execute(query.order_by(samples.c.number.desc()).limit(limit))))
+
+
+def _to_sample(row: Row[*tuple[Any, ...]]) -> ReviewSample:
+    fields = row._asdict()
+    by, words = fields.pop("drawn_by"), json.loads(fields.pop("words") or "{}")
+    return ReviewSample(
+        **fields,
+        chance=row.size / row.drawn_from,
+        by=by and SampledBy(by),
+        words=tuple(
+            SampledWord(word=name, size=size, drawn_from=among, chance=size / among)
+            for name, (size, among) in words.items()
+        ),
+    )
 
 
 def find_sample(connection: Connection, name: str) -> ReviewSample | None:
@@ -94,5 +140,11 @@ def require_sample(connection: Connection, name: str) -> ReviewSample:
 
 
 def find_sample_of(connection: Connection, pair_id: str) -> ReviewSample | None:
-    drew_it = samples.c.number.in_(select(draws.c.sample).where(draws.c.pair_id == pair_id))
-    return next(iter(load_samples(connection, drew_it)), None)
+    """Return the latest sample that drew a pair, with that pair's chance."""
+    drew_it = (
+        samples.c.number.in_(select(table.c.sample).where(table.c.pair_id == pair_id))
+        for table in (draws, redraws)
+    )
+    found = load_samples(connection, or_(*drew_it), limit=1)
+    its_word = select(pairs.c.engine_judgment).where(pairs.c.id == pair_id, standing(Kind.PAIRS))
+    return found[0].for_word(connection.scalar(its_word)) if found else None

@@ -24,14 +24,16 @@ _SMALLEST_DIFFERENCE = 0.05
 class Stratum(NamedTuple):
     """Calls that had the same chance of review.
 
-    `gate` names the policy, its terms and its ruling. `samples` are those that could have drawn the call.
-    With neither, nobody knows how the labels were chosen, and each source is taken by itself.
+    `gate` names the policy, its terms and its ruling. `samples` are those that could have drawn the call, and
+    `word` is the engine's, if one of them drew by it. With neither a gate nor a sample, nobody knows how the
+    labels were chosen, and each source is taken by itself.
     """
 
     source: str | None = None
     gate: Hashable = None
     audited_at_random: bool = False
     samples: tuple[int, ...] = ()
+    word: Hashable = None
 
     @property
     def is_random(self) -> bool:
@@ -39,7 +41,10 @@ class Stratum(NamedTuple):
 
 
 class CallCell(NamedTuple):
-    """Calls that are alike. They were `drawn` if chance picked them, and `correct` is `None` with no label."""
+    """Calls that are alike. They were `drawn` if chance picked them, and `correct` is `None` with no label.
+
+    They were `picked` if a comparison queued them, for a disagreement that makes them unlike the rest.
+    """
 
     calls: int
     correct: bool | None
@@ -52,6 +57,8 @@ class CallCell(NamedTuple):
     agreed: bool | None = None
     name: str | None = None
     period: str | None = None
+    truth: str | None = None
+    picked: bool = False
 
 
 def count(cells: Iterable[CallCell]) -> int:

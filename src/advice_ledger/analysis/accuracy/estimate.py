@@ -1,7 +1,7 @@
 """From counted calls to what `Ledger.accuracy` returns, and to the warnings of the analyses that do not weight."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from operator import attrgetter
 
@@ -14,6 +14,12 @@ from advice_ledger.analysis.accuracy.calls import (
     shares_differ,
     split_by_label,
 )
+from advice_ledger.analysis.accuracy.classes import (
+    ClassAccuracy,
+    CommonestAnswer,
+    ConfusionCell,
+    report_classes,
+)
 from advice_ledger.analysis.accuracy.strata import NEGLIGIBLE, Weighing, gather, weigh
 from advice_ledger.analysis.breakdown import Breakdown, Figure, Period, Slice, Trend, trend_of
 from advice_ledger.analysis.calibration.pairs import Label
@@ -24,7 +30,7 @@ from advice_ledger.text import plural
 LABELLED_ONLY = "labelled_calls_only"
 _FEW, _MANY = 0.1, 0.2
 _HARMLESS = 0.005
-_DRAW_A_SAMPLE = "Draw a random sample with `advice-ledger review sample 100`, and review it."
+_DRAW_A_SAMPLE = "Draw a random sample of about 100 calls, and review it."
 
 
 class Reach(StrEnum):
@@ -58,12 +64,26 @@ class GroupAccuracy(Result):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Accuracy(Result):
+    """`ungrouped` has the calls that the `groups` leave out for lack of a name: one entry, or one for each period.
+
+    `classes`, `confusion` and `commonest` are about all of the calls together.
+    """
+
     overall: GroupAccuracy
     groups: tuple[GroupAccuracy, ...]
     label: Label
     group_by: str | None
     every: Period | None
     trend: Trend | None
+    ungrouped: tuple[GroupAccuracy, ...] = ()
+    classes: tuple[ClassAccuracy, ...] = ()
+    confusion: tuple[ConfusionCell, ...] = ()
+    commonest: CommonestAnswer | None = None
+
+    def describe(self) -> str:
+        from advice_ledger.analysis.accuracy.prose import describe_accuracy
+
+        return describe_accuracy(self)
 
     @property
     def warnings(self) -> tuple[Caveat, ...]:
@@ -91,6 +111,12 @@ def report_accuracy(
         )
         for place in sorted(filter(None, slices))
     )
+    unnamed = gather((cell for cell in cells if cell.name is None), attrgetter("period"))
+    ungrouped = tuple(
+        replace(summarise(unnamed[period], weigh(unnamed[period], whole), None), period=period)
+        for period in (sorted(filter(None, unnamed)) if breakdown.every else unnamed)
+        if groups and breakdown.group_by
+    )
     missing = breakdown.warn_of_missing(
         unnamed=count(cell for cell in cells if cell.name is None),
         undated=count(cell for cell in cells if cell.period is None),
@@ -115,6 +141,8 @@ def report_accuracy(
         group_by=breakdown.group_by,
         every=breakdown.every,
         trend=trend_of("accuracy", breakdown, figures),
+        ungrouped=ungrouped,
+        **report_classes(cells, whole)._asdict(),
     )
 
 
@@ -170,6 +198,10 @@ def _doubts(cells: Sequence[CallCell], found: Weighing, calls: int, labelled: in
             message=f"{plural(found.assumed, 'call has', 'calls have')} no label, and there are no confidences to "
             f"show whether they are like the labelled calls. {_DRAW_A_SAMPLE}",
         )
+    yield from warn_of_pending(found)
+
+
+def warn_of_pending(found: Weighing) -> Iterator[Caveat]:
     if found.pending > _MANY * found.drawn:
         yield Caveat(
             code="labels_pending",
@@ -195,19 +227,19 @@ def warn_of_selection(cells: Sequence[CallCell]) -> tuple[Caveat, ...]:
         return ()
     if difference:
         reason = f"They differ from the rest in {difference}."
-    elif shares_differ(labelled, rest, attrgetter("stratum")):
+    elif any(cell.picked for cell in labelled) or shares_differ(labelled, rest, attrgetter("stratum")):
         reason = "Some calls had a greater chance of review than others."
     else:
         return ()
     whole = summarise(cells, weigh(cells), None)
-    remedy = "`advice-ledger accuracy` says what is needed to speak for them all."
+    remedy = "The accuracy report says what is needed to speak for them all."
     if whole.reach is not Reach.PARTIAL and whole.interval:
         plain = whole.correct / whole.labelled
         if difference != CONFIDENCES and abs((whole.accuracy or 0) - plain) < _HARMLESS:
             return ()
         low, high = whole.interval
         remedy = (
-            f"Weighted by each call's chance of review, `advice-ledger accuracy` gives {whole.accuracy:.1%} "
+            f"Weighted by each call's chance of review, the accuracy report gives {whole.accuracy:.1%} "
             f"({low:.1%} to {high:.1%}) over all calls, against {plain:.1%} over these."
         )
     message = (

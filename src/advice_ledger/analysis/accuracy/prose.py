@@ -1,5 +1,6 @@
 """An accuracy or a comparison in plain words."""
 
+from advice_ledger.analysis.accuracy.classes import ClassAccuracy
 from advice_ledger.analysis.accuracy.comparison import Comparison
 from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy, Reach
 from advice_ledger.analysis.calibration.pairs import Label
@@ -16,17 +17,58 @@ REACH_WORDS = {
 }
 _LABELS = {Label.AGREEMENT: "a person's judgment", Label.OUTCOME: "a later outcome"}
 _SIGNIFICANT = 0.05
+_FEW_LABELS, _RARER = 20, 3
 
 
 def describe_interval(group: GroupAccuracy) -> str:
-    return "-" if group.interval is None else "{:.1%} to {:.1%}".format(*group.interval)
+    return describe_range(group.interval)
+
+
+def describe_range(interval: tuple[float, float] | None) -> str:
+    return "-" if interval is None else "{:.1%} to {:.1%}".format(*interval)
 
 
 def describe_accuracy(result: Accuracy) -> str:
+    return " ".join(filter(None, (_describe_overall(result), describe_classes(result))))
+
+
+def describe_classes(result: Accuracy) -> str:
+    """Say what one figure for all calls hides: how easy the cases are, and the word that it misses most."""
+    commonest, interval = result.commonest, result.overall.interval
+    if not commonest or not interval or result.overall.reach is Reach.PARTIAL or len(result.classes) < 2:
+        return ""
+    sentences = [
+        f"Always answering {show(commonest.word)} would be right {commonest.accuracy:.1%} of the time."
+    ]
+    missed = [
+        (each.recall_interval[1], each.word, each)
+        for each in result.classes
+        if each.recall is not None and each.recall_interval and each.recall_interval[1] < interval[0]
+    ]
+    if missed:
+        *_, worst = min(missed)
+        sentences.append(
+            f"Of the cases that are truly {show(worst.word)}, the engine finds only {worst.recall:.1%} "
+            f"({describe_range(worst.recall_interval)})."
+        )
+    return " ".join(sentences)
+
+
+def rare_words(result: Accuracy) -> list[ClassAccuracy]:
+    """Return the words with too few labels, where a sample by the engine's word would find them more."""
+    most = max((each.calls for each in result.classes), default=0)
+    return [
+        each
+        for each in result.classes
+        if each.labelled < min(_FEW_LABELS, each.calls) and _RARER * each.calls < most
+    ]
+
+
+def _describe_overall(result: Accuracy) -> str:
     whole, label = result.overall, _LABELS[result.label]
     if whole.accuracy is None:
         next_step = (
-            "Draw some with `advice-ledger review sample 100`, and review them."
+            "Draw a random sample of about 100, and review it."
             if result.label is Label.AGREEMENT
             else "Report outcomes, for all calls or for a random sample."
         )
@@ -75,7 +117,7 @@ def describe_comparison(result: Comparison) -> str:
             return (
                 f"It is too early to say. {first} and {second} differ on {result.unlabelled_disagreements:,} of "
                 f"{plural(result.shared_cases, 'shared case')}, and none of those has {_LABELS[result.label]}. "
-                "Label them, on either source's pair."
+                "Label them, or a random sample, on either source's pair."
             )
         bare = first if result.first.accuracy is None else second
         return f"It is too early to say: no call of {bare} has {_LABELS[result.label]}."
@@ -98,6 +140,8 @@ def describe_comparison(result: Comparison) -> str:
             f"Of {plural(result.shared_cases, 'shared case')}, only {first} was right on {result.only_first_right:,}, "
             f"and only {second} on {result.only_second_right:,}."
         )
+    if result.paired and result.weighted:
+        sentences.append("Those are counts of labels; the change weights each by its chance of review.")
     if result.unlabelled_disagreements:
         sentences.append(f"They differ on {result.unlabelled_disagreements:,} more that have no label yet.")
     return " ".join(sentences)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from advice_ledger.analysis.accuracy.calls import (
     BAND_MIDDLES,
@@ -30,17 +30,28 @@ _MOST_EXPLAINED = 0.25
 _DOUBT = tuple(math.sqrt(1 - middle) for middle in BAND_MIDDLES)
 
 
+class Spoken(NamedTuple):
+    """Calls, and the labelled ones among them that speak for them all."""
+
+    speakers: Sequence[CallCell]
+    cells: Sequence[CallCell]
+
+
 @dataclass(slots=True)
 class Weighing:
     """What the labels say about some calls. Each unlabelled call is `inferred`, `assumed` or `unspoken` for.
 
-    `verdicts` has each stratum's accuracy, or `None` where its labels speak only for themselves.
+    `verdicts` has each stratum's accuracy, or `None` where its labels speak only for themselves. Those labels
+    are `seen`, and the calls beside them `silent`.
     """
 
     parts: list[Part] = field(default_factory=list)
     guessed: list[Part] = field(default_factory=list)
     verdicts: dict[Stratum, float | None] = field(default_factory=dict)
     differences: dict[Stratum, str] = field(default_factory=dict)
+    spoken: list[Spoken] = field(default_factory=list)
+    seen: list[CallCell] = field(default_factory=list)
+    silent: list[CallCell] = field(default_factory=list)
     inferred: int = 0
     assumed: int = 0
     unspoken: int = 0
@@ -70,24 +81,28 @@ def weigh(cells: Sequence[CallCell], whole: Weighing | None = None) -> Weighing:
     sampled = {
         each.source for each in cells if each.stratum.samples and each.drawn and each.correct is not None
     }
-    seen: list[CallCell] = []
-    parts = []
+    seen, parts = found.seen, []
     for stratum, own in gather(cells, attrgetter("stratum")).items():
         labelled, unlabelled = split_by_label(own)
         drawn, pending = split_by_label([each for each in own if each.drawn])
         if not unlabelled:
             seen += labelled
             continue
-        at_random = stratum.is_random and bool(drawn) and count(unlabelled) > NEGLIGIBLE * count(own)
+        many_wait = count(unlabelled) > NEGLIGIBLE * count(own)
+        at_random = stratum.is_random and bool(drawn) and many_wait
         # Beside a random sample, or the gate's audits, other labels were picked by hand.
         by_hand = not at_random and (
             stratum.audited_at_random or (not stratum.gate and stratum.source in sampled)
         )
         speakers, rest = (drawn, pending) if at_random else (labelled, unlabelled)
+        if many_wait and not at_random:
+            speakers = [each for each in labelled if not each.picked]
+            rest = [each for each in own if each.correct is None or each.picked]
         difference = find_difference(speakers, rest) or (whole.differences.get(stratum) if whole else None)
         refused = whole is not None and whole.verdicts.get(stratum) is None
         if speakers and not (difference or by_hand or refused):
             parts.append(part := _extend(speakers, own))
+            found.spoken.append(Spoken(speakers, own))
             found.verdicts[stratum] = part.share
             if at_random:
                 found.inferred += count(unlabelled)
@@ -103,16 +118,17 @@ def weigh(cells: Sequence[CallCell], whole: Weighing | None = None) -> Weighing:
             found.assumed += 0 if stratum.is_random else count(unlabelled)
             continue
         found.verdicts[stratum] = None
+        found.silent += unlabelled
         found.unspoken += count(unlabelled)
         if difference:
             found.differences[stratum] = difference
-    found.parts = _steadied(parts)
+    found.parts = steadied(parts)
     if seen:
         found.parts.append(Part(count(seen), count_correct(seen) / count(seen), count(seen)))
     return found
 
 
-def _steadied(parts: Sequence[Part]) -> list[Part]:
+def steadied(parts: Sequence[Part]) -> list[Part]:
     """A stratum of a few labels understates its own variance, and many such would add up to false precision."""
     thin = [each for each in parts if each.labels < _ENOUGH_FOR_A_VARIANCE]
     others = [each for each in parts if each.labels >= _ENOUGH_FOR_A_VARIANCE]

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
+from advice_ledger.analysis.accuracy.intervals import wilson
+
+# Confidences are summed as whole billionths. Float sums depend on row order, which a database chooses.
 SCALE = 10**9
 _Z = 1.6448536269514722  # one-sided 95%
-
-"""Confidences are summed as whole billionths. Float sums depend on row order, which a database chooses."""
 
 
 def r4(number: float | Fraction) -> float:
@@ -19,9 +20,7 @@ def r4(number: float | Fraction) -> float:
 
 
 def wilson_lower_bound(successes: float, trials: int) -> float:
-    share = successes / trials
-    margin = _Z * math.sqrt(share * (1 - share) / trials + _Z**2 / (4 * trials**2))
-    return max(0.0, (share + _Z**2 / (2 * trials) - margin) / (1 + _Z**2 / trials))
+    return wilson(successes / trials, trials, _Z)[0]
 
 
 @dataclass(frozen=True, slots=True)

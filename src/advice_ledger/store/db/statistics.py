@@ -1,6 +1,9 @@
 """Keeping PostgreSQL's planner informed during bulk work, which autovacuum is too late for."""
 
-from sqlalchemy import Connection, Table, text
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, Table, func, select, text
 
 from advice_ledger.store.db.dialects import on_postgresql, qualified_name
 from advice_ledger.store.tables.grades import heads, snapshots
@@ -32,3 +35,24 @@ def analyse(connection: Connection, table: Table) -> None:
     """For a role that does not own the table, the server skips it."""
     if on_postgresql(connection):
         connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {qualified_name(connection, table)}")
+
+
+@contextmanager
+def planned_for_counting(connection: Connection) -> Iterator[None]:
+    """For a count of many rows in few groups, by keys that are computed.
+
+    The planner expects a group for each row. It would sort the table on disk, and first spend longer compiling
+    the query than that saves. The settings are put back, since the transaction may be the caller's.
+    """
+    if not on_postgresql(connection):
+        yield
+        return
+    wanted = {"enable_sort": "off", "jit": "off", "work_mem": "64MB"}
+    before = dict(
+        zip(wanted, connection.execute(select(*map(func.current_setting, wanted))).one(), strict=True)
+    )
+    if before["work_mem"] != "4MB":  # someone chose it
+        del wanted["work_mem"]
+    connection.execute(select(*(func.set_config(*each, True) for each in wanted.items())))
+    yield
+    connection.execute(select(*(func.set_config(*each, True) for each in before.items())))

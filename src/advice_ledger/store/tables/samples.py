@@ -1,10 +1,10 @@
 """Random samples of pairs for review: what each could have drawn, and what it drew."""
 
-from sqlalchemy import BigInteger, CheckConstraint, Column, Index, Integer, Table
+from sqlalchemy import BigInteger, CheckConstraint, Column, Index, Integer, Table, Text
 
 from advice_ledger.store.tables.base import FACTS, Key, metadata, stamp_columns
 
-# Each pair that a sample could have drawn had the chance `size / drawn_from`.
+# Each pair that a sample could have drawn had the chance `size / drawn_from`, or that of its word.
 samples = Table(
     "ledger_samples",
     metadata,
@@ -16,6 +16,8 @@ samples = Table(
     Column("size", Integer, nullable=False),
     Column("drawn_from", Integer, nullable=False),
     *stamp_columns(),
+    Column("drawn_by", Text),  # a `SampledBy`, unless every pair had the same chance
+    Column("words", Text),  # JSON: each word's size and drawn_from
     CheckConstraint("size BETWEEN 1 AND drawn_from", name="size"),
     Index("ledger_samples_by_name", "name", unique=True),
     info=FACTS,
@@ -38,5 +40,23 @@ draws = Table(
     Column("sample", Integer, nullable=False),
     Column("position", Integer),  # in the queue; none if it had been reviewed before it was drawn
     Index("ledger_sample_draws_in_order", "sample", "position"),
+    info=FACTS,
+)
+
+# What a comparison's sample could have drawn, in place of the pool: one pair for each disagreement.
+frames = Table(
+    "ledger_sample_frames",
+    metadata,
+    Column("pair_id", Key, primary_key=True),
+    Column("sample", Integer, primary_key=True),
+    info=FACTS,
+)
+
+# Pairs that a comparison had queued when a random sample drew them. Left out, it would lack their kind.
+redraws = Table(
+    "ledger_sample_redraws",
+    metadata,
+    Column("pair_id", Key, primary_key=True),
+    Column("sample", Integer, nullable=False),
     info=FACTS,
 )

@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import SkipValidation
 
+from advice_ledger.analysis.accuracy.cases import CASE_KEY
 from advice_ledger.analysis.accuracy.comparison import Comparison
 from advice_ledger.analysis.accuracy.estimate import Accuracy
+from advice_ledger.analysis.accuracy.samples import DrawnSample, ReviewSample
 from advice_ledger.analysis.breakdown import Period
 from advice_ledger.analysis.calibration.pairs import Label, PairCalibration
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
 from advice_ledger.analysis.divergence.report import Divergence, DivergenceSettings
 from advice_ledger.analysis.filters import PairFilter
-from advice_ledger.results import Result
-from advice_ledger.store.samples import ReviewSample
 from advice_ledger.web.access import Reading, Writing
 from advice_ledger.web.api.shapes import Arguments, Items, Limit, answer, from_body, from_query
 
@@ -46,14 +46,20 @@ class SampleRequest:
     group: str | None = None
     seed: int | None = None
     name: str | None = None
+    by: Literal["engine_judgment"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class DrawnSample(Result):
-    """`ids` are in the order of the queue."""
+class QueueRequest:
+    """Up to `queue` unlabelled cases on which the two sources differ are drawn."""
 
-    sample: ReviewSample | None
-    ids: list[str]
+    first: str
+    second: str
+    queue: int
+    on: str = CASE_KEY
+    group: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
 
 
 Pairs = Annotated[Arguments, from_query(PairFilter)]
@@ -78,6 +84,12 @@ def get_comparison(
 ) -> Response:
     """Compare two sources on the cases that they share, and list those that the second got worse."""
     return answer(ledger.compare(first, second, label=label, **cases))
+
+
+@router.post("/compare/queue", response_model=Comparison, tags=["reviews"])
+def queue_disagreements(ledger: Writing, request: Annotated[Arguments, from_body(QueueRequest)]) -> Response:
+    """Put the cases that would settle a comparison first in the review queue."""
+    return answer(ledger.compare(**request))
 
 
 @router.get("/divergence", response_model=Divergence, tags=["analyses"])
@@ -106,8 +118,7 @@ def get_calibration(
 @router.post("/reviews/samples", response_model=DrawnSample, tags=["reviews"])
 def draw_sample(ledger: Writing, request: Annotated[Arguments, from_body(SampleRequest)]) -> Response:
     """Draw waiting pairs at random, and put them first in the queue. Their labels then speak for the rest."""
-    ids = ledger.reviews.sample(**request)
-    return answer(DrawnSample(sample=ledger.reviews.sample_of(ids[0]), ids=ids))
+    return answer(DrawnSample.of(ledger.reviews.sample(**request), ledger.reviews.sample_of))
 
 
 @router.get("/reviews/samples", response_model=Items[ReviewSample], tags=["reviews"])
