@@ -2,11 +2,17 @@
 
 from . import gate as gate
 from . import track_record as track_record
+from .analysis.accuracy.classes import ClassAccuracy as ClassAccuracy
+from .analysis.accuracy.classes import CommonestAnswer as CommonestAnswer
+from .analysis.accuracy.classes import ConfusionCell as ConfusionCell
 from .analysis.accuracy.comparison import Comparison as Comparison
 from .analysis.accuracy.comparison import WorseCase as WorseCase
 from .analysis.accuracy.estimate import Accuracy as Accuracy
 from .analysis.accuracy.estimate import GroupAccuracy as GroupAccuracy
 from .analysis.accuracy.estimate import Reach as Reach
+from .analysis.accuracy.samples import ReviewSample as ReviewSample
+from .analysis.accuracy.samples import SampledBy as SampledBy
+from .analysis.accuracy.samples import SampledWord as SampledWord
 from .analysis.agreement import Agreement as Agreement
 from .analysis.agreement import ReviewerAgreement as ReviewerAgreement
 from .analysis.breakdown import Period as Period
@@ -166,7 +172,6 @@ from .store.review_settings import ReviewRules as ReviewRules
 from .store.reviews import Action as Action
 from .store.reviews import ItemKind as ItemKind
 from .store.reviews import ReviewEvent as ReviewEvent
-from .store.samples import ReviewSample as ReviewSample
 from .store.tokens import Scope as Scope
 from .store.tokens import Token as Token
 

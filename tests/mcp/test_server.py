@@ -11,7 +11,16 @@ from advice_ledger.mcp.server import LedgerServer
 from tests.gate.support import FRAUD, evidence
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 
-WRITING = {"log", "save_grade", "regrade", "draw_sample", "ask_gate", "propose", "assign_to_trial"}
+WRITING = {
+    "log",
+    "save_grade",
+    "regrade",
+    "draw_sample",
+    "queue_disagreements",
+    "ask_gate",
+    "propose",
+    "assign_to_trial",
+}
 REVIEWING = {"review", "review_ruling", "undo_review"}
 
 

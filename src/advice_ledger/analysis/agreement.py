@@ -1,15 +1,14 @@
 """How well people agree with each other, beside how well the engine agrees with them."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from advice_ledger.analysis.accuracy.intervals import wilson
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import plural
 
-_Z = 1.959963984540054
 _FEW_ITEMS = 30
 
 
@@ -55,7 +54,7 @@ def measure_agreement(calls: Mapping[tuple[str, str], int]) -> Agreement | None:
         uses[one] += count
         uses[other] += count
     agreed = sum(count for (one, other), count in calls.items() if one == other)
-    low, high = _wilson(agreed, items)
+    low, high = wilson(agreed / items, items)
     # The chance that two of all these calls, drawn at random, differ.
     expected = sum(count * (2 * items - count) for count in uses.values()) / (2 * items * (2 * items - 1))
 
@@ -123,9 +122,3 @@ def _describe(people: Agreement | None, engine: Agreement | None) -> str:
 def _figures(found: Agreement) -> str:
     low, high = found.interval
     return f"{found.agreed:,} of {plural(found.items, 'item')} ({found.share:.0%}, likely {low:.0%} to {high:.0%})"
-
-
-def _wilson(count: int, total: int) -> tuple[float, float]:
-    margin = _Z * math.sqrt(count * (total - count) / total + _Z**2 / 4)
-    middle, scale = count + _Z**2 / 2, total + _Z**2
-    return max(0.0, (middle - margin) / scale), min(1.0, (middle + margin) / scale)

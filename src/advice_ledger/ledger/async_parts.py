@@ -41,6 +41,7 @@ class AsyncLedgerReviews(Awaiting):
     """The methods of `LedgerReviews`, awaitable."""
 
     agreement = awaitable(LedgerReviews.agreement)
+    can_sample = awaitable(LedgerReviews.can_sample)
     change_token = awaitable(LedgerReviews.change_token)
     configure = awaitable(LedgerReviews.configure)
     counts = awaitable(LedgerReviews.counts)

@@ -1,8 +1,10 @@
 """The tools that write. Each docstring is what the agent is told."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
+from advice_ledger.analysis.accuracy.cases import CASE_KEY
+from advice_ledger.analysis.accuracy.samples import DrawnSample
 from advice_ledger.batches import read_batch
 from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.gate.evidence import Evidence
@@ -66,10 +68,27 @@ class WritingTools:
         """
         return self._ledger.trials.assign(trial, subject_id)
 
-    def draw_sample(self, size: int, source: str | None = None, group: str | None = None) -> object:
-        """Put `size` waiting pairs, drawn at random, first in the review queue, so that `accuracy` can use them."""
+    def draw_sample(
+        self,
+        size: int,
+        source: str | None = None,
+        group: str | None = None,
+        by: Literal["engine_judgment"] | None = None,
+    ) -> object:
+        """Put `size` waiting pairs, drawn at random, first in the review queue, so that `accuracy` can use them.
+
+        With `by`, it draws equally from each of the engine's words, which reaches a rare one.
+        """
         reviews = self._ledger.reviews
-        return reviews.sample_of(reviews.sample(size, source=source, group=group)[0])
+        return DrawnSample.of(
+            reviews.sample(size, source=source, group=group, by=by), reviews.sample_of
+        ).sample
+
+    def queue_disagreements(
+        self, first: str, second: str, queue: int, on: str = CASE_KEY, group: str | None = None
+    ) -> object:
+        """Put up to `queue` unlabelled cases on which two sources differ first in the queue, to settle `compare`."""
+        return self._ledger.compare(first, second, on=on, group=group, queue=queue, limit=0)
 
     def ask_gate(
         self,

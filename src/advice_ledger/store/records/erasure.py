@@ -33,7 +33,7 @@ from advice_ledger.store.tables.records import (
     series,
 )
 from advice_ledger.store.tables.reviews import leases, reviews, waiting_pairs
-from advice_ledger.store.tables.samples import draws, pool
+from advice_ledger.store.tables.samples import draws, frames, pool, redraws
 from advice_ledger.store.tables.trials import assignments
 from advice_ledger.store.webhooks import erase_orphaned_deliveries
 from advice_ledger.text import show
@@ -132,7 +132,7 @@ def delete_records(connection: Connection, kind: Kind, ids: Select[Any]) -> int:
 def erase_orphaned_reviews(connection: Connection) -> dict[str, int]:
     """Delete the events and queue entries of items that an erasure has just removed, under its permit."""
     delete_where(connection, waiting_pairs, ~exists().where(pairs.c.id == waiting_pairs.c.id))
-    for table in (pool, draws):
+    for table in (pool, draws, frames, redraws):
         delete_where(connection, table, ~exists().where(pairs.c.id == table.c.pair_id))
     erased = 0
     for kind in ItemKind:
