@@ -168,8 +168,9 @@ def _count(connection: Connection, query: CallQuery, breakdown: Breakdown, *, ba
     for (chance, truth, agreed, (band, name, period, picked)), number in counts.items():
         source, group, engine, *_ = chance
         correct = None if truth is None else truth == engine
-        traits_ = band, source, group, engine, agreed, as_name(name), period, truth, bool(picked)
-        cells.append(CallCell(number, correct, *chance_of(*chance), *traits_))
+        stratum, drawn = chance_of(*chance)
+        kind = band, source, group, engine, agreed, as_name(name), period, truth, bool(picked)
+        cells.append(CallCell(number, correct, stratum, drawn, *kind))
     return CountedCalls(cells, merge_labels(words))
 
 
@@ -258,9 +259,8 @@ def _calls(
 ) -> Iterator[_Calls]:
     """Join only what the ledger uses, since each join costs about as much as the count itself."""
     wanted = query.wanted
-    ruled, pooled, framed = connection.execute(
-        select(*(exists(table.select()) for table in (rulings, pool, frames)))
-    ).one()
+    in_use = select(exists(rulings.select()), exists(pool.select()), exists(frames.select()))
+    ruled, pooled, framed = connection.execute(in_use).one()
 
     def calls(tables: FromClause, columns: _Columns, key: ColumnElement[Any], *only: Any) -> _Calls:
         moment = columns["called_at"]
