@@ -85,6 +85,7 @@ from .analysis.grading.rule import Verdict as Verdict
 from .analysis.grading.settings import GradePolicy as GradePolicy
 from .analysis.grading.settings import GradeSettings as GradeSettings
 from .analysis.grading.settings import GradeSettingsDict as GradeSettingsDict
+from .analysis.grading.settings import StoredSettings as StoredSettings
 from .analysis.grading.snapshot import Change as Change
 from .analysis.grading.snapshot import Snapshot as Snapshot
 from .analysis.groups import Grouping as Grouping
@@ -165,7 +166,6 @@ from .store.db.schema import SchemaStatus as SchemaStatus
 from .store.db.schema import include_name as include_name
 from .store.gate.policies import BrokenCertificate as BrokenCertificate
 from .store.gate.rulings import StoredRuling as StoredRuling
-from .store.grades.settings import StoredSettings as StoredSettings
 from .store.records.erasure import Erasure as Erasure
 from .store.records.revisions import Revision as Revision
 from .store.review_settings import ReviewRules as ReviewRules

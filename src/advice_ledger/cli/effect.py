@@ -10,36 +10,13 @@ from advice_ledger.analysis.effect.answers import Answer, KnownFrom
 from advice_ledger.analysis.effect.comparison import DecisionDates, GroupEffect, describe_left_out
 from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion
 from advice_ledger.analysis.effect.plain import EffectFinding
+from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.analysis.groups import METADATA, Grouping, label_of, noun_of
-from advice_ledger.cli.options import combined, given, grade_settings_options, json_option, open_ledger
+from advice_ledger.cli.flags import flags_for
+from advice_ledger.cli.options import given, grade_settings_options, json_option, open_ledger
 from advice_ledger.cli.output import Styled, print_json, print_table, say
+from advice_ledger.options import options_of
 from advice_ledger.records import Status
-
-# These arrive under the names of `EffectOptions`.
-measure_options = combined(
-    click.option(
-        "--measure",
-        type=click.Choice(["bad_rate", "value"]),
-        help="Compare bad rates, or mean values (bad_rate).",
-    ),
-    click.option(
-        "--higher-is-better", is_flag=True, default=None, help="A rise is good; by default a fall is."
-    ),
-    click.option(
-        "--cost-per-unit", type=float, metavar="X", help="What a bad reading, or a unit of value, costs."
-    ),
-    click.option(
-        "--cost-per-adoption", type=float, metavar="X", help="What it costs to adopt the advice once."
-    ),
-)
-limit_options = combined(
-    click.option("--min-per-arm", type=int, metavar="N", help="Subjects needed in each arm (10)."),
-    click.option("--alpha", type=float, metavar="X", help="The interval's error rate (0.05)."),
-)
-_OWN_FLAGS = (
-    *("by", "since", "until", "min_per_arm", "alpha"),
-    *("measure", "higher_is_better", "cost_per_unit", "cost_per_adoption"),
-)
 
 
 class _GroupingOrKey(click.Choice[str]):
@@ -52,7 +29,7 @@ class _GroupingOrKey(click.Choice[str]):
 
 @click.command()
 @click.argument("checks", metavar="[CHECK]...", nargs=-1)
-@measure_options
+@flags_for(EffectSettings, ForWhom)
 @json_option
 def answers(checks: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Say whether the advice on each check worked, how we know, and what it was worth.
@@ -77,8 +54,7 @@ def answers(checks: tuple[str, ...], as_json: bool, **options: Any) -> None:
 )
 @click.option("--since", metavar="INSTANT", help="Only decisions made at or after this date or instant.")
 @click.option("--until", metavar="INSTANT", help="Only decisions made before it.")
-@measure_options
-@limit_options
+@flags_for(EffectSettings)
 @grade_settings_options
 @json_option
 def effect(names: tuple[str, ...], as_json: bool, **flags: Any) -> None:
@@ -93,7 +69,7 @@ def effect(names: tuple[str, ...], as_json: bool, **flags: Any) -> None:
       advice-ledger effect --by source --result-days 90
       advice-ledger effect --by metadata.site --measure value --since 2026-01-01
     """
-    options = given({name: flags.pop(name) for name in _OWN_FLAGS})
+    options = given({name: flags.pop(name) for name in ("by", "since", "until", *options_of(EffectSettings))})
     found = open_ledger(flags).effect(groups=names or None, **options)
     if as_json:
         print_json(found)

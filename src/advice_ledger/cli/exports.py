@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from advice_ledger.cli.effect import measure_options
+from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
+from advice_ledger.cli.flags import flags_for
 from advice_ledger.cli.options import given, json_option, open_ledger
 from advice_ledger.cli.output import print_json, progress, say
 from advice_ledger.text import plural
@@ -37,7 +38,7 @@ def export(folder: str, as_json: bool) -> None:
 @click.command()
 @click.argument("file")
 @click.option("--limit", type=click.IntRange(min=1), help="List at most this many decisions (5000).")
-@measure_options
+@flags_for(EffectSettings, ForWhom)
 @json_option
 def report(file: str, as_json: bool, **options: Any) -> None:
     """Write whether the advice worked as one HTML page, with the decisions as an appendix.

@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 from advice_ledger.analysis.effect import prose
+from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.analysis.effect.trials import TrialArm, describe_terms
-from advice_ledger.cli.effect import ARM_HEADERS, arm_cells, limit_options, measure_options, show_notes
+from advice_ledger.cli.effect import ARM_HEADERS, arm_cells, show_notes
+from advice_ledger.cli.flags import flags_for
 from advice_ledger.cli.options import given, json_option, open_ledger
 from advice_ledger.cli.output import print_json, print_table, say, warn
 from advice_ledger.text import plural, show
@@ -103,8 +105,7 @@ def import_(name: str, file: str, as_json: bool, **options: str | None) -> None:
 
 @trial.command()
 @click.argument("name")
-@measure_options
-@limit_options
+@flags_for(EffectSettings, ForWhom)
 @json_option
 def result(name: str, as_json: bool, **options: Any) -> None:
     """Compare the advised with the withheld, once their follow-up has ended.

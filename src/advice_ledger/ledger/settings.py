@@ -1,13 +1,28 @@
-"""The grade settings that are stored in the ledger, for every process that is given no others."""
+"""The settings that are stored in the ledger: how to grade, and what each check means and costs."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings, PolicyLike, to_policy
+from advice_ledger.analysis.effect.settings import (
+    COSTS,
+    CheckMeaning,
+    Meanings,
+    check_one_currency,
+    meaning_in,
+)
+from advice_ledger.analysis.grading.settings import (
+    GradePolicy,
+    GradeSettings,
+    PolicyLike,
+    StoredSettings,
+    grading_in,
+    to_policy,
+)
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.ledger.context import HasContext
+from advice_ledger.options import check_given, options_of
+from advice_ledger.results import to_plain
 from advice_ledger.store.grades import settings as stored
-from advice_ledger.store.grades.settings import StoredSettings
 from advice_ledger.text import show, suggest
 from advice_ledger.values import check_boolean, check_id
 
@@ -17,12 +32,19 @@ if TYPE_CHECKING:
 
 class LedgerSettings(HasContext):
     def set(
-        self, settings: PolicyLike = None, *, check_key: str | None = None, reset: bool = False
+        self,
+        settings: PolicyLike | Mapping[str, Any] = None,
+        *,
+        check_key: str | None = None,
+        reset: bool = False,
     ) -> StoredSettings:
-        """Store settings for every check, or overrides for one. Grades made under others become stale.
+        """Store settings for every check, or overrides for one.
+
+        Grades made under other grade settings become stale. What a check means and costs, which is any of
+        `EffectOptions`, makes no grade stale.
 
         A mapping changes only what it names, and `None` in it unsets a setting. With `reset`, what it does not
-        name is unset too. A `GradeSettings` names everything, and a `GradePolicy` also replaces every override.
+        name is unset too. A `GradeSettings` names every grade setting, and a `GradePolicy` those of every check.
         """
         check_key = None if check_key is None else check_id(check_key, "check_key")
         reset = check_boolean(reset, "reset")
@@ -50,27 +72,36 @@ class LedgerSettings(HasContext):
 
 
 def _changed(
-    old: StoredSettings, settings: PolicyLike, check_key: str | None, *, reset: bool
+    old: StoredSettings, settings: object, check_key: str | None, *, reset: bool
 ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
     common, overrides = dict(old.common), {key: dict(each) for key, each in old.overrides.items()}
     if isinstance(settings, GradePolicy):
-        common = _beyond({}, settings.default)
-        overrides = {key: _beyond(common, each) for key, each in settings.by_check.items()}
+        grading = _beyond({}, settings.default)
+        common = meaning_in(common) | grading
+        overrides = {key: meaning_in(each) for key, each in overrides.items()}
+        for key, each in settings.by_check.items():
+            overrides[key] = overrides.get(key, {}) | _beyond(grading, each)
     elif check_key is None:
         common = _updated({} if reset else common, settings, beneath={})
+        if "title" in common:
+            raise InvalidValueError(
+                "a title names the advice on one check, so say which check", field="title"
+            )
     else:
-        overrides[check_key] = _updated(
-            {} if reset else overrides.get(check_key, {}), settings, beneath=common
-        )
+        own = {} if reset else overrides.get(check_key, {})
+        overrides[check_key] = _updated(own, settings, beneath=grading_in(common))
+    meanings = Meanings(common, overrides, {})
+    for checked in (None, *overrides):
+        meanings.for_check(checked)
     return common, {key: each for key, each in overrides.items() if each}
 
 
-def _updated(given: Mapping[str, Any], settings: PolicyLike, *, beneath: Mapping[str, Any]) -> dict[str, Any]:
+def _updated(given: Mapping[str, Any], settings: object, *, beneath: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(settings, GradeSettings):
-        return _beyond(beneath, settings)
+        return meaning_in(given) | _beyond(beneath, settings)
     if not isinstance(settings, Mapping | None):
         raise InvalidTypeError(f"settings must be a mapping, not {show(settings)}", field="settings")
-    changes, known = dict(settings or {}), GradeSettings().to_dict()
+    changes, known = dict(settings or {}), {*options_of(GradeSettings), *options_of(CheckMeaning)}
     for name in changes.keys() - known:
         raise InvalidValueError(
             f"there is no setting {show(name)}{suggest(str(name), known)}", field=str(name)
@@ -78,9 +109,16 @@ def _updated(given: Mapping[str, Any], settings: PolicyLike, *, beneath: Mapping
     kept = {
         name: value for name, value in {**given, **changes}.items() if changes.get(name, True) is not None
     }
-    merged: Any = {**beneath, **kept}
+    merged: Any = {**beneath, **grading_in(kept)}
     checked = to_policy(merged).default
-    return {name: None if value is None else getattr(checked, name) for name, value in kept.items()}
+    grading = {
+        name: None if value is None else getattr(checked, name) for name, value in grading_in(kept).items()
+    }
+    meaning: dict[str, Any] = to_plain(check_given(CheckMeaning, meaning_in(kept), "settings"))
+    # A new currency alone corrects the label. With one new cost, it would relabel the other by mistake.
+    if any(changes.get(name) is not None for name in COSTS):
+        check_one_currency(given, changes)
+    return meaning | grading
 
 
 def _beyond(beneath: Mapping[str, Any], wanted: GradeSettings) -> dict[str, Any]:

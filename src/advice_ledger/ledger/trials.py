@@ -39,6 +39,7 @@ from advice_ledger.store.effect.trials import (
     load_trials,
     require_trial,
 )
+from advice_ledger.store.grades.settings import load_meanings
 from advice_ledger.text import plural, show
 from advice_ledger.values import check_boolean, check_id
 
@@ -170,13 +171,14 @@ class LedgerTrials(HasContext):
     ) -> TrialResult:
         """Compare the arms as they were drawn, over the subjects whose follow-up has ended."""
         name, context = check_id(name, "name"), self._context
-        settings = check_options(options, min_per_arm=min_per_arm, alpha=alpha)
-        return context.database.read(
-            lambda each: load_result(
-                each, require_trial(each, name), context.policy_on(each), settings, context.now()
-            ),
-            consistent=True,
-        )
+        given = check_options(options, min_per_arm=min_per_arm, alpha=alpha)
+
+        def work(connection: "Connection") -> TrialResult:
+            terms = require_trial(connection, name)
+            settings = load_meanings(connection, given).for_check(terms.check_key)
+            return load_result(connection, terms, context.policy_on(connection), settings, context.now())
+
+        return context.database.read(work, consistent=True)
 
     def list(self) -> Sequence[TrialTerms]:
         """Return every trial, running or stopped, by name."""

@@ -1,10 +1,12 @@
 """The tools that only look. Each docstring is what the agent is told."""
 
+from typing import Any
+
 from advice_ledger.analysis.breakdown import Period
 from advice_ledger.analysis.divergence import describe_divergence
 from advice_ledger.analysis.divergence.report import DivergenceSettings, Thresholds
 from advice_ledger.analysis.effect.comparison import GroupEffect
-from advice_ledger.analysis.effect.settings import Measure
+from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.analysis.evidence import Finding
 from advice_ledger.analysis.grading import Verdict, describe_grade
@@ -12,6 +14,7 @@ from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews import ItemKind
 from advice_ledger.mcp.accuracy import shortened
+from advice_ledger.mcp.arguments import takes
 from advice_ledger.records import Kind, Status
 from advice_ledger.values import check_integer, convert_settings
 
@@ -71,25 +74,13 @@ class ReadingTools:
         """List every version of one record, with who wrote it. Only an observation takes a subject and check."""
         return {"items": self._ledger.revisions(kind, id, subject_id=subject_id, check_key=check_key)}
 
-    def answers(
-        self,
-        checks: list[str] | None = None,
-        measure: Measure | None = None,
-        higher_is_better: bool | None = None,
-        cost_per_unit: float | None = None,
-        cost_per_adoption: float | None = None,
-    ) -> object:
+    @takes(EffectSettings, ForWhom)
+    def answers(self, checks: list[str] | None = None, **options: Any) -> object:
         """Say whether the advice on each check worked, how we know, and what it was worth. Prefer this to grades.
 
-        It goes by the check's trial if there is one. `cost_per_unit` is the cost of one bad reading.
+        It goes by the check's trial if there is one. An option that is left out is as stored for the check.
         """
-        found = self._ledger.answers(
-            checks,
-            measure=measure,
-            higher_is_better=higher_is_better,
-            cost_per_unit=cost_per_unit,
-            cost_per_adoption=cost_per_adoption,
-        )
+        found = self._ledger.answers(checks, **options)
         return {"items": [each.to_dict() | {"result": _without_curve(each.result)} for each in found]}
 
     def list_trials(self) -> object:

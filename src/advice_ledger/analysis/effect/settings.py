@@ -1,61 +1,188 @@
-"""What an effect is measured in, how sure it must be, and what things cost."""
+"""What a check means and costs, and how sure an answer about it must be."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal, TypedDict
+from functools import partial
+from typing import Any, Literal, TypedDict
 
 from advice_ledger.analysis.effect.plain import DEFAULT_MIN_PER_ARM, check_min_per_arm
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA, check_alpha
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.values import check_boolean, check_number, check_word, convert, set_fields
+from advice_ledger.options import check_fields, check_given, option, options_of
+from advice_ledger.text import listed, show
+from advice_ledger.values import check_integer, check_number
 
-_LARGEST_COST = 1e15
+COSTS = ("cost_per_unit", "cost_per_adoption")
+_check_cost = partial(check_number, minimum=0, maximum=1e15)
+_check_days = partial(check_integer, minimum=1, maximum=36_500)
 
 
 class Measure(StrEnum):
     BAD_RATE = "bad_rate"
     VALUE = "value"
+    EVENTS = "events"
+    TOTAL = "total"
 
 
-MeasureLike = Measure | Literal["bad_rate", "value"]
-
-
-class EffectOptions(TypedDict, total=False):
-    """`cost_per_unit` is the cost of one bad reading or, for values, of one unit in one reading."""
-
-    measure: MeasureLike | None
-    higher_is_better: bool | None
-    cost_per_unit: float | None
-    cost_per_adoption: float | None
+MeasureLike = Measure | Literal["bad_rate", "value", "events", "total"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class EffectSettings:
-    """`EffectOptions` and the limits of a finding, checked."""
+class CheckMeaning:
+    """The options that can be stored for a check. Each has a line in `EffectOptions`, for type checkers."""
 
-    measure: Measure = Measure.BAD_RATE
-    higher_is_better: bool = False
-    min_per_arm: int = DEFAULT_MIN_PER_ARM
-    alpha: float = DEFAULT_ALPHA
-    cost_per_unit: float | None = None
-    cost_per_adoption: float | None = None
+    measure: Measure = option(
+        Measure.BAD_RATE,
+        "Measure",
+        "The share of bad readings, their mean value, a count of events or a total.",
+    )
+    higher_is_better: bool | None = option(
+        None, "Higher is better", "Whether a rise in the measure is good.", opposite="lower-is-better"
+    )
+    follow_up_days: int | None = option(
+        None, "Days of follow-up", "Judge every decision on this many days after it.", check=_check_days
+    )
+    decide_days: int | None = option(
+        None,
+        "Days to decide",
+        "Advice that is not adopted within this many days counts as dismissed.",
+        check=partial(_check_days, minimum=0),
+    )
+    adjust_for: tuple[str, ...] = option(
+        (), "Allow for", "What was known beforehand, as keys of the advice's metadata.", metavar="KEY"
+    )
+    title: str | None = option(None, "Title", "What to call the advice.")
+    unit: str | None = option(None, "Unit", "What is counted or measured, such as failures.", metavar="WORD")
+    currency: str | None = option(None, "Currency", "What the costs are in, such as USD.", metavar="CODE")
+    cost_per_unit: float | None = option(
+        None, "Cost of one unit", "What one event, bad reading or unit of value is worth.", check=_check_cost
+    )
+    cost_per_adoption: float | None = option(
+        None, "Cost of one adoption", "What it costs to adopt the advice once.", check=_check_cost
+    )
 
     def __post_init__(self) -> None:
-        set_fields(
-            self,
-            measure=check_word(self.measure, "measure", Measure),
-            higher_is_better=check_boolean(self.higher_is_better, "higher_is_better"),
-            min_per_arm=check_min_per_arm(self.min_per_arm),
-            alpha=check_alpha(self.alpha),
-        )
-        for name in ("cost_per_unit", "cost_per_adoption"):
-            if (cost := getattr(self, name)) is not None:
-                set_fields(self, **{name: check_number(cost, name, minimum=0, maximum=_LARGEST_COST)})
+        check_fields(self)
         if self.cost_per_adoption is not None and self.cost_per_unit is None:
             message = "cost_per_adoption needs cost_per_unit too, the cost of what the advice avoids"
             raise InvalidValueError(message, field="cost_per_unit")
 
 
-def check_options(options: Mapping[str, object], **limits: object) -> EffectSettings:
-    return convert(EffectSettings, {**options, **limits}, "the effect")
+class EffectOptions(TypedDict, total=False):
+    """What a check means and costs. Each one that is given overrides the stored one, for that call."""
+
+    measure: MeasureLike | None
+    higher_is_better: bool | None
+    follow_up_days: int | None
+    decide_days: int | None
+    adjust_for: Sequence[str] | None
+    title: str | None
+    unit: str | None
+    currency: str | None
+    cost_per_unit: float | None
+    cost_per_adoption: float | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class EffectSettings(CheckMeaning):
+    """What a check means, and the limits of a finding."""
+
+    min_per_arm: int = option(
+        DEFAULT_MIN_PER_ARM,
+        "Subjects in each arm",
+        "Subjects needed in each arm.",
+        check=lambda value, _name: check_min_per_arm(value),
+    )
+    alpha: float = option(
+        DEFAULT_ALPHA,
+        "Error rate",
+        "The interval's error rate.",
+        check=lambda value, _name: check_alpha(value),
+    )
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ForWhom:
+    by: str | None = option(
+        None, "Group by", "Answer for each source, or each value of a metadata key.", metavar="source|KEY"
+    )
+
+
+def check_options(options: Mapping[str, object], **limits: object) -> dict[str, Any]:
+    """Check the options of one call, and return those that it gave."""
+    return check_given(EffectSettings, {**options, **limits}, "the effect")
+
+
+class Meanings:
+    """Each check's settings: those `given` to one call, over the check's own, over the `common` ones.
+
+    The stored mappings may hold grade settings too.
+    """
+
+    def __init__(
+        self,
+        common: Mapping[str, Any],
+        by_check: Mapping[str, Mapping[str, Any]],
+        given: Mapping[str, Any],
+    ) -> None:
+        self._common, self._given = meaning_in(common), given
+        self._by_check = {key: own for key, each in by_check.items() if (own := meaning_in(each))}
+        if not any("cost_per_unit" in each for each in self._by_check.values()):
+            self.for_check(None)  # a lone cost is refused even where there is nothing to answer
+
+    def for_check(self, check_key: str | None) -> EffectSettings:
+        own = self._by_check.get(check_key or "", {})
+        try:
+            return EffectSettings(**_lay(_lay(self._common, own), self._given))
+        except InvalidValueError as error:
+            if check_key is None:
+                raise
+            raise InvalidValueError(f"for the check {show(check_key)}, {error}", field=error.field) from None
+
+    def for_checks(self, check_keys: Iterable[str]) -> EffectSettings:
+        """Return the settings for a group that spans checks, which must mean and cost the same."""
+        found = {key: self.for_check(key) for key in sorted(set(check_keys))}
+        if len(found) <= 1:
+            return next(iter(found.values())) if found else self.for_check(None)
+        (first_key, first), *others = found.items()
+        for name in ("currency", *(each for each in options_of(CheckMeaning) if each != "title")):
+            for key, other in others:
+                if (ours := getattr(first, name)) != (theirs := getattr(other, name)):
+                    raise InvalidValueError(
+                        f"the checks {show(first_key)} and {show(key)} differ in {name} "
+                        f"({_as_text(ours)} and {_as_text(theirs)}), so they cannot be pooled; "
+                        "answer for each check apart, or give them the same settings",
+                        field=name,
+                    )
+        return replace(first, title=self._given.get("title"))
+
+    def currencies(self) -> list[str]:
+        """Return the currencies that the stored costs are in."""
+        layers = (_lay(self._common, own) for own in ({}, *self._by_check.values()))
+        return sorted({each["currency"] for each in layers if {"currency", "cost_per_unit"} <= each.keys()})
+
+
+def meaning_in(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name in options_of(CheckMeaning)}
+
+
+def check_one_currency(beneath: Mapping[str, Any], over: Mapping[str, Any]) -> None:
+    """Refuse to read a cost that was given in one currency as if it were in another."""
+    old, new = beneath.get("currency"), over.get("currency")
+    kept = [name for name in COSTS if name in beneath and name not in over]
+    if old and new and old.casefold() != new.casefold() and kept:
+        raise InvalidValueError(
+            f"the costs would be in two currencies: {listed(kept)} {'is' if len(kept) == 1 else 'are'} stored "
+            f"in {show(old)}, not {show(new)}; nothing is converted, so give every cost in one currency",
+            field="currency",
+        )
+
+
+def _lay(beneath: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    check_one_currency(beneath, over)
+    return {**beneath, **over}
+
+
+def _as_text(value: object) -> str:
+    return "unset" if value in (None, ()) else show(list(value) if isinstance(value, tuple) else value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, TypedDict
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
@@ -125,8 +126,30 @@ class GradePolicy:
 PolicyLike = GradePolicy | SettingsLike
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StoredSettings(Result):
+    """One version of the ledger's settings.
+
+    `common` and `overrides` hold only what was set, including what each check means and costs. `default` and
+    `by_check` are the complete grade settings that follow.
+    """
+
+    version: int
+    common: Mapping[str, Any]
+    overrides: Mapping[str, Mapping[str, Any]]
+    default: GradeSettings
+    by_check: Mapping[str, GradeSettings]
+    recorded_at: datetime | None
+    recorded_by: str | None
+
+
 def to_policy(settings: PolicyLike) -> GradePolicy:
     return settings if isinstance(settings, GradePolicy) else GradePolicy(settings)
+
+
+def grading_in(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out what a check means and costs, on which no grade depends."""
+    return {name: value for name, value in settings.items() if name in GradeSettings.__slots__}
 
 
 def layered_policy(
@@ -135,7 +158,8 @@ def layered_policy(
     on_top: Mapping[str, Any] | None = None,
 ) -> GradePolicy:
     """Lay each check's overrides over the common settings, and `on_top` over both."""
-    on_top = on_top or {}
+    on_top, common = on_top or {}, grading_in(common)
+    overrides = {check_key: own for check_key, each in overrides.items() if (own := grading_in(each))}
     default, by_check = convert_settings(GradeSettings, {**common, **on_top}), {}
     for check_key, own in overrides.items():
         try:

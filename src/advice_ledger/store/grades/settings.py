@@ -3,37 +3,19 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, delete, exists, literal, or_, select
 
+from advice_ledger.analysis.effect.settings import Meanings
 from advice_ledger.analysis.grading.rule import RULES_VERSION
-from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings, layered_policy
-from advice_ledger.results import Result
+from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings, StoredSettings, layered_policy
 from advice_ledger.store.db.dialects import take_lock, upsert
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.grades import grade_settings, heads, regraders, stored_settings
 from advice_ledger.values import canonical_json, convert_settings
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class StoredSettings(Result):
-    """One version of the ledger's settings.
-
-    `common` and `overrides` hold only what was set. `default` and `by_check` are the complete settings that follow.
-    """
-
-    version: int
-    common: Mapping[str, Any]
-    overrides: Mapping[str, Mapping[str, Any]]
-    default: GradeSettings
-    by_check: Mapping[str, GradeSettings]
-    recorded_at: datetime | None
-    recorded_by: str | None
-
 
 _NEWEST_FIRST = select(stored_settings).order_by(stored_settings.c.version.desc())
 _LATEST = _NEWEST_FIRST.limit(1)
@@ -74,6 +56,12 @@ def _to_json(settings: GradeSettings) -> str:
 
 def load_policy(connection: Connection) -> GradePolicy:
     return _to_policy(connection.scalar(_LATEST_GIVEN) or _NOTHING_GIVEN)
+
+
+def load_meanings(connection: Connection, given: Mapping[str, Any]) -> Meanings:
+    """Return what each check means, with the options that were `given` to one call on top."""
+    stored = json.loads(connection.scalar(_LATEST_GIVEN) or _NOTHING_GIVEN)
+    return Meanings(stored["common"], stored["overrides"], given)
 
 
 def load_stored(connection: Connection) -> StoredSettings:

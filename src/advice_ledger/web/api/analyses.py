@@ -9,7 +9,7 @@ from pydantic import SkipValidation
 
 from advice_ledger.analysis.effect.answers import Answer
 from advice_ledger.analysis.effect.comparison import GroupEffect
-from advice_ledger.analysis.effect.settings import EffectSettings, Measure
+from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.analysis.groups import Grouping
 from advice_ledger.analysis.ranking import RankingSettings
 from advice_ledger.track_record.groups import GroupRanking, TrackRecord
@@ -38,10 +38,6 @@ class _Compared:
 @dataclass(frozen=True, kw_only=True)
 class _Answered:
     checks: list[str]
-    measure: Measure
-    higher_is_better: bool
-    cost_per_unit: float
-    cost_per_adoption: float
 
 
 Groups = Annotated[Arguments, from_query(_Groups)]
@@ -50,7 +46,9 @@ Now = Annotated[datetime | None, SkipValidation]
 
 
 @router.get("/answers", response_model=Items[Answer])
-def get_answers(ledger: Reading, options: Annotated[Arguments, from_query(_Answered)]) -> Response:
+def get_answers(
+    ledger: Reading, options: Annotated[Arguments, from_query(_Answered, EffectSettings, ForWhom)]
+) -> Response:
     """Say whether the advice on each check worked, how we know, and what it was worth."""
     return answer(Items(items=ledger.answers(**options)))
 

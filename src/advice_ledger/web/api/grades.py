@@ -8,12 +8,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import SkipValidation
 
+from advice_ledger.analysis.effect.settings import CheckMeaning
 from advice_ledger.analysis.evidence import ChangeEvidence
 from advice_ledger.analysis.filters import GradeFilter
 from advice_ledger.analysis.grading import snapshot
-from advice_ledger.analysis.grading.settings import GradeSettings
+from advice_ledger.analysis.grading.settings import GradeSettings, StoredSettings
 from advice_ledger.ledger.overview import GradeCounts
-from advice_ledger.store.grades.settings import StoredSettings
 from advice_ledger.web.access import Reading, Writing
 from advice_ledger.web.api.shapes import (
     DEFAULT_PAGE_SIZE,
@@ -110,14 +110,14 @@ def get_history(
 class SettingsChange:
     """`settings` has only those to change, and null unsets one. With `check_key` they are for that check alone."""
 
-    settings: GradeSettings
+    settings: GradeSettings | CheckMeaning
     check_key: str | None = None
     reset: bool = False
 
 
 @router.get("/settings", response_model=StoredSettings)
 def get_settings(ledger: Reading) -> Response:
-    """Return the grade settings that are stored in the ledger."""
+    """Return the stored settings: how to grade, and what each check means and costs."""
     return answer(ledger.settings.show())
 
 
@@ -129,5 +129,5 @@ def get_settings_history(ledger: Reading) -> Response:
 
 @router.post("/settings", response_model=StoredSettings)
 def set_settings(ledger: Writing, change: Annotated[Arguments, from_body(SettingsChange)]) -> Response:
-    """Change the stored settings. Grades made under others become stale."""
+    """Change the stored settings. Grades made under other grade settings become stale."""
     return answer(ledger.settings.set(**change))

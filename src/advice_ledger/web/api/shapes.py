@@ -1,11 +1,9 @@
 """What the routes share: from a request to arguments, and from results to JSON, lists and pages."""
 
-import dataclasses
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from types import UnionType
-from typing import Annotated, Any, Generic, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Body, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
@@ -13,6 +11,7 @@ from pydantic import SkipValidation
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.options import Option, options_of
 from advice_ledger.results import Result, to_plain
 from advice_ledger.text import show
 from advice_ledger.values import convert
@@ -46,29 +45,28 @@ def from_body(shape: type[Any]) -> Any:
     return Depends(read)
 
 
-def from_query(shape: type[Any]) -> Any:
-    """Return a dependency that gives those of `shape`'s fields that the query string names."""
+def from_query(*shapes: Any, without: Collection[str] = ()) -> Any:
+    """Return a dependency that gives those of the shapes' options that the query string names."""
 
     async def read(**given: Any) -> Arguments:
         return {name: value for name, value in given.items() if value is not None}
 
-    hints = get_type_hints(shape)
     parameters = [
-        inspect.Parameter(
-            each.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_in_query(hints[each.name])
-        )
-        for each in dataclasses.fields(shape)
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_in_query(each))
+        for shape in shapes
+        for name, each in options_of(shape).items()
+        if name not in without
     ]
     read.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return Depends(read)
 
 
-def _in_query(hint: Any) -> Any:
+def _in_query(option: Option) -> Any:
     """Numbers and booleans must be read from their text. Words and instants go to the ledger as they came."""
-    first = get_args(hint)[0] if get_origin(hint) in (Union, UnionType) else hint
-    if first in (int, float, bool, list[str]):
-        return Annotated[first, Query()]
-    return Annotated[first, SkipValidation, Query()]
+    kind, query = option.kind, Query(description=option.described or None)
+    if kind in (int, float, bool, list[str]):
+        return Annotated[kind, query]
+    return Annotated[kind, SkipValidation, query]
 
 
 @dataclass(frozen=True, kw_only=True)

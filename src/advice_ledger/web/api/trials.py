@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Response
 
-from advice_ledger.analysis.effect.settings import EffectSettings
+from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.analysis.effect.trials import Assignment, TrialResult, TrialTerms
 from advice_ledger.web.access import Reading, Writing
 from advice_ledger.web.api.shapes import Arguments, Items, answer, from_body, from_query
@@ -63,7 +63,7 @@ def stop_trial(ledger: Writing, request: Annotated[Arguments, from_body(StopRequ
 
 @router.get("/{name:ledger_id}", response_model=TrialResult)
 def get_trial_result(
-    ledger: Reading, name: str, options: Annotated[Arguments, from_query(EffectSettings)]
+    ledger: Reading, name: str, options: Annotated[Arguments, from_query(EffectSettings, ForWhom)]
 ) -> Response:
     """Compare the advised with the withheld, over the subjects whose follow-up has ended."""
     return answer(ledger.trials.result(name, **options))
