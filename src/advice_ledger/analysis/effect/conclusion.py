@@ -102,7 +102,7 @@ def refused(settings: EffectSettings, *codes: EffectRefusal) -> Conclusion:
     return Conclusion(
         refusal_codes=codes,
         measure=settings.measure,
-        higher_is_better=settings.higher_is_better,
+        higher_is_better=bool(settings.higher_is_better),
         _min_per_arm=settings.min_per_arm,
         _alpha=settings.alpha,
         _cost_per_unit=settings.cost_per_unit,
