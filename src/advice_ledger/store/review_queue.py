@@ -1,8 +1,9 @@
-"""What waits for a person, in what order, and who has which item open."""
+"""What waits for a person, and in what order."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
+from functools import partial
 from itertools import dropwhile, groupby, islice, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -25,12 +26,16 @@ from sqlalchemy import (
 from advice_ledger.analysis.agreement import TwoOpinions
 from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.records import Kind
-from advice_ledger.store.db.dialects import CHUNK_SIZE, same, take_lock, upsert
+from advice_ledger.store import review_order
+from advice_ledger.store.db.dialects import CHUNK_SIZE, same
 from advice_ledger.store.effect.trials import is_withheld
 from advice_ledger.store.gate.policies import require_head
 from advice_ledger.store.pairs import matching
 from advice_ledger.store.records.rows import standing
-from advice_ledger.store.reviews import IS_OPEN_OPINION, IS_STANDING_CALL, SETTLES, ItemKind
+from advice_ledger.store.review_leases import Desk, is_open_elsewhere, last_leased_a_hold
+from advice_ledger.store.review_order import Turn
+from advice_ledger.store.review_settings import has_blind_policy, setting_of
+from advice_ledger.store.reviews import IS_OPEN_OPINION, IS_STANDING_CALL, SETTLES, ItemKey, ItemKind
 from advice_ledger.store.samples import require_sample
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import pairs, recommendation_heads, recommendations
@@ -38,15 +43,12 @@ from advice_ledger.store.tables.reviews import (
     AUDITS,
     HOLDS,
     OTHER_PAIRS,
-    leases,
     review_settings,
     reviews,
     waiting_pairs,
 )
 from advice_ledger.store.tables.samples import draws, samples
 from advice_ledger.values import check_name, check_word, set_fields
-
-ItemKey = tuple[ItemKind, str]
 
 _QUEUED = draws.c.position.is_not(None)
 _ITS_DRAW = exists().where(draws.c.pair_id == waiting_pairs.c.id, _QUEUED).correlate(waiting_pairs)
@@ -74,11 +76,16 @@ class QueueFilter:
         return [each for each in ([ItemKind.PAIR] if only_pairs else ItemKind) if self.kind in (None, each)]
 
 
-class Desk(NamedTuple):
-    """Where a reviewer sits. People who share a name, or have none, differ by `name`."""
+class Place(NamedTuple):
+    """An item's place in the queue. A ruling's also says how far the `other` lane had come, if that is known."""
 
-    reviewer: str
-    name: str
+    kind: ItemKind
+    id: str
+    other: str | None = None
+
+    @property
+    def key(self) -> ItemKey:
+        return self.kind, self.id
 
 
 def require_known(connection: Connection, wanted: QueueFilter) -> None:
@@ -125,11 +132,7 @@ def _waiting(
 
 def _is_skipped() -> ColumnElement[bool]:
     """The same rule as in `load_rules_in_force`."""
-
-    def setting(scope: str, name: object) -> ColumnElement[bool]:
-        found = select(review_settings.c.skip_with_outcome).filter_by(scope=scope, name=name)
-        return found.correlate_except(review_settings).scalar_subquery()
-
+    setting = partial(setting_of, "skip_with_outcome")
     its_sample = select(samples.c.name).join(draws, samples.c.number == draws.c.sample)
     name = its_sample.where(draws.c.pair_id == pairs.c.id).correlate(pairs).scalar_subquery()
     skips = case(
@@ -145,44 +148,59 @@ def _opinions_on(id: ColumnElement[str]) -> Any:
 
 
 class _Stretch(NamedTuple):
-    """A part of the queue, which is in the order of its `key`."""
+    """A part of the queue, which is in the order of its `key`. The rulings have an order of their own."""
 
     kind: ItemKind
     ids: Select[str]
-    key: Sequence[ColumnElement[Any]]
+    key: Sequence[ColumnElement[Any]] = ()
 
 
-def _stretches(connection: Connection, wanted: QueueFilter) -> dict[int, _Stretch]:
-    """Drawn pairs, the newest sample first; then the other pairs; then advice."""
-    found = {}
+_DRAWN, _RULINGS, _OTHER_PAIRS, _ADVICE = range(4)
+
+
+def _stretches(connection: Connection, wanted: QueueFilter, reviewer: str | None) -> dict[int, _Stretch]:
+    """Drawn pairs, the newest sample first; then rulings; then the other pairs; then advice."""
+    found, id_ = {}, waiting_pairs.c.id
     if ItemKind.PAIR in wanted.kinds:
         waiting = _waiting(connection, ItemKind.PAIR, replace(wanted, sample=None))
-        drawn = waiting.join(draws, and_(draws.c.pair_id == waiting_pairs.c.id, _QUEUED))
+        if reviewer is not None:
+            waiting = waiting.where(~_opinions_on(id_).where(reviews.c.recorded_by == reviewer))
+        drawn = waiting.join(draws, and_(draws.c.pair_id == id_, _QUEUED))
         if wanted.sample is not None:
             drawn = drawn.where(draws.c.sample == _number_of(wanted.sample))
         # Naming the samples lets SQLite start from the draws, and not from everything that waits.
         drawn = drawn.where(draws.c.sample.in_(select(samples.c.number)))
-        found[0] = _Stretch(ItemKind.PAIR, drawn, (-draws.c.sample, draws.c.position))
+        found[_DRAWN] = _Stretch(ItemKind.PAIR, drawn, (-draws.c.sample, draws.c.position))
         if wanted.sample is None:
-            key = (waiting_pairs.c.lane, waiting_pairs.c.id)
-            found[1] = _Stretch(ItemKind.PAIR, waiting.where(~_ITS_DRAW), key)
+            found[_RULINGS] = _Stretch(ItemKind.PAIR, waiting.where(~_ITS_DRAW))
+            others = waiting.where(~_ITS_DRAW, waiting_pairs.c.lane == OTHER_PAIRS)
+            found[_OTHER_PAIRS] = _Stretch(ItemKind.PAIR, others, (id_,))
     if ItemKind.RECOMMENDATION in wanted.kinds:
         advice = _waiting(connection, ItemKind.RECOMMENDATION, wanted, paged=True)
-        found[2] = _Stretch(ItemKind.RECOMMENDATION, advice, (recommendation_heads.c.id,))
+        found[_ADVICE] = _Stretch(ItemKind.RECOMMENDATION, advice, (recommendation_heads.c.id,))
     return found
 
 
-def _place_of(connection: Connection, kind: ItemKind, id: str) -> tuple[int, Sequence[object]]:
+def _locate(connection: Connection, place: Place) -> tuple[int, Sequence[Any]]:
     """Return an item's stretch and key. They come from the facts, since it may have left the queue."""
+    kind, id_, other = place
     if kind is ItemKind.RECOMMENDATION:
-        return 2, (id,)
-    if draw := connection.execute(select(draws).where(draws.c.pair_id == id, _QUEUED)).first():
-        return 0, (-draw.sample, draw.position)
-    # If it was erased, repeat items rather than skip any.
-    ruled = select(case((rulings.c.outcome == "hold", HOLDS), else_=AUDITS)).where(rulings.c.id == id)
-    stored = select(literal(OTHER_PAIRS)).where(pairs.c.id == id).limit(1)
-    lane = connection.scalar(select(func.coalesce(ruled.scalar_subquery(), stored.scalar_subquery(), HOLDS)))
-    return 1, (lane, id)
+        return _ADVICE, (id_,)
+    if draw := connection.execute(select(draws).where(draws.c.pair_id == id_, _QUEUED)).first():
+        return _DRAWN, (-draw.sample, draw.position)
+    if outcome := connection.scalar(select(rulings.c.outcome).where(rulings.c.id == id_)):
+        return _RULINGS, Turn(id_, HOLDS if outcome == "hold" else AUDITS, other)
+    if connection.scalar(select(exists().where(pairs.c.id == id_))):
+        return _OTHER_PAIRS, (id_,)
+    return _RULINGS, ()  # it was erased, so repeat items rather than skip any
+
+
+def waits(connection: Connection, item: ItemKey, wanted: QueueFilter, reviewer: str | None) -> bool:
+    return any(
+        connection.scalar(ids.where(ids.selected_columns[0] == item[1]))
+        for kind, ids, _ in _stretches(connection, wanted, reviewer).values()
+        if kind is item[0]
+    )
 
 
 def load_waiting(
@@ -191,32 +209,60 @@ def load_waiting(
     *,
     reviewer: str | None,
     limit: int,
-    start: ItemKey | None = None,
+    start: Place | None = None,
     backwards: bool = False,
     free_for: tuple[Desk, datetime] | None = None,
-    only: ItemKey | None = None,
-) -> list[ItemKey]:
-    """Return what waits for this reviewer past `start`. With `free_for`, leave out what other desks have open."""
-    stretches, found = _stretches(connection, wanted), list[ItemKey]()
-    first, place = _place_of(connection, *start) if start else (-1, ())
+    without: Collection[ItemKey] = (),
+) -> list[Place]:
+    """Return what waits for this reviewer past `start`. With `free_for`, it is to be handed to that desk."""
+    stretches, found = _stretches(connection, wanted, reviewer), list[Place]()
+    first, place = _locate(connection, start) if start else (None, ())
     for number in sorted(stretches, reverse=backwards):
         kind, query, key = stretches[number]
-        id_ = query.selected_columns[0]
-        if len(found) == limit or (number > first if backwards else number < first):
+        id_, room, past = query.selected_columns[0], limit - len(found), place if number == first else ()
+        if not room or (first is not None and (number > first if backwards else number < first)):
             continue
-        if number == first:
-            here, there = tuple_(*key), tuple_(*map(literal, place))
-            query = query.where(here < there if backwards else here > there)
-        if kind is ItemKind.PAIR and reviewer is not None:
-            query = query.where(~_opinions_on(id_).where(reviews.c.recorded_by == reviewer))
         if free_for is not None:
-            desk, now = free_for
-            query = query.where(~_lease_on(kind, id_, now).where(~_at(desk)))
-        if only is not None:
-            query = query.where(id_ == only[1] if only[0] is kind else false())
+            query = query.where(~is_open_elsewhere(kind, id_, *free_for))
+        if passed := [each for its_kind, each in without if its_kind is kind]:
+            query = query.where(id_.not_in(passed))
+        if number == _RULINGS:
+            turn, desk = Turn(*past) if past else None, free_for[0] if free_for else None
+            found += _load_rulings(connection, query, wanted, reviewer, desk, turn, room, backwards=backwards)
+            continue
+        if past:
+            here, there = tuple_(*key), tuple_(*map(literal, past))
+            query = query.where(here < there if backwards else here > there)
         query = query.order_by(*(each.desc() if backwards else each for each in key))
-        found += [(kind, each) for each in connection.scalars(query.limit(limit - len(found)))]
+        found += [Place(kind, each) for each in connection.scalars(query.limit(room))]
     return found
+
+
+def _load_rulings(
+    connection: Connection,
+    waiting: Select[str],
+    wanted: QueueFilter,
+    reviewer: str | None,
+    desk: Desk | None,
+    start: Turn | None,
+    limit: int,
+    *,
+    backwards: bool,
+) -> list[Place]:
+    if has_blind_policy(connection, wanted.policy or wanted.group):
+        id_ = start.id if start else None
+        browsing = backwards or (id_ and connection.scalar(waiting.where(waiting_pairs.c.id == id_)))
+        if desk is None or browsing:
+            ids = review_order.load_shuffled(connection, waiting, id_, limit, backwards=backwards)
+        else:
+            ids = review_order.draw_ruling(connection, waiting)
+        return [Place(ItemKind.PAIR, each) for each in ids]
+    owed = desk is not None and start is None and not backwards and last_leased_a_hold(connection, desk)
+    lead = AUDITS if owed else review_order.leading_lane(connection, reviewer)
+    load = review_order.load_in_turns_backwards if backwards else review_order.load_in_turns
+    return [
+        Place(ItemKind.PAIR, each.id, each.other) for each in load(connection, waiting, lead, start, limit)
+    ]
 
 
 def count_waiting(connection: Connection, kind: ItemKind, wanted: QueueFilter, *, up_to: int) -> int:
@@ -239,8 +285,8 @@ def count_reviewed(connection: Connection, kind: ItemKind, wanted: QueueFilter, 
         return _count(connection, query, up_to)
     query = select(reviews.c.item_id).where(reviews.c.kind == kind.value, SETTLES)
     query = query.distinct().order_by(reviews.c.item_id)  # as in the index, so that counting can stop early
-    waits = _waiting(connection, kind, QueueFilter())
-    again = waits.where(waits.selected_columns[0] == reviews.c.item_id).exists()
+    waiting = _waiting(connection, kind, QueueFilter())
+    again = waiting.where(waiting.selected_columns[0] == reviews.c.item_id).exists()
     return _count(connection, query.where(*passing(kind, reviews.c.item_id, wanted), ~again), up_to)
 
 
@@ -271,40 +317,3 @@ def iter_two_opinions(connection: Connection, wanted: QueueFilter) -> Iterator[T
 
 def _count(connection: Connection, query: Select[str], up_to: int) -> int:
     return connection.execute(select(func.count()).select_from(query.limit(up_to).subquery())).scalar_one()
-
-
-def _lease_on(kind: ItemKind, id: ColumnElement[str], now: datetime) -> Any:
-    return exists().where(leases.c.kind == kind.value, leases.c.item_id == id, leases.c.expires_at > now)
-
-
-def _at(desk: Desk) -> ColumnElement[bool]:
-    return and_(leases.c.reviewer == desk.reviewer, leases.c.desk == desk.name)
-
-
-def lock_leases(connection: Connection, desk: Desk, now: datetime) -> ItemKey | None:
-    """Make desks take turns, or two would find the same item free. Return what this one has open."""
-    take_lock(connection, "review leases")
-    connection.execute(leases.delete().where(leases.c.expires_at <= now))
-    row = connection.execute(select(leases).where(_at(desk))).first()
-    return None if row is None else (ItemKind(row.kind), row.item_id)
-
-
-def take_lease(connection: Connection, desk: Desk, item: ItemKey, until: datetime) -> bool:
-    """After `lock_leases`, give up the desk's item for this one. Return `False` if another desk has it."""
-    connection.execute(leases.delete().where(_at(desk)))
-    row = dict(zip(leases.c.keys(), (item[0].value, item[1], *desk, until), strict=True))
-    taking = upsert(connection.dialect.name, leases).on_conflict_do_nothing().returning(leases.c.item_id)
-    return connection.scalar(taking, row) is not None
-
-
-def end_lease(connection: Connection, item: ItemKey, desk: Desk | None = None) -> bool:
-    ending = leases.delete().filter_by(kind=item[0].value, item_id=item[1])
-    return connection.execute(ending if desk is None else ending.where(_at(desk))).rowcount > 0
-
-
-def load_leaseholders(
-    connection: Connection, kind: ItemKind, ids: Collection[str], now: datetime
-) -> dict[str, str]:
-    query = select(leases).where(leases.c.kind == kind.value, leases.c.item_id.in_(ids))
-    rows = connection.execute(query.where(leases.c.expires_at > now))
-    return {row.item_id: row.reviewer or row.desk for row in rows}

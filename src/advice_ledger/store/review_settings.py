@@ -14,6 +14,7 @@ from sqlalchemy import (
     Select,
     TextClause,
     bindparam,
+    func,
     literal_column,
     select,
     union,
@@ -24,6 +25,7 @@ from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import upsert
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.base import Stamp
+from advice_ledger.store.tables.gate import policies
 from advice_ledger.store.tables.records import WORD_COLUMNS, pairs
 from advice_ledger.store.tables.reviews import review_settings
 from advice_ledger.store.tables.samples import draws, samples
@@ -85,6 +87,18 @@ def load_rules_in_force(connection: Connection, groups: Mapping[str, str | None]
         return ReviewRules(scope="group", name=groups[id_], **options)
 
     return {id_: in_force(id_) for id_ in groups}
+
+
+def has_blind_policy(connection: Connection, name: str | None) -> bool:
+    """Say whether the rulings of this policy, or with no name of any, are reviewed blind."""
+    blind = func.coalesce(setting_of("blind", "group", policies.c.policy), setting_of("blind", "ledger", ""))
+    named = [] if name is None else [policies.c.policy == name]
+    return connection.scalar(select(policies.c.policy).where(blind, *named).limit(1)) is not None
+
+
+def setting_of(option: str, scope: str, name: object) -> ColumnElement[bool]:
+    found = select(review_settings.c[option]).filter_by(scope=scope, name=name)
+    return found.correlate_except(review_settings).scalar_subquery()
 
 
 def load_used_words(connection: Connection, group: str | None) -> Collection[str]:

@@ -33,6 +33,7 @@ class ItemKind(StrEnum):
 
 
 ItemKindLike = ItemKind | Literal["pair", "recommendation"]
+ItemKey = tuple[ItemKind, str]
 
 
 class Action(StrEnum):

@@ -16,11 +16,12 @@ from advice_ledger.store.gate import policies, rulings
 from advice_ledger.store.gate.rulings import StoredRuling
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import Row, to_record
-from advice_ledger.store.review_queue import ItemKey, load_leaseholders
+from advice_ledger.store.review_leases import load_leaseholders
 from advice_ledger.store.review_settings import ReviewRules, load_rules_in_force, load_used_words
 from advice_ledger.store.reviews import (
     CALLS_ON_PAIRS,
     Action,
+    ItemKey,
     ItemKind,
     ReviewEvent,
     count_readings_since,
@@ -91,6 +92,7 @@ class ReviewItem(Result):
     warnings: tuple[Caveat, ...] = ()
     _fixed_words: bool = field(default=False, repr=False)
     _needs_two: bool = field(default=False, repr=False)
+    _cursor: str = field(default="", repr=False, compare=False)  # to go on from where `next_item` found it
 
 
 def load_items(

@@ -9,7 +9,7 @@ from advice_ledger.ledger.reviews.items import ReviewItem, as_seen, load_items, 
 from advice_ledger.results import Result
 from advice_ledger.store import changes
 from advice_ledger.store.review_queue import (
-    ItemKey,
+    Place,
     QueueFilter,
     count_awaiting_opinion,
     count_reviewed,
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 MAX_PAGE_SIZE = 1000
 _MAX_CAP = 2**31 - 1
 _MAX_SEARCH_WORDS = 20
+_TURN = "turn"
 
 
 class QueueFilters(TypedDict, total=False):
@@ -99,10 +100,11 @@ class QueueMethods(HasContext):
         limit: int = 50,
         **filters: Unpack[QueueFilters],
     ) -> ReviewPage:
-        """Return a page of what waits for you: samples, holds, audits, other unjudged pairs, and open advice.
+        """Return a page of what waits for you: samples, rulings, other unjudged pairs, and open advice.
 
-        A sample is in the order of its draw. The others are in id order, which for rulings is oldest first.
-        With `before`, the page runs backwards from there.
+        A sample is in the order of its draw. Holds and audits take turns, each oldest first, unless one of
+        their policies is blind: they are then shuffled. The rest are in id order. With `before`, the page
+        runs backwards from there.
         """
         wanted, start = check_filters(filters, kind), check_start(after, before)
         limit = check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)
@@ -110,13 +112,15 @@ class QueueMethods(HasContext):
 
         def work(connection: "Connection") -> ReviewPage:
             require_known(connection, wanted)
-            keys = load_waiting(
+            places = load_waiting(
                 connection, wanted, reviewer=actor, start=start, backwards=before is not None, limit=limit + 1
             )
-            items = load_items(connection, keys[:limit], self._context.stamp()).values()
+            items = load_items(
+                connection, [each.key for each in places[:limit]], self._context.stamp()
+            ).values()
             return ReviewPage(
                 items=tuple(as_seen(each, actor) for each in items),
-                next=":".join(keys[limit - 1]) if keys[limit:] else None,
+                next=cursor_of(places[limit - 1]) if places[limit:] else None,
             )
 
         return self._context.database.read(work, consistent=True)
@@ -215,14 +219,20 @@ def check_filters(filters: QueueFilters, kind: ItemKindLike | None = None) -> Qu
     return convert(QueueFilter, {**filters, "kind": kind}, "the queue's filter")
 
 
-def check_start(after: object, before: object) -> ItemKey | None:
+def cursor_of(place: Place) -> str:
+    return ":".join(place.key) if place.other is None else f"{_TURN}:{place.id}:{place.other}"
+
+
+def check_start(after: object, before: object) -> Place | None:
     if after is not None and before is not None:
         raise InvalidValueError("give after or before, not both", field="before")
     cursor, field = (after, "after") if before is None else (before, "before")
     if cursor is None:
         return None
     name, _, id_ = check_text(cursor, field).partition(":")
+    if name == _TURN:
+        return Place(ItemKind.PAIR, *id_.split(":", 1))
     if name not in list(ItemKind):
         message = f"{field} must be the `next` of an earlier page, or KIND:ID, not {show(cursor)}"
         raise InvalidValueError(message, field=field)
-    return ItemKind(name), id_
+    return Place(ItemKind(name), id_)

@@ -24,7 +24,7 @@ from advice_ledger.store.gate.rulings import lock_entity
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import RecordKey, Row, differences, name_of, to_row
 from advice_ledger.store.records.writes import FILLED_IN, add_rows, lock_latest, retract_record
-from advice_ledger.store.review_queue import end_lease
+from advice_ledger.store.review_leases import end_lease
 from advice_ledger.store.reviews import (
     CALLS_ON_PAIRS,
     Action,

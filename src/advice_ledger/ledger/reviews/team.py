@@ -1,7 +1,8 @@
 """Review by a team: a different item for each reviewer, the rules of review, and how well people agree."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Unpack
 
 from advice_ledger.analysis.agreement import ReviewerAgreement, compare_reviewers
@@ -9,9 +10,10 @@ from advice_ledger.analysis.words import known_spelling
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.ledger.reviews.items import ReviewItem, as_seen, require_item
-from advice_ledger.ledger.reviews.queue import QueueFilters, check_filters, check_start
-from advice_ledger.store import review_queue
-from advice_ledger.store.review_queue import Desk, ItemKey, QueueFilter
+from advice_ledger.ledger.reviews.queue import QueueFilters, check_filters, check_start, cursor_of
+from advice_ledger.store import review_leases, review_queue
+from advice_ledger.store.review_leases import Desk
+from advice_ledger.store.review_queue import Place, QueueFilter
 from advice_ledger.store.review_settings import (
     MAX_WORDS,
     OPTIONS,
@@ -20,7 +22,7 @@ from advice_ledger.store.review_settings import (
     load_used_words,
     save_rules,
 )
-from advice_ledger.store.reviews import ItemKind, ItemKindLike
+from advice_ledger.store.reviews import ItemKey, ItemKind, ItemKindLike
 from advice_ledger.text import show
 from advice_ledger.values import check_boolean, check_id, check_integer, check_items, check_share, check_word
 
@@ -53,17 +55,24 @@ class TeamMethods(HasContext):
         def work(connection: "Connection") -> ReviewItem | None:
             review_queue.require_known(connection, wanted)
             now, actor = viewer = self._context.stamp()
-            own = review_queue.lock_leases(connection, at, now)
-
-            def find(**where: Any) -> list[ItemKey]:
-                return review_queue.load_waiting(
-                    connection, wanted, reviewer=actor, free_for=(at, now), limit=1, **where
-                )
-
-            kept = find(only=own) if own and not start else None
-            for key in kept or find(start=start, backwards=before is not None):
-                review_queue.take_lease(connection, at, key, now + length)
-                return as_seen(require_item(connection, *key, viewer), actor)
+            own = review_leases.sit_at(connection, at, now)
+            tried: list[ItemKey] = []
+            places = [Place(*own)] if own and not start else []
+            while places := places or review_queue.load_waiting(
+                connection,
+                wanted,
+                reviewer=actor,
+                limit=1,
+                start=start,
+                backwards=before is not None,
+                free_for=(at, now),
+                without=tried,
+            ):
+                place = places.pop()
+                if _take(connection, at, place.key, wanted, actor, now + length):
+                    item = as_seen(require_item(connection, *place.key, viewer), actor)
+                    return replace(item, _cursor=cursor_of(place))
+                tried.append(place.key)
             return None
 
         return self._context.database.write(work)
@@ -79,16 +88,15 @@ class TeamMethods(HasContext):
 
         def work(connection: "Connection") -> bool:
             now, actor = self._context.stamp()
-            review_queue.lock_leases(connection, at, now)
-            waits = review_queue.load_waiting(connection, QueueFilter(), reviewer=actor, only=key, limit=1)
-            return bool(waits) and review_queue.take_lease(connection, at, key, now + length)
+            review_leases.sit_at(connection, at, now)
+            return _take(connection, at, key, QueueFilter(), actor, now + length)
 
         return self._context.database.write(work)
 
     def release(self, kind: ItemKindLike, id: str, *, desk: str | None = None) -> bool:
         """Give an item back before its lease lapses. Return `False` if you did not have it."""
         key, at = _check_key(kind, id), self._desk(desk)
-        return self._context.database.write(lambda each: review_queue.end_lease(each, key, at))
+        return self._context.database.write(lambda each: review_leases.end_lease(each, key, at))
 
     def configure(
         self,
@@ -152,6 +160,23 @@ class TeamMethods(HasContext):
                 "a lease needs a reviewer: use acting_as, --actor or a token, or name a desk", field="desk"
             )
         return Desk(self._context.actor or "", "" if desk is None else check_id(desk, "desk"))
+
+
+def _take(
+    connection: "Connection",
+    desk: Desk,
+    item: ItemKey,
+    wanted: QueueFilter,
+    reviewer: str | None,
+    until: datetime,
+) -> bool:
+    if not review_leases.take_lease(connection, desk, item, until):
+        return False
+    # Only now, since another desk may have taken and settled it after it was found.
+    if review_queue.waits(connection, item, wanted, reviewer):
+        return True
+    review_leases.end_lease(connection, item, desk)
+    return False
 
 
 def _check_key(kind: object, id: object) -> ItemKey:

@@ -80,10 +80,19 @@ def qualified_name(connection: Connection, table: Table) -> str:
 def take_lock(connection: Connection, name: str, *, shared: bool = False) -> None:
     """Hold a named lock until the transaction ends. On SQLite a writer holds the whole database already."""
     if on_postgresql(connection):
-        digest = hashlib.sha256(f"advice-ledger:{name}".encode()).digest()
-        key = cast(int.from_bytes(digest[:8], signed=True), BigInteger)
         lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-        connection.execute(select(lock(key)))
+        connection.execute(select(lock(_lock_key(name))))
+
+
+def try_lock(connection: Connection, name: str) -> bool:
+    """Like `take_lock`, but return `False` at once if another transaction holds it."""
+    trying = select(func.pg_try_advisory_xact_lock(_lock_key(name)))
+    return not on_postgresql(connection) or bool(connection.scalar(trying))
+
+
+def _lock_key(name: str) -> ColumnElement[int]:
+    digest = hashlib.sha256(f"advice-ledger:{name}".encode()).digest()
+    return cast(int.from_bytes(digest[:8], signed=True), BigInteger)
 
 
 def sees_one_moment(connection: Connection) -> bool:

@@ -27,9 +27,10 @@ _REFUSALS = tuple(_STATUSES)
 
 @dataclass(frozen=True)
 class Position:
-    """Where a reviewer is: the `item` on show, as `KIND:ID`, and the queue's filters."""
+    """Where a reviewer is: the `item` on show, as `KIND:ID`, the `cursor` that found it, and the filters."""
 
     item: str = ""
+    cursor: str = ""
     only: ItemKind | None = None
     source: str = ""
     group: str = ""
@@ -38,10 +39,20 @@ class Position:
 
     @property
     def filters(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value and name not in ("item", "only")}
+        return {
+            name: value
+            for name, value in asdict(self).items()
+            if value and name not in ("item", "cursor", "only")
+        }
 
     def at(self, item: ReviewItem | None) -> "Position":
-        return replace(self, item=f"{item.kind}:{item.id}" if item else "")
+        key = f"{item.kind}:{item.id}" if item else ""
+        cursor = (item._cursor if item else "") or (self.cursor if key == self.item else "")
+        return replace(self, item=key, cursor="" if cursor == key else cursor)
+
+    @property
+    def onwards(self) -> str | None:
+        return self.cursor or self.item or None
 
     def url(self, path: str = "/review", **changes: object) -> str:
         return url(path, **asdict(self) | changes)
@@ -202,7 +213,7 @@ def queue(seat: Seat) -> Response:
 def move(seat: Seat, back: bool = False) -> Response:
     """Past the last item comes the first. Before the first, there is nowhere to go."""
     here = seat.position.item or None
-    if found := seat.take(before=here) if back else seat.take(after=here):
+    if found := seat.take(before=here) if back else seat.take(after=seat.position.onwards):
         return seat.go_to(found)
     if back:
         return see(seat.position.url())
@@ -234,7 +245,7 @@ def submit(
     left = draft.left_after(action, word)
     if left or action in (Action.NOTE, Action.OUTCOME):
         return seat.stay(item, left)
-    return seat.go_to(seat.take(after=seat.position.item) or seat.take())
+    return seat.go_to(seat.take(after=seat.position.onwards) or seat.take())
 
 
 @router.post("/review/undo")
