@@ -160,8 +160,8 @@ from .records import Resolution as Resolution
 from .records import State as State
 from .records import Status as Status
 from .results import Caveat as Caveat
-from .store.bulk.update import RowAction as RowAction
-from .store.bulk.update import RowChange as RowChange
+from .row_changes import RowAction as RowAction
+from .row_changes import RowChange as RowChange
 from .store.db.schema import SchemaStatus as SchemaStatus
 from .store.db.schema import include_name as include_name
 from .store.gate.policies import BrokenCertificate as BrokenCertificate

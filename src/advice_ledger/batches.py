@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.records import RECORD_TYPES, Kind, Record
@@ -18,6 +18,13 @@ COLUMNS = {kind: (*FIELDS[kind], "key_order") if kind in ORDERED_KINDS else FIEL
 MAX_BATCH_RECORDS = 10_000
 
 
+class Header(NamedTuple):
+    """The fields for which a file has neither a column nor a flag, and the names of its columns."""
+
+    lacking: frozenset[str]
+    names: frozenset[str]
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ColumnBatch:
     """Rows of one kind from one source, already as valid as the records that they stand for.
@@ -29,6 +36,8 @@ class ColumnBatch:
 
     `id` is never `None`. Where `derived` is true it holds a digest of the row's content, and the store makes
     the id `<digest>-<n>` for the nth row of that source with that digest.
+
+    With no `header`, a row is the whole record. `checksums` are of a sync's rows, as its source has them.
     """
 
     kind: Kind
@@ -36,6 +45,8 @@ class ColumnBatch:
     lines: Sequence[int]
     columns: Mapping[str, Sequence[Any]]
     derived: Sequence[bool] | None = None
+    header: Header | None = None
+    checksums: Sequence[int] | None = None
 
 
 class TooLargeError(InvalidValueError):

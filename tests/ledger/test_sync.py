@@ -35,8 +35,10 @@ def any_plant(url, request):
 
 
 def contents(engine):
+    """Everything but the note that a sync has failed."""
+    tables = {name: table for name, table in metadata.tables.items() if name != "ledger_troubles"}
     with engine.connect() as connection:
-        return {name: set(connection.execute(select(table))) for name, table in metadata.tables.items()}
+        return {name: set(connection.execute(select(table))) for name, table in tables.items()}
 
 
 def counts(synced):
@@ -267,18 +269,21 @@ def test_a_cursor_reads_only_what_is_new(ledger, any_plant):
     query = WITH_EDIT + " WHERE machine NOT LIKE ':x%'; -- all"
     ledger.sync(path := any_plant.file(query=query, cursor="edit"))
     any_plant.run("UPDATE inspections SET result = 'good', edit = 11 WHERE id = 1")
-    any_plant.run("DELETE FROM inspections WHERE id = 2")
     any_plant.inspect([4], edit=10)
     any_plant.inspect([5], edit="NULL")
 
-    some, none, full = ledger.sync(path), ledger.sync(path), ledger.sync(path, full=True)
+    some, none = ledger.sync(path), ledger.sync(path)
+    any_plant.run("DELETE FROM inspections WHERE id = 2")
+    full = ledger.sync(path)
 
     assert [(*counts(each), each.duplicates) for each in (some, none, full)] == [
         (2, 1, 0, 0, 1),
         (0, 0, 0, 0, 2),
         (0, 0, 1, 0, 4),
     ]
-    assert "--full" in some.warnings[0]
+    assert some.warnings == none.warnings == []
+    assert "so all were read" in full.warnings[0]
+    assert ledger.sync(path, full=True).duplicates == 4
     assert ledger.sync(any_plant.file(query=WITH_EDIT, cursor="edit")).duplicates == 4
 
 

@@ -125,15 +125,64 @@ def test_an_update_can_be_rehearsed_or_committed_in_chunks(ledger, cli):
     assert done == {"added": 1, "duplicates": 0, "corrected": 3}
 
 
-def test_a_file_that_lacks_a_column_says_what_it_has_emptied(ledger):
+def test_an_update_empties_only_what_its_file_has_a_column_for(ledger):
     flagged = f"{READINGS},exposed"
     update(ledger, flagged, reading("a", "bad") + ",true", reading("b", "bad") + ",false")
 
     one_cell = update(ledger, flagged, reading("a", "bad") + ",", reading("b", "bad") + ",false")
-    no_column = update(ledger, READINGS, reading("a", "bad"), reading("b", "bad"))
+    no_column = update(ledger, READINGS, reading("a", "bad"), reading("b", "good"))
+    no_values = update(ledger, flagged, reading("a", "bad") + ",", reading("b", "good") + ",")
 
-    assert (one_cell.corrected, one_cell.warnings) == (1, [])
-    assert "its exposed is now empty" in no_column.warnings[0]
+    assert [(each.corrected, each.warnings) for each in (one_cell, no_column)] == [(1, []), (1, [])]
+    assert [each.record.exposed for each in ledger.revisions("observation", "b")] == [False, False, None]
+    assert "a column with no value in any row has emptied a field" in no_values.warnings[0]
+
+
+CALLS = "id,engine_judgment,confidence,source,ticket\n1,a,0.9,bot,T1\n2,b,0.6,bot,T2\n"
+
+
+@pytest.mark.parametrize("updating", [False, True])
+@pytest.mark.parametrize(
+    ("labels", "imports"),
+    [
+        ("id,human_judgment,rater\n1,a,ana\n2,a,bo\n", [["calls.csv"], ["labels.csv"]]),
+        ("id,human_judgment,rater\n1,a,ana\n2,a,bo\n", [["labels.csv"], ["calls.csv"]]),
+        ("id,human_judgment,rater\n1,a,ana\n2,a,bo\n", [["calls.csv", "labels.csv"]]),
+        ("id,engine_judgment,human_judgment,rater\n1,,a,ana\n2,,a,bo\n", [["calls.csv"], ["labels.csv"]]),
+    ],
+    ids=["calls first", "labels first", "at once", "blank calls"],
+)
+def test_calls_and_labels_in_two_files_join(ledger, labels, imports, updating):
+    Path("calls.csv").write_text(CALLS)
+    Path("labels.csv").write_text(labels)
+
+    first, again = ([ledger.import_files(each, update=updating) for each in imports] for _ in range(2))
+
+    assert [warning for each in first for warning in each.warnings] == []
+    assert {(each.added, each.corrected) for each in again} == {(0, 0)}
+    assert ledger.revisions("pair", "2")[-1].record == JudgmentPair(
+        id="2",
+        engine_judgment="b",
+        human_judgment="a",
+        confidence=0.6,
+        source="bot",
+        metadata={"ticket": "T2", "rater": "bo"},
+    )
+    assert ledger.revisions("pair", "1")[-1].record.human_judgment == "a"
+
+
+def test_a_second_label_is_a_conflict_and_the_advised_update_keeps_the_call(ledger):
+    Path("calls.csv").write_text(CALLS)
+    ledger.import_files("calls.csv")
+    update(ledger, "id,human_judgment", "1,a", name="labels.csv")
+    Path("labels.csv").write_text("id,human_judgment\n1,b\n")
+
+    with pytest.raises(ConflictError, match="its human_judgment is 'a', not 'b'"):
+        ledger.import_files("labels.csv")
+    ledger.import_files("labels.csv", update=True)
+
+    pair = ledger.revisions("pair", "1")[-1].record
+    assert (pair.engine_judgment, pair.human_judgment, pair.metadata) == ("a", "b", {"ticket": "T1"})
 
 
 def test_a_spare_column_that_cannot_be_stored_names_the_way_out(ledger):

@@ -4,10 +4,9 @@ import click
 
 from advice_ledger.cli.options import json_option, open_ledger
 from advice_ledger.cli.output import print_json, print_table, progress, say, warn
-from advice_ledger.ledger.sync import Synced
 from advice_ledger.results import to_plain
-from advice_ledger.store.bulk.update import RowChange
-from advice_ledger.text import listed, plural, show
+from advice_ledger.row_changes import RowChange
+from advice_ledger.text import show
 
 
 @click.command()
@@ -16,6 +15,9 @@ from advice_ledger.text import listed, plural, show
 @click.option("--full", is_flag=True, help="Read every row, whatever a cursor says.")
 @click.option(
     "--allow-mass-retraction", is_flag=True, help="Go on even if over a tenth of more than 100 rows are gone."
+)
+@click.option(
+    "--strict", is_flag=True, help="Stop at a row that cannot be stored, instead of leaving it out."
 )
 @json_option
 def sync(file: str, as_json: bool, **flags: bool) -> None:
@@ -43,7 +45,7 @@ def sync(file: str, as_json: bool, **flags: bool) -> None:
     if as_json:
         print_json(synced)
         return
-    say(_describe(synced))
+    say(synced.describe())
     if synced.dry_run and synced.changes:
         say()
         print_table(["Change", "Record", "Fields"], map(_cells, synced.changes))
@@ -51,22 +53,6 @@ def sync(file: str, as_json: bool, **flags: bool) -> None:
             total := synced.added + synced.corrected + synced.retracted + synced.restored
         ):
             say(f"These are {len(synced.changes)} of {total:,} changes.")
-
-
-def _describe(synced: Synced) -> str:
-    counts = [
-        ("add", "added", synced.added),
-        ("correct", "corrected", synced.corrected),
-        ("retract", "retracted", synced.retracted),
-        ("restore", "restored", synced.restored),
-    ]
-    done = [f"{verb if synced.dry_run else past} {plural(n, 'record')}" for verb, past, n in counts if n]
-    if not done:
-        return f"Nothing has changed; read {plural(synced.duplicates, 'record')}."
-    unchanged = f"; {synced.duplicates:,} unchanged" if synced.duplicates else ""
-    if synced.dry_run:
-        return f"Would {listed(done)}{unchanged}. Nothing was written."
-    return f"{listed(done).capitalize()}{unchanged}."
 
 
 def _cells(change: RowChange) -> list[str]:

@@ -116,7 +116,7 @@ def _checked_query(kind: Kind, given: Mapping[str, Any]) -> KindQuery:
     if cursor is not None and fold(cursor) not in map(fold, FIELDS[kind]):
         # As metadata, it would make a correction of every row that was merely touched.
         mapping = replace(mapping, drop=[*mapping.drop, cursor])
-    digest = sha256(repr((kind.value, sql, cursor, mapping)).encode()).hexdigest()[:24]
+    digest = sha256(repr((kind.value, sql, cursor, missing, mapping)).encode()).hexdigest()[:24]
     return KindQuery(
         kind=kind, sql=sql, retracts=missing == "retract", cursor=cursor, mapping=mapping, digest=digest
     )

@@ -22,20 +22,21 @@ from advice_ledger.ledger.context import Context, HasContext, Progress
 from advice_ledger.ledger.exports import ExportMethods
 from advice_ledger.ledger.import_twins import Twins
 from advice_ledger.ledger.import_warnings import Touched
+from advice_ledger.ledger.merge_warnings import merge_warnings
 from advice_ledger.records import Kind, KindLike
 from advice_ledger.results import Result
+from advice_ledger.row_changes import RowAction
+from advice_ledger.store.bulk.add import add_staged
 from advice_ledger.store.bulk.merge import Merge, Refused
 from advice_ledger.store.bulk.stage import Stage
-from advice_ledger.store.bulk.update import Update
+from advice_ledger.store.bulk.update import update_staged
 from advice_ledger.store.db.database import Database
-from advice_ledger.store.tables.base import Stamp
 from advice_ledger.values import check_integer
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _BATCHES_READ_AHEAD = 16
-MakeMerge = Callable[[Stage, Stamp, Callable[[Refused], None]], Merge]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -89,6 +90,7 @@ class ImportMethods(HasContext):
         that other writers wait less. `progress` is called with the number of records read.
 
         With `update`, a row that differs from the record of its id corrects it, instead of being a conflict.
+        What a file has no column for keeps its stored value.
         """
         given = _check_paths(paths)
         checked = load_mapping(mapping, kind)
@@ -130,9 +132,9 @@ class _DryRunOverError(Exception):
 
 class ImportRun:
     def __init__(
-        self, context: Context, reading: RowSource, options: RunOptions, make_merge: MakeMerge
+        self, context: Context, reading: RowSource, options: RunOptions, run_merge: Callable[[Merge], None]
     ) -> None:
-        self._make_merge = make_merge
+        self._run_merge = run_merge
         self._context = context
         self._reading = reading
         self._options = options
@@ -176,25 +178,33 @@ class ImportRun:
         options, stage = self._options, Stage(connection)
         stage.put(batches)
         staged = sum(stage.counts.values())
-        commit_every = None if options.dry_run else options.commit_every
-        merge = self._make_merge(stage, self._context.stamp(), self._refuse)
-        merge.run(self._commit, commit_every)
+        merge = Merge(
+            stage=stage,
+            stamp=self._context.stamp(),
+            on_refusal=self._refuse,
+            commit=self._commit,
+            commit_every=None if options.dry_run else options.commit_every,
+            commits_soon=self._context.database.owns_transactions and not options.dry_run,
+        )
+        self._run_merge(merge)
         self._stop_at_problems()
         stage.drop()
         if options.rejects is not None and not options.dry_run:
             self._rejects.save(options.rejects, self._reading.tables)
         unsaved = [f"would reject {problem}" for problem in self._rejects.first if options.dry_run]
+        tally = merge.tally
+        added, corrected = sum(tally.added.values()), tally.total(RowAction.CORRECTED, RowAction.RESTORED)
         return Imported(
-            added=sum(merge.added.values()),
-            corrected=merge.corrected,
-            duplicates=staged - sum(merge.added.values()) - merge.corrected - self._refused,
+            added=added,
+            corrected=corrected,
+            duplicates=staged - added - corrected - self._refused,
             rejected=len(self._rejects),
-            added_by_kind=merge.added,
+            added_by_kind=tally.added,
             warnings=[
                 *unsaved,
                 *self._reading.warnings,
-                *merge.warnings(),
-                *self._twins.warnings(connection, merge.added),
+                *merge_warnings(tally),
+                *self._twins.warnings(connection, tally.added),
                 *self._touched.warnings(connection),
             ],
             dry_run=options.dry_run,
@@ -241,7 +251,7 @@ def _restore(context: Context, folder: str, progress: Progress | None) -> Import
 
 def _run(context: Context, reading: Inputs, options: RunOptions, update: bool) -> Imported:
     with rehearsing(context, options.dry_run) as chosen:
-        return ImportRun(chosen, reading, options, Update if update else Merge).run()
+        return ImportRun(chosen, reading, options, update_staged if update else add_staged).run()
 
 
 @contextmanager

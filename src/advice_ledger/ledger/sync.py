@@ -1,33 +1,40 @@
 """Mirroring queries on another database, through an import's mapping and merge."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
 from advice_ledger.batches import ColumnBatch
 from advice_ledger.errors import BusyError, ConflictError, InvalidValueError
-from advice_ledger.files.formats.chunks import Chunk, Table, column_names, from_rows
-from advice_ledger.files.formats.tables import describe_columns, find_column
-from advice_ledger.files.importing.inputs import Inputs
-from advice_ledger.files.problems import RowProblem, file_error
-from advice_ledger.files.sync import KindQuery, SyncFile, SyncLike, load_sync
+from advice_ledger.files.formats.chunks import Table
+from advice_ledger.files.sync import SyncFile, SyncLike
 from advice_ledger.ledger.context import Context, HasContext, Progress
 from advice_ledger.ledger.imports import ImportRun, RunOptions, rehearsing
+from advice_ledger.ledger.sync_failures import watched_sync
+from advice_ledger.ledger.sync_reading import QueryReading
+from advice_ledger.records import Kind
 from advice_ledger.results import Result
-from advice_ledger.store.bulk.merge import Refused
-from advice_ledger.store.bulk.mirror import Loss, Mirror, MirrorPlan, NeedsFullReadError
+from advice_ledger.row_changes import RowAction, RowChange
+from advice_ledger.store.bulk.merge import Merge, Refused
+from advice_ledger.store.bulk.mirror import CursorMissedError, Loss, MirrorPlan, mirror_staged
+from advice_ledger.store.bulk.repeats import RepeatedIdError
 from advice_ledger.store.bulk.source import SourceDatabase
-from advice_ledger.store.bulk.stage import Stage
-from advice_ledger.store.bulk.update import RowAction, RowChange
+from advice_ledger.store.bulk.tally import Tally
 from advice_ledger.store.db.waits import Patience
 from advice_ledger.store.syncs import SyncState, load_state
-from advice_ledger.store.tables.base import Stamp
-from advice_ledger.text import show
+from advice_ledger.text import listed, plural, show
 
 _FEW_ROWS = 100
-_NO_ID = (
-    "it has no id, and a sync knows its rows by their ids; "
-    'select the table\'s key AS id, or make one as in build = { id = "{site}-{day}" }'
+_MISSED = (
+    "some {} changed without raising the cursor, so all were read. A row may have been deleted, committed "
+    "late or edited with an earlier value"
+)
+_BLOCKING = (
+    "the source's own application cannot write while a sync reads, and the file is too large to copy first; "
+    "run this on it once: PRAGMA journal_mode = WAL"
+)
+_ERASED = (
+    "{} that this sync had brought went in an erasure, and it has now added {}. If the source still holds the "
+    "subject, it is back: delete it there or leave it out of the queries, and erase it again"
 )
 _FLAGS_ARE_KEYS = 'In a sync, a flag such as --timezone UTC is a key of the kind\'s table: timezone = "UTC"'
 _NO_FLAGS = f"{_FLAGS_ARE_KEYS}. It needs no --update: add the key, and sync again"
@@ -37,7 +44,7 @@ _NO_FLAGS = f"{_FLAGS_ARE_KEYS}. It needs no --update: add the key, and sync aga
 class Synced(Result):
     """Counts of records. `restored` were retracted and count again; `duplicates` were read and left alone.
 
-    `changes` has the first 20 of each kind and action.
+    `changes` has the first 20 of each kind and action. `left_out` counts the rows that could not be stored.
     """
 
     name: str
@@ -49,6 +56,34 @@ class Synced(Result):
     changes: Sequence[RowChange]
     warnings: Sequence[str]
     dry_run: bool
+    left_out: int = 0
+
+    def describe(self) -> str:
+        counts = [
+            ("add", "added", self.added),
+            ("correct", "corrected", self.corrected),
+            ("retract", "retracted", self.retracted),
+            ("restore", "restored", self.restored),
+        ]
+        done = [f"{verb if self.dry_run else past} {plural(n, 'record')}" for verb, past, n in counts if n]
+        if self.left_out:
+            done.append(f"{'leave' if self.dry_run else 'left'} out {plural(self.left_out, 'row')}")
+        if not done:
+            return f"Nothing has changed; read {plural(self.duplicates, 'record')}."
+        unchanged = f"; {self.duplicates:,} unchanged" if self.duplicates else ""
+        if self.dry_run:
+            return f"Would {listed(done)}{unchanged}. Nothing was written."
+        return f"{listed(done).capitalize()}{unchanged}."
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Choices:
+    """`missed` has the kinds whose cursors have failed in an earlier attempt."""
+
+    full: bool
+    strict: bool
+    may_lose_many: bool
+    missed: frozenset[Kind] = frozenset()
 
 
 class SyncMethods(HasContext):
@@ -59,23 +94,28 @@ class SyncMethods(HasContext):
         dry_run: bool = False,
         full: bool = False,
         allow_mass_retraction: bool = False,
+        strict: bool = False,
         progress: Progress | None = None,
     ) -> Synced:
         """Mirror the queries of a sync file, or of a dict with its keys and a `name`, in one transaction.
 
         New rows are added, edited ones corrected, and with `missing = "retract"` deleted ones retracted.
-        `full` reads every row, whatever a cursor says. A subject that you have erased comes back, unless the
-        queries leave it out.
+        `full` reads every row, whatever a cursor says. A row that cannot be stored is left out with a
+        warning, or with `strict` stops the sync. A subject that you have erased comes back, unless the queries
+        leave it out.
         """
-        file = load_sync(sync)
         options = RunOptions(dry_run=dry_run, rejects=None, commit_every=None, progress=progress)
+        choices = _Choices(full=full, strict=strict, may_lose_many=allow_mass_retraction)
         patience = Patience()
-        with rehearsing(self._context, dry_run) as context:
+        with (
+            watched_sync(self._context, sync, dry_run=dry_run) as file,
+            rehearsing(self._context, dry_run) as context,
+        ):
             while True:
                 try:
-                    return _SyncRun(context, file, options, full, allow_mass_retraction).run()
-                except NeedsFullReadError:
-                    full = True
+                    return _SyncRun(context, file, options, choices).run()
+                except CursorMissedError as error:
+                    choices = replace(choices, missed=choices.missed | {error.kind})
                 except BusyError as error:
                     if not patience.outlasts_race(error):
                         raise
@@ -88,84 +128,83 @@ class SyncMethods(HasContext):
 class _SyncRun:
     """One attempt. To the import that it runs, it stands in for the files."""
 
-    def __init__(
-        self, context: Context, file: SyncFile, options: RunOptions, full: bool, may_lose_many: bool
-    ) -> None:
+    def __init__(self, context: Context, file: SyncFile, options: RunOptions, choices: _Choices) -> None:
         self.tables: dict[str, Table] = {}
-        self.warnings: list[str] = []
-        self._context, self._file, self._options, self._may_lose_many = context, file, options, may_lose_many
+        self._context, self._file, self._options, self._choices = context, file, options, choices
         self._source = SourceDatabase(file.url)
         self._before = SyncState(name=file.name)
         if context.database.status().state != "missing":
             self._before = context.database.read(lambda each: load_state(each, file.name))
-        self._since = {} if full or self._before.source != self._source.name else self._before.cursors
-        self._cursors: dict[str, str] = {}
-        self._mirror: Mirror
+        self._readings: dict[str, QueryReading] = {}
+        self._notes = [_MISSED.format(kind) for kind in sorted(choices.missed)]
+        self._refused = 0
+        self._tally = Tally()
+
+    @property
+    def warnings(self) -> list[str]:
+        of_queries = (warning for each in self._readings.values() for warning in each.warnings())
+        return [*of_queries, *self._notes, *[_BLOCKING] * self._source.blocks_writers]
 
     def run(self) -> Synced:
-        imported = ImportRun(self._context, self, self._options, self._make_mirror).run()
-        counts = self._mirror.counts
-        totals = {
-            action.value: sum(count for (_, done), count in counts.items() if done is action)
-            for action in (RowAction.CORRECTED, RowAction.RETRACTED, RowAction.RESTORED)
-        }
+        imported = ImportRun(self._context, self, self._options, self._mirror).run()
+        warnings = list(imported.warnings)
+        if self._before.erased and imported.added:
+            warnings.append(_ERASED.format(plural(self._before.erased, "record"), f"{imported.added:,}"))
         return Synced(
             name=self._file.name,
             added=imported.added,
-            duplicates=imported.duplicates,
-            changes=self._mirror.examples,
-            warnings=[
-                *imported.warnings,
-                *[_NO_FLAGS] * any("--update" in each for each in imported.warnings),
-            ],
+            corrected=self._tally.total(RowAction.CORRECTED),
+            retracted=self._tally.total(RowAction.RETRACTED),
+            restored=self._tally.total(RowAction.RESTORED),
+            duplicates=imported.duplicates - self._refused,
+            left_out=sum(each.left_out for each in self._readings.values()),
+            changes=self._tally.examples,
+            warnings=[*warnings, *[_NO_FLAGS] * any("--update" in each for each in warnings)],
             dry_run=imported.dry_run,
-            **totals,
         )
 
-    def parts(self) -> Iterator[ColumnBatch | list[RowProblem]]:
+    def parts(self) -> Iterator[ColumnBatch]:
+        choices, is_elsewhere = self._choices, self._before.source != self._source.name
         with self._source.snapshot():
             # Every query is tried before any is read to its end.
-            for inputs in [self._open(query) for query in self._file.queries]:
-                for part in inputs.parts():
-                    yield _requiring_ids(part) if isinstance(part, ColumnBatch) else part
-                self.warnings += inputs.warnings
+            for query in self._file.queries:
+                full = choices.full or is_elsewhere or query.kind in choices.missed
+                reading = QueryReading(self._source, query, self._before, full=full, strict=choices.strict)
+                self._readings[reading.title], self.tables[reading.title] = reading, reading.table
+            for reading in self._readings.values():
+                yield from reading.parts()
 
-    def _open(self, query: KindQuery) -> Inputs:
-        title = f"the query for {query.kind}"
-        reading = self._source.query(title, query.sql)
-        given = reading.names(nested=query.cursor is not None)
-        names = column_names(given, title)
-        if query.cursor is not None:
-            if (cursor := find_column(given, query.cursor, title)) is None:
-                message = f"it has no column {show(query.cursor)} for the cursor; {describe_columns(names)}"
-                raise file_error(title, message)
-            if (last := reading.follow(cursor, self._since.get(query.digest))) is not None:
-                self._cursors[query.digest] = last
-            if query.retracts and query.digest in self._since:
-                self.warnings.append(
-                    f"a cursor cannot see deleted {query.kind}; a run with --full retracts them"
-                )
-
-        def chunks() -> Iterator[Chunk]:
-            line = 1
-            for rows in reading.chunks():
-                yield from_rows(names, range(line, line := line + len(rows)), rows)
-
-        self.tables[title] = Table(source=title, title=query.kind, names=names, chunks=chunks, unit="row")
-        return Inputs([self.tables[title]], query.mapping)
-
-    def _make_mirror(self, stage: Stage, stamp: Stamp, refuse: Callable[[Refused], None]) -> Mirror:
+    def _mirror(self, merge: Merge) -> None:
+        by_kind = {kind: each for each in self._readings.values() for kind in each.query.kinds}
         queries = self._file.queries
         plan = MirrorPlan(
             before=self._before,
-            after=replace(self._before, source=self._source.name, cursors=self._cursors),
-            kinds={kind for query in queries for kind in query.kinds},
+            kinds=by_kind.keys(),
             retracting={kind for query in queries for kind in query.kinds if query.retracts},
-            partly_read={query.kind for query in queries if query.digest in self._since},
+            checksummed={query.kind for query in queries if query.cursor is not None},
+            wide={query.kind for query in queries if query.mapping.wide and query.retracts},
+            partly_read={kind: each.replaced for kind, each in by_kind.items() if each.replaced is not None},
+            unreadable_ids=lambda kind: by_kind[kind].unreadable_ids(),
             check_loss=self._check_loss,
+            after=self._state_after,
         )
-        self._mirror = Mirror(plan, stage, stamp, refuse)
-        return self._mirror
+        self._tally = merge.tally
+        mirror_staged(merge if self._choices.strict else replace(merge, on_refusal=self._leave_out), plan)
+        for reading in self._readings.values():
+            reading.stop_if_mostly_bad()
+
+    def _leave_out(self, refused: Refused) -> None:
+        self._refused += 1
+        repeated_id = refused.row["id"] if isinstance(refused.error, RepeatedIdError) else None
+        self._readings[refused.source].refused(refused.line, refused.error, repeated_id=repeated_id)
+
+    def _state_after(self, unfinished: Collection[Kind]) -> SyncState:
+        bookmarks, scales = {}, dict(self._before.scales)
+        for reading in self._readings.values():
+            scales |= reading.scales
+            if reading.query.kind not in unfinished and (bookmark := reading.bookmark()):
+                bookmarks[reading.query.digest] = bookmark
+        return replace(self._before, source=self._source.name, bookmarks=bookmarks, scales=scales, erased=0)
 
     def _check_loss(self, loss: Loss) -> None:
         name, gone = show(self._file.name), f"{loss.gone:,} of its {loss.held:,} {loss.kind}"
@@ -174,17 +213,10 @@ class _SyncRun:
                 f"the sync {name} last read {self._before.source}, and {self._source.name} lacks {gone}; "
                 f"write name = {name} in the file if it is the same data, and another name if not"
             )
-        if loss.held > _FEW_ROWS and loss.gone * 10 > loss.held and not self._may_lose_many:
+        if loss.held > _FEW_ROWS and loss.gone * 10 > loss.held and not self._choices.may_lose_many:
             message = (
                 f"the sync {name} would retract {gone}; if they are really gone, use --allow-mass-retraction"
             )
             if not self._options.dry_run:
                 raise ConflictError(f"{message}. Nothing was written", code="mass_retraction")
-            self.warnings.append(message)
-
-
-def _requiring_ids(batch: ColumnBatch) -> ColumnBatch | list[RowProblem]:
-    lines = list(compress(batch.lines, batch.derived or ()))
-    if len(lines) == len(batch.lines):
-        lines = lines[:1]  # the column is missing, and once is enough to say so
-    return [RowProblem(source=batch.source, line=line, unit="row", message=_NO_ID) for line in lines] or batch
+            self._notes.append(message)

@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import chain, compress, repeat
 from typing import Any
 
-from advice_ledger.batches import ORDERED_KINDS, ColumnBatch
+from advice_ledger.batches import ORDERED_KINDS, ColumnBatch, Header
 from advice_ledger.files.formats.chunks import Cells, Chunk, Table, names_totals, refuse_repeats
 from advice_ledger.files.importing.confidences import ConfidenceColumn
 from advice_ledger.files.importing.doubts import Doubts, JudgmentTally
@@ -117,7 +117,8 @@ class _LayoutReader:
         mapping, fields = owner.mapping, RECORD_FIELDS[owner.kind]
         required = {*REQUIRED[self._kind], *(["exposed"] if mapping.in_force else [])}
         defaults = [name for name, field in fields.items() if field.default not in (None, {})]
-        given = {*layout.columns, *layout.templates, *mapping.set, *defaults, *required}
+        held = {*layout.columns, *layout.templates, *mapping.set, *required}
+        given, self._lacking = {*held, *defaults}, frozenset(fields.keys() - held)
         self._fields = {
             field: field_converter(fields[field], mapping, owner.warn, required=field in required)
             for field in fields
@@ -139,7 +140,10 @@ class _LayoutReader:
         if self._layout.check is not None:
             chunk = _where_filled(chunk, self._layout.check)
         columns = self._read_columns(_Draft(self._table, chunk, problems)) if chunk.lines else {}
-        return ColumnBatch(kind=self._kind, source=self._table.source, lines=chunk.lines, columns=columns)
+        header = Header(self._lacking, frozenset(chunk.columns))
+        return ColumnBatch(
+            kind=self._kind, source=self._table.source, lines=chunk.lines, columns=columns, header=header
+        )
 
     def _read_columns(self, draft: _Draft) -> dict[str, Sequence[Any]]:
         columns = self._apply(self._layout.rule, draft) if self._layout.rule else {}

@@ -8,6 +8,7 @@ from sqlalchemy.exc import DBAPIError
 from advice_ledger.batches import COLUMNS
 from advice_ledger.errors import BusyError
 from advice_ledger.records import Kind
+from advice_ledger.store.bulk.indexes import indexing_afterwards
 from advice_ledger.store.bulk.staged import StagedRows
 from advice_ledger.store.db.dialects import chunks, same, upsert
 from advice_ledger.store.db.driver_errors import is_unique_violation
@@ -21,7 +22,8 @@ from advice_ledger.store.tables.records import observations, recommendation_head
 
 
 class Insertion:
-    def __init__(self, staged: StagedRows, stamp: Stamp) -> None:
+    def __init__(self, staged: StagedRows, stamp: Stamp, *, may_index_later: bool) -> None:
+        self.may_index_later = may_index_later
         self.staged = staged
         self.stamp = stamp
         self.connection = staged.connection
@@ -120,7 +122,10 @@ class Insertion:
             # Citus's own row count includes the rows that a conflict left out.
             inserted = insert.returning(self.target.c.revision).cte("inserted")
             return self.connection.execute(select(func.count()).select_from(inserted)).scalar_one()
-        added = self.connection.execute(insert.execution_options(preserve_rowcount=True)).rowcount
+        # ON CONFLICT needs the key's index. The gate reads pairs while its callers wait, so not those either.
+        is_plain = self.may_index_later and self.kind is Kind.OBSERVATIONS and not ids_taken
+        with indexing_afterwards(self.connection, self.target, self.expected if is_plain else 0):
+            added = self.connection.execute(insert.execution_options(preserve_rowcount=True)).rowcount
         self._analyse(self.target)
         return added
 

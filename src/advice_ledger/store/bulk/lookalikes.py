@@ -10,10 +10,10 @@ from advice_ledger.store.db.dialects import fenced, same
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.records.twins import MADE_FROM_CONTENT
 
-# What still tells such a row from the others, and how a message says that.
+# What still tells such a row from the others.
 IDENTITY = {
-    Kind.OBSERVATIONS: (("subject_id", "check_key", "observed_at"), "subject, check and time"),
-    Kind.DECISIONS: (("recommendation_id", "decided_at"), "recommendation and time"),
+    Kind.OBSERVATIONS: ("subject_id", "check_key", "observed_at"),
+    Kind.DECISIONS: ("recommendation_id", "decided_at"),
 }
 
 
@@ -23,7 +23,7 @@ def may_have_lookalikes(rows: StagedRows) -> bool:
 
 def select_lookalikes(rows: StagedRows, chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     """Select the keys of standing rows that have a chosen row's identity, and are not staged themselves."""
-    identity, _ = IDENTITY[rows.kind]
+    identity = IDENTITY[rows.kind]
     unnamed = and_(chosen, rows.table.c.id.like(MADE_FROM_CONTENT))
     places = fenced(select(*rows.table.c[identity]).where(unnamed).distinct()).subquery("places")
     alike = (

@@ -1,44 +1,42 @@
-"""A merge that remembers what its source said, and so can tell an edited row from a corrected record."""
+"""`sync`: a merge that remembers what its source said, and so can tell an edited row from a corrected record."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    FromClause,
-    Table,
-    and_,
-    exists,
-    func,
-    literal,
-    select,
-)
+from sqlalchemy import ColumnElement, FromClause, Table, and_, func, literal, null, select
 
-from advice_ledger.errors import BusyError
 from advice_ledger.records import Kind
+from advice_ledger.row_changes import RowAction
 from advice_ledger.store.bulk.amend import Amendment, amend
-from advice_ledger.store.bulk.merge import Refused
-from advice_ledger.store.bulk.stage import Stage
-from advice_ledger.store.bulk.staged import StagedRows, in_chunks
-from advice_ledger.store.bulk.update import GONE_FROM, MAX_EXAMPLES, RowAction, Update, amended_here
-from advice_ledger.store.db.dialects import fenced, same, take_lock, upsert
-from advice_ledger.store.db.sqlite_locks import take_write_lock
-from advice_ledger.store.db.statistics import analyse_outgrown
-from advice_ledger.store.records import revisions
-from advice_ledger.store.records.rows import KEY_FIELDS, Row, key_of
-from advice_ledger.store.syncs import SyncState, forget_rows, load_state, save_state
-from advice_ledger.store.tables.base import Stamp
-from advice_ledger.store.tables.sync import synced_rows
+from advice_ledger.store.bulk.corrections import (
+    GONE_FROM,
+    Corrector,
+    History,
+    correct_the_rest,
+    filled_in_here,
+    is_own,
+    lock_records,
+)
+from advice_ledger.store.bulk.memory import Memory
+from advice_ledger.store.bulk.merge import Merge
+from advice_ledger.store.bulk.partial_rows import is_unset
+from advice_ledger.store.bulk.repeats import without_repeats
+from advice_ledger.store.bulk.staged import StagedRows, count_rows, in_chunks
+from advice_ledger.store.bulk.tally import MAX_EXAMPLES, Doubt
+from advice_ledger.store.db.dialects import fenced, same
+from advice_ledger.store.records.revisions import load_rows
+from advice_ledger.store.records.rows import Row, differences, key_of
+from advice_ledger.store.records.writes import FILLED_IN
+from advice_ledger.store.syncs import SyncState, forget_rows, save_state, take_turn
 from advice_ledger.text import show
 
-_KEPT = "it was corrected or retracted in the ledger, and stays so until the source's row changes"
-_STILL_DECIDED = "it is gone from the source, but stays until its decisions are retracted"
 
+class CursorMissedError(Exception):
+    """Rows of this kind have changed that its cursor did not find."""
 
-class NeedsFullReadError(Exception):
-    """Only the whole source can show whether a reading has moved to another subject or check."""
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
 
 
 class Loss(NamedTuple):
@@ -51,160 +49,177 @@ class Loss(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class MirrorPlan:
-    """`before` is the state from before the source was read, and `after` the one to save."""
+    """`before` is the state from before the source was read.
+
+    `partly_read` has the kinds that a cursor has narrowed, each with the checksum of the earlier rows that it
+    should have read again. `checksummed` are all those with a cursor, and `wide` those whose rows
+    each give several records. `unreadable_ids` gives the ids of a kind's
+    rows that were left out, or `None` if they are not known. `after` is told which kinds have records that are
+    gone but still stand, and returns the state to save.
+    """
 
     before: SyncState
-    after: SyncState
     kinds: Collection[Kind]
     retracting: Collection[Kind]
-    partly_read: Collection[Kind]
+    checksummed: Collection[Kind]
+    wide: Collection[Kind]
+    partly_read: Mapping[Kind, int]
+    unreadable_ids: Callable[[Kind], Collection[str] | None]
     check_loss: Callable[[Loss], None]
+    after: Callable[[Collection[Kind]], SyncState]
+
+    @property
+    def origin(self) -> str:
+        return f"the source of the sync {show(self.before.name)}"
 
 
-class Mirror(Update):
-    def __init__(
-        self, plan: MirrorPlan, stage: Stage, stamp: Stamp, refuse: Callable[[Refused], None]
-    ) -> None:
-        super().__init__(stage, stamp, refuse)
-        self._plan = plan
-        self._name = plan.before.name
-        self._has_written = False
+def mirror_staged(merge: Merge, plan: MirrorPlan) -> None:
+    """A sync is one transaction, so this never commits."""
+    tables = {kind: without_repeats(merge, kind, keep_first=False) for kind in Kind if kind in plan.kinds}
+    take_turn(merge.connection, plan.before)
+    read = {kind: merge.rows(kind, table) for kind, table in tables.items()}
+    memories = {kind: Memory(plan.before.name, rows) for kind, rows in read.items()}
+    for kind, checksum in plan.partly_read.items():
+        if memories[kind].replaced_checksum() != checksum or (
+            kind in plan.wide and memories[kind].lost_a_reading()
+        ):
+            raise CursorMissedError(kind)
 
-    def run(self, commit: Callable[[Connection], None], commit_every: int | None) -> None:
-        """A sync is one transaction, so this never commits."""
-        tables = {kind: self._prepare(kind) for kind in Kind if kind in self._plan.kinds}
-        self._take_turn()
-        changed, gone = {}, {}
-        for kind, table in tables.items():
-            rows = self._staged(kind, table)
-            changed[kind] = self._narrow(rows)
-            gone[kind] = self._find_gone(rows, changed[kind])
-        for kind, rows in changed.items():
-            self.added[kind] = 0
-            self._merge(rows)
-        # Decisions go before their recommendations.
-        for kind in sorted(gone, key=lambda each: each is not Kind.DECISIONS):
-            if (keys := gone[kind]) is not None:
-                for chunk in in_chunks(self._connection, select(keys).order_by(*keys.c)):
-                    self._retract(kind, chunk)
-        if (after := self._plan.after) != self._plan.before or self._has_written:
-            save_state(self._connection, replace(after, version=after.version + 1))
+    changed = {kind: _changed(merge, read[kind], memories[kind]) for kind in read}
+    gone = {
+        kind: _find_gone(merge, plan, memories[kind], changed[kind])
+        for kind in read
+        if kind not in plan.partly_read
+    }
+    written = sum(
+        _apply(merge, plan, memories[kind], changed[kind])
+        + (kind in plan.checksummed and memories[kind].touch())
+        for kind in read
+    )
+    unfinished = set()
+    # Decisions go before their recommendations.
+    for kind in sorted(gone, key=lambda each: each is not Kind.DECISIONS):
+        if (keys := gone[kind]) is not None:
+            for chunk in in_chunks(merge.connection, select(keys).order_by(*keys.c)):
+                written += (forgotten := _retract(merge, plan, kind, chunk))
+                if forgotten < len(chunk):
+                    unfinished.add(kind)
+    if (after := plan.after(unfinished)) != plan.before or written:
+        save_state(merge.connection, after)
 
-    def _take_turn(self) -> None:
-        take_write_lock(self._connection)
-        take_lock(self._connection, f"sync:{self._name}")
-        # Or an older snapshot of the source could be merged over a newer one.
-        if load_state(self._connection, self._name) != self._plan.before:
-            raise BusyError(f"another run of the sync {show(self._name)} has just finished; try again")
 
-    def _own(self, kind: Kind) -> ColumnElement[bool]:
-        blank = (synced_rows.c[name] == "" for name in _unused_keys(kind))
-        return and_(synced_rows.c.sync == self._name, synced_rows.c.kind == kind.value, *blank)
+def _changed(merge: Merge, rows: StagedRows, memory: Memory) -> StagedRows:
+    """Keep the rows that differ from what the source said last time, whatever the ledger says now."""
+    if memory.is_empty:
+        unknown = null().cast(rows.target.c.revision.type).label("known_revision")
+        return replace(rows, table=select(rows.table, unknown).subquery("known"))
 
-    def _narrow(self, rows: StagedRows) -> StagedRows:
-        """Keep the rows that differ from what the source said last time, whatever the ledger says now."""
-        is_known = and_(self._own(rows.kind), same(synced_rows, rows.table, *rows.key))
-        known = select(rows.table, synced_rows.c.revision.label("known_revision"))
-        both = replace(rows, table=known.outerjoin(synced_rows, is_known).subquery("known"))
+    def as_last_time(staged: FromClause) -> ColumnElement[bool]:
+        return and_(rows.as_any_revision(staged), rows.target.c.revision == staged.c.known_revision)
 
-        def as_last_time(staged: FromClause) -> ColumnElement[bool]:
-            return and_(rows.as_any_revision(staged), rows.target.c.revision == staged.c.known_revision)
+    return merge.narrowed(rows, replace(rows, table=memory.beside_staged()).select_absent(as_last_time))
 
-        return self._keep(rows, both.select_absent(as_last_time))
 
-    def _find_gone(self, rows: StagedRows, changed: StagedRows) -> Table | None:
-        kind, state = rows.kind, synced_rows.c
-        new = replace(changed, part=changed.table.c.known_revision.is_(None))
-        retracting = kind in self._plan.retracting and kind not in self._plan.partly_read
-        if not retracting and not (kind is Kind.OBSERVATIONS and new.count()):
-            return None
-        own = select(*state[rows.key]).where(self._own(kind))
-        held = self._count(own.subquery())
-        if held == rows.count() - new.count():
-            return None
-        absent = own.where(~exists().where(same(rows.table, synced_rows, *rows.key)))
-        if not retracting:
-            # The subject and check are part of a reading's key, so editing one leaves the old reading behind.
-            absent = absent.where(state.id.in_(select(new.table.c.id).where(new.part)))
-        table = self._stage.keep(f"{kind}_gone", absent)
-        if not (count := self._count(table)):
-            return None
-        if kind in self._plan.partly_read:
-            if self._has_unique_ids(own.subquery()):
-                raise NeedsFullReadError
-            return None
-        if not retracting and not self._has_unique_ids(rows.table):
-            return None
-        self._plan.check_loss(Loss(kind, count, held))
-        return table
+def _find_gone(merge: Merge, plan: MirrorPlan, memory: Memory, changed: StagedRows) -> Table | None:
+    """Return the keys to retract: those that are gone or, if such are kept, those now under another key."""
+    kind, new = changed.kind, replace(changed, part=changed.table.c.known_revision.is_(None))
+    retracting = kind in plan.retracting
+    if memory.is_empty or not ((added := new.count()) or retracting):
+        return None
+    if (held := memory.count()) == memory.staged.count() - added:
+        return None
+    absent = merge.stage.keep(f"{kind}_absent", memory.select_absent())
+    spared = plan.unreadable_ids(kind)
+    if retracting and spared is None:
+        retracting = False
+        _doubt_all(merge, Doubt.MAY_BE_GONE, kind, absent)
+    if retracting:
+        query = select(absent).where(absent.c.id.not_in(spared or ()))
+    else:
+        query = select(absent).where(memory.is_rekeyed(absent, new))
+    if not (count := count_rows(merge.connection, table := merge.stage.keep(f"{kind}_gone", query))):
+        return None
+    plan.check_loss(Loss(kind, count, held))
+    if added:
+        _doubt_all(merge, Doubt.RESPELT, kind, select(table).where(memory.is_respelt(table, new)).subquery())
+    return table
 
-    def _count(self, rows: FromClause) -> int:
-        return self._connection.execute(select(func.count()).select_from(rows)).scalar_one()
 
-    def _has_unique_ids(self, rows: FromClause) -> bool:
-        repeated = select(rows.c.id).group_by(rows.c.id).having(func.count() > 1)
-        return self._connection.scalar(repeated.limit(1)) is None
+def _doubt_all(merge: Merge, doubt: Doubt, kind: Kind, keys: FromClause) -> None:
+    if first := merge.connection.execute(select(keys).limit(1)).first():
+        merge.tally.doubt(doubt, kind, first._asdict(), count_rows(merge.connection, keys))
 
-    def _merge(self, rows: StagedRows) -> None:
-        if not rows.count():
-            return
-        self._has_written = True
-        self._note_additions(rows)
-        if self._insert_all(rows):
-            said = select(*rows.table.c[rows.key], literal(1).label("revision"))
-        else:
-            self._correct_the_rest(rows)
-            staged = rows.for_joining()
-            said = (
-                select(*staged.c[rows.key], func.max(rows.target.c.revision).label("revision"))
-                .join_from(staged, rows.target, rows.as_any_revision(staged))
-                .group_by(*staged.c[rows.key])
-            )
-        self._remember(rows.kind, fenced(said).subquery("said"))
 
-    def _note_additions(self, rows: StagedRows) -> None:
-        new = rows.select().where(~rows.are_stored(lambda staged: same(rows.target, staged, *rows.key)))
-        for row in self._connection.execute(new.limit(MAX_EXAMPLES)).mappings():
-            self._note_example(rows.kind, RowAction.ADDED, dict(row), dict(row))
+def _apply(merge: Merge, plan: MirrorPlan, memory: Memory, rows: StagedRows) -> int:
+    """Add and correct, and return how many records the sync now remembers differently."""
+    merge.tally.add(rows.kind, 0)
+    if merge.connection.scalar(select(rows.table.c.line).limit(1)) is None:
+        return 0
+    new = rows.select().where(~rows.are_stored(lambda staged: same(rows.target, staged, *rows.key)))
+    additions = [row._asdict() for row in merge.connection.execute(new.limit(MAX_EXAMPLES))]
+    refused = set()
 
-    def _remember(self, kind: Kind, said: FromClause) -> None:
-        constants = {"sync": self._name, "kind": kind.value, **dict.fromkeys(_unused_keys(kind), "")}
-        query = select(*map(literal, constants.values()), said).where(said.c.revision >= 1)
-        insert = upsert(self._connection.dialect.name, synced_rows).from_select(
-            [*constants, *said.c.keys()], query
+    if merge.insert(rows):
+        said = select(*rows.table.c[*rows.key, "checksum"], literal(1).label("revision"))
+    else:
+        corrector = Corrector(
+            completed=lambda _kind, row, _stored: row,
+            ledger_prevails=_ledger_prevails,
+            origin=lambda _row: plan.origin,
         )
-        self._connection.execute(
-            insert.on_conflict_do_update(
-                index_elements=list(synced_rows.primary_key), set_={"revision": insert.excluded.revision}
-            )
+        correct_the_rest(merge, rows, corrector)
+        staged = rows.for_joining()
+        said = (
+            select(*staged.c[*rows.key, "checksum"], func.max(rows.target.c.revision).label("revision"))
+            .join_from(staged, rows.target, rows.as_any_revision(staged))
+            .group_by(*staged.c[*rows.key, "checksum"])
         )
-        analyse_outgrown(self._connection, synced_rows)
-
-    def _ledger_prevails(self, history: Sequence[Row], row: Row) -> str | None:
-        # A row that this sync has seen before is only here because it has changed since.
-        return _KEPT if row["known_revision"] is None and amended_here(history) else None
-
-    def _origin(self, row: Row) -> str:
-        return f"the source of the sync {show(self._name)}"
-
-    def _retract(self, kind: Kind, rows: Sequence[Row]) -> None:
-        keys = [key_of(kind, row) for row in rows]
-        if kind is Kind.DECISIONS:
-            rows = [history[-1] for history in revisions.load_rows(self._connection, kind, keys).values()]
-        heads = self._lock_advice(kind, rows)
-        amendments, staying = [], set()
-        for key, (*_, latest) in sorted(revisions.load_rows(self._connection, kind, keys).items()):
-            if kind is Kind.RECOMMENDATIONS and heads[latest["id"]].state == "decided":
-                self._doubt(_STILL_DECIDED, kind, latest)
-                staying.add(key)
-            elif latest["reason"] is None:
-                self._note(kind, RowAction.RETRACTED, latest, latest)
-                amendments.append(Amendment(latest, None, GONE_FROM + self._origin(latest)))
-        amend(self._connection, kind, amendments, self._stamp)
-        if forgotten := [key for key in keys if key not in staying]:
-            self._has_written = True
-            forget_rows(self._connection, kind, forgotten)
+        keys = [key_of(rows.kind, row) for row in additions]
+        refused = {*keys} - load_rows(merge.connection, rows.kind, keys).keys()
+    for row in additions:
+        if key_of(rows.kind, row) not in refused:
+            merge.tally.note_example(rows.kind, RowAction.ADDED, row, row)
+    return memory.remember(fenced(said).subquery("said"), may_index_later=merge.commits_soon)
 
 
-def _unused_keys(kind: Kind) -> list[str]:
-    return [name for name in KEY_FIELDS[Kind.OBSERVATIONS] if name not in KEY_FIELDS[kind]]
+def _ledger_prevails(kind: Kind, history: History, row: Row) -> Doubt | None:
+    """A correction or retraction made in the ledger stands until the source changes a value that it gave.
+
+    A column that comes or goes is no such change, and nor is anything in the metadata.
+    """
+    known, latest = row["known_revision"], history[-1]
+    since = history[known - 1 :] if known else history
+    ended = [each for each in since if each["reason"] not in (None, FILLED_IN)]
+    if not ended or not is_own(ended[-1]["reason"]):
+        return None
+    filled = filled_in_here(kind, history, row)
+    for said in since[:1] if known else (each for each in since if each["reason"] is not None):
+        is_amended = latest["reason"] is not None or differences(kind, {**said, **filled}, latest)
+        if is_amended and not _contradicts(kind, said, row):
+            return Doubt.KEPT
+    return None
+
+
+def _contradicts(kind: Kind, said: Row, row: Row) -> bool:
+    return any(
+        name != "metadata" and not is_unset(kind, name, said) and not is_unset(kind, name, row)
+        for name in differences(kind, said, row)
+    )
+
+
+def _retract(merge: Merge, plan: MirrorPlan, kind: Kind, rows: Sequence[Row]) -> int:
+    """Return how many of these records the sync has forgotten."""
+    keys = {key_of(kind, row) for row in rows}
+    stored, heads = lock_records(merge.connection, kind, sorted(keys))
+    amendments = []
+    for latest in stored:
+        if kind is Kind.RECOMMENDATIONS and heads[latest["id"]].state == "decided":
+            merge.tally.doubt(Doubt.STILL_DECIDED, kind, latest)
+            keys.remove(key_of(kind, latest))
+        elif latest["reason"] is None:
+            merge.tally.note(kind, RowAction.RETRACTED, latest, latest)
+            amendments.append(Amendment(latest, None, GONE_FROM + plan.origin))
+    amend(merge.connection, kind, amendments, merge.stamp)
+    if keys:
+        forget_rows(merge.connection, plan.before.name, kind, sorted(keys))
+    return len(keys)

@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import CreateIndex, CreateTable, DropTable
 
-from advice_ledger.batches import COLUMNS, ColumnBatch
+from advice_ledger.batches import COLUMNS, ColumnBatch, Header
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.copy import load_columns
 from advice_ledger.store.db.dialects import POSTGRESQL, on_postgresql
@@ -54,6 +54,8 @@ class Stage:
         self.sources: list[str] = []
         self.counts: dict[Kind, int] = {}
         self.without_ids: set[Kind] = set()
+        self.headers: dict[tuple[Kind, str], Header] = {}
+        self.empty_columns: dict[tuple[Kind, str], set[str]] = {}
         self._created: list[Table] = []
         self.tune_transaction()
 
@@ -122,11 +124,26 @@ class Stage:
             "line": batch.lines,
             "source_number": repeat(self.sources.index(batch.source)),
         }
+        if batch.checksums is not None:
+            columns["checksum"] = batch.checksums
+        if batch.header is not None:
+            self._note_header(batch, batch.header)
         numbered = batch.derived is None or not any(batch.derived)
         if not numbered:
             self.without_ids.add(batch.kind)
             columns["derived"] = batch.derived or ()
         return _stage_table(self.connection.dialect.name, batch.kind, numbered=numbered), columns
+
+    def _note_header(self, batch: ColumnBatch, header: Header) -> None:
+        place = batch.kind, batch.source
+        empty = {name for name, cells in batch.columns.items() if all(cell is None for cell in cells)}
+        self.empty_columns[place] = empty & self.empty_columns.get(place, empty)
+        # A file of labels may have the column for calls, left blank.
+        lacking = header.lacking | (empty & {"engine_judgment"})
+        so_far = self.headers.get(
+            place, Header(lacking, header.names)
+        )  # in JSON, later rows can have more keys
+        self.headers[place] = Header(lacking & so_far.lacking, header.names | so_far.names)
 
     def _create(self, table: Table) -> Table:
         if table not in self._created:
@@ -149,6 +166,7 @@ def _stage_table(dialect: str, kind: Kind, *, numbered: bool) -> Table:
         *(Column(name, RECORD_TABLES[kind].c[name].type) for name in COLUMNS[kind]),
         Column("source_number", Integer),
         Column("line", BigInteger),
+        Column("checksum", BigInteger),
         *(() if numbered else (Column("derived", Boolean),)),
         schema=_temporary(dialect),
     )

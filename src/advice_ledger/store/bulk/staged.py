@@ -66,6 +66,10 @@ class StagedRows:
         return and_(self.as_any_revision(rows), standing(self.kind))
 
 
+def count_rows(connection: Connection, rows: FromClause) -> int:
+    return connection.execute(select(func.count()).select_from(rows)).scalar_one()
+
+
 def in_chunks(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[list[Row]]:
     with connection.execute(query.execution_options(yield_per=CHUNK_SIZE)) as result:
         names = list(result.keys())

@@ -97,6 +97,10 @@ class Database:
     def within(self, lend: Lender) -> Self:
         return type(self)(self._site, GuestTransactions(lend, self.schema_name), owns_engine=False)
 
+    @property
+    def owns_transactions(self) -> bool:
+        return isinstance(self._transactions, OwnTransactions)
+
     def close(self) -> None:
         if self._owns_engine:
             self._site.engine.dispose()
@@ -141,7 +145,7 @@ class Database:
 
     def status(self) -> schema.SchemaStatus:
         path = urls.sqlite_path(self.url)
-        if isinstance(self._transactions, OwnTransactions) and path is not None and not path.exists():
+        if self.owns_transactions and path is not None and not path.exists():
             return schema.status_of(self.name, None)  # connecting would create the file
         return schema.status_of(
             self.name, self._retrying(Mode.READ, self._open_database, schema.load_revision)

@@ -9,9 +9,13 @@ syncs = Table(
     metadata,
     Column("name", Key, primary_key=True),
     Column("source", Text, nullable=False),
-    # JSON: how far each query with a cursor has been read, by a digest of the query and its mapping.
+    # JSON: a bookmark for each query with a cursor, by a digest of the query and its mapping.
     Column("cursors", Text, nullable=False),
     Column("version", BigInteger, nullable=False),
+    # JSON: how many decimal places each column's numbers had when it was first read as text.
+    Column("scales", Text),
+    # How many of its records were erased since its last run.
+    Column("erased", Integer),
 )
 
 # A row for each record that a sync's source holds. Only observations fill in the subject and the check.
@@ -25,5 +29,7 @@ synced_rows = Table(
     Column("id", Key, primary_key=True),
     # The revision that says what the source last said. Any later one was made in the ledger.
     Column("revision", Integer, nullable=False),
+    # Of the source's row, where the query has a cursor.
+    Column("checksum", BigInteger),
     sqlite_with_rowid=False,
 )
