@@ -46,13 +46,14 @@ from .analysis.divergence.report import ReportStatus as ReportStatus
 from .analysis.divergence.report import Thresholds as Thresholds
 from .analysis.divergence.report import WhoWasRight as WhoWasRight
 from .analysis.effect.answers import Answer as Answer
-from .analysis.effect.answers import KnownFrom as KnownFrom
+from .analysis.effect.answers import AnswerAction as AnswerAction
 from .analysis.effect.comparison import DecisionDates as DecisionDates
 from .analysis.effect.comparison import Description as Description
 from .analysis.effect.comparison import GroupEffect as GroupEffect
 from .analysis.effect.conclusion import ArmMeans as ArmMeans
 from .analysis.effect.conclusion import Estimate as Estimate
 from .analysis.effect.conclusion import Estimates as Estimates
+from .analysis.effect.conclusion import KnownFrom as KnownFrom
 from .analysis.effect.conclusion import Needed as Needed
 from .analysis.effect.conclusion import Savings as Savings
 from .analysis.effect.curve import CurvePoint as CurvePoint

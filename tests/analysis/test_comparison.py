@@ -3,10 +3,14 @@ from random import Random
 
 import pytest
 
-from advice_ledger.analysis.effect.comparison import compare
-from advice_ledger.analysis.effect.conclusion import Subject
+from advice_ledger.analysis.effect import comparing
 from advice_ledger.analysis.effect.settings import EffectSettings
+from tests.support.effects import Subject, as_occasions
 from tests.support.runs import NOW
+
+
+def compare(subjects, settings):
+    return comparing.compare(as_occasions(subjects), settings)
 
 
 def arms(effect, count=40, *, seed=1):
@@ -86,9 +90,9 @@ def test_a_baseline_that_decides_the_arm_leaves_nothing_to_compare():
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"measure": "value"}, "A lower value is taken to be better"),
+        ({"measure": "value"}, "Nobody has said which way is better"),
+        ({"measure": "value", "higher_is_better": False}, "A lower value is taken to be better"),
         ({"measure": "value", "higher_is_better": True}, "A higher value is taken to be better"),
-        ({"higher_is_better": True}, "More bad readings are taken to be better"),
     ],
 )
 def test_a_finding_says_which_way_it_takes_to_be_better(options, said):

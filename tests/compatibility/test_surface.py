@@ -21,7 +21,7 @@ def annotations_of(thing):
     if isinstance(thing, property):
         thing = thing.fget
     if not inspect.isclass(thing):
-        yield from getattr(thing, "__annotations__", {}).values()
+        yield from (hint for name, hint in getattr(thing, "__annotations__", {}).items() if name[0] != "_")
         return
     yield from fields_of(thing).values()
     if dataclasses.is_dataclass(thing) or issubclass(thing, Exception):

@@ -15,14 +15,13 @@ from advice_ledger import (
     Recommendation,
     estimate_effect,
 )
-from advice_ledger.analysis.effect.comparison import compare
-from advice_ledger.analysis.effect.conclusion import Subject
+from advice_ledger.analysis.effect.comparing import compare
 from advice_ledger.analysis.effect.settings import EffectSettings
 from advice_ledger.instants import parse_instant
-from advice_ledger.ledger import cases
+from advice_ledger.store.effect.readings import SeriesLoader
 from tests.support.builders import a_decision, an_observation
 from tests.support.cases import a_case, an_arm
-from tests.support.effects import least_squares, z_for
+from tests.support.effects import Subject, as_occasions, least_squares, z_for
 from tests.support.runs import NOW
 from tests.support.shared import DATA, assert_contains, needs_shared
 
@@ -232,7 +231,7 @@ def test_the_ledger_the_pure_function_and_statsmodels_agree(ledger, measure):
     assert found.left_out == {"no_comparison_at_the_time": 85 - len(blocks)}
     assert_contains(
         replace(found, curve=None).to_dict(),
-        compare(subjects, EffectSettings(measure=measure), group="c").to_dict(),
+        compare(as_occasions(subjects), EffectSettings(measure=measure), group="c").to_dict(),
     )
 
 
@@ -278,19 +277,19 @@ def test_effects_can_be_grouped_by_a_metadata_key_and_kept_to_some_dates(ledger)
 
 def test_one_group_counts_only_its_own_readings(ledger, monkeypatch):
     ledger.add(*(each for name in "ab" for each in a_case(name, source=name, metadata={"site": name})))
-    counted, count_windows = [], cases.count_windows
+    counted, pages = set(), SeriesLoader.pages
 
-    def spy(connection, asked, settings):
-        counted.extend(question.subject_id for question, _ in asked)
-        return count_windows(connection, asked, settings)
+    def spy(loader, check_key, subjects, *rest, **options):
+        counted.update(subjects)
+        return pages(loader, check_key, subjects, *rest, **options)
 
-    monkeypatch.setattr(cases, "count_windows", spy)
+    monkeypatch.setattr(SeriesLoader, "pages", spy)
 
     ledger.effect(by="source", groups=["b"])
     ledger.effect(by="metadata.site", groups=["b"])
     ledger.track_record(groups=["b"])
 
-    assert counted == ["b"] * 3
+    assert counted == {"b"}
 
 
 def test_the_curve_has_a_point_for_each_year_despite_leap_years_and_follows_the_limits(ledger):

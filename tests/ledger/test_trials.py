@@ -117,7 +117,10 @@ def test_every_subject_counts_in_its_arm_whoever_adopted_and_the_trial_gives_the
     assert (result.finding, result.effect, result.adopted_share) == ("helps", pytest.approx(-0.5), 0.1)
     assert (result.advised.waiting, result.savings.avoided, result.savings.net) == pytest.approx((1, 40, 300))
     assert [each.code for each in result.warnings] == ["withheld_subjects_adopted"]
-    assert trials.result("t", higher_is_better=True).finding == "harms"
+    upwards = trials.result("t", higher_is_better=True).describe()
+    assert upwards.startswith(
+        "The advice helps. Giving the advice raised the share of good readings by about 50"
+    )
     assert [(each.finding, each.known_from) for each in ledger.answers()] == [("helps", "trial")]
     assert [each.effect.finding for each in ledger.track_record()] == ["helps"]
     assert [each.code for each in ledger.effect()[0].warnings] == ["under_trial"]
@@ -230,9 +233,9 @@ def test_a_trial_with_no_adoption_logged_does_not_count_adopting_as_free(ledger,
 
     result = trials.result("t", cost_per_unit=10, cost_per_adoption=500)
 
-    assert (result.finding, result.savings.net, result.savings.net_interval) == ("helps", None, None)
+    assert (result.finding, result.savings.net) == ("helps", pytest.approx(300 - 10 * 500))
     assert [each.code for each in result.warnings] == ["no_adoption_logged"]
-    assert "adopt" not in result.describe()
+    assert "among 10 advised subjects. That is a net loss" in result.describe()
     assert trials.result("t", cost_per_unit=10).savings.net == pytest.approx(300)
 
 

@@ -57,7 +57,7 @@ def test_the_effects_page_takes_the_commands_options_and_ignores_empty_boxes(sql
             return words_of(console.get("/effects", params=empty | typed))
 
         assert "net saving" in shown(cost_per_unit="5")
-        assert "The advice harms" in shown(higher_is_better="true")
+        assert "raised the share of good readings" in shown(higher_is_better="true")
         assert "(no site) Helps" in shown(key="site")
         assert "No decision in those dates" in shown(since="2100-01-01")
 

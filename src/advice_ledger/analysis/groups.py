@@ -1,7 +1,7 @@
 """Assessed decisions, gathered by their check, their source or a metadata key."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from datetime import datetime
 from enum import StrEnum
@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 from advice_ledger.analysis.grading.rule import Question, Refusal, Verdict
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.text import is_blank, show
-from advice_ledger.values import check_name, check_word
+from advice_ledger.values import check_id, check_name, check_word
 
 METADATA = "metadata."
 
@@ -78,9 +78,16 @@ def check_grouping_or_key(value: object) -> Grouping | str:
         raise InvalidValueError(message, field="by") from None
 
 
-def gather(cases: Iterable[Case], by: Grouping | Callable[[Case], str | None]) -> Groups:
+def check_by(value: object) -> Grouping | str:
+    """Also accept a bare key of the metadata, and return it as `metadata.KEY`."""
+    if value in (*Grouping, Grouping.CHECK.noun) or not isinstance(value, str) or value.startswith(METADATA):
+        return check_grouping_or_key(value)
+    return METADATA + check_id(value, "by")
+
+
+def gather(cases: Iterable[Case], by: Grouping) -> Groups:
     """Return each group's cases, earliest first with ties by id. The cases without a group come last."""
-    name_of = attrgetter(by) if isinstance(by, Grouping) else by
+    name_of = attrgetter(by)
     found: defaultdict[str | None, list[Case]] = defaultdict(list)
     for case in cases:
         found[name_of(case)].append(case)

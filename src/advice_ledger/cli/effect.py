@@ -1,17 +1,18 @@
 """`answers` and `effect`: whether the advice worked, in a few lines or with the figures behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import click
 
 from advice_ledger.analysis.effect import prose
-from advice_ledger.analysis.effect.answers import Answer, KnownFrom
+from advice_ledger.analysis.effect.answers import Answer
 from advice_ledger.analysis.effect.comparison import DecisionDates, GroupEffect, describe_left_out
-from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion
+from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion, KnownFrom
 from advice_ledger.analysis.effect.plain import EffectFinding
 from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
-from advice_ledger.analysis.groups import METADATA, Grouping, label_of, noun_of
+from advice_ledger.analysis.effect.trials import TrialResult
+from advice_ledger.analysis.groups import Grouping, label_of, noun_of
 from advice_ledger.cli.flags import flags_for
 from advice_ledger.cli.options import given, grade_settings_options, json_option, open_ledger
 from advice_ledger.cli.output import Styled, print_json, print_table, say
@@ -20,11 +21,10 @@ from advice_ledger.records import Status
 
 
 class _GroupingOrKey(click.Choice[str]):
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        return str(value) if value.startswith(METADATA) else super().convert(value, param, ctx)
+    """The fixed words are offered for completion, and any other is a key of the metadata."""
 
-    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
-        return "use check, source or metadata.KEY"
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return str(value)
 
 
 @click.command()
@@ -34,12 +34,14 @@ class _GroupingOrKey(click.Choice[str]):
 def answers(checks: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Say whether the advice on each check worked, how we know, and what it was worth.
 
-    It goes by the check's trial if that has a result, and else by `effect`.
+    It goes by the check's most precise trial, and else by `effect`. A flag overrides what `settings set`
+    stored for the check.
 
     \b
     Example:
       advice-ledger answers
       advice-ledger answers vibration --cost-per-unit 400 --cost-per-adoption 150
+      advice-ledger answers --measure events --follow-up-days 28 --by site
     """
     (print_json if as_json else show_answers)(open_ledger().answers(checks or None, **given(options)))
 
@@ -49,8 +51,8 @@ def answers(checks: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.option(
     "--by",
     type=_GroupingOrKey([*map(str, Grouping), "check"]),
-    metavar="check|source|metadata.KEY",
-    help="What to group by (check).",
+    metavar="check|source|KEY",
+    help="What to group by (check). A KEY is of the metadata.",
 )
 @click.option("--since", metavar="INSTANT", help="Only decisions made at or after this date or instant.")
 @click.option("--until", metavar="INSTANT", help="Only decisions made before it.")
@@ -67,7 +69,7 @@ def effect(names: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     Example:
       advice-ledger effect
       advice-ledger effect --by source --result-days 90
-      advice-ledger effect --by metadata.site --measure value --since 2026-01-01
+      advice-ledger effect --by site --measure value --since 2026-01-01
     """
     options = given({name: flags.pop(name) for name in ("by", "since", "until", *options_of(EffectSettings))})
     found = open_ledger(flags).effect(groups=names or None, **options)
@@ -87,12 +89,17 @@ def styled_finding(finding: EffectFinding) -> Styled:
     return Styled(prose.LABELS[finding].lower(), _COLOURS.get(finding, ""))
 
 
+def say_finding(name: str, finding: EffectFinding) -> None:
+    say(f"{name}: {styled_finding(finding).text}", bold=True)
+
+
 def show_answers(found: Sequence[Answer], *, brief: bool = False) -> None:
     for place, each in enumerate(found):
         if place:
             say()
-        say(f"{label_of(Grouping.CHECK, each.check_key)}: {styled_finding(each.finding).text}", bold=True)
+        say_finding(label_of(Grouping.CHECK, each.check_key), each.finding)
         for line in (
+            each._say_action(),
             each.how_much,
             each.how_we_know,
             each.worth,
@@ -101,6 +108,7 @@ def show_answers(found: Sequence[Answer], *, brief: bool = False) -> None:
         ):
             if line:
                 say(f"  {line}")
+        show_groups(each.by, (group.result for group in each.groups), each.difference)
     if not found:
         say(_EMPTY)
     elif not brief and any(each.known_from is KnownFrom.COMPARISON for each in found):
@@ -113,18 +121,41 @@ def show_effects(effects: Sequence[GroupEffect]) -> None:
         _show_effect(effect)
         say()
     if len(effects) > 1:
-        rows = [
-            (label_of(each.by, each.group), styled_finding(each.finding), prose.in_brief(each))
-            for each in effects
-        ]
         say("Side by side", bold=True)
-        print_table([noun_of(effects[0].by).title(), "Finding", "Effect"], rows)
+        _print_groups(effects[0].by, effects)
         say()
     say(f"{prose.LOOKS_NOTE} {prose.COMPARISON_CAVEAT}")
 
 
+def show_groups(by: str | None, groups: Iterable[GroupEffect | TrialResult], difference: str | None) -> None:
+    if by is None or not (results := list(groups)):
+        return
+    say()
+    _print_groups(by, results)
+    say(prose.paragraph(difference, prose.GROUPS_NOTE))
+    for each in results:
+        doubts = [each._say_next()] if each.refusal_codes else [warning.message for warning in each.warnings]
+        if doubts:
+            say(f"{label_of(by, each.group)}: {prose.paragraph(*doubts)}")
+
+
+def _print_groups(by: str, results: Sequence[GroupEffect | TrialResult]) -> None:
+    headers = [noun_of(by).capitalize(), "Finding", "Effect", "Net"]
+    rows = [
+        (
+            label_of(by, each.group),
+            styled_finding(each.headline),
+            prose.in_brief(each),
+            prose.net_in_brief(each),
+        )
+        for each in results
+    ]
+    shown = slice(None if any(row[-1] for row in rows) else -1)
+    print_table(headers[shown], [row[shown] for row in rows])
+
+
 def _show_effect(effect: GroupEffect) -> None:
-    say(f"{label_of(effect.by, effect.group)}: {effect.finding}", bold=True)
+    say_finding(label_of(effect.by, effect.group), effect.headline)
     say(effect.describe())
     say()
     rows = [
@@ -132,7 +163,7 @@ def _show_effect(effect: GroupEffect) -> None:
         for status, arm in ((Status.ADOPTED, effect.adopted), (Status.DISMISSED, effect.dismissed))
     ]
     print_table(["Arm", *ARM_HEADERS, "Decided"], rows, right=ARM_HEADERS)
-    left_out = effect.left_out and effect.plain.adopted.subjects + effect.plain.dismissed.subjects
+    left_out = effect.left_out and effect.adopted.subjects + effect.dismissed.subjects
     show_notes(effect, prose.say_estimates(effect), describe_left_out(effect) if left_out else None)
 
 
@@ -140,11 +171,12 @@ ARM_HEADERS = ("Subjects", "Before", "After")
 
 
 def arm_cells(arm: ArmMeans, result: Conclusion) -> list[str]:
-    levels = ("" if each is None else prose.level(each, result.measure) for each in (arm.before, arm.after))
+    levels = ("" if each is None else prose.level(each, result) for each in (arm.before, arm.after))
     return [f"{arm.subjects:,}", *levels]
 
 
 def show_notes(result: Conclusion, *notes: str | None) -> None:
+    notes = (prose.say_balance(result), prose.say_costs(result) if result.savings else None, *notes)
     lines = [*filter(None, notes), *(f"Warning: {each.message}" for each in result.warnings)]
     if lines:
         say()

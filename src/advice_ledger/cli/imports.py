@@ -21,7 +21,7 @@ def _choice(flag: str, choices: Sequence[str], help: str) -> Callable[[Any], Any
     return click.option(flag, type=click.Choice(choices, case_sensitive=False), help=help)
 
 
-mapping_options = combined(
+reading_options = combined(
     click.option("--mapping", metavar="FILE", help="A TOML file of the options below. Flags override it."),
     _repeated(
         "--rename",
@@ -31,17 +31,7 @@ mapping_options = combined(
     _repeated("--set", "FIELD=VALUE", "Fill in a field wherever the file leaves it empty."),
     _repeated("--map", "[FIELD:]OLD=NEW", "Translate a value, as in Fail=bad."),
     _repeated("--build", "FIELD=TEMPLATE", "Make a field from columns, as in 'id={site}-{day}'."),
-    _repeated("--bad-if", "RULE", "Derive the state from a number, as in 'latency > 250'."),
-    _repeated("--wide", "COLUMN", "A column that is one check; * matches several."),
     _repeated("--drop", "COLUMN", "Do not keep a column as metadata; * matches several."),
-    click.option(
-        "--confidence-scale", type=float, metavar="TOP", help="For confidences from 0 to TOP, such as 100."
-    ),
-    click.option(
-        "--confidence-of", metavar="LABEL", help="The confidence is the probability of this label of two."
-    ),
-    click.option("--in-force", metavar="COLUMN", help="Derive advice and decisions too, from this flag."),
-    click.option("--dismissed-at", metavar="DATE", help="The decision's date where it is never in force."),
     _choice("--period", ["start", "middle", "end"], "Where to place a year, quarter or month."),
     click.option("--timezone", metavar="ZONE", help="For times with no zone: Europe/Paris, UTC, +01:00."),
     _choice("--clock-change", ["earlier", "later"], "For a local time that repeats or is skipped."),
@@ -57,6 +47,18 @@ mapping_options = combined(
     click.option("--sheet", metavar="NAME", help="Read only this sheet of a workbook."),
     click.option("--tidy", is_flag=True, help="Trim text, and mend no-break spaces and separate accents."),
 )
+_record_options = combined(
+    _repeated("--bad-if", "RULE", "Derive the state from a number, as in 'latency > 250'."),
+    _repeated("--wide", "COLUMN", "A column that is one check; * matches several."),
+    click.option(
+        "--confidence-scale", type=float, metavar="TOP", help="For confidences from 0 to TOP, such as 100."
+    ),
+    click.option(
+        "--confidence-of", metavar="LABEL", help="The confidence is the probability of this label of two."
+    ),
+    click.option("--in-force", metavar="COLUMN", help="Derive advice and decisions too, from this flag."),
+    click.option("--dismissed-at", metavar="DATE", help="The decision's date where it is never in force."),
+)
 
 
 def mapping_from(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,7 +68,7 @@ def mapping_from(flags: Mapping[str, Any]) -> dict[str, Any]:
     }
     saved = read_mapping_file(typed.pop("mapping")) if "mapping" in typed else {}
     for name in typed.keys() & {"set", "build"}:
-        typed[name] = dict(_split(f"--{name}", each, str.partition) for each in typed[name])
+        typed[name] = dict(split_pair(f"--{name}", each) for each in typed[name])
     if "rename" in typed:
         typed["rename"] = _renames(typed["rename"])
     if "map" in typed:
@@ -74,7 +76,9 @@ def mapping_from(flags: Mapping[str, Any]) -> dict[str, Any]:
     return dict(_overlaid(saved, typed))
 
 
-def _split(flag: str, text: str, partition: Callable[[str, str], tuple[str, str, str]]) -> tuple[str, str]:
+def split_pair(
+    flag: str, text: str, partition: Callable[[str, str], tuple[str, str, str]] = str.partition
+) -> tuple[str, str]:
     left, sign, right = partition(text, "=")
     if not sign:
         raise click.BadParameter(f"{show(text)} needs an = between its two parts", param_hint=flag)
@@ -84,7 +88,7 @@ def _split(flag: str, text: str, partition: Callable[[str, str], tuple[str, str,
 def _renames(texts: Sequence[str]) -> dict[str, list[str]]:
     renames: dict[str, list[str]] = {}
     for text in texts:
-        column, field = _split("--rename", text, str.rpartition)
+        column, field = split_pair("--rename", text, str.rpartition)
         renames.setdefault(column, []).append(field)
     return renames
 
@@ -92,7 +96,7 @@ def _renames(texts: Sequence[str]) -> dict[str, list[str]]:
 def _translations(texts: Sequence[str]) -> dict[str, dict[str, str]]:
     translations: dict[str, dict[str, str]] = {}
     for text in texts:
-        old, new = _split("--map", text, str.rpartition)
+        old, new = split_pair("--map", text, str.rpartition)
         field, old = split_field(old, new)
         if field is None:
             raise click.BadParameter(
@@ -126,7 +130,8 @@ _KINDS = ["recommendations", "decisions", "observations", "pairs"]
     help="Commit every N lines, so that other writers wait less.",
 )
 @json_option
-@mapping_options
+@reading_options
+@_record_options
 def import_(
     paths: tuple[str, ...],
     update: bool,

@@ -6,12 +6,12 @@ import click
 
 from advice_ledger.analysis.effect import prose
 from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
-from advice_ledger.analysis.effect.trials import TrialArm, describe_terms
-from advice_ledger.cli.effect import ARM_HEADERS, arm_cells, show_notes
+from advice_ledger.analysis.effect.trials import TrialArm
+from advice_ledger.cli.effect import ARM_HEADERS, arm_cells, say_finding, show_groups, show_notes
 from advice_ledger.cli.flags import flags_for
+from advice_ledger.cli.imports import mapping_from, reading_options, split_pair
 from advice_ledger.cli.options import given, json_option, open_ledger
 from advice_ledger.cli.output import print_json, print_table, say, warn
-from advice_ledger.text import plural, show
 
 
 @click.group()
@@ -35,6 +35,9 @@ def trial() -> None:
 @click.option(
     "--follow-up-days", type=int, required=True, metavar="N", help="How long each subject is followed."
 )
+@click.option(
+    "--planned-subjects", type=int, metavar="N", help="Give one final, narrower answer at this size."
+)
 @json_option
 def start(name: str, as_json: bool, **terms: Any) -> None:
     """Start a trial. Its terms never change.
@@ -47,7 +50,7 @@ def start(name: str, as_json: bool, **terms: Any) -> None:
     if as_json:
         print_json(started)
     else:
-        say(f"{name}: {describe_terms(started)}")
+        say(f"{name}: {started.describe()}")
 
 
 @trial.command()
@@ -55,52 +58,52 @@ def start(name: str, as_json: bool, **terms: Any) -> None:
 @click.argument("subject_id", metavar="SUBJECT")
 @click.option("--at", metavar="INSTANT", help="When its follow-up starts (now).")
 @click.option("--withheld/--advised", default=None, help="Record the arm that another system drew.")
+@click.option(
+    "--metadata",
+    "known",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="What is known of the subject, such as its site.",
+)
 @json_option
-def assign(name: str, subject_id: str, at: str | None, withheld: bool | None, as_json: bool) -> None:
+def assign(name: str, subject_id: str, known: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Say whether to show a subject the advice. Asking again gives the same arm.
 
     \b
     Example:
       advice-ledger trial assign bearings pump-7
     """
-    told = open_ledger().trials.assign(name, subject_id, at=at, withheld=withheld)
+    metadata = dict(split_pair("--metadata", each) for each in known)
+    told = open_ledger().trials.assign(name, subject_id, metadata=metadata, **options)
     if as_json:
         print_json(told)
-    elif told.withheld:
-        say(f"Withhold the advice from {show(subject_id)}.")
     else:
-        say(
-            f"Show the advice to {show(subject_id)}{'' if told.arm is TrialArm.ADVISED else ': the trial has stopped'}."
-        )
+        say(told.describe())
 
 
 @trial.command("import")
 @click.argument("name")
 @click.argument("file")
-@click.option("--timezone", metavar="ZONE", help="The zone of times that have none.")
-@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 03/04/2026.")
-@click.option("--date-format", metavar="FORMAT", help="A strptime pattern, or excel, unix or unix-ms.")
-@click.option(
-    "--clock-change", type=click.Choice(["earlier", "later"]), help="For a time that happens twice."
-)
-@click.option("--encoding", metavar="NAME", help="The file's encoding, if it is not found by itself.")
 @json_option
-def import_(name: str, file: str, as_json: bool, **options: str | None) -> None:
+@reading_options
+def import_(name: str, file: str, as_json: bool, **flags: Any) -> None:
     """Record another system's draws, from the columns subject_id, withheld and assigned_at.
+
+    Other columns become metadata, for --by and --adjust-for.
 
     \b
     Example:
       advice-ledger trial import bearings assignments.csv
+      advice-ledger trial import mail customers.csv --rename customer=subject_id --rename arm=withheld \\
+        --map Control=withheld --map Mail=advised --set assigned_at=2026-03-01
     """
-    imported = open_ledger().trials.import_assignments(name, file, **options)
+    imported = open_ledger().trials.import_assignments(name, file, mapping=mapping_from(flags))
     for warning in imported.warnings:
         warn(warning)
     if as_json:
         print_json(imported)
     else:
-        say(
-            f"Recorded {plural(imported.added, 'assignment')}, and skipped {plural(imported.duplicates, 'duplicate')}."
-        )
+        say(imported.describe())
 
 
 @trial.command()
@@ -118,7 +121,7 @@ def result(name: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(found)
         return
-    say(f"{name}: {found.finding}", bold=True)
+    say_finding(name, found.headline)
     say(found.describe())
     say()
     headers = ["Assigned", "Waiting", "No reading", "Adopted", *ARM_HEADERS]
@@ -131,7 +134,8 @@ def result(name: str, as_json: bool, **options: Any) -> None:
         for label, arm in zip(TrialArm, (found.advised, found.withheld), strict=True)
     ]
     print_table(["Arm", *headers], rows, right=headers)
-    show_notes(found, describe_terms(found.trial), found.interval and prose.LOOKS_NOTE)
+    show_notes(found, found.trial.describe(), prose.say_looks(found))
+    show_groups(found.by, found.groups, found.difference)
 
 
 @trial.command()
@@ -148,7 +152,7 @@ def stop(name: str, as_json: bool) -> None:
     if as_json:
         print_json(stopped)
     else:
-        say(f"{name}: {describe_terms(stopped)} Every subject may now be shown the advice.")
+        say(f"{name}: {stopped.describe()} Every subject may now be shown the advice.")
 
 
 @trial.command("list")
@@ -165,6 +169,6 @@ def list_(as_json: bool) -> None:
         print_json(found)
         return
     for each in found:
-        say(f"{each.name}: {describe_terms(each)}")
+        say(f"{each.name}: {each.describe()}")
     if not found:
         say("There is no trial yet. See: advice-ledger trial start --help")

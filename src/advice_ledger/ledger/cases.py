@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from advice_ledger.analysis.filters import ALWAYS, DateRange
 from advice_ledger.analysis.grading.rule import Counts, Refusal, Verdict, judge, refuse, structural_refusals
 from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
 from advice_ledger.analysis.groups import Case, Grouping, Groups, gather, noun_of
@@ -17,13 +16,12 @@ from advice_ledger.store.effect.cases import (
     CaseRow,
     load_case_rows,
     load_group_names,
-    load_metadata,
     load_used_settings,
 )
 from advice_ledger.store.grades.settings import settings_id
 from advice_ledger.store.grades.windows import count_windows
 from advice_ledger.text import show, suggest
-from advice_ledger.values import canonical_json, check_id, check_items
+from advice_ledger.values import check_id, check_items
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -32,10 +30,9 @@ if TYPE_CHECKING:
 def load_groups(
     connection: "Connection",
     policy: GradePolicy,
-    by: Grouping | str,
+    by: Grouping,
     names: Sequence[str] | None = None,
     *,
-    period: DateRange = ALWAYS,
     as_last_graded: bool = False,
 ) -> Groups:
     """Return every group, or those of `names` that have a decision. Only their readings are counted.
@@ -43,29 +40,8 @@ def load_groups(
     With `as_last_graded`, a decision keeps its latest grade's settings, and the policy is for new ones.
     """
     used = load_used_settings(connection) if as_last_graded else {}
-    if isinstance(by, Grouping):
-        pages = load_case_rows(connection, period, None if names is None else (by, names))
-        return gather((case for page in pages for case in _to_cases(connection, page, policy, used)), by)
-    values, wanted = _load_values(connection, by, period), None if names is None else set(names)
-    if (
-        not values
-        and load_group_names(connection, Grouping.CHECK)
-        and not _load_values(connection, by, ALWAYS)
-    ):
-        raise NotFoundError(f"no decision's recommendation has the metadata key {show(noun_of(by))}")
-    pages = (
-        [row for row in page if wanted is None or values.get(row.decision_id) in wanted]
-        for page in load_case_rows(connection, period, None)
-    )
-    cases = (case for page in pages for case in _to_cases(connection, page, policy, used))
-    return gather(cases, lambda case: values.get(case.decision_id))
-
-
-def _load_values(connection: "Connection", by: str, period: DateRange) -> dict[str, str]:
-    found = load_metadata(connection, noun_of(by), period).items()
-    return {
-        id: each if isinstance(each, str) else canonical_json(each) for id, each in found if each is not None
-    }
+    pages = load_case_rows(connection, None if names is None else (by, names))
+    return gather((case for page in pages for case in _to_cases(connection, page, policy, used)), by)
 
 
 def _to_cases(
@@ -139,14 +115,9 @@ def check_names(names: Iterable[str] | None, field: str) -> list[str] | None:
 def require_groups(
     connection: "Connection", names: Iterable[str] | None, found: Collection[str | None], by: Grouping | str
 ) -> None:
-    """Refuse a name that no decision has, at any date."""
-    if missing := [name for name in names or () if name not in found]:
-        known = set(
-            load_group_names(connection, by)
-            if isinstance(by, Grouping)
-            else _load_values(connection, by, ALWAYS).values()
-        )
-        for name in missing:
-            if name not in known:
-                near = suggest(name, sorted(filter(None, known)))
-                raise NotFoundError(f"no decision has the {noun_of(by)} {show(name)}{near}")
+    """Refuse a name that was not `found`. For a key of the metadata, that has every name there is."""
+    for name in names or ():
+        if name not in found:
+            known = load_group_names(connection, by) if isinstance(by, Grouping) else found
+            near = suggest(name, sorted(filter(None, known)))
+            raise NotFoundError(f"no decision has the {noun_of(by)} {show(name)}{near}")

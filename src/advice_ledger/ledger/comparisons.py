@@ -1,136 +1,314 @@
-"""From groups of decisions to their effects, and from arms of subjects to their curves."""
+"""From the log to comparisons: for each check, for groups within one, and for groups that span checks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
-from itertools import islice
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from advice_ledger.analysis.effect.comparison import (
-    Counted,
-    GroupEffect,
-    compare,
-    doubts_about,
-    one_case_a_subject,
-)
-from advice_ledger.analysis.effect.conclusion import Subject
-from advice_ledger.analysis.effect.curve import (
-    STEPS_A_SIDE,
-    EffectCurve,
-    TimeStep,
-    choose_step,
-    draw_arm,
-    sample_of,
+import numpy
+
+from advice_ledger.analysis.effect.comparing import Choices, compare, count_occasions, joined
+from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect, Obstacle
+from advice_ledger.analysis.effect.occasions import (
+    DAY,
+    Column,
+    Occasions,
+    as_label,
+    encode,
+    read_covariate,
+    split,
+    to_instant,
+    to_ticks,
 )
 from advice_ledger.analysis.effect.plain import EffectRefusal
-from advice_ledger.analysis.effect.settings import EffectSettings, Measure
-from advice_ledger.analysis.grading.rule import window_bounds
-from advice_ledger.analysis.grading.settings import GradePolicy
-from advice_ledger.analysis.groups import Case, Grouping, Groups
+from advice_ledger.analysis.effect.settings import EffectSettings, Meanings, Measure
+from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK, Windows, is_counted
+from advice_ledger.analysis.filters import ALWAYS, DateRange
+from advice_ledger.analysis.grading.rule import Refusal
+from advice_ledger.analysis.groups import METADATA, Grouping, check_by
+from advice_ledger.errors import InvalidValueError, NotFoundError
+from advice_ledger.ledger.cases import require_groups
+from advice_ledger.ledger.measuring import Measurer
 from advice_ledger.records import Status
-from advice_ledger.store.effect.readings import Sides, Span, load_sides, load_steps
+from advice_ledger.results import Caveat
+from advice_ledger.store.effect.cases import load_group_names
+from advice_ledger.store.effect.choices import load_decided, load_proposed, load_some_keys, load_unanswered
 from advice_ledger.store.effect.trials import load_trials
+from advice_ledger.text import is_blank, show, suggest
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-Arms = Mapping[str, Sequence[Span]]
-_SUBJECTS_FOR_A_STEP = 30
+_MOST_GROUPS = 100
+_NO_LIMIT_DAYS = (LAST_TICK - FIRST_TICK) // DAY + 1
 
 
-def compare_groups(
-    connection: "Connection",
-    groups: Groups,
-    by: Grouping | str,
-    policy: GradePolicy,
-    settings: EffectSettings,
-    *,
-    with_curves: bool,
-) -> list[GroupEffect]:
-    counted = {name: one_case_a_subject(cases) for name, cases in groups.items()}
-    sides = None
-    if settings.measure is Measure.VALUE:
-        spans = [_span(case, policy) for each in counted.values() for case in each.cases]
-        sides = iter(load_sides(connection, spans, policy, settings.measure))
-    trials, effects = load_trials(connection), []
-    for name, each in counted.items():
-        subjects = list(_by_rate(each) if sides is None else _by_value(each, sides))
-        obstacles = [*each.obstacles.values(), *[EffectRefusal.NO_VALUES] * (len(each.cases) - len(subjects))]
-        doubts = doubts_about(groups[name], settings.measure, trials)
-        effects.append(compare(subjects, settings, by=by, group=name, obstacles=obstacles, doubts=doubts))
-    if not with_curves:
+class Comparer:
+    """Compares for one call, within one transaction."""
+
+    def __init__(
+        self, measurer: Measurer, meanings: Meanings, now: datetime, *, with_curves: bool = True
+    ) -> None:
+        self._measurer, self._meanings, self._now, self._with_curves = (
+            measurer,
+            meanings,
+            to_ticks(now),
+            with_curves,
+        )
+        self._connection = measurer.connection
+        self._trials = load_trials(self._connection)
+        self._unanswered = load_unanswered(self._connection)
+
+    def load(self, names: Collection[str] | None, by: str | None = None) -> dict[str, Choices]:
+        """Return the choices on every check, or on those named, with the labels that they will need."""
+        if names is None:
+            names = {
+                *(each or "" for each in load_group_names(self._connection, Grouping.CHECK)),
+                *self._unanswered,
+            }
+        alike = defaultdict(list)
+        for name in names:
+            settings = self._meanings.for_check(name or None)
+            labels = frozenset([*(METADATA + key for key in settings.adjust_for), *filter(None, [by])])
+            alike[settings.decide_days if name else None, settings.follow_up_days is None, labels].append(
+                name
+            )
+        found: dict[str, Choices] = {}
+        for (decide_days, by_first, labels), checks in alike.items():
+            found |= (
+                load_decided(self._connection, checks, labels, with_ids=by_first)
+                if decide_days is None
+                else load_proposed(self._connection, checks, labels, decide_days)
+            )
+        return found
+
+    def for_check(self, check_key: str | None, choices: Choices, by: str | None) -> list[GroupEffect]:
+        """Return the effect on one check, and then that in each of its groups."""
+        settings, choices = self._meanings.for_check(check_key), choices.in_order()
+        compare_rows = self._measure(choices, settings)
+        whole = compare_rows(None, by=Grouping.CHECK, group=check_key)
+        if by is None or not has_label(choices.labels[by]):
+            return [whole]
+        parts, grouping = (
+            dict(split(as_groups(choices.labels[by], by))),
+            Grouping.SOURCE if by == Grouping.SOURCE else by,
+        )
+        return [
+            whole,
+            *(compare_rows(rows, by=grouping, group=name, groups=len(parts)) for name, rows in parts.items()),
+        ]
+
+    def for_groups(
+        self,
+        asked_by: str,
+        names: Sequence[str | None] | None,
+        period: DateRange = ALWAYS,
+        *,
+        required: Sequence[str] | None = None,
+        settings_for: Callable[[Collection[str]], EffectSettings | None] | None = None,
+    ) -> dict[str | None, GroupEffect]:
+        """Return the effect in each group that has a decision in the period, or in each one that is named."""
+        by = check_by(asked_by)
+        is_by_check = by is Grouping.CHECK
+        wanted = [each or "" for each in names] if names is not None and is_by_check else None
+        found = self.load(wanted, None if is_by_check else by)
+        if not is_by_check and not any(has_label(each.labels[by]) for each in found.values()):
+            refuse_unknown_key(self._connection, asked_by, has_advice=bool(found))
+        parts, rivals = defaultdict[str | None, dict[str, Choices]](dict), Counter[str]()
+        for check_key, choices in found.items():
+            for name, rows in split(_tidied(choices.check if is_by_check else choices.labels[by])):
+                parts[name][check_key] = choices.take(rows)
+                rivals[check_key] += 1
+        require_groups(self._connection, required, parts, by)
+        effects = {}
+        for name in encode(list(parts))[1] if names is None else names:
+            if not (own := parts.get(name)):
+                continue
+            in_period = [key for key, each in own.items() if _within(each.at, period).any()]
+            if not in_period and names is None:
+                continue
+            checks = in_period or list(own)
+            if (settings := (settings_for or self._meanings.for_checks)(checks)) is None:
+                effects[name] = no_comparison(by, name, EffectSettings(), EffectRefusal.CHECKS_DIFFER)
+                continue
+            choices = joined([own[key] for key in checks]).in_order()
+            groups = max(rivals[key] for key in checks)
+            effects[name] = self._measure(choices, settings, period)(None, by=by, group=name, groups=groups)
         return effects
-    arms = [_arms(each.cases, policy) for each in counted.values()]
-    curves = draw_curves(connection, arms, policy, settings.measure)
-    return [replace(effect, curve=curve) for effect, curve in zip(effects, curves, strict=True)]
 
+    def _measure(
+        self, choices: Choices, settings: EffectSettings, period: DateRange = ALWAYS
+    ) -> Callable[..., GroupEffect]:
+        """Read the log around choices that are in order. Return a function that compares all or some rows."""
+        check, checks = encode(choices.check)
+        grading = [self._measurer.policy.for_check(each) for each in checks]
 
-def _by_rate(counted: Counted) -> Iterator[Subject]:
-    for case in counted.cases:
-        before, after = case.baseline_observations, case.after_observations
-        adopted = case.status == Status.ADOPTED
-        yield Subject(
-            adopted, case.decided_at, case.baseline_bad / before, case.after_bad / after, before, after
+        def setting(name: str, unset: int = 0) -> Column:
+            values = numpy.array(
+                [
+                    unset if (value := getattr(each, name)) is None else min(value, unset or value)
+                    for each in grading
+                ]
+            )
+            return values[check] if len(values) > 1 else values
+
+        counted, days = is_counted(settings.measure), settings.follow_up_days
+        if counted and days is None and len({each.result_days for each in grading}) == 1:
+            days = grading[0].result_days and min(grading[0].result_days, _NO_LIMIT_DAYS)
+        at = choices.at
+        first = at - DAY * (_NO_LIMIT_DAYS if counted else setting("baseline_days", _NO_LIMIT_DAYS))
+        # A reading at the very instant of a change of mind belongs to neither side of it.
+        last = (
+            at + DAY * days
+            if days
+            else numpy.minimum(at + DAY * setting("result_days", _NO_LIMIT_DAYS), choices.until - 1)
+        )
+        windows = Windows(
+            check=choices.check,
+            subject=choices.subject,
+            at=at,
+            first=first.clip(FIRST_TICK),
+            last=last.clip(None, LAST_TICK),
+        )
+        due = last if days else at if settings.decide_days is not None else first
+        ended = due <= self._now
+        measured = self._measurer.measure(
+            windows, choices.adopted, ended & _within(at, period), settings, days
+        )
+        if counted and not days:
+            measured = measured._replace(refusal=measured.refusal or EffectRefusal.NO_FOLLOW_UP_DAYS)
+        every = replace(
+            measured.occasions, recent=measured.occasions.recent if settings.follow_up_days else None
+        )
+        before, after = measured.sides.before, measured.sides.after
+        obstacles: dict[Obstacle, Column] = {
+            Refusal.NO_CHECK_KEY: numpy.array([is_blank(each) for each in checks])[check],
+            Refusal.BASIS: choices.model_proposed & (setting("require_observed_basis") > 0),
+            EffectRefusal.NO_PROPOSED_AT: at == LAST_TICK,
+            EffectRefusal.FOLLOW_UP_UNDER_WAY: ~ended,
+        }
+        if not counted and measured.refusal is not EffectRefusal.NO_GOOD_READINGS:
+            obstacles[Refusal.BASELINE] = before.readings < setting("min_baseline_observations").clip(1)
+            obstacles[Refusal.RESULT] = after.readings < setting("min_result_observations").clip(1)
+            obstacles[EffectRefusal.NO_VALUES] = (before.measured == 0) | (after.measured == 0)
+        covariates = {key: read_covariate(choices.labels[METADATA + key]) for key in settings.adjust_for}
+        every, doubts = (
+            replace(every, covariates=covariates),
+            [*measured.doubts, *self._doubts(checks, settings)],
         )
 
-
-def _by_value(counted: Counted, sides: Iterator[Sides]) -> Iterator[Subject]:
-    for case in counted.cases:
-        before, after, count_before, count_after, *_ = next(sides)
-        if before is not None and after is not None:
-            yield Subject(
-                case.status == Status.ADOPTED, case.decided_at, before, after, count_before, count_after
+        def compare_rows(
+            rows: Column | None, *, by: Grouping | str, group: str | None, groups: int = 1
+        ) -> GroupEffect:
+            some = slice(None) if rows is None else rows
+            occasions, left_out, late = count_occasions(
+                every if rows is None else every.take(rows),
+                {code: mask[some] for code, mask in obstacles.items()},
+                asked=_within(at[some], period),
+                last=windows.last[some],
+                adopted_late=choices.adopted_late[some],
+                recurring=settings.follow_up_days is not None,
             )
+            if measured.refusal:
+                occasions = replace(occasions, before=None, after=numpy.zeros(len(occasions)))
+            effect = compare(
+                occasions,
+                settings,
+                by=by,
+                group=group,
+                groups=groups,
+                left_out=left_out,
+                doubts=[*late, *(doubts if rows is None else ())],
+                refusal=measured.refusal,
+            )
+            unanswered = (
+                sum(self._unanswered.get(each, 0) for each in checks) if settings.decide_days is None else 0
+            )
+            effect = replace(
+                self._measurer.name_the_driver(effect, measured),
+                follow_up_days=days,
+                next_follow_up_ends_at=_earliest(due[some][~ended[some]]),
+                _unanswered=unanswered,
+            )
+            if self._with_curves and rows is None:
+                return replace(
+                    effect, curve=self._measurer.draw_curve(measured, _arms(occasions), settings, days)
+                )
+            return effect
+
+        return compare_rows
+
+    def _doubts(self, checks: Sequence[str], settings: EffectSettings) -> Iterator[Caveat]:
+        if settings.measure in (Measure.VALUE, Measure.TOTAL) and len(checks) > 1:
+            message = (
+                f"These values come from {len(checks):,} checks. "
+                "Unless they share a unit, group by check instead."
+            )
+            yield Caveat(code="values_of_several_checks", message=message)
+        for each in self._trials:
+            if each.check_key in checks:
+                message = (
+                    f"The trial {show(each.name)} tests the advice on {show(each.check_key)}. "
+                    "Its result counts for more than a comparison."
+                )
+                yield Caveat(code=UNDER_TRIAL, message=message)
 
 
-def _span(case: Case, policy: GradePolicy) -> Span:
-    bounds = window_bounds(case.question, policy.for_check(case.check_key))
-    return Span(case.subject_id, case.check_key, case.decided_at, *bounds)
+def no_comparison(
+    by: Grouping | str, group: str | None, settings: EffectSettings, refusal: EffectRefusal | None = None
+) -> GroupEffect:
+    nobody = Occasions(treated=numpy.zeros(0, dtype=bool), after=numpy.zeros(0))
+    return compare(nobody, settings, by=by, group=group, refusal=refusal)
 
 
-def _arms(cases: Sequence[Case], policy: GradePolicy) -> Arms:
-    return {
-        status.value: [_span(case, policy) for case in cases if case.status == status] for status in Status
-    }
+def refuse_unknown_key(
+    connection: "Connection", asked_by: str, *, has_advice: bool = True, trial: str | None = None
+) -> None:
+    """For a `by` that nothing has a value for. Advice needs no source, and an empty ledger has no keys."""
+    if asked_by == Grouping.SOURCE and trial is None:
+        return
+    key = asked_by.removeprefix(METADATA)
+    holder = "advice" if trial is None else f"assignment of the trial {show(trial)}"
+    problem = f"no {holder} has the metadata key {show(key)}{suggest(key, load_some_keys(connection, trial))}"
+    if key == asked_by and trial is None:  # it may as well be a slip for one of the fixed words
+        raise InvalidValueError(
+            f"by must be 'check', 'source' or a key of the metadata, and {problem}", field="by"
+        )
+    if has_advice:
+        raise NotFoundError(problem)
 
 
-def draw_curves(
-    connection: "Connection", groups: Sequence[Arms], policy: GradePolicy, measure: Measure
-) -> list[EffectCurve | None]:
-    """Draw all the groups in two passes: one to choose each group's step, and one to take the means."""
-    samples = [{name: sample_of(arm) for name, arm in arms.items()} for arms in groups]
-    spans = [[span for arm in arms.values() for span in arm] for arms in samples]
-    few = [sample_of(group, _SUBJECTS_FOR_A_STEP) for group in spans]
-    sides = iter(load_sides(connection, [span for group in few for span in group], policy, measure))
-    steps = [
-        _step_for(arms, group, list(islice(sides, len(group))))
-        for arms, group in zip(groups, few, strict=True)
-    ]
-    narrowed = [
-        _narrow(span, step) for group, step in zip(spans, steps, strict=True) if step for span in group
-    ]
-    means = iter(load_steps(connection, narrowed, policy, measure))
-
-    def draw(arms: Arms, sampled: Arms, step: TimeStep) -> EffectCurve:
-        points = {
-            name: draw_arm((mean for subject in islice(means, len(arm)) for mean in subject), step)
-            for name, arm in sampled.items()
-        }
-        return EffectCurve(unit=step.unit, arms=points, sampled=arms != sampled)
-
-    return [step and draw(arms, each, step) for arms, each, step in zip(groups, samples, steps, strict=True)]
+def has_label(labels: Iterable[str | None]) -> bool:
+    return any(as_label(each) is not None for each in labels)
 
 
-def _step_for(arms: Arms, spans: Sequence[Span], sides: Sequence[Sides]) -> TimeStep | None:
-    extents = [
-        (count, (each.earliest - span.at).total_seconds(), (each.latest - span.at).total_seconds())
-        for span, each in zip(spans, sides, strict=True)
-        if (count := each.count_before + each.count_after) and each.earliest and each.latest
-    ]
-    return choose_step(extents, min(len(arm) for arm in arms.values() if arm)) if extents else None
+def as_groups(labels: Column, by: str) -> Column:
+    """Refuse more groups than anyone would read, as an id gives."""
+    tidied = _tidied(labels)
+    if (count := len(set(tidied.tolist()))) > _MOST_GROUPS:
+        message = (
+            f"{show(by.removeprefix(METADATA))} has {count:,} different values, and an answer can have at most "
+            f"{_MOST_GROUPS} groups; group by something that many subjects share"
+        )
+        raise InvalidValueError(message, field="by")
+    return tidied
 
 
-def _narrow(span: Span, step: TimeStep) -> Span:
-    reach = timedelta(seconds=step.seconds * (STEPS_A_SIDE + 0.05))
-    first, last = span.at - min(reach, span.at - span.first), span.at + min(reach, span.last - span.at)
-    return span._replace(first=first, last=last, step_seconds=step.seconds)
+def _tidied(labels: Column) -> Column:
+    codes, names = encode(labels)
+    return numpy.array([as_label(each) for each in names], dtype=object)[codes]
+
+
+def _earliest(ticks: Column) -> datetime | None:
+    return to_instant(first) if (first := ticks.min(initial=LAST_TICK)) < LAST_TICK else None
+
+
+def _within(at: Column, period: DateRange) -> Column:
+    since = FIRST_TICK if period.since is None else to_ticks(period.since)
+    return (at >= since) & (at < (LAST_TICK + 1 if period.until is None else to_ticks(period.until)))
+
+
+def _arms(occasions: Occasions) -> dict[str, Column]:
+    rows = numpy.arange(len(occasions)) if occasions.row is None else occasions.row
+    return {Status.ADOPTED.value: rows[occasions.treated], Status.DISMISSED.value: rows[~occasions.treated]}

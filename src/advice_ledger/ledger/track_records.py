@@ -1,24 +1,17 @@
 """Judging sources and checks by their track records, and journals of runs that are kept in the ledger."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from advice_ledger.analysis.effect.comparison import GroupEffect
-from advice_ledger.analysis.effect.settings import EffectSettings
 from advice_ledger.analysis.effect.trials import TrialResult
-from advice_ledger.analysis.grading.settings import GradePolicy
 from advice_ledger.analysis.groups import Grouping, GroupingLike, Groups, check_grouping
 from advice_ledger.analysis.ranking import RankingSettings, RankingSettingsDict
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.frames.notebook import ResultList
 from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.ledger.cases import check_names, load_groups, require_groups
-from advice_ledger.ledger.comparisons import compare_groups
 from advice_ledger.ledger.context import Context, HasContext
-from advice_ledger.ledger.trials import load_result
-from advice_ledger.store.effect.cases import load_sources
-from advice_ledger.store.effect.trials import load_trials
 from advice_ledger.store.journals import append_run, load_runs
 from advice_ledger.text import show
 from advice_ledger.track_record.groups import (
@@ -58,6 +51,8 @@ class TrackRecordMethods(HasContext):
         With `pool`, one on probation also gets a score from borrowed runs: those of the groups named, or with
         `True` those of its own checks or sources. Only then may `groups` name one that has no decision yet.
         """
+        from advice_ledger.ledger.answering import load_best_effects
+
         settings = convert_settings(TrackRecordSettings, settings)
         grouping, names = check_grouping(by), check_names(groups, "groups")
         lenders = [] if isinstance(pool, bool) else check_names(pool, "pool") or []
@@ -66,12 +61,10 @@ class TrackRecordMethods(HasContext):
         def work(connection: "Connection") -> tuple[Groups, dict[str | None, GroupEffect | TrialResult]]:
             policy = self._context.policy_on(connection)
             needed = None if names is None or pool is True else [*names, *lenders]
-            found = current = load_groups(connection, policy, grouping, needed, as_last_graded=True)
+            found = load_groups(connection, policy, grouping, needed, as_last_graded=True)
             require_groups(connection, lenders or names, found, grouping)
-            if any(case.own_settings for cases in found.values() for case in cases):
-                current = load_groups(connection, policy, grouping, names)  # as `effect` would count them
-            wanted: Groups = current if names is None else {name: current.get(name, []) for name in names}
-            return found, _best_effects(connection, wanted, grouping, policy, self._context.now())
+            wanted: Groups = found if names is None else {name: found.get(name, []) for name in names}
+            return found, load_best_effects(connection, wanted, grouping, policy, self._context.now())
 
         found, effects = self._context.database.read(work, consistent=True)
         records = [
@@ -102,22 +95,6 @@ class TrackRecordMethods(HasContext):
         """
         with_grades = check_boolean(with_grades, "with_grades")
         return LedgerJournal(self._context, check_id(name, "name"), with_grades=with_grades)
-
-
-def _best_effects(
-    connection: "Connection", groups: Groups, by: Grouping, policy: GradePolicy, now: datetime
-) -> dict[str | None, GroupEffect | TrialResult]:
-    """Compare within each group, unless a trial with an estimate tests its advice and nobody else's."""
-    settings = EffectSettings()
-    compared = compare_groups(connection, groups, by, policy, settings, with_curves=False)
-    best: dict[str | None, GroupEffect | TrialResult] = {each.group: each for each in compared}
-    for terms in sorted(load_trials(connection), key=lambda each: each.started_at):
-        tested = [terms.check_key] if by is Grouping.CHECK else load_sources(connection, terms.check_key)
-        if len(tested) == 1 and {case.check_key for case in groups.get(tested[0], ())} == {terms.check_key}:
-            result = load_result(connection, terms, policy, settings, now)
-            if result.effect is not None:
-                best[tested[0]] = result
-    return best
 
 
 class LedgerJournal:

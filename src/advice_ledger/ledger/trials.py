@@ -1,47 +1,41 @@
 """Randomised trials: starting one, drawing each subject's arm, and reading the result."""
 
 import secrets
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import TYPE_CHECKING, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
 
 from advice_ledger.analysis.effect.plain import DEFAULT_MIN_PER_ARM
-from advice_ledger.analysis.effect.settings import EffectOptions, EffectSettings, check_options
+from advice_ledger.analysis.effect.settings import EffectOptions, check_options
 from advice_ledger.analysis.effect.trials import (
     Allocation,
     Assignment,
-    Participant,
-    TrialArm,
     TrialResult,
     TrialTerms,
     check_follow_up_days,
+    check_planned_subjects,
     check_withhold,
-    judge_trial,
 )
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA
-from advice_ledger.analysis.grading.settings import GradePolicy
+from advice_ledger.analysis.groups import Grouping, check_by
 from advice_ledger.errors import ConflictError
+from advice_ledger.files.importing.mapping import MappingLike
 from advice_ledger.files.paths import PathLike, check_path
-from advice_ledger.instants import EARLIEST, InstantLike, format_instant, parse_instant
-from advice_ledger.ledger.comparisons import draw_curves
+from advice_ledger.instants import InstantLike, format_instant, parse_instant
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.results import Caveat, Result
-from advice_ledger.store.effect.readings import Sides, Span, load_sides
+from advice_ledger.results import Result, to_plain
 from advice_ledger.store.effect.trials import (
-    has_series,
     insert_allocations,
     insert_stop,
     insert_trial,
-    load_adoptions,
     load_allocations,
     load_trials,
     require_trial,
 )
 from advice_ledger.store.grades.settings import load_meanings
 from advice_ledger.text import plural, show
-from advice_ledger.values import check_boolean, check_id
+from advice_ledger.values import canonical_json, check_boolean, check_id, check_metadata
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -53,18 +47,34 @@ class AssignmentsImported(Result):
     duplicates: int
     warnings: tuple[str, ...]
 
+    def describe(self) -> str:
+        """Say how many were recorded."""
+        return f"Recorded {plural(self.added, 'assignment')}, and skipped {plural(self.duplicates, 'duplicate')}."
+
 
 class LedgerTrials(HasContext):
     """A trial's terms and each subject's first assignment are facts, and never change."""
 
-    def start(self, name: str, *, check_key: str, withhold: float, follow_up_days: int) -> TrialTerms:
-        """Start withholding the advice on one check from a random share of subjects. It is safe to repeat."""
+    def start(
+        self,
+        name: str,
+        *,
+        check_key: str,
+        withhold: float,
+        follow_up_days: int,
+        planned_subjects: int | None = None,
+    ) -> TrialTerms:
+        """Start withholding the advice on one check from a random share of subjects. It is safe to repeat.
+
+        With `planned_subjects`, one final and narrower answer comes when that many follow-ups have ended.
+        """
         stamp = self._context.stamp()
         wanted = TrialTerms(
             name=check_id(name, "name"),
             check_key=check_id(check_key, "check_key"),
             withhold=check_withhold(withhold),
             follow_up_days=check_follow_up_days(follow_up_days),
+            planned_subjects=check_planned_subjects(planned_subjects),
             started_at=stamp.recorded_at,
             stopped_at=None,
             _draw_salt=secrets.token_hex(16),
@@ -75,28 +85,37 @@ class LedgerTrials(HasContext):
             return require_trial(connection, wanted.name)
 
         found = self._context.database.write(work, create=True)
-        if (
-            replace(
-                wanted, started_at=found.started_at, stopped_at=found.stopped_at, _draw_salt=found._draw_salt
+        if found.stopped_at is not None:
+            raise ConflictError(
+                f"the trial {show(found.name)} was stopped on {found.stopped_at.date()}, and cannot start again; "
+                "use a new name"
             )
-            != found
-        ):
+        if replace(wanted, started_at=found.started_at, _draw_salt=found._draw_salt) != found:
+            plan = f", for {plural(found.planned_subjects, 'subject')}" if found.planned_subjects else ""
             raise ConflictError(
                 f"the trial {show(found.name)} exists with other terms: the check {show(found.check_key)}, "
-                f"withhold {found.withhold:g} and {plural(found.follow_up_days, 'day')} of follow-up; "
+                f"withhold {found.withhold:g} and {plural(found.follow_up_days, 'day')} of follow-up{plan}; "
                 "terms never change, so use a new name"
             )
         return found
 
     def assign(
-        self, name: str, subject_id: str, *, at: InstantLike | None = None, withheld: bool | None = None
+        self,
+        name: str,
+        subject_id: str,
+        *,
+        at: InstantLike | None = None,
+        withheld: bool | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Assignment:
         """Say whether to withhold the advice from a subject. Ask when it would be shown, as often as you like.
 
         The subject's follow-up starts at the first call, or `at`. `withheld` records another system's draw.
+        `metadata` is what was known of the subject then, for `by` and `adjust_for`.
         """
         name, subject_id = check_id(name, "name"), check_id(subject_id, "subject_id")
         drawn = None if withheld is None else check_boolean(withheld, "withheld")
+        known = canonical_json(checked) if (checked := check_metadata(metadata)) else None
         stamp, database = self._context.stamp(), self._context.database
         moment = stamp.recorded_at if at is None else parse_instant(at, "at")
 
@@ -104,7 +123,7 @@ class LedgerTrials(HasContext):
             return require_trial(connection, name), load_allocations(connection, name, subject_id)
 
         terms, stored = database.read(look)
-        new = Allocation(subject_id, terms._draw(subject_id) if drawn is None else drawn, moment)
+        new = Allocation(subject_id, terms._draw(subject_id) if drawn is None else drawn, moment, known)
 
         def record(connection: "Connection") -> list[Allocation]:
             insert_allocations(connection, name, [new], stamp)
@@ -121,6 +140,7 @@ class LedgerTrials(HasContext):
         name: str,
         path: PathLike,
         *,
+        mapping: MappingLike | None = None,
         timezone: str | None = None,
         date_order: str | None = None,
         date_format: str | None = None,
@@ -129,27 +149,33 @@ class LedgerTrials(HasContext):
     ) -> AssignmentsImported:
         """Record another system's draws, all or none, from the columns `subject_id`, `withheld` and `assigned_at`.
 
-        Of a subject's rows, the earliest counts.
+        Of a subject's rows, the earliest counts. Other columns become metadata. `mapping` is as for `import_files`.
         """
         from advice_ledger.files.trials import read_allocations
 
         name, stamp, warnings = check_id(name, "name"), self._context.stamp(), list[str]()
         dates = {"timezone": timezone, "date_order": date_order, "date_format": date_format}
         options = dates | {"clock_change": clock_change, "encoding": encoding}
-        rows = read_allocations(check_path(path), warnings.append, options)
+        given = {key: value for key, value in options.items() if value is not None}
+        file = read_allocations(check_path(path), warnings.append, mapping, given)
+        latest_first = sorted(file.allocations, key=lambda each: each.assigned_at)[::-1]
+        firsts = list({each.subject_id: each for each in latest_first}.values())
 
-        def work(connection: "Connection") -> int:
+        def work(connection: "Connection") -> tuple[int, dict[str, Allocation]]:
             terms = require_trial(connection, name)
-            earliest_first = sorted((each for each, _ in rows), key=lambda each: each.assigned_at)
-            new = (each for each in earliest_first if terms._is_open_at(each.assigned_at))
+            new = (each for each in firsts if terms._is_open_at(each.assigned_at))
             added = insert_allocations(connection, name, new, stamp)
             stored = {each.subject_id: each for each in load_allocations(connection, name)}
-            for each, error in rows:
-                _check_agrees(terms, each, stored.get(each.subject_id), error)
-            return added
+            for row, each in enumerate(file.allocations):
+                _check_agrees(terms, each, stored.get(each.subject_id), partial(file.error, row))
+            return added, stored
 
-        added = self._context.database.write(work)
-        return AssignmentsImported(added=added, duplicates=len(rows) - added, warnings=tuple(warnings))
+        added, stored = self._context.database.write(work)
+        return AssignmentsImported(
+            added=added,
+            duplicates=len(file.allocations) - added,
+            warnings=(*warnings, *_disagreements(firsts, stored)),
+        )
 
     def stop(self, name: str) -> TrialTerms:
         """Withhold nothing more, and take no new subject. Follow-ups that are under way still count."""
@@ -165,18 +191,33 @@ class LedgerTrials(HasContext):
         self,
         name: str,
         *,
+        by: str | None = None,
         min_per_arm: int = DEFAULT_MIN_PER_ARM,
         alpha: float = DEFAULT_ALPHA,
         **options: Unpack[EffectOptions],
     ) -> TrialResult:
-        """Compare the arms as they were drawn, over the subjects whose follow-up has ended."""
+        """Compare the arms as they were drawn, over the subjects whose follow-up has ended.
+
+        With `by`, which is `source` or a key of the assignments' metadata, the result has `groups`.
+        """
+        from advice_ledger.ledger.comparisons import refuse_unknown_key
+        from advice_ledger.ledger.measuring import Measurer
+        from advice_ledger.ledger.trial_results import load_result
+
         name, context = check_id(name, "name"), self._context
+        label = None if by is None or (checked := check_by(by)) is Grouping.CHECK else str(checked)
         given = check_options(options, min_per_arm=min_per_arm, alpha=alpha)
 
         def work(connection: "Connection") -> TrialResult:
-            terms = require_trial(connection, name)
+            terms, measurer = (
+                require_trial(connection, name),
+                Measurer(connection, context.policy_on(connection)),
+            )
             settings = load_meanings(connection, given).for_check(terms.check_key)
-            return load_result(connection, terms, context.policy_on(connection), settings, context.now())
+            found = load_result(measurer, terms, settings, context.now(), label)
+            if by and label and not found.groups and found.advised.assigned + found.withheld.assigned:
+                refuse_unknown_key(connection, by, trial=name)
+            return found
 
         return context.database.read(work, consistent=True)
 
@@ -198,43 +239,16 @@ def _check_agrees(
         )
 
 
-def load_result(
-    connection: "Connection", terms: TrialTerms, policy: GradePolicy, settings: EffectSettings, now: datetime
-) -> TrialResult:
-    allocations = sorted(load_allocations(connection, terms.name), key=lambda each: each.assigned_at)
-    spans = {
-        each.subject_id: Span(each.subject_id, terms.check_key, each.assigned_at, EARLIEST, end)
-        for each in allocations
-        if (end := terms._end_of_follow_up(each.assigned_at)) <= now
-    }
-    measured = load_sides(connection, list(spans.values()), policy, settings.measure)
-    sides = defaultdict(Sides, zip(spans, measured, strict=True))
-    adopters = {
-        subject_id
-        for subject_id, decided_at in load_adoptions(connection, terms)
-        # From the start of the day, since a decision is often logged with a date alone.
-        if (span := spans.get(subject_id)) and span.at.date() <= decided_at.date() and decided_at <= span.last
-    }
-    participants = [
-        Participant(not withheld, at, id in spans, id in adopters, *sides[id][:2], sides[id].count_after)
-        for id, withheld, at in allocations
-    ]
-    lacks_values = any(each.readings_after for each in measured) and not any(
-        each.count_after for each in measured
-    )
-    arms = {
-        arm.value: [
-            spans[each.subject_id] for each in allocations if each.arm is arm and each.subject_id in spans
-        ]
-        for arm in TrialArm
-    }
-    [curve] = draw_curves(connection, [arms], policy, settings.measure)
-    result = replace(judge_trial(terms, participants, settings, lacks_values=lacks_values), curve=curve)
-    if result.effect is None and not has_series(connection, terms.check_key):
-        # Otherwise a mistyped key shows only when the follow-up has ended.
-        message = (
-            f"No reading has the check {show(terms.check_key)} yet. "
-            "If that key is mistyped, stop this trial and start another."
-        )
-        return replace(result, warnings=(*result.warnings, Caveat(code="check_not_seen", message=message)))
-    return result
+def _disagreements(given: Sequence[Allocation], stored: Mapping[str, Allocation]) -> Iterator[str]:
+    pairs = [(each, stored[each.subject_id]) for each in given]
+    redated = [(new, old) for new, old in pairs if new.assigned_at != old.assigned_at]
+    relabelled = [(new, old) for new, old in pairs if new.metadata and new.metadata != old.metadata]
+    for field, differing in (("assigned_at", redated), ("metadata", relabelled)):
+        if differing:
+            new, old = min(differing, key=lambda pair: pair[0].subject_id)
+            ours, theirs = (show(to_plain(getattr(each, field)) or "none") for each in (old, new))
+            yield (
+                f"the file's {field} differs from the stored one for {plural(len(differing), 'subject')}, such as "
+                f"{show(new.subject_id)} ({theirs}, but {ours} is stored); assignments never change, so if the "
+                "file is right, stop this trial, start another and import it there"
+            )

@@ -136,11 +136,11 @@ def build_track_record(
 
 def add_effect(record: TrackRecord, effect: GroupEffect | TrialResult) -> TrackRecord:
     score, doubt = record.confidence, None
-    if score is not None and effect.finding is EffectFinding.HELPS and (score < 0.5 or record.retire):
+    if score is not None and effect.headline is EffectFinding.HELPS and (score < 0.5 or record.retire):
         doubt = (
             "Its score is low, yet its advice helps. Go by the effect, which counts the bad readings avoided."
         )
-    elif score is not None and effect.finding is EffectFinding.HARMS and score >= 0.5:
+    elif score is not None and effect.headline is EffectFinding.HARMS and score >= 0.5:
         doubt = "Its score is high, yet its advice harms. Go by the effect, which allows for streaks that end anyway."
     doubts = (Caveat(code=_DISAGREE, message=doubt),) if doubt else ()
     its_own = () if effect.effect is None else effect.warnings
@@ -148,7 +148,7 @@ def add_effect(record: TrackRecord, effect: GroupEffect | TrialResult) -> TrackR
 
 
 def finding_of(record: TrackRecord) -> EffectFinding:
-    return EffectFinding.REFUSED if record.effect is None else record.effect.finding
+    return EffectFinding.REFUSED if record.effect is None else record.effect.headline
 
 
 def effect_in_brief(record: TrackRecord) -> str:

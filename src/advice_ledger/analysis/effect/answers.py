@@ -1,30 +1,33 @@
-"""One answer for each kind of advice, from the best evidence that there is for it."""
+"""One answer for each kind of advice, from the best evidence that there is for it, and what to do about it."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
 from advice_ledger.analysis.effect import prose
-from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect, describe_left_out
+from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect
+from advice_ledger.analysis.effect.conclusion import Conclusion, KnownFrom
 from advice_ledger.analysis.effect.plain import EffectFinding
+from advice_ledger.analysis.effect.settings import Measure
 from advice_ledger.analysis.effect.trials import TrialResult
-from advice_ledger.results import Result
+from advice_ledger.results import Caveat, Result
 from advice_ledger.text import listed, plural, show
 
 
-class KnownFrom(StrEnum):
-    TRIAL = "trial"
-    COMPARISON = "comparison"
-    DESCRIPTION = "description"
-    NOTHING = "nothing"
+class AnswerAction(StrEnum):
+    STOP = "stop"
+    KEEP = "keep"
+    FIND_OUT = "find_out"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Answer(Result):
-    """Whether the advice on one check worked. The texts are for people, and `result` has their figures.
+    """Whether the advice on one check worked, and so which `action` to take and `why`.
 
-    `notes` has its warnings, and what the other evidence says.
+    The texts are for people, and `result` has their figures. `notes` has the text of the `warnings`, and what
+    the other evidence says. Asked `by` something, it has an answer for each of its `groups`.
     """
 
     check_key: str | None
@@ -36,99 +39,220 @@ class Answer(Result):
     what_next: str | None
     notes: tuple[str, ...]
     result: TrialResult | GroupEffect
+    title: str | None = None
+    action: AnswerAction = AnswerAction.FIND_OUT
+    why: str = ""
+    net: float | None = None
+    net_interval: tuple[float, float] | None = None
+    currency: str | None = None
+    warnings: tuple[Caveat, ...] = ()
+    stopped: bool = False
+    other_trials: tuple[TrialResult, ...] = ()
+    by: str | None = None
+    group: str | None = None
+    groups: "tuple[Answer, ...]" = ()
+    groups_differ: bool | None = None
+    difference: str | None = None
+
+    def describe(self) -> str:
+        """Say what to do and why, how we know, and what it was worth."""
+        said = self.how_much, self.how_we_know, self.worth, self.what_next, self.difference
+        return prose.paragraph(self._say_action(), *said, *self.notes)
+
+    def _say_action(self) -> str:
+        if self.title in (None, self.check_key):
+            return f"{prose.ACTIONS[self.action]}. {self.why}"
+        about = " about" * (self.action is AnswerAction.FIND_OUT)
+        return f'{prose.ACTIONS[self.action]}{about} "{self.title}". {self.why}'
 
 
-_FIRST = (EffectFinding.HARMS, EffectFinding.HELPS, EffectFinding.INCONCLUSIVE, EffectFinding.REFUSED)
+_DECIDED = (EffectFinding.HARMS, EffectFinding.HELPS, EffectFinding.RAISES, EffectFinding.LOWERS)
+_FIRST = (*_DECIDED, EffectFinding.INCONCLUSIVE, EffectFinding.REFUSED)
 
 
-def give_answers(comparisons: Sequence[GroupEffect], trials: Sequence[TrialResult]) -> list[Answer]:
-    compared = {each.group: each for each in comparisons}
-    tried = defaultdict[str | None, list[TrialResult]](list)
-    for each in trials:
-        tried[each.trial.check_key].append(each)
-    answers = (_give_answer(key, compared.get(key), tried[key]) for key in {*compared, *tried})
-    return sorted(answers, key=lambda each: (_FIRST.index(each.finding), not each.check_key, each.check_key))
+def give_answer(
+    check_key: str | None,
+    title: str | None,
+    comparison: GroupEffect | None,
+    trials: Sequence[TrialResult],
+    *,
+    by: str | None = None,
+    groups: Sequence[GroupEffect] = (),
+) -> Answer:
+    """Go by the most precise trial with an estimate, however weak: a comparison can be wrong at any size."""
+    results: list[TrialResult | GroupEffect] = [*sorted(trials, key=trial_rank), *filter(None, [comparison])]
+    best = min(results, key=lambda each: (list(KnownFrom).index(each._known_from()), _is_spent(each)))
+    parts: Sequence[TrialResult | GroupEffect] = groups
+    others = [each for each in results if each is not best]
+    doubts = list(_disagreements(best, others))
+    if isinstance(best, TrialResult):
+        parts, best = best.groups, replace(best, groups=())
+    answer = answer_from(
+        replace(best, warnings=(*doubts, *best.warnings)) if doubts else best,
+        check_key=check_key,
+        title=title,
+        by=by,
+        groups={each.group: each for each in parts},
+    )
+    return replace(
+        answer,
+        notes=(*answer.notes, *_also(others, best)),
+        stopped=isinstance(best, TrialResult) and best.trial.stopped_at is not None,
+        other_trials=tuple(replace(each, groups=()) for each in others if isinstance(each, TrialResult)),
+    )
+
+
+def answer_from(
+    result: Any,
+    *,
+    check_key: str | None,
+    title: str | None = None,
+    by: str | None = None,
+    groups: Mapping[str | None, Conclusion] | None = None,
+) -> Answer:
+    """Tell any kind of `Conclusion` as an answer."""
+    from advice_ledger.analysis.effect.differences import compare_groups
+
+    action, why, how = _choose_action(result)
+    warnings = tuple(each for each in result.warnings if each.code != UNDER_TRIAL)
+    # A sum of money with an unknown sign must not be ranked or added up.
+    savings = None if result.higher_is_better is None else result.savings
+    differ, difference = compare_groups(groups or {})
+    return Answer(
+        check_key=check_key,
+        title=title or check_key,
+        finding=result.headline,
+        action=action,
+        why=why,
+        known_from=result._known_from(),
+        how_much=result._say_size(),
+        how_we_know=result._say_how_known(),
+        worth=prose.say_worth(result),
+        what_next=how,
+        net=savings and savings.net,
+        net_interval=savings and savings.net_interval,
+        currency=result.currency,
+        warnings=warnings,
+        notes=(*(each.message for each in warnings), *filter(None, [result._say_who_is_missing()])),
+        result=result,
+        by=by,
+        groups=tuple(
+            replace(answer_from(each, check_key=check_key, title=title, by=by), group=name)
+            for name, each in (groups or {}).items()
+        ),
+        groups_differ=differ,
+        difference=difference,
+    )
+
+
+def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
+    """Return what to do, why, and how to find out more."""
+    finding, how = result.headline, result._say_next()
+    net = result.savings and result.savings.net_interval
+    if result.higher_is_better is None and result.effect is not None:
+        return AnswerAction.FIND_OUT, prose.headline(result), how
+    if finding is EffectFinding.HARMS:
+        return AnswerAction.STOP, "It harms.", how
+    if net and net[1] < 0:
+        why = "It helps, but" if finding is EffectFinding.HELPS else "Even at its best,"
+        return AnswerAction.STOP, f"{why} it costs more than it is worth.", None
+    if finding is not EffectFinding.HELPS:
+        return AnswerAction.FIND_OUT, "Whether it helps is not known yet.", how
+    if net and net[0] < 0:
+        return (
+            AnswerAction.FIND_OUT,
+            "It helps, but may cost more than it is worth.",
+            _say_when_it_pays(result),
+        )
+    return AnswerAction.KEEP, "It helps, and is worth more than it costs." if net else "It helps.", how
+
+
+def _say_when_it_pays(result: Conclusion) -> str | None:
+    if (savings := result.savings) is None or not savings.charged:
+        return None
+    limit = savings.avoided_interval[0] * (result._settings.cost_per_unit or 0) / savings.charged
+    return (
+        f"It surely pays if one adoption costs under {prose.money(limit, result.currency)}. "
+        "Evidence from more subjects would narrow the range."
+    )
+
+
+def in_order(answers: Iterable[Answer]) -> list[Answer]:
+    """Put what to stop first, then what to keep, and within each the most money. Currencies stay apart."""
+
+    def place(each: Answer) -> tuple[object, ...]:
+        money = (1, "", 0.0) if each.net is None else (0, each.currency or "", -abs(each.net))
+        return (
+            list(AnswerAction).index(each.action),
+            money,
+            _FIRST.index(each.finding),
+            not each.check_key,
+            each.check_key,
+        )
+
+    return sorted(answers, key=place)
 
 
 def summarise_answers(answers: Sequence[Answer]) -> str:
     """Say in one sentence how many kinds of advice help, harm or are not known yet."""
     if len(answers) == 1:
-        finding = answers[0].finding
-        return prose.headline(EffectFinding.INCONCLUSIVE if finding is EffectFinding.REFUSED else finding)
-    helps, harms = (sum(each.finding is finding for each in answers) for finding in _FIRST[1::-1])
-    counts = (
+        [only] = answers
+        return (
+            prose.headline(only.result)
+            if only.finding in _DECIDED
+            else "Whether the advice helps is not known yet."
+        )
+    counts = Counter(each.finding for each in answers)
+    helps, harms = counts[EffectFinding.HELPS], counts[EffectFinding.HARMS]
+    parts = (
         (helps, "helps", "help"),
         (harms, "harms", "harm"),
         (len(answers) - helps - harms, "is not known yet", "are not known yet"),
     )
-    parts = listed(plural(*each) for each in counts if each[0])
-    return f"Of {len(answers):,} kinds of advice, {parts}."
+    return f"Of {len(answers):,} kinds of advice, {listed(plural(*each) for each in parts if each[0])}."
 
 
-def _give_answer(
-    check_key: str | None, comparison: GroupEffect | None, trials: Sequence[TrialResult]
-) -> Answer:
-    """Go by the newest trial with an estimate, however weak: a comparison can be wrong at any size."""
-    newest_first = sorted(trials, key=lambda each: each.trial.started_at, reverse=True)
-    results: list[TrialResult | GroupEffect] = [*newest_first, *filter(None, [comparison])]
-    best = min(results, key=lambda each: list(KnownFrom).index(_known_from(each)))
-    others = (each for each in results if each is not best)
-    return Answer(
-        check_key=check_key,
-        finding=best.finding,
-        known_from=_known_from(best),
-        how_much=best._say_size(),
-        how_we_know=_how_we_know(best),
-        worth=prose.say_worth(best),
-        what_next=best._say_next(),
-        notes=(
-            *(each.message for each in best.warnings if each.code != UNDER_TRIAL),
-            *_who_is_missing(best),
-            *_also(others, best),
-        ),
-        result=best,
+def trial_rank(result: TrialResult) -> tuple[float, float]:
+    """Order trials by precision, and those with no estimate newest first."""
+    error = (
+        float("inf")
+        if result.effect is None or not result.estimates
+        else result.estimates.adjusted.standard_error
     )
+    return error / _length(result), -result.trial.started_at.timestamp()
 
 
-def _known_from(result: TrialResult | GroupEffect) -> KnownFrom:
-    if isinstance(result, TrialResult):
-        return KnownFrom.NOTHING if result.effect is None else KnownFrom.TRIAL
-    if result.effect is not None:
-        return KnownFrom.COMPARISON
-    return KnownFrom.NOTHING if result.description is None else KnownFrom.DESCRIPTION
+def _length(result: TrialResult) -> int:
+    """A count grows with the time that it is taken over, and so does its error."""
+    return result.trial.follow_up_days if result.measure in (Measure.EVENTS, Measure.TOTAL) else 1
 
 
-def _how_we_know(result: TrialResult | GroupEffect) -> str:
-    if isinstance(result, TrialResult):
-        if result.effect is None:
-            return f"The trial {show(result.trial.name)}, which has no estimate yet."
-        return (
-            f"The trial {show(result.trial.name)}, with {plural(result.advised.subjects, 'subject')} advised "
-            f"and {result.withheld.subjects:,} withheld at random."
-        )
-    if result.effect is None:
-        return "No evidence yet." if result.description is None else "Only a description."
-    return (
-        f"A comparison of {plural(result.adopted.subjects, 'subject')} that adopted it with "
-        f"{result.dismissed.subjects:,} that dismissed it."
-    )
+def _is_spent(result: Conclusion) -> bool:
+    return isinstance(result, TrialResult) and result.effect is None and result.trial.stopped_at is not None
 
 
-def _who_is_missing(result: TrialResult | GroupEffect) -> Iterator[str]:
-    """An answer that leaves out a fifth of the subjects may not speak for the rest."""
-    if isinstance(result, GroupEffect) and (result.interval or result.description):
-        compared = result.adopted.subjects + result.dismissed.subjects
-        if 4 * sum(result.left_out.values()) >= compared:
-            yield describe_left_out(result)
+def _disagreements(best: Conclusion, others: Iterable[Conclusion]) -> Iterator[Caveat]:
+    from advice_ledger.analysis.effect.differences import margin_between
+
+    for each in others:
+        if isinstance(best, TrialResult) and isinstance(each, TrialResult) and each.effect is not None:
+            opposite = best.headline is not each.headline and {best.headline, each.headline} <= set(_DECIDED)
+            if opposite or abs(margin_between(best, each, scale=_length(best) / _length(each))) > 1:
+                message = (
+                    f"The trial {show(each.trial.name)} disagrees with this one by more than chance. "
+                    "Find out what differed between them before you rely on either."
+                )
+                yield Caveat(code="trials_disagree", message=message)
 
 
-def _also(others: Iterator[TrialResult | GroupEffect], best: TrialResult | GroupEffect) -> Iterator[str]:
+def _also(others: Iterable[TrialResult | GroupEffect], best: Conclusion) -> Iterator[str]:
     for each in others:
         if isinstance(each, TrialResult):
-            said = prose.paragraph(prose.headline(each.finding), each._say_size() or each._say_next())
-            yield f"The trial {show(each.trial.name)}: {said}"
-        elif each.finding is not best.finding and each.finding in (EffectFinding.HELPS, EffectFinding.HARMS):
+            said = prose.paragraph(prose.headline(each), each._say_size() or each._say_next())
+            yield f"The {'stopped ' * bool(each.trial.stopped_at)}trial {show(each.trial.name)}: {said}"
+        elif each.headline is not best.headline and each.headline in _DECIDED:
+            does = f"{each.headline} it" if each.higher_is_better is None else each.headline
             yield (
-                f"A comparison of adopters and dismissers says that it {each.finding}, but they chose for "
+                f"A comparison of adopters and dismissers says that the advice {does}, but they chose for "
                 "themselves, so the trial counts for more."
             )

@@ -1,20 +1,15 @@
 """Each arm's readings by time from the decision, in which a reader can see a bad streak fade."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from advice_ledger.results import Result
 
-_T = TypeVar("_T")
-
 STEPS_A_SIDE = 12
 SECONDS_A_DAY = 86_400
-# More would narrow the chart's bands, and cost a second pass over all of a large ledger's readings.
-_MOST_SUBJECTS = 250
 _UNIT_SECONDS = {
     "second": 1,
     "minute": 60,
@@ -43,7 +38,8 @@ class CurvePoint(Result):
 class EffectCurve(Result):
     """`arms` has `adopted` and `dismissed`, or a trial's `advised` and `withheld`. `unit` is such as "week".
 
-    If `sampled`, a large arm is drawn from 250 of its subjects, spread evenly over their dates.
+    If `sampled`, a large arm is drawn from some of its occasions, spread evenly over their dates. Events and
+    totals are scaled to the length of one follow-up.
     """
 
     unit: str
@@ -71,8 +67,9 @@ _STEPS = sorted(
 )
 
 
-def sample_of(arm: Sequence[_T], most: int = _MOST_SUBJECTS) -> Sequence[_T]:
-    return arm if len(arm) <= most else [arm[index * len(arm) // most] for index in range(most)]
+def spread_over(count: int, most: int) -> list[int]:
+    """Return every position among so many, or evenly spaced ones."""
+    return [index * max(count, most) // most for index in range(min(count, most))]
 
 
 def choose_step(extents: Sequence[tuple[int, float, float]], smaller_arm: int) -> TimeStep:
@@ -84,13 +81,10 @@ def choose_step(extents: Sequence[tuple[int, float, float]], smaller_arm: int) -
     return next((step for step in _STEPS if step.seconds >= wanted), _STEPS[-1])
 
 
-def draw_arm(means: Iterable[tuple[int, float]], step: TimeStep) -> tuple[CurvePoint, ...]:
-    """Return the points of one arm, from each subject's mean in each step that it has readings in."""
-    by_step = defaultdict(list)
-    for index, mean in means:
-        by_step[index].append(mean)
+def draw_arm(by_step: Mapping[int, Sequence[float]], step: TimeStep) -> tuple[CurvePoint, ...]:
+    """Return the points of one arm, from the outcomes in each step of those that have one there."""
     # The far ends would otherwise show a few long logs as if they were the arm.
-    fewest = max(map(len, by_step.values()), default=0) / 2
+    fewest = max(map(len, by_step.values()), default=0) / 2 or 1
     return tuple(
         _point(index * step.units, found) for index, found in sorted(by_step.items()) if len(found) >= fewest
     )

@@ -20,10 +20,14 @@ _LARGEST_CHANGE = 1e100  # its square is still a float
 
 
 class EffectFinding(StrEnum):
+    """`raises` and `lowers` are for a value or a total, until someone says which way is better."""
+
     HELPS = "helps"
     HARMS = "harms"
     INCONCLUSIVE = "inconclusive"
     REFUSED = "refused"
+    RAISES = "raises"
+    LOWERS = "lowers"
 
 
 class EffectRefusal(StrEnum):
@@ -38,6 +42,15 @@ class EffectRefusal(StrEnum):
     NO_COMPARISON_AT_THE_TIME = "no_comparison_at_the_time"
     BASELINES_DO_NOT_OVERLAP = "baselines_do_not_overlap"
     SMALLER_ARM_TOO_UNIFORM = "smaller_arm_too_uniform"
+    ARMS_NOT_ALIKE = "arms_not_alike"
+    COVARIATE_NOT_FOUND = "covariate_not_found"
+    COVARIATE_IS_AN_ID = "covariate_is_an_id"
+    TOO_MANY_TERMS = "too_many_terms"
+    NO_GOOD_READINGS = "no_good_readings"
+    NO_FOLLOW_UP_DAYS = "no_follow_up_days"
+    FOLLOW_UP_UNDER_WAY = "follow_up_under_way"
+    NO_PROPOSED_AT = "no_proposed_at"
+    CHECKS_DIFFER = "checks_differ"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -68,7 +81,7 @@ class Effect(Result):
         low, high = self.interval
         return (
             f"{_HEADLINES[self.finding]} The adopters' change in bad rate, minus the dismissers', is "
-            f"{self.effect:+z.4f} ({100 * (1 - self._alpha):g} % interval {low:+z.4f} to {high:+z.4f})."
+            f"{self.effect:+z.4f} ({100 * (1 - self._alpha):g}% range {low:+z.4f} to {high:+z.4f})."
         )
 
     def _describe_refusal(self) -> str:

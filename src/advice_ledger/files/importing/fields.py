@@ -15,7 +15,7 @@ from advice_ledger.errors import InvalidValueError
 from advice_ledger.fields import RecordField
 from advice_ledger.files.formats.chunks import Cells, fold
 from advice_ledger.files.importing.confidences import ShareReader
-from advice_ledger.files.importing.mapping import ALL_FIELDS, BadIf, FileMapping
+from advice_ledger.files.importing.mapping import MAPPED_FIELDS, BadIf, FileMapping
 from advice_ledger.files.parsing.cells import cell_text, plain, read_boolean, read_text, read_word
 from advice_ledger.files.parsing.dates import read_standard
 from advice_ledger.files.parsing.numerals import NumberReader, is_percent
@@ -156,13 +156,14 @@ def part_converter(column: str) -> Converter:
 def split_field(old: str, new: str) -> tuple[str | None, str]:
     """Take the field from `state:Fail`. Where none is named, it is the one that has the word `new`."""
     prefix, colon, rest = old.partition(":")
-    if colon and fold(prefix) in ALL_FIELDS:
-        return ALL_FIELDS[fold(prefix)], rest
+    if colon and fold(prefix) in MAPPED_FIELDS:
+        return MAPPED_FIELDS[fold(prefix)], rest
     fields = (field for fields in RECORD_FIELDS.values() for field in fields.values())
     owners = {
         word.value: field.name for field in fields if issubclass(field.holds, StrEnum) for word in field.holds
     }
-    return {**owners, "true": "exposed", "false": "exposed"}.get(plain(new)), old
+    owners |= {"true": "exposed", "false": "exposed", "withheld": "withheld", "advised": "withheld"}
+    return owners.get(plain(new)), old
 
 
 def _readers(field: RecordField, mapping: FileMapping, warn: Warn) -> tuple[ReadOne, ReadMany | None]:

@@ -30,6 +30,8 @@ from advice_ledger.values import (
 MappingLike = Mapping[str, Any] | str | Path
 
 ALL_FIELDS = {fold(name): name for names in FIELDS.values() for name in names}
+# A mapping may also be for a file of a trial's assignments.
+MAPPED_FIELDS = ALL_FIELDS | {fold(name): name for name in ("withheld", "assigned_at")}
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 _CHOICES = {
@@ -209,10 +211,10 @@ def _texts(value: object, name: str) -> list[str]:
 
 
 def _field(typed: str, name: str) -> str:
-    if fold(typed) not in ALL_FIELDS:
-        message = f"{name}: no record has a field {show(typed)}{suggest(typed, ALL_FIELDS.values())}"
+    if fold(typed) not in MAPPED_FIELDS:
+        message = f"{name}: no record has a field {show(typed)}{suggest(typed, MAPPED_FIELDS.values())}"
         raise InvalidValueError(message, field=name)
-    return ALL_FIELDS[fold(typed)]
+    return MAPPED_FIELDS[fold(typed)]
 
 
 def _by_field(value: object, name: str, check: Callable[[Any, str], Any]) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def lay_out(result: Conclusion) -> CurveChart | None:
     return CurveChart(
         title="Bad readings" if is_rate else "Mean value",
         arms=[draw(name, arm, not place) for place, (name, arm) in enumerate(curve.arms.items()) if arm],
-        ticks=[(down(each), prose.level(each, result.measure)) for each in ticks],
+        ticks=[(down(each), prose.level(each, result)) for each in ticks],
         moment=-first / (last - first),
         before=f"{plural(-first, curve.unit)} before" if first else "",
         after=f"{plural(last, curve.unit)} after" if last else "",

@@ -1,13 +1,11 @@
 """Many decisions at once, each with as little of its saved grade as an analysis needs."""
 
-import json
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, func, literal, select, tuple_
+from sqlalchemy import Connection, func, literal, select, tuple_
 
-from advice_ledger.analysis.filters import DateRange
 from advice_ledger.analysis.grading.rule import Question
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.analysis.groups import Grouping
@@ -17,10 +15,9 @@ from advice_ledger.store.grades.settings import settings_from_json
 from advice_ledger.store.grades.snapshots import LATEST_SNAPSHOT
 from advice_ledger.store.tables.base import Key
 from advice_ledger.store.tables.grades import grade_settings, heads, snapshots
-from advice_ledger.store.tables.records import recommendations, series
+from advice_ledger.store.tables.records import series
 
 _PAGE_SIZE = 5000
-_METADATA_PAGE_SIZE = 500  # each may be 64 KB
 _ORDER = (heads.c.subject_id, heads.c.check_key, heads.c.decision_id)
 
 
@@ -64,10 +61,10 @@ _CASES = (
 
 
 def load_case_rows(
-    connection: Connection, period: DateRange, only: tuple[Grouping, Collection[str]] | None
+    connection: Connection, only: tuple[Grouping, Collection[str]] | None
 ) -> Iterator[list[CaseRow]]:
     """Yield pages of the decisions that stand, or of `only` some groups'. A series' decisions come together."""
-    query, parameters = _CASES.where(*_standing_in(period)), {}
+    query, parameters = _CASES.where(~heads.c.retracted), {}
     if only is not None:
         names = select(given_rows(connection.dialect.name, name=Key))
         query, parameters = query.where(heads.c[only[0]].in_(names)), as_given([(each,) for each in only[1]])
@@ -93,31 +90,3 @@ def load_sources(connection: Connection, check_key: str) -> Sequence[str | None]
     """Return the sources whose advice on one check has been decided."""
     query = select(heads.c.source).where(~heads.c.retracted, heads.c.check_key == check_key)
     return connection.scalars(query.distinct()).all()
-
-
-def load_metadata(connection: Connection, key: str, period: DateRange) -> dict[str, Any]:
-    """Return, by decision, what its recommendation's metadata has under one key."""
-    advice = recommendations.c
-    its_advice = and_(
-        advice.id == heads.c.recommendation_id, advice.revision == heads.c.recommendation_revision
-    )
-    query = (
-        select(heads.c.decision_id, advice.metadata)
-        .join_from(heads, recommendations, its_advice)
-        .where(*_standing_in(period))
-        .order_by(heads.c.decision_id)
-        .limit(_METADATA_PAGE_SIZE)
-    )
-    found, after = {}, ""
-    while page := connection.execute(query.where(heads.c.decision_id > after)).all():
-        found.update({id: json.loads(text).get(key) for id, text in page if text})
-        after = page[-1].decision_id
-    return found
-
-
-def _standing_in(period: DateRange) -> Iterator[ColumnElement[bool]]:
-    yield ~heads.c.retracted
-    if period.since is not None:
-        yield heads.c.decided_at >= period.since
-    if period.until is not None:
-        yield heads.c.decided_at < period.until

@@ -1,157 +1,137 @@
-"""Means of the readings that stand, around an instant of each subject's: on each side of it, or step by step."""
+"""The readings that stand, a few whole series at a time, as columns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    Connection,
-    Double,
-    Executable,
-    Integer,
-    Subquery,
-    case,
-    cast,
-    func,
-    literal_column,
-    select,
-)
+import numpy
+from sqlalchemy import Connection, Executable, Integer, bindparam, func, select, true
 
-from advice_ledger.analysis.effect.conclusion import LARGEST_MEAN
-from advice_ledger.analysis.effect.settings import Measure
-from advice_ledger.analysis.grading.settings import GradePolicy
+from advice_ledger.analysis.effect.windows import Readings
+from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.records import Kind
-from advice_ledger.store.db.dialects import POSTGRESQL, as_given, chunks, given_rows, same
+from advice_ledger.store.db.citus import is_distributed
+from advice_ledger.store.db.dialects import as_given, chunks, given_rows, on_postgresql
+from advice_ledger.store.effect import packing
 from advice_ledger.store.grades.windows import is_bad
 from advice_ledger.store.records.rows import standing
-from advice_ledger.store.tables.base import Instant, Key
-from advice_ledger.store.tables.records import observations
+from advice_ledger.store.tables.base import Key
+from advice_ledger.store.tables.records import observation_retractions, observations, series
+
+# A page holds about this many readings. The first is short, since nothing is known of the series' lengths yet.
+_READINGS_A_PAGE = 400_000
+_FIRST_PAGE, _LONGEST_PAGE = 16, 20_000
+_STANDS = standing(Kind.OBSERVATIONS)
 
 
-class Span(NamedTuple):
-    """One series from `first` to `last`, without the instant `at`. Only steps need `step_seconds`."""
-
-    subject_id: str
-    check_key: str
-    at: datetime
-    first: datetime
-    last: datetime
-    step_seconds: int = 1
+class _Shape(NamedTuple):
+    dialect: str
+    lateral: bool
+    values: bool
+    has_limits: bool
+    has_retractions: bool
 
 
-class Sides(NamedTuple):
-    """The counts are of the readings that could be measured. `readings_after` has those with no value too."""
+class SeriesLoader:
+    """For use within one transaction."""
 
-    before: float | None = None
-    after: float | None = None
-    count_before: int = 0
-    count_after: int = 0
-    readings_after: int = 0
-    earliest: datetime | None = None
-    latest: datetime | None = None
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._lateral = on_postgresql(connection) and not is_distributed(connection)
+        self._retracted = defaultdict[str, set[str]](set)
+        with_retractions = select(*observation_retractions.c["check_key", "subject_id"]).distinct()
+        for check_key, subject_id in connection.execute(with_retractions):
+            self._retracted[check_key].add(subject_id)
+
+    def pages(
+        self, check_key: str, subjects: Sequence[str], limits: GradeSettings, *, values: bool
+    ) -> Iterator[Readings]:
+        """Yield a series for each subject in turn, with its `values` or else whether each reading is bad."""
+        start, length = 0, _FIRST_PAGE
+        while start < len(subjects):
+            page = self._load(check_key, subjects[start : start + length], limits, values)
+            yield page
+            start += length
+            length = min(length * _READINGS_A_PAGE // (len(page.at) + 1) + 1, 16 * length, _LONGEST_PAGE)
+
+    def _load(self, check_key: str, subjects: Sequence[str], limits: GradeSettings, values: bool) -> Readings:
+        bounds, rows = _bounds(limits), list[Sequence[Any]]()
+        has_limits, retracted = any(each is not None for each in bounds.values()), self._retracted[check_key]
+        # Only the few series with a retraction need the table. The index has everything else.
+        for has_retractions in (True, False):
+            shape = _Shape(self._connection.dialect.name, self._lateral, values, has_limits, has_retractions)
+            query, columns = _packed_series(shape)
+            if given := [each for each in enumerate(subjects) if (each[1] in retracted) == has_retractions]:
+                rows += self._connection.execute(query, {**as_given(given), "check_key": check_key, **bounds})
+        rows.sort(key=lambda row: row[0])
+        sizes = numpy.zeros(len(subjects), dtype=int)
+        sizes[[row[0] for row in rows]] = [row[1] for row in rows]
+        return Readings(sizes, *packing.unpack(columns, rows))
 
 
-def load_sides(
-    connection: Connection, spans: Sequence[Span], policy: GradePolicy, measure: Measure
-) -> list[Sides]:
-    found = [Sides()] * len(spans)
-    for position, *cells in _run(connection, _by_side, spans, policy, measure):
-        found[position] = Sides._make(cells)
-    return found
-
-
-def load_steps(
-    connection: Connection, spans: Sequence[Span], policy: GradePolicy, measure: Measure
-) -> list[list[tuple[int, float]]]:
-    """Return each span's mean in each step from `at`. Steps count from 1 after it, and from -1 before it."""
-    found: list[list[tuple[int, float]]] = [[] for _ in spans]
-    for position, step, mean in _run(connection, _by_step, spans, policy, measure):
-        found[position].append((step, mean))
-    return found
-
-
-def _run(
-    connection: Connection,
-    summarise: Callable[[Subquery], Executable],
-    spans: Sequence[Span],
-    policy: GradePolicy,
-    measure: Measure,
-) -> Iterator[Sequence[Any]]:
-    by_limits = defaultdict(list)
-    for position, span in enumerate(spans):
-        settings = policy.for_check(span.check_key)
-        by_limits[settings.bad_above, settings.bad_below].append((position, *span))
-    for (above, below), rows in by_limits.items():
-        query = summarise(_readings(connection.dialect.name, measure, (above, below) != (None, None)))
-        for chunk in chunks(rows):
-            yield from connection.execute(query, {**as_given(chunk), "bad_above": above, "bad_below": below})
+def _bounds(limits: GradeSettings) -> dict[str, float | None]:
+    return {"bad_above": limits.bad_above, "bad_below": limits.bad_below}
 
 
 @cache
-def _readings(dialect: str, measure: Measure, has_limits: bool) -> Subquery:
-    instants = dict.fromkeys(("at", "first", "last"), Instant)
-    given = given_rows(dialect, position=Integer, subject_id=Key, check_key=Key, **instants, step=BigInteger)
-    observed_at, value = observations.c.observed_at, observations.c.value
-    # Capped, so that a sum cannot overflow, but far above what the estimate will accept.
-    cap = _number(LARGEST_MEAN * 1e20).cast(Double)
-    amount = (
-        case((value > cap, cap), (value < -cap, -cap), else_=value)
-        if measure is Measure.VALUE
-        else case((is_bad(has_limits), _number(1)), else_=_number(0))
+def _packed_series(shape: _Shape) -> tuple[Executable, list[packing.Packed]]:
+    given, each = given_rows(shape.dialect, position=Integer, subject_id=Key), observations.c
+    columns = [
+        packing.instants(shape.dialect, each.observed_at),
+        packing.numbers(shape.dialect, each.value)
+        if shape.values
+        else packing.flags(shape.dialect, is_bad(shape.has_limits)),
+    ]
+    query = select(func.count().label(None), *(column.aggregate.label(None) for column in columns)).where(
+        each.subject_id == given.c.subject_id,
+        each.check_key == bindparam("check_key"),
+        *([_STANDS] if shape.has_retractions else []),
     )
-    seconds = func.abs(_seconds(dialect, observed_at) - _seconds(dialect, given.c.at), type_=BigInteger)
-    # A tenth of a step late is still on time, since months and years differ in length.
-    steps = (seconds * _number(10) + given.c.step * _number(9)) // (given.c.step * _number(10))
-    return (
-        select(
-            given.c.position,
-            observations.c.subject_id,
-            observed_at,
-            (observed_at > given.c.at).label("is_after"),
-            cast(amount, Double).label("amount"),
-            steps.label("steps"),
-        )
-        .join_from(given, observations, same(given, observations, "subject_id", "check_key"))
-        .where(observed_at.between(given.c.first, given.c.last), observed_at != given.c.at)
-        .where(standing(Kind.OBSERVATIONS))
-        .subquery()
+    if shape.lateral:  # which needs no sort, but Citus and SQLite cannot run it
+        packed = query.correlate(given).lateral()
+        return select(given.c.position, packed).join_from(given, packed, true()), columns
+    # With the subject among the keys, Citus finishes each series on the worker that holds it.
+    grouped = query.with_only_columns(given.c.position, *query.selected_columns)
+    return grouped.group_by(given.c.position, each.subject_id), columns
+
+
+def load_subjects(connection: Connection, check_key: str) -> Sequence[str]:
+    """Return the subjects that have had a reading on a check."""
+    query = select(series.c.subject_id).where(series.c.check_key == check_key, series.c.version > 0)
+    return connection.scalars(query.order_by(series.c.subject_id)).all()
+
+
+def load_checks_of(connection: Connection, subjects: Collection[str]) -> list[str]:
+    """Return the check of each series that these subjects have."""
+    query = select(series.c.check_key).where(series.c.version > 0).order_by(series.c.check_key)
+    return [
+        each
+        for some in chunks(subjects)
+        for each in connection.scalars(query.where(series.c.subject_id.in_(some)))
+    ]
+
+
+def has_good_reading(connection: Connection, check_key: str, limits: GradeSettings) -> bool:
+    bounds = _bounds(limits)
+    bad = is_bad(any(each is not None for each in bounds.values()))
+    query = select(observations.c.subject_id).where(
+        observations.c.check_key == check_key, bad.is_not(True), _STANDS
     )
+    return connection.scalar(query.limit(1), bounds) is not None
 
 
-@cache
-def _by_side(readings: Subquery) -> Executable:
-    each = readings.c
-    sides = (~each.is_after, each.is_after)
-    # With the subject among the keys, Citus finishes each mean on the worker that holds its readings.
-    return select(
-        each.position,
-        *(func.avg(each.amount).filter(side) for side in sides),
-        *(func.count(each.amount).filter(side) for side in sides),
-        func.count().filter(each.is_after),
-        func.min(each.observed_at),
-        func.max(each.observed_at),
-    ).group_by(each.position, each.subject_id)
-
-
-@cache
-def _by_step(readings: Subquery) -> Executable:
-    each = readings.c
-    steps = case((each.steps > _number(0), each.steps), else_=_number(1))
-    step = case((each.is_after, steps), else_=-steps)
-    query = select(each.position, step, func.avg(each.amount)).where(each.amount.is_not(None))
-    return query.group_by(each.position, each.subject_id, step)
-
-
-def _seconds(dialect: str, instant: ColumnElement[datetime]) -> ColumnElement[int]:
-    if dialect == POSTGRESQL:
-        return cast(func.date_part(literal_column("'epoch'"), instant), BigInteger)
-    return cast(func.strftime("%s", func.substr(instant, 1, 19)), BigInteger)
-
-
-def _number(number: float) -> ColumnElement[int]:
-    """Spelt out, since PostgreSQL cannot tell that two parameters are the same when it groups."""
-    return literal_column(repr(number), BigInteger)
+def load_farthest(
+    connection: Connection, subject_id: str, check_key: str, span: tuple[datetime, datetime], usual: float
+) -> tuple[str, datetime, float] | None:
+    """Return the id, instant and value of the reading in a span that is farthest from the usual value."""
+    each = observations.c
+    query = (
+        select(each.id, each.observed_at, each.value)
+        .where(each.subject_id == subject_id, each.check_key == check_key, each.observed_at.between(*span))
+        .where(each.value.is_not(None), _STANDS)
+        .order_by(func.abs(each.value - usual).desc(), each.id)
+    )
+    row = connection.execute(query.limit(1)).first()
+    return row and (row.id, row.observed_at, row.value)

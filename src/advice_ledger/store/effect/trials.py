@@ -1,24 +1,20 @@
 """Trials and their assignments. Of two writers of one key, the first wins and the second reads its row."""
 
-from collections.abc import Collection, Iterable, Sequence
-from datetime import datetime
-from typing import Any
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import ColumnElement, Connection, and_, select
 
 from advice_ledger.analysis.effect.trials import Allocation, TrialTerms
 from advice_ledger.errors import NotFoundError
-from advice_ledger.records import Status
 from advice_ledger.store.db.dialects import chunks, fenced, upsert
 from advice_ledger.store.tables.base import Stamp
-from advice_ledger.store.tables.grades import heads
-from advice_ledger.store.tables.records import recommendation_heads, recommendations, series
+from advice_ledger.store.tables.records import recommendation_heads, recommendations
 from advice_ledger.store.tables.trials import assignments, stops, trials
 from advice_ledger.text import show, suggest
 
 _TRIALS = (
     select(
-        *trials.c["name", "check_key", "withhold", "follow_up_days"],
+        *trials.c["name", "check_key", "withhold", "follow_up_days", "planned_subjects"],
         trials.c.recorded_at.label("started_at"),
         stops.c.recorded_at.label("stopped_at"),
         trials.c.salt.label("_draw_salt"),
@@ -67,23 +63,6 @@ def load_allocations(connection: Connection, name: str, subject_id: str | None =
     if subject_id is not None:
         query = query.where(assignments.c.subject_id == subject_id)
     return list(map(Allocation._make, connection.execute(query)))
-
-
-def load_adoptions(connection: Connection, terms: TrialTerms) -> Sequence[tuple[str, datetime]]:
-    """Return the subject and date of each adoption, by an assigned subject, of advice on the trial's check."""
-    query = (
-        select(heads.c.subject_id, heads.c.decided_at)
-        .join_from(assignments, heads, heads.c.subject_id == assignments.c.subject_id)
-        .where(assignments.c.trial == terms.name, heads.c.check_key == terms.check_key)
-        .where(heads.c.status == Status.ADOPTED.value, ~heads.c.retracted)
-    )
-    rows: Sequence[Any] = connection.execute(query).all()
-    return rows
-
-
-def has_series(connection: Connection, check_key: str) -> bool:
-    query = select(series.c.subject_id).where(series.c.check_key == check_key).limit(1)
-    return connection.scalar(query) is not None
 
 
 def is_withheld(*, one_by_one: bool = False) -> ColumnElement[bool]:

@@ -23,6 +23,7 @@ trials = Table(
     Column("follow_up_days", Integer, nullable=False),
     Column("salt", Text, nullable=False),
     *stamp_columns(),
+    Column("planned_subjects", Integer),
     CheckConstraint("withhold > 0 AND withhold < 1 AND follow_up_days >= 1", name="terms"),
     info=FACTS,
 )
@@ -44,6 +45,7 @@ assignments = Table(
     Column("withheld", Boolean, nullable=False),
     Column("assigned_at", Instant, nullable=False),
     *stamp_columns(),
+    Column("metadata", Text),
     ForeignKeyConstraint(["trial"], [trials.c.name]),
     Index("ledger_trial_assignments_by_subject", "subject_id"),
     info=FACTS,

@@ -1,8 +1,9 @@
 """Randomised trials."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
@@ -20,6 +21,7 @@ class NewTrial:
     check_key: str
     withhold: float
     follow_up_days: int
+    planned_subjects: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,7 @@ class AssignmentRequest:
     subject_id: str
     at: datetime | None = None
     withheld: bool | None = None
+    metadata: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,150 @@
+"""What a trial shows, and the checks of its health."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy
+
+from advice_ledger.analysis.effect.conclusion import Design, refused
+from advice_ledger.analysis.effect.differences import compare_groups
+from advice_ledger.analysis.effect.estimation import conclude, summarise
+from advice_ledger.analysis.effect.occasions import DAY, Column, Occasions, split, to_instant, to_ticks
+from advice_ledger.analysis.effect.plain import EffectRefusal
+from advice_ledger.analysis.effect.regression import anytime_z
+from advice_ledger.analysis.effect.settings import EffectSettings
+from advice_ledger.analysis.effect.trials import TrialArmMeans, TrialResult, TrialTerms
+from advice_ledger.analysis.groups import fields_of
+from advice_ledger.results import Caveat
+from advice_ledger.text import plural
+
+# The checks of a trial's health are repeated at every look, as its finding is.
+_HEALTH_ALPHA = 0.05
+# A planned trial spends this much of its error rate on the looks before its end.
+_EARLY_SHARE = 0.2
+_NO_DECISION = Caveat(
+    code="no_adoption_logged",
+    message="No decision is logged for the advised subjects, so the cost of one adoption is counted for each.",
+)
+
+
+def judge_trial(
+    terms: TrialTerms,
+    assigned: Occasions,
+    ended: int,
+    settings: EffectSettings,
+    *,
+    refusal: EffectRefusal | None = None,
+    by: str | None = None,
+    labels: Column | None = None,
+) -> TrialResult:
+    """Compare the arms as they were drawn, whoever adopted, and then in each group that `labels` makes.
+
+    The `assigned` come earliest first, and so the first of them have `ended`. One with no reading has NaN `after`.
+    """
+    design, counted = Design(randomised=True), ended
+    if (planned := terms.planned_subjects) is not None:
+        design = design._replace(
+            one_look=ended >= planned, share=1 - _EARLY_SHARE if ended >= planned else _EARLY_SHARE
+        )
+        counted = min(ended, planned)
+    settings = replace(settings, follow_up_days=terms.follow_up_days)
+    places = numpy.arange(len(assigned))
+    whole = _judge(terms, assigned, places < ended, places < counted, settings, design, refusal)
+    if labels is None:
+        return whole
+    parts = dict(split(labels))
+    design = design._replace(groups=len(parts))
+    groups = {
+        name: _judge(terms, assigned.take(rows), rows < ended, rows < counted, settings, design, refusal)
+        for name, rows in parts.items()
+    }
+    differ, difference = compare_groups(groups)
+    named = tuple(replace(each, by=by, group=name) for name, each in groups.items())
+    return replace(whole, by=by, groups=named, groups_differ=differ, difference=difference)
+
+
+def _judge(
+    terms: TrialTerms,
+    assigned: Occasions,
+    ended: Column,
+    counted: Column,
+    settings: EffectSettings,
+    design: Design,
+    refusal: EffectRefusal | None,
+) -> TrialResult:
+    occasions = assigned.take(counted & ~numpy.isnan(assigned.after))
+    if refusal is None and not ended.any():
+        refusal = EffectRefusal.NO_FOLLOW_UP_ENDED
+    found = refused(settings, design, refusal) if refusal else conclude(occasions, settings, design)
+
+    def count_arm(treated: bool) -> TrialArmMeans:
+        arm, means = assigned.treated == treated, summarise(occasions, treated=treated, measured=not refusal)
+        adoptions = assigned.adoptions
+        return TrialArmMeans(
+            **fields_of(means),
+            assigned=int(arm.sum()),
+            waiting=int((arm & ~ended).sum()),
+            without_readings=int((arm & counted).sum()) - means.subjects,
+            beyond_plan=int((arm & ended & ~counted).sum()),
+            adopted=0 if adoptions is None else int(numpy.count_nonzero(adoptions[arm & ended])),
+        )
+
+    advised, withheld = count_arm(True), count_arm(False)
+    at = numpy.zeros(len(assigned), dtype=int) if assigned.at is None else assigned.at
+    doubts = [*found.warnings, *_doubts(terms, advised, withheld)]
+    if terms.stopped_at and any(
+        at[counted & ~assigned.treated] + terms.follow_up_days * DAY > to_ticks(terms.stopped_at)
+    ):
+        message = (
+            "The trial stopped before every follow-up had ended. Some withheld subjects could then be advised, "
+            "which shrinks the effect."
+        )
+        doubts.append(Caveat(code="stopped_during_follow_up", message=message))
+    if found.savings is not None and assigned.adoptions is None and settings.cost_per_adoption:
+        doubts.append(_NO_DECISION)
+    followed, waiting = advised.assigned - advised.waiting, at[~ended]
+    return TrialResult(
+        **fields_of(replace(found, warnings=tuple(doubts))),
+        trial=terms,
+        advised=advised,
+        withheld=withheld,
+        adopted_share=advised.adopted / followed if followed else None,
+        next_follow_up_ends_at=terms._end_of_follow_up(to_instant(waiting[0])) if len(waiting) else None,
+    )
+
+
+def _doubts(terms: TrialTerms, advised: TrialArmMeans, withheld: TrialArmMeans) -> Iterator[Caveat]:
+    total = advised.assigned + withheld.assigned
+    if total and _is_beyond_chance(_surprise(withheld.assigned, total, terms.withhold), total):
+        message = (
+            f"The advice was withheld from {withheld.assigned:,} of {plural(total, 'subject')}, which does not fit "
+            f"the planned {100 * terms.withhold:g}%. Some assignments may be missing, or not drawn at random."
+        )
+        yield Caveat(code="arm_sizes_do_not_fit", message=message)
+    lost = [(arm.without_readings, arm.without_readings + arm.subjects) for arm in (advised, withheld)]
+    missing, ended = map(sum, zip(*lost, strict=True))
+    if 0 < missing < ended and _is_beyond_chance(
+        sum(_surprise(*each, missing / ended) for each in lost), ended
+    ):
+        shares = [f"{count:,} of {among:,}" for count, among in lost]
+        message = (
+            f"Follow-up ended with no reading for {shares[0]} advised subjects, but {shares[1]} withheld. "
+            "Those that remain may not be alike, so the result can mislead."
+        )
+        yield Caveat(code="follow_up_differs", message=message)
+    if withheld.adopted:
+        message = (
+            f"{plural(withheld.adopted, 'withheld subject')} adopted it anyway, which shrinks the effect."
+        )
+        yield Caveat(code="withheld_subjects_adopted", message=message)
+
+
+def _surprise(count: int, total: int, share: float) -> float:
+    """Return the log of the likelihood ratio of `count` in `total`, against that share."""
+    sides = ((count, share), (total - count, 1 - share))
+    return sum(found * (math.log(found / total) - math.log(wanted)) for found, wanted in sides if found)
+
+
+def _is_beyond_chance(surprise: float, subjects: int) -> bool:
+    return 2 * surprise > anytime_z(subjects, _HEALTH_ALPHA) ** 2

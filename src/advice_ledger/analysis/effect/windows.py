@@ -1,0 +1,209 @@
+"""Readings in the windows around each occasion, counted from running totals so that overlap costs nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy
+
+from advice_ledger.analysis.effect.curve import STEPS_A_SIDE
+from advice_ledger.analysis.effect.estimation import LARGEST_MEAN
+from advice_ledger.analysis.effect.occasions import DAY, Column, Table, to_instant, to_ticks
+from advice_ledger.analysis.effect.settings import EffectSettings, Measure
+from advice_ledger.instants import EARLIEST, LATEST
+from advice_ledger.results import Caveat
+from advice_ledger.text import plural
+
+FIRST_TICK, LAST_TICK = to_ticks(EARLIEST), to_ticks(LATEST)
+# So that a sum cannot overflow, but far above what an estimate will accept.
+_CAP = LARGEST_MEAN * 1e20
+_MANY = 0.05
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Windows(Table):
+    """For each occasion, the readings of one series from `first` to `last`, either side of `at`."""
+
+    check: Column
+    subject: Column
+    at: Column
+    first: Column
+    last: Column
+
+
+class Tally(NamedTuple):
+    """Of a window's `readings`, those that could be `measured` add up to `total`."""
+
+    readings: Column
+    measured: Column
+    total: Column
+
+    @property
+    def mean(self) -> Column:
+        unknown = numpy.full(self.total.shape, numpy.nan)
+        means: Column = numpy.divide(self.total, self.measured, out=unknown, where=self.measured > 0)
+        return means
+
+
+def empty_tally(count: int) -> Tally:
+    return Tally(numpy.zeros(count, numpy.int32), numpy.zeros(count, numpy.int32), numpy.zeros(count))
+
+
+class Readings:
+    """Several series, one after another. An amount is whether a reading is bad, or else its value or NaN."""
+
+    def __init__(self, sizes: Column, at: Column, amounts: Column) -> None:
+        self.sizes, self._starts = sizes, numpy.concatenate([[0], sizes.cumsum()])
+        if not numpy.isin(numpy.flatnonzero(at[1:] < at[:-1]) + 1, self._starts).all():
+            order = numpy.lexsort((at, numpy.repeat(numpy.arange(len(sizes)), sizes)))
+            at, amounts = at[order], amounts[order]
+        self.at, self.amounts = at, amounts
+
+    def place(self, series: Column, instants: Column) -> Column:
+        """Return where each series' first reading at or after its instant is, by bisecting all at once."""
+        low, high = self._starts[series], self._starts[series + 1]
+        for _ in range(int(self.sizes.max(initial=0)).bit_length()):
+            middle = (low + high) >> 1
+            earlier = (self.at.take(middle, mode="clip") < instants) & (low < high)
+            low, high = numpy.where(earlier, middle + 1, low), numpy.where(earlier, high, middle)
+        return low
+
+    def end_of_baseline(self, series: Column, at: Column) -> Column:
+        """A bare date is stored as midnight, but is not known to be before anything else on that day."""
+        at_midnight = _running(self.at % DAY == 0)
+        is_dated = 2 * numpy.diff(at_midnight[self._starts]) > self.sizes
+        return numpy.where(is_dated[series], at - at % DAY, at)
+
+    def tally(self, series: Column, start: Column, end: Column) -> Tally:
+        """Count from one place up to another."""
+        end = numpy.maximum(start, end)
+        if self.amounts.dtype == bool:
+            return Tally(end - start, end - start, self._counts[end] - self._counts[start])
+        total = self._sums[end + series] - self._sums[start + series]
+        return Tally(end - start, self._counts[end] - self._counts[start], total)
+
+    @cached_property
+    def _counts(self) -> Column:
+        return _running(self.amounts if self.amounts.dtype == bool else ~numpy.isnan(self.amounts))
+
+    @cached_property
+    def _sums(self) -> Column:
+        """Each series starts again from zero, or one huge value would swamp the digits of all that follow."""
+        values = numpy.nan_to_num(self.amounts).clip(-_CAP, _CAP)
+        sums = numpy.zeros(len(values) + len(self.sizes))
+        for series, (start, end) in enumerate(pairwise(self._starts.tolist()), start=1):
+            if start < end:
+                values[start:end].cumsum(out=sums[start + series : end + series])
+        return sums
+
+
+def _running(flags: Column) -> Column:
+    return numpy.concatenate([[0], flags.cumsum()])
+
+
+@dataclass(slots=True)
+class LogSeen:
+    """What has been seen of one check's readings. `marked` are the bad ones, or those that have a value."""
+
+    readings: int = 0
+    marked: int = 0
+    first: int = LAST_TICK
+    newest: int = FIRST_TICK
+
+    def add(self, page: Readings) -> None:
+        if len(page.at):
+            self.readings += len(page.at)
+            self.marked += int(page._counts[-1])
+            self.first = min(self.first, int(page.at.min()))
+            self.newest = max(self.newest, int(page.at.max()))
+
+
+class Sides:
+    """Each occasion's readings. The `undated` are those that cannot be put on either side of it."""
+
+    def __init__(self, count: int) -> None:
+        self.before, self.recent, self.after = (empty_tally(count) for _ in range(3))
+        self.undated, self.in_series = (numpy.zeros(count, numpy.int32) for _ in range(2))
+
+    def count(self, rows: Column, series: Column, windows: Windows, page: Readings, days: int | None) -> None:
+        """Fill in the `rows` of the windows, each of which is in that one of the page's `series`."""
+        at = windows.at[rows]
+        end = page.place(series, page.end_of_baseline(series, at))
+        start = page.place(series, at + 1)
+        found = [
+            (self.before, page.tally(series, page.place(series, windows.first[rows]), end)),
+            (self.after, page.tally(series, start, page.place(series, windows.last[rows] + 1))),
+        ]
+        if days is not None:
+            found.append((self.recent, page.tally(series, page.place(series, at - days * DAY), end)))
+        for whole, part in found:
+            for column, cells in zip(whole, part, strict=True):
+                column[rows] = cells
+        self.undated[rows], self.in_series[rows] = start - end, page.sizes[series]
+
+
+def is_counted(measure: Measure) -> bool:
+    """Whether a follow-up with no row is zero, rather than unknown."""
+    return measure in (Measure.EVENTS, Measure.TOTAL)
+
+
+def outcome_of(tally: Tally, settings: EffectSettings, log: LogSeen) -> Column:
+    measure, upwards = settings.measure, settings.higher_is_better
+    if not is_counted(measure):
+        return 1 - tally.mean if measure is Measure.BAD_RATE and upwards else tally.mean
+    if measure is Measure.TOTAL or not upwards:
+        return tally.total
+    # A file of events needs no state. Its rows are then all stored as bad, and each is an event.
+    return tally.total if log.marked == log.readings else tally.readings - tally.total
+
+
+def per_follow_up(earlier: Column, at: Column, log: LogSeen, days: int) -> Column:
+    """Scale what came before to one follow-up's length. Nothing is known of a time before the log began."""
+    watched = at - log.first
+    return numpy.where(watched > 0, earlier * (days * DAY / numpy.maximum(watched, DAY)), numpy.nan)
+
+
+def doubt_the_log(log: LogSeen, at: Column, days: int, measure: Measure) -> Iterator[Caveat]:
+    """A follow-up outside the log looks just like one in which nothing happened."""
+    if not log.readings:
+        return
+    length, among = days * DAY, plural(len(at), "follow-up")
+    # Events are sparse, so the newest is always a little before the log's true end.
+    late = int((at + length > log.newest + max(length // 10, DAY)).sum())
+    if late and late >= _MANY * len(at):
+        message = (
+            f"Of {among}, {late:,} end after the log's newest reading, on {to_instant(log.newest).date()}. "
+            "The days since count as having nothing, so if the log is behind, bring it up to date."
+        )
+        yield Caveat(code="follow_ups_outlast_the_log", message=message)
+    if (early := int((at + length < log.first).sum())) and early >= _MANY * len(at):
+        message = (
+            f"Of {among}, {early:,} end before the log's first reading, on {to_instant(log.first).date()}. "
+            "They count as having nothing, so if there are older readings, import them."
+        )
+        yield Caveat(code="follow_ups_precede_the_log", message=message)
+    if measure is Measure.TOTAL and 0 < log.marked < log.readings:
+        lacking = log.readings - log.marked
+        message = f"Of {plural(log.readings, 'reading')}, {lacking:,} have no value and count as zero."
+        yield Caveat(code="readings_without_values", message=message)
+
+
+def step_tallies(
+    page: Readings, series: Column, windows: Windows, seconds: int, log: LogSeen | None
+) -> tuple[Tally, Column]:
+    """Tally each step before each occasion and after it, in a row. The mask is of the steps that were watched.
+
+    Given the `log`, those are the steps that lie wholly within it and within the follow-up.
+    """
+    step, series, at = seconds * 1_000_000, series[:, None], windows.at[:, None]
+    first, last = windows.first[:, None], windows.last[:, None] + 1
+    # A reading that is a tenth of a step late is still on time, since months and years differ in length.
+    reach = numpy.arange(1, STEPS_A_SIDE + 1) * step + (step // 10 if log is None else 0)
+    earlier = numpy.hstack([at - reach[::-1], page.end_of_baseline(series, at)])
+    later = numpy.hstack([at, at + reach]) + 1
+    starts, ends = (numpy.hstack([earlier[:, side], later[:, side]]) for side in (slice(-1), slice(1, None)))
+    places = (page.place(series, each.clip(first, last)) for each in (starts, ends))
+    is_watched = numpy.full(starts.shape, True) if log is None else (starts >= log.first) & (ends <= last)
+    return page.tally(series, *places), is_watched
