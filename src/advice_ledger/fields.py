@@ -20,6 +20,7 @@ from advice_ledger.values import (
     check_boolean,
     check_metadata,
     check_number,
+    check_text,
     check_word,
     from_numpy,
 )
@@ -50,15 +51,18 @@ class CheckedRecord(Result):
     def _from_mapping(cls, **given: Any) -> Self:
         """A mapping stands for JSON, whose schema says that a number is not text."""
         for each in fields_of(cls):
-            if each.holds is str and type(given.get(each.name)) in (int, float):
+            if each.holds is str and type(given.get(each.name)) in (int, float, bool):
                 each.check(given[each.name], each.name)
         return cls(**given)
 
     def _fill(self, arguments: Mapping[str, Any]) -> None:
         for each in fields_of(type(self)):
             value = arguments[each.name]
-            if each.holds is str and type(value) is not str and value is not None:
-                value = _as_text(value)
+            if value is not None and type(value) is not each.holds:
+                if not each.required and _is_gap(value):
+                    value = None
+                elif each.holds is str:
+                    value = _as_text(value, is_label=each.check is check_text)
             checked = each.default if value is None and not each.required else each.check(value, each.name)
             object.__setattr__(self, each.name, checked)
 
@@ -87,9 +91,16 @@ def _declared(field: "dataclasses.Field[Any]") -> RecordField:
     return RecordField(field.name, holds, check, None if required else default, required)
 
 
-def _as_text(value: object) -> object:
+def _is_gap(value: object) -> bool:
+    """Whether this is how pandas or NumPy says that a value is missing."""
+    return type(value).__name__ in ("NAType", "NaTType", "datetime64") and str(value) in ("<NA>", "NaT")
+
+
+def _as_text(value: object, *, is_label: bool) -> object:
     """Spell an id or a label that a program holds in another type, as an import would."""
     value = from_numpy(value)
+    if is_label and isinstance(value, bool):
+        return "true" if value else "false"
     if isinstance(value, float):
         if math.isnan(value):
             return None

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.text import show
+from advice_ledger.values import from_numpy
 
 InstantLike = datetime | date | str
 
@@ -27,6 +28,9 @@ def parse_instant(value: object, field: str = "instant") -> datetime:
         moment = _from_datetime(value, field)
     elif isinstance(value, date):
         return datetime(value.year, value.month, value.day, tzinfo=UTC)
+    elif isinstance(plain := from_numpy(value), date):
+        # NumPy counts from the Unix epoch, and pandas gives it times in UTC.
+        return parse_instant(plain.replace(tzinfo=UTC) if isinstance(plain, datetime) else plain, field)
     else:
         raise InvalidTypeError(f"{field} must be a datetime, a date or text, not {show(value)}", field=field)
     try:

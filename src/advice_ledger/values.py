@@ -27,8 +27,13 @@ _Word = TypeVar("_Word", bound=StrEnum)
 
 def from_numpy(value: Any) -> Any:
     """Return a NumPy scalar or array as Python's own, and anything else as it is."""
-    if type(value).__module__ != "numpy" or not hasattr(value, "tolist") or value.dtype.kind in "mM":
+    if type(value).__module__ != "numpy" or not hasattr(value, "tolist") or value.dtype.kind == "m":
         return value
+    if value.dtype.kind == "M":
+        if value.dtype.name.endswith(("[Y]", "[M]")):  # a period, whose first day would be a guess
+            return value
+        # In nanoseconds, `tolist` would give a number.
+        value = value if value.dtype.name.endswith(("[D]", "[W]")) else value.astype("datetime64[us]")
     if value.dtype.kind == "f" and value.dtype.itemsize < 8:
         # Through its text, or float32(0.9) would become 0.8999999762 and fall into the bin below.
         value = value.astype(str).astype(float)

@@ -25,15 +25,26 @@ _LONGEST_LABEL = 80
 # Fewer pairs than these can show the same pattern by chance.
 _ENOUGH_PAIRS = 10
 _ENOUGH_OF_A_LABEL = 3
+# Among more classes than this, it is usual for one side never to use some.
+_FEW_CLASSES = 12
 
 _NEVER_LABELS = frozenset({"", "nan", "<na>", "nat", "null", "\\n", "#n/a", "undefined", "(null)", "[null]"})
 # People use these as labels too. They count if spelt as a tool spells them, or if only one side says them.
 _MAYBE_MISSING = {"none": "None", "na": "NA", "n/a": "N/A", "nil": "nil", "-": None, "?": None}
+# What people put where they give no judgment. These count only if the engine never says them.
+_NO_JUDGMENT = re.compile(
+    r"skip(ped)?|abstain(ed)?|un(sure|clear|certain|known|decided|labell?ed|reviewed|rated|resolved)|idk|tbd|to ?do"
+    r"|pending|missing|blank|empty|[-?\u2013\u2014]+|no (label|answer|opinion|idea|judge?ment)"
+    r"|not (yet )?(sure|known|applicable|labell?ed|reviewed|rated|checked|set)"
+    r"|(can|could|do)( ?not|n?['\u2019]?t) (tell|say|know|judge|decide|assess|confirm|determine)"
+)
 _TRUTH = {
     **dict.fromkeys(["true", "t", "yes", "y", "1"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0"], False),
 }
 _NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]\d{1,9})?", re.ASCII)
+_JSON = re.compile(r"""\s*(\{\s*["']|\[\s*["'{\[])""")
+_JSON_VALUE = re.compile(r"""(?:[:\[,]\s*)(?:"([^"]*)"|'([^']*)'|([\w.]+))\s*(?=[,\]}])""")
 
 
 class LabelCell(NamedTuple):
@@ -83,8 +94,13 @@ def check_labels(table: LabelTable, groups: Mapping[str, LabelTable] | None = No
     """Check the labels. One group whose two sides use different words is not hidden by the others."""
     words = _Vocabulary(table)
     apart = words.apart() or next(_groups_apart(groups or {}), None)
-    found = (words.foreign_outcomes(), apart, words.spellings(), words.missing_words())
+    found = (words.foreign_outcomes(), apart, words.spellings(), words.missing_words(), words.json())
     return tuple(caveat for caveat in found if caveat)
+
+
+def check_strays(cells: Collection[LabelCell]) -> Caveat | None:
+    """Point out words that only one side uses. They may be true classes, so this is said once, at an import."""
+    return _Vocabulary(_table(cells)).strays()
 
 
 def _groups_apart(groups: Mapping[str, LabelTable]) -> Iterator[Caveat]:
@@ -173,6 +189,8 @@ class _Vocabulary:
         )
         effect = f", which makes {plural(near, 'disagreement')} of pairs that agree" if near else ""
         _, label, first = changes[0]
+        others = {other for _, other, _ in changes} - {label}
+        effect += f". The same goes for {_some(others)}" if others else ""
         return Caveat(
             code="judgments_differ_only_in_spelling",
             message=f"{show(first)} and {show(label)} count as different judgments, since labels are compared "
@@ -185,9 +203,49 @@ class _Vocabulary:
         count = sum(pairs for labels, pairs in self._table.items() if self._missing.intersection(labels))
         return Caveat(
             code="missing_counted_as_judgment",
-            message=f"In {plural(count, 'pair')}, a word that tools write for a missing value "
+            message=f"In {plural(count, 'pair')}, a word that often stands for a missing value "
             f"({_some(self._missing)}) is counted as a judgment. "
             + _mend(self._blanks(), " if it means that none was made"),
+        )
+
+    def json(self) -> Caveat | None:
+        """JSON that holds one known label is among the spellings. Where all labels are JSON, that is meant."""
+        wrapped = {label for label in self._meaning if _JSON.match(label)}
+        plain = {self._meaning[label] for label in self._meaning.keys() - wrapped}
+        unread = {label for label in wrapped if self._meaning[label] not in plain}
+        if not (plain and unread):
+            return None
+        count = sum(pairs for labels, pairs in self._table.items() if unread.intersection(labels))
+        return Caveat(
+            code="judgments_hold_json",
+            message=f"In {plural(count, 'pair')}, a judgment is JSON ({_some(unread)}), which is compared as text "
+            "with the plain labels of the others. " + _mend(["--map FIELD:OLD=NEW"], " for each"),
+        )
+
+    def strays(self) -> Caveat | None:
+        shared = self._engine & self._human
+        compared = [(labels, pairs) for labels, pairs in self._table.items() if labels[0] and labels[1]]
+        if not 2 <= len(shared) <= _FEW_CLASSES or sum(pairs for _, pairs in compared) < _ENOUGH_PAIRS:
+            return None
+        lone = {label for label, meaning in self._meaning.items() if meaning not in shared}
+        found = [
+            (field, label)
+            for place, field in enumerate(LABEL_FIELDS[:2])
+            for label in sorted(lone.intersection(labels[place] for labels, _ in compared))
+            if not _JSON.match(label)
+        ]
+        words = {label for _, label in found}
+        if not words:
+            return None
+        count = sum(pairs for labels, pairs in compared if words.intersection(labels[:2]))
+        return Caveat(
+            code="words_of_one_side",
+            message=f"Only one side ever says {_some(words)}, which makes {plural(count, 'disagreement')}. "
+            "That is right for a class of its own, but not for another spelling, or a way to give no judgment. "
+            + _mend(
+                [_map_flag(field, label, "") for field, label in found],
+                " (after = put the usual spelling, or nothing for no judgment)",
+            ),
         )
 
     def _blanks(self) -> list[str]:
@@ -202,16 +260,23 @@ def _means_missing(label: str, used: Sequence[Collection[str]]) -> bool:
     word = label.strip().casefold()
     if word in _MAYBE_MISSING:
         return label == _MAYBE_MISSING[word] or sum(label in side for side in used) == 1
+    if _NO_JUDGMENT.fullmatch(spelt := _spelling(label)):
+        return spelt not in map(_spelling, used[0])
     return word in _NEVER_LABELS
 
 
 def _meanings(sides: Sequence[Sequence[str]]) -> dict[str, object]:
-    """Give labels that are spelt alike one meaning. So have `1`, `yes` and `True`, if no side has two of them."""
+    """Give labels that are spelt alike one meaning. So have `1`, `yes` and `True`, and JSON round a label."""
     spelt = {label: _spelling(label) for side in sides for label in side}
-    truths = [{spelt[label] for label in side} & _TRUTH.keys() for side in sides]
-    distinct = all(len({_TRUTH[word] for word in side}) == len(side) for side in truths)
-    # Among other classes, "t" and "y" are more likely names than answers.
-    if distinct and len(set(spelt.values()) - _TRUTH.keys()) <= 1:
+    plain = {word for label, word in spelt.items() if not _JSON.match(label)}
+    for label in filter(_JSON.match, spelt):
+        inside = plain.intersection(_spelling("".join(value)) for value in _JSON_VALUE.findall(label))
+        if len(inside) == 1:
+            spelt[label] = inside.pop()
+    words = set(spelt.values())
+    # Among other classes, or among letters alone, "t" and "y" are more likely names than answers.
+    letters = any({"t", "y"} <= own or {"f", "n"} <= own for own in ({*map(spelt.get, side)} for side in sides))
+    if len(words - _TRUTH.keys()) <= 1 and not (letters and all(len(word) == 1 for word in words)):
         return {label: _TRUTH.get(word, word) for label, word in spelt.items()}
     return dict(spelt)
 

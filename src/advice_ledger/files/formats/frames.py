@@ -24,6 +24,7 @@ from advice_ledger.files.formats.sources import Source
 from advice_ledger.files.parsing.cells import UnmarkedUtc, is_nan
 from advice_ledger.files.problems import file_error
 from advice_ledger.text import show
+from advice_ledger.values import from_numpy
 
 _FRAME = "data frame"
 _PARQUET_STEP_ROWS = 128
@@ -206,9 +207,15 @@ def _pandas_cells(column: Any) -> Cells:
     narrow = str(column.dtype).lower() == "float32"
     cells = _as_printed(column.to_numpy("float32", na_value=0)) if narrow else column.tolist()
     if column.dtype == object:  # It may hold NumPy's own booleans, numbers and arrays.
-        cells = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells]
+        cells = list(map(_from_object, cells))
     # To pandas, NaN and NaT mean that a value is missing.
     return [None if missing else cell for cell, missing in zip(cells, column.isna().tolist(), strict=True)]
+
+
+def _from_object(cell: Any) -> Any:
+    if type(cell).__name__ == "datetime64":
+        return from_numpy(cell)
+    return cell.tolist() if hasattr(cell, "tolist") else cell
 
 
 def _polars_pieces(frame: Any) -> Iterator[list[Cells]]:

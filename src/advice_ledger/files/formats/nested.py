@@ -1,5 +1,6 @@
 """Dotted paths, such as `annotations.0.result`, which lift a value out of nested cells to be a column."""
 
+import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from advice_ledger.values import MAX_METADATA_DEPTH
 # The keys and list positions that lead to a value.
 _Route = tuple[Any, ...]
 _ROWS_SEARCHED = 20_000
+_ROWS_TRIED = 50
 _POSITION = re.compile(r"-?\d{1,9}", re.ASCII)
 
 
@@ -45,6 +47,15 @@ def example_paths(table: Table) -> list[str]:
     rows = ((name, _opened(cell)) for name, cells in first.columns.items() for cell in cells[:1])
     nested = ((name, cell) for name, cell in rows if isinstance(cell, (dict, list)))
     return [path for name, cell in islice(nested, 4) for path in islice(_leaves(name, cell, 1), 2)]
+
+
+def nearest_path(table: Table, wanted: str) -> str | None:
+    """Return a path into the first rows that ends as `wanted` does, since exports move their parts about."""
+    ending = "." + ".".join(_steps(wanted)[2:])
+    first = next(table.chunks(), Chunk((), {}))
+    cells = ((name, _opened(cell)) for name, cells in first.columns.items() for cell in cells[:_ROWS_TRIED])
+    paths = {path for name, cell in cells for path in _leaves(name, cell, 1) if path.endswith(ending)}
+    return next(iter(difflib.get_close_matches(wanted, sorted(paths)[:_ROWS_TRIED], n=1, cutoff=0)), None)
 
 
 def _leaves(path: str, value: object, depth: int) -> Iterator[str]:

@@ -21,7 +21,7 @@ from advice_ledger.files.formats.json_tables import read_json
 from advice_ledger.files.formats.nested import example_paths, with_paths
 from advice_ledger.files.formats.sheets import read_workbook
 from advice_ledger.files.formats.sources import Source, as_text, open_source
-from advice_ledger.files.parsing.cells import is_nan, read_boolean, read_text
+from advice_ledger.files.parsing.cells import is_nan, placeholders, read_boolean, read_text
 from advice_ledger.files.parsing.numerals import NumberReader
 from advice_ledger.files.problems import BadRowsError, RowProblem, file_error
 from advice_ledger.text import listed, show
@@ -109,6 +109,11 @@ class Row:
         text = self._read(column, read_text)
         if text and text != text.strip():
             self._warn_once(column, f"{column} {show(text)} has spaces around it, and was kept so")
+        elif column.endswith("id") and placeholders([text]):
+            self._warn_once(
+                column,
+                f"{column} {show(text)} is what programs write when they have none; its rows count as one thing",
+            )
         return text
 
     def number(self, column: str) -> float | None:

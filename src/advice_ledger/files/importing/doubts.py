@@ -3,20 +3,22 @@
 import difflib
 import math
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
-from advice_ledger.analysis.labels import LABEL_FIELDS, LabelCell, check_pairs
+from advice_ledger.analysis.labels import LABEL_FIELDS, LabelCell, check_pairs, check_strays
 from advice_ledger.batches import FIELDS
 from advice_ledger.files.formats.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
 from advice_ledger.files.importing.fields import Warn
 from advice_ledger.files.importing.layouts import JUDGMENTS, Layout
 from advice_ledger.files.importing.mapping import FileMapping
+from advice_ledger.files.parsing.cells import placeholders
 from advice_ledger.files.parsing.numerals import is_percent, possible_thousands
 from advice_ledger.records import Kind
-from advice_ledger.text import show
+from advice_ledger.text import listed, plural, printable, show
 
 _NEAR_ENOUGH = 0.7
 # Beyond these, judgments are free text rather than labels.
@@ -24,6 +26,10 @@ _MAX_LABEL_CELLS = 5000
 _LONGEST_LABEL = 200
 # A column of shares may pass 100%, but hardly this.
 _LARGEST_SHARE = 2
+_NAMES = ("subject_id", "check_key", "recommendation_id", "id")
+_PLACEHOLDERS_SHOWN = 6
+# Where Label Studio keeps the prediction that it showed to the labeller.
+_SHOWN_CALL = re.compile(r"annotations\W+\d+\W+prediction\b")
 
 
 class Doubts:
@@ -36,7 +42,13 @@ class Doubts:
         self._numeric = [name for name in table.names if doubtful and name in numeric]
         self._hides_formats = table.unit == "row"
         self._largest, self._has_percent_signs = 0.0, False
+        self._placeholders: dict[str, Counter[str]] = {field: Counter() for field in _NAMES}
         self._check_names(layout, {*layout.columns, *layout.templates, *mapping.set})
+        if _SHOWN_CALL.match(layout.columns.get("engine_judgment", "")):
+            warn(
+                "an annotation's prediction is the call that the labeller saw, so these labels are not blind. "
+                "People tend to accept what they are shown, so the engine may look more accurate than it is"
+            )
 
     def check(self, chunk: Chunk, columns: Mapping[str, Sequence[Any]]) -> None:
         for name in self._passed_over:
@@ -46,6 +58,9 @@ class Doubts:
         while self._numeric:
             if cell := possible_thousands(chunk.columns[self._numeric.pop()]):
                 self._warn(f"read the point in {show(cell)} as decimal; for thousands, use --decimal ,")
+        for field, seen in self._placeholders.items():
+            if found := placeholders(columns.get(field, ()), whole=field == "id"):
+                seen.update(filter(found.__contains__, columns[field]))
         judgments = [columns[field] for field in JUDGMENTS if field in columns]
         if not any(map(all, judgments)) and not all(map(any, zip(*judgments, strict=True))):
             self._warn("some pairs have no judgment at all; is there a row of totals or notes?")
@@ -55,6 +70,17 @@ class Doubts:
         self._has_percent_signs |= is_percent(cells[0])
 
     def last_warnings(self) -> Iterator[str]:
+        for field, seen in self._placeholders.items():
+            if words := [word for word, _ in seen.most_common(_PLACEHOLDERS_SHOWN)]:
+                flags = " ".join(f"--map {shlex.quote(printable(f'{field}:{word}='))}" for word in words)
+                yield (
+                    f"in {plural(seen.total(), 'row')}, {field} is {listed(map(show, words), 'or')}, which "
+                    "programs write when they have none. Rows that share such a word are taken to belong "
+                    f"together. If they do not, import into a new ledger with {flags} --rejects FILE"
+                )
+        yield from self._check_scale()
+
+    def _check_scale(self) -> Iterator[str]:
         """Say so if the limit and the column seem to be on different scales."""
         if self._rule is None or isinstance(self._rule.limit, str):
             return
@@ -104,4 +130,4 @@ class JudgmentTally:
             LabelCell._make((*key, pairs, *((lowest, highest) if lowest <= highest else (None, None))))
             for key, (pairs, lowest, highest) in self._cells.items()
         ]
-        return [caveat.message for caveat in check_pairs(cells)]
+        return [caveat.message for caveat in (*check_pairs(cells), check_strays(cells)) if caveat]

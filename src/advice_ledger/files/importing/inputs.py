@@ -8,7 +8,7 @@ from pathlib import Path
 from advice_ledger.batches import FIELDS, ColumnBatch
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.chunks import Table, fold, header_score
-from advice_ledger.files.formats.nested import with_paths
+from advice_ledger.files.formats.nested import nearest_path, with_paths
 from advice_ledger.files.formats.tables import SUFFIXES, describe_table, open_tables, split_name
 from advice_ledger.files.importing.layouts import find_kind, kind_in_name
 from advice_ledger.files.importing.mapping import ALL_FIELDS, FileMapping
@@ -61,6 +61,8 @@ class Inputs:
         for column in mapping.rename:
             if fold(column) not in names:
                 message = f"it has no column {show(column)} to rename; {describe_table(first)}"
+                if near := nearest_path(self.tables[first.source], column):
+                    message += f". Did you mean {show(near)}?"
                 raise file_error(first.source, message)
         kinds = list(dict.fromkeys(reader.kind for reader in self._readers))
         fields = {field for kind in kinds for field in FIELDS[kind]}

@@ -56,14 +56,18 @@ class MetadataReader:
         return self._default if is_missing(cell) else cell
 
 
-def column_at_fault(others: Mapping[str, Cells], index: int) -> str | None:
-    """Return the column whose cell could not be metadata even alone."""
-    for name, cells in others.items():
+def column_at_fault(own: object, others: Mapping[str, Any]) -> str | None:
+    """Return the other column that a row's metadata can best do without, or `None` for its own cell."""
+    sizes: dict[str | None, int] = {}
+    for name, cell in [*others.items(), (None, None if is_missing(own) else own)]:
         try:
-            _merged(None, {name: cells[index]})
+            alone = _merged(cell, {}) if name is None else _merged(None, {name: cell})
         except InvalidValueError:
             return name
-    return None
+        if name is None and (both := [key for key in alone if others.get(key) not in (None, "")]):
+            return both[0]
+        sizes[name] = len(canonical_json(alone))
+    return max(sizes, key=sizes.__getitem__)
 
 
 def _merged(own: object, others: Mapping[str, Any]) -> dict[str, Any]:

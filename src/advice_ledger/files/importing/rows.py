@@ -186,10 +186,10 @@ class _LayoutReader:
         others = {name: draft.chunk.columns[name] for name in self._layout.kept}
         columns, faults = reader.read(own, others)
         for index, message in faults.items():
-            if (name := column_at_fault(others, index)) is not None:
-                draft.blame(index, name, others[name][index], f"{message}; --drop leaves the column out")
-            else:
-                draft.blame(index, self._layout.columns.get("metadata"), own[index], message)
+            row = {name: cells[index] for name, cells in others.items()}
+            name = column_at_fault(own[index], row)
+            column, cell = (self._layout.columns.get("metadata"), own[index]) if name is None else (name, row[name])
+            draft.blame(index, column, cell, message + "; --drop leaves the column out" * (column is not None))
         return columns
 
 

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -14,6 +15,17 @@ from advice_ledger.values import LARGEST_EXACT
 
 # Programs write these for a missing number, flag or date. In a column of text they are text.
 _MISSING = frozenset({"", "na", "n/a", "<na>", "nat", "null", "none", "\\n"})
+# What programs write for an id that they do not have.
+_PLACEHOLDERS = frozenset(
+    spelling
+    for word in (
+        *_MISSING - {""},
+        *("undefined", "NaN", "NaT", "nil", "<nil>", "(null)", "[null]", "(none)", "(not set)", "(blank)", "#n/a"),
+        *("unknown", "anonymous", "missing", "[object Object]", "-", "--", "?", "-1", str(UUID(int=0))),
+    )
+    for spelling in (word, word.lower(), word.upper(), word.capitalize())
+)
+_FORMATTED_IN = tuple(gap + word for gap in "-_:/" for word in ("None", "undefined", "null", "nan", "NaN"))
 _BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0"], False),
@@ -59,6 +71,12 @@ def is_nan(cell: object) -> bool:
 
 def is_missing(cell: object) -> bool:
     return plain(cell) in _MISSING if isinstance(cell, str) else cell is None or is_nan(cell)
+
+
+def placeholders(ids: Sequence[str | None], *, whole: bool = False) -> frozenset[str]:
+    """Return the ids such as `undefined` and, unless `whole`, those such as `user-undefined`."""
+    found = frozenset(each for each in _PLACEHOLDERS.intersection(ids) if each)
+    return found.union(each for each in (() if whole else set(ids)) if each and each.endswith(_FORMATTED_IN))
 
 
 def cell_text(cell: object) -> str:
