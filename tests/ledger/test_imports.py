@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import event, text
 
 from advice_ledger import BusyError, ConflictError, InvalidValueError, Ledger, NotFoundError, Recommendation
-from advice_ledger.ledger import import_warnings
+from advice_ledger.ledger import import_names
 from advice_ledger.store.db.engines import make_engine
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation, counts_of
 from tests.support.files import HEADER, as_csv, as_json_lines, write, write_rows
@@ -276,7 +276,7 @@ def test_decisions_with_no_readings_or_no_exposure_flag_get_a_warning(ledger, lo
 
 @pytest.mark.parametrize("sample", [20_000, 20], ids=["small ledger", "large ledger"])
 def test_keys_that_differ_only_by_case_or_spaces_get_a_warning(ledger, tmp_path, monkeypatch, sample):
-    monkeypatch.setattr(import_warnings, "_MAX_KEYS", sample)
+    monkeypatch.setattr(import_names, "_MAX_NAMES", sample)
     for subject in [*(f"a{number}" for number in range(20)), "web"]:
         ledger.add(
             a_recommendation(id=subject, subject_id=subject),
@@ -288,8 +288,8 @@ def test_keys_that_differ_only_by_case_or_spaces_get_a_warning(ledger, tmp_path,
     new_readings = ledger.import_files(write(tmp_path / "a.csv", f"{HEADER}\no,Web ,c,2026-02-02,bad\n"))
     new_decision = ledger.import_files(write_rows(tmp_path / "b.csv", [a_decision().to_dict()]))
 
-    assert "has subject 'web', check 'c', but readings have subject 'Web '" in new_readings.warnings[-1]
-    assert "has subject 'DB', check 'c', but readings have subject 'db'" in new_decision.warnings[-1]
+    assert "'web' and 'Web ' differ only by case or spaces" in new_readings.warnings[-1]
+    assert "'db' and 'DB' differ only by case or spaces" in new_decision.warnings[-1]
 
 
 def test_one_file_under_several_names_does_not_double_rows_with_no_id(ledger, engine, tmp_path):

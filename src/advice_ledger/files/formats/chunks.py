@@ -39,6 +39,8 @@ class Table:
     """A file, a sheet or a frame. Each call of `chunks` reads it from the start.
 
     `title` is the name of the sheet or file. JSON has no header, so its later chunks can add to `names`.
+    `index` is the column that a Parquet file holds only as a note. `has_marked_times` says that some cells
+    are an `UnmarkedUtc`, a `Midnight` or a `WholeDay`.
     """
 
     source: str
@@ -48,6 +50,8 @@ class Table:
     unit: str = "line"
     separator: str | None = None
     warnings: Sequence[str] = ()
+    index: str | None = None
+    has_marked_times: bool = False
 
 
 def fold(name: str) -> str:

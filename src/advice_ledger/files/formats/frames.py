@@ -1,6 +1,6 @@
 """Tables whose columns have types: Parquet files, and pandas and Polars frames."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import islice
@@ -32,11 +32,11 @@ _BYTES_PER_VALUE = 8
 _TOO_LONG = "one row is too long; remove or shorten its longest values"
 
 
-def read_parquet(source: Source, title: str, wanted: Collection[str]) -> Table:
+def read_parquet(source: Source, title: str) -> Table:
     with _open_parquet(source) as file:
         header = file.schema_arrow.names
         stored = [number for number, name in enumerate(header) if not name.startswith("__index_level_")]
-        index = _range_index(file, wanted)
+        index = _range_index(file)
         # Spark and Hive write instants in UTC as INT96, which has no way to say so.
         in_utc = {column.path for column in file.schema if column.physical_type == "INT96"}
         leaves = range(len(file.schema))
@@ -53,7 +53,8 @@ def read_parquet(source: Source, title: str, wanted: Collection[str]) -> Table:
                 done += len(piece)
 
     return Table(
-        source=source.name, title=title, names=names, chunks=lambda: _chunks(names, pieces()), unit="row"
+        source=source.name, title=title, names=names, chunks=lambda: _chunks(names, pieces()), unit="row",
+        index=names[-1] if index else None, has_marked_times=bool(in_utc),
     )
 
 
@@ -75,16 +76,13 @@ def _open_parquet(source: Source, **options: Any) -> Iterator[Any]:
             ) from None
 
 
-def _range_index(file: Any, wanted: Collection[str]) -> dict[str, range]:
-    """pandas saves an index of evenly spaced numbers as a note, not as a column.
-
-    One that nothing asks for is left out, since more metadata would change the ids that rows get.
-    """
+def _range_index(file: Any) -> dict[str, range]:
+    """pandas saves an index of evenly spaced numbers as a note, not as a column."""
     match (file.schema_arrow.pandas_metadata or {}).get("index_columns"):
         case [{"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}] if step:
             numbers = range(start, stop, step)
             is_new = fold(name) not in map(fold, file.schema_arrow.names)
-            if is_new and fold(name) in wanted and len(numbers) == file.metadata.num_rows:
+            if is_new and len(numbers) == file.metadata.num_rows:
                 return {name: numbers}
     return {}
 

@@ -158,6 +158,7 @@ def _table(source: str, title: str, numbered: list[tuple[int, list[Any]]], wante
         chunks=chunks,
         unit="row",
         warnings=above_header(above, "row"),
+        has_marked_times=any(not {Midnight, WholeDay}.isdisjoint(map(type, row)) for _, row in body),
     )
 
 

@@ -65,7 +65,7 @@ def _tables(
     if mark in _WORKBOOK_MARKS:
         return read_workbook(source, title, wanted, sheet)
     if mark == b"PAR1":
-        return [read_parquet(source, title, wanted)]
+        return [read_parquet(source, title)]
     text = as_text(source, encoding)
     with text.open() as characters:
         start = characters.read(65536).lstrip()

@@ -1,6 +1,6 @@
 """Everything that one import reads: its files, folders or frame, as batches and problems."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,15 +21,19 @@ from advice_ledger.text import listed, printable, show
 
 
 class Inputs:
-    """Every header is checked when this is made, so a bad one stops an import before it starts."""
+    """Every header is checked when this is made, so a bad one stops an import before it starts.
 
-    def __init__(self, tables: Sequence[Table], mapping: FileMapping, warnings: Iterable[str] = ()) -> None:
+    Unless `is_whole`, the mapping may have parts that serve other tables than these.
+    """
+
+    def __init__(self, tables: Sequence[Table], mapping: FileMapping, warnings: Iterable[str] = (), *, is_whole: bool = True) -> None:
         self.tables = {table.source: table for table in tables}
         self._mapping = mapping
         self._warnings = dict.fromkeys(warnings)
         self._readers = [self._reader(with_paths(table, mapping.paths())) for table in tables if table.names]
         self._readers.sort(key=lambda reader: list(Kind).index(reader.kind))
-        self._check_mapping_is_used()
+        if is_whole:
+            self._check_mapping_is_used()
 
     @property
     def warnings(self) -> list[str]:
@@ -91,7 +95,8 @@ def _parts(reader: TableReader, panel: Panel | None) -> Iterator[ColumnBatch | l
 
 
 @contextmanager
-def open_inputs(files: Sequence[str | Path], mapping: FileMapping) -> Iterator[Inputs]:
+def open_inputs(files: Sequence[str | Path], mapping: FileMapping, revise: Callable[[Table], Table] = lambda table: table) -> Iterator[Inputs]:
+    """`revise` may put another reading of a table in its place."""
     wanted = [*ALL_FIELDS.values(), *mapping.named_columns()]
     options = {"encoding": mapping.encoding, "separator": mapping.separator, "sheet": mapping.sheet}
     tables: list[Table] = []
@@ -101,7 +106,7 @@ def open_inputs(files: Sequence[str | Path], mapping: FileMapping) -> Iterator[I
             sheets = stack.enter_context(open_tables(path, wanted, **options))
             chosen = _sheets_of_records(sheets, wanted, mapping.kind)
             warnings += [f"{printable(sheet.source)}: passed over" for sheet in sheets if sheet not in chosen]
-            tables += map(as_it_came, chosen)
+            tables += (revise(as_it_came(sheet)) for sheet in chosen)
         yield Inputs(tables, mapping, warnings)
 
 

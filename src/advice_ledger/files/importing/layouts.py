@@ -198,7 +198,7 @@ def _guess_kind(table: Table, mapping: FileMapping) -> Kind:
         return best[0]
     # An id and a subject are all that a recommendation needs, so unmapped readings could pass for them.
     if len(complete) == 1 and (
-        complete[0] is not Kind.RECOMMENDATIONS or score[complete[0]] >= len(table.names)
+        complete[0] is not Kind.RECOMMENDATIONS or score[complete[0]] >= len(table.names) - bool(table.index)
     ):
         return complete[0]
     raise file_error(
