@@ -17,6 +17,7 @@ from tests.faults.harness import check_grades, wait_until
 from tests.faults.writer import import_batch
 from tests.support import postgres
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation, counts_of
+from tests.support.drivers import application_on
 from tests.support.missing import missing
 
 
@@ -77,6 +78,31 @@ def test_two_clients_write_and_grade_through_a_transaction_pooler(pooled_url):
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(client, "ab")) == [50, 50]
     check_grades(pooled_url)
+
+
+def test_asyncpg_works_through_a_pooler_as_the_manual_and_the_error_say(pooled_url):
+    def forget_statements():
+        """As when the pooler hands a client to another server process."""
+        with psycopg.connect(pooled_url) as connection:
+            connection.execute("DEALLOCATE ALL")
+
+    recipe = {
+        "statement_cache_size": 0,
+        "prepared_statement_cache_size": 0,
+        "prepared_statement_name_func": str,
+    }
+    with application_on("postgresql+asyncpg", pooled_url, engine_options={"connect_args": recipe}) as app:
+        do_the_main_job(app.ledger)
+        for added in (1, 0):
+            forget_statements()
+            transaction = app.begin()
+            assert transaction.ledger.add(an_observation(id="guest")).added == added
+            transaction.end("commit")
+    with application_on("postgresql+asyncpg", pooled_url) as app:
+        app.ledger.verify()
+        forget_statements()
+        with pytest.raises(LedgerError, match="'prepared_statement_name_func': str"):
+            app.ledger.verify()
 
 
 def test_a_ledger_is_set_up_and_used_in_its_own_schema_through_a_pooler(pooled_url):

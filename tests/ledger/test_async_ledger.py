@@ -1,10 +1,14 @@
 import asyncio
 import inspect
+import subprocess
+import sys
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_origin
 
+import anyio
 import pytest
 from sqlalchemy import make_url
 from sqlalchemy.ext.asyncio import async_scoped_session, async_sessionmaker, create_async_engine
@@ -139,3 +143,57 @@ def test_calls_take_turns_on_the_one_connection_of_a_database_in_memory():
         await engine.dispose()
 
     asyncio.run(main())
+
+
+def test_no_thread_outlives_its_call(sqlite_url):
+    async def main():
+        before = set(threading.enumerate())
+        async with AsyncLedger.open(sqlite_url) as ledger:
+            await asyncio.gather(ledger.add(an_observation()), ledger.verify())
+        return set(threading.enumerate()) - before
+
+    assert asyncio.run(main()) == set()
+
+
+def test_the_loop_rests_while_a_call_that_anyio_cancelled_is_undone(sqlite_url):
+    Path("observations.csv").write_text("subject_id,check_key,observed_at,state\ns,c,2026-01-01,bad\n")
+
+    async def main():
+        loop, turns = asyncio.get_running_loop(), []
+        call_soon = loop.call_soon
+        loop.call_soon = lambda *arguments, **keywords: turns.append(1) or call_soon(*arguments, **keywords)
+        async with AsyncLedger.open(sqlite_url) as ledger:
+            with anyio.move_on_after(0.05) as scope:
+                await ledger.import_files("observations.csv", progress=lambda _: time.sleep(0.3))
+            return (
+                scope.cancelled_caught,
+                len(turns) < 50,
+                (await ledger.import_files("observations.csv")).added,
+            )
+
+    assert asyncio.run(main()) == (True, True, 1)
+
+
+STOPPED_LOOP = """
+import asyncio, sys, threading
+from sqlalchemy.ext.asyncio import create_async_engine
+from advice_ledger import AsyncLedger
+
+loop, has_stopped = asyncio.new_event_loop(), threading.Event()
+
+def stop(_records):
+    loop.call_soon_threadsafe(loop.stop)
+    has_stopped.wait()
+
+ledger = AsyncLedger.open(create_async_engine(sys.argv[1]))
+task = loop.create_task(ledger.import_files("observations.csv", progress=stop))
+loop.run_forever()
+has_stopped.set()
+"""
+
+
+def test_a_process_exits_when_its_loop_stops_with_a_call_in_flight(postgres_url):
+    Path("observations.csv").write_text("subject_id,check_key,observed_at,state\ns,c,2026-01-01,bad\n")
+    url = async_engine(postgres_url).url.render_as_string(hide_password=False)
+
+    assert subprocess.run([sys.executable, "-c", STOPPED_LOOP, url], timeout=60, check=False).returncode == 0

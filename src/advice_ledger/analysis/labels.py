@@ -275,7 +275,9 @@ def _meanings(sides: Sequence[Sequence[str]]) -> dict[str, object]:
             spelt[label] = inside.pop()
     words = set(spelt.values())
     # Among other classes, or among letters alone, "t" and "y" are more likely names than answers.
-    letters = any({"t", "y"} <= own or {"f", "n"} <= own for own in ({*map(spelt.get, side)} for side in sides))
+    letters = any(
+        {"t", "y"} <= own or {"f", "n"} <= own for own in ({*map(spelt.get, side)} for side in sides)
+    )
     if len(words - _TRUTH.keys()) <= 1 and not (letters and all(len(word) == 1 for word in words)):
         return {label: _TRUTH.get(word, word) for label, word in spelt.items()}
     return dict(spelt)

@@ -1,6 +1,5 @@
 """The `AsyncLedger`: how it is opened, and joins a transaction. Its other methods are `Ledger`'s own."""
 
-import asyncio
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -72,7 +71,9 @@ class AsyncLedger(AsyncLedgerMethods):
 
     async def close(self) -> None:
         """Close the ledger's own connections. An engine that you passed in is left open."""
-        await asyncio.to_thread(self._synchronous.close)
+        await event_loop.run_alone(
+            self._synchronous.close, False, dialect=self._synchronous._context.database.dialect
+        )
 
     async def __aenter__(self) -> Self:
         return self

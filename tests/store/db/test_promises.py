@@ -9,7 +9,15 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from advice_ledger import BusyError, ConflictError, InvalidValueError, Ledger, LedgerError, SchemaError
+from advice_ledger import (
+    AsyncLedger,
+    BusyError,
+    ConflictError,
+    InvalidValueError,
+    Ledger,
+    LedgerError,
+    SchemaError,
+)
 from tests.faults.harness import query, wait_until
 from tests.gate.support import FRAUD, evidence
 from tests.support import postgres
@@ -421,3 +429,44 @@ def test_a_database_that_django_cannot_reach_is_named(start, shop_url):
         caller.ledger.grades()
 
     assert raised.value.code == "database_unreachable"
+
+
+@on(["postgresql+asyncpg", "sqlite+aiosqlite"])
+@pytest.mark.parametrize("given", ["engine", "url"])
+def test_the_holder_of_a_lock_is_served_however_many_wait_for_it(start, driver, shop_url, given):
+    app = start(engine_options={"pool_size": 5, "max_overflow": 0}, lock_timeout=20)
+    ledger = app.unawaited if given == "engine" else AsyncLedger.open(shop_url, lock_timeout=20)
+    holder = app.begin()
+    holder.ledger.add(an_observation(id="held"))
+
+    async def crowd():
+        calls = [asyncio.ensure_future(ledger.add(an_observation(id=str(each)))) for each in range(70)]
+        await asyncio.sleep(0.6)
+        await ledger.verify()
+        were_waiting = not any(call.done() for call in calls)
+        await holder.caller.commit()
+        added = sum(each.added for each in await asyncio.gather(*calls))
+        await ledger.close()
+        return were_waiting, added
+
+    assert app.finish(crowd()) == (True, 70)
+
+
+@on(["postgresql+asyncpg"])
+def test_the_drivers_own_timeout_is_named_and_leaves_the_callers_transaction(start, shop_url):
+    app = start(engine_options={"connect_args": {"command_timeout": 0.5}})
+    app.ledger.add(an_observation(id="a"))
+    transaction = app.begin()
+    transaction.execute(ORDER)
+    with psycopg.connect(shop_url) as connection:
+        connection.execute(
+            "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(9); END';"
+            "CREATE TRIGGER slow BEFORE INSERT ON ledger_observations EXECUTE FUNCTION slow()"
+        )
+
+    for ledger in (transaction.ledger, app.ledger):
+        with pytest.raises(LedgerError, match="took longer than the driver's command_timeout"):
+            ledger.add(an_observation(id="b"))
+    transaction.end("commit")
+
+    assert (stored(shop_url), app.connections_in_use()) == ((1, ["a"]), 0)

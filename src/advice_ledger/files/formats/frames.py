@@ -53,8 +53,13 @@ def read_parquet(source: Source, title: str) -> Table:
                 done += len(piece)
 
     return Table(
-        source=source.name, title=title, names=names, chunks=lambda: _chunks(names, pieces()), unit="row",
-        index=names[-1] if index else None, has_marked_times=bool(in_utc),
+        source=source.name,
+        title=title,
+        names=names,
+        chunks=lambda: _chunks(names, pieces()),
+        unit="row",
+        index=names[-1] if index else None,
+        has_marked_times=bool(in_utc),
     )
 
 

@@ -43,7 +43,9 @@ def _as_before(table: Table, *, times: bool) -> Table:
             }
             yield replace(chunk, columns=columns)
 
-    return replace(table, names=[name for name in table.names if name != table.index], chunks=chunks, index=None)
+    return replace(
+        table, names=[name for name in table.names if name != table.index], chunks=chunks, index=None
+    )
 
 
 def _unmarked(cell: object) -> object:

@@ -26,7 +26,14 @@ class Inputs:
     Unless `is_whole`, the mapping may have parts that serve other tables than these.
     """
 
-    def __init__(self, tables: Sequence[Table], mapping: FileMapping, warnings: Iterable[str] = (), *, is_whole: bool = True) -> None:
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        mapping: FileMapping,
+        warnings: Iterable[str] = (),
+        *,
+        is_whole: bool = True,
+    ) -> None:
         self.tables = {table.source: table for table in tables}
         self._mapping = mapping
         self._warnings = dict.fromkeys(warnings)
@@ -95,7 +102,9 @@ def _parts(reader: TableReader, panel: Panel | None) -> Iterator[ColumnBatch | l
 
 
 @contextmanager
-def open_inputs(files: Sequence[str | Path], mapping: FileMapping, revise: Callable[[Table], Table] = lambda table: table) -> Iterator[Inputs]:
+def open_inputs(
+    files: Sequence[str | Path], mapping: FileMapping, revise: Callable[[Table], Table] = lambda table: table
+) -> Iterator[Inputs]:
     """`revise` may put another reading of a table in its place."""
     wanted = [*ALL_FIELDS.values(), *mapping.named_columns()]
     options = {"encoding": mapping.encoding, "separator": mapping.separator, "sheet": mapping.sheet}

@@ -188,8 +188,12 @@ class _LayoutReader:
         for index, message in faults.items():
             row = {name: cells[index] for name, cells in others.items()}
             name = column_at_fault(own[index], row)
-            column, cell = (self._layout.columns.get("metadata"), own[index]) if name is None else (name, row[name])
-            draft.blame(index, column, cell, message + "; --drop leaves the column out" * (column is not None))
+            column, cell = (
+                (self._layout.columns.get("metadata"), own[index]) if name is None else (name, row[name])
+            )
+            draft.blame(
+                index, column, cell, message + "; --drop leaves the column out" * (column is not None)
+            )
         return columns
 
 

@@ -20,7 +20,19 @@ _PLACEHOLDERS = frozenset(
     spelling
     for word in (
         *_MISSING - {""},
-        *("undefined", "NaN", "NaT", "nil", "<nil>", "(null)", "[null]", "(none)", "(not set)", "(blank)", "#n/a"),
+        *(
+            "undefined",
+            "NaN",
+            "NaT",
+            "nil",
+            "<nil>",
+            "(null)",
+            "[null]",
+            "(none)",
+            "(not set)",
+            "(blank)",
+            "#n/a",
+        ),
         *("unknown", "anonymous", "missing", "[object Object]", "-", "--", "?", "-1", str(UUID(int=0))),
     )
     for spelling in (word, word.lower(), word.upper(), word.capitalize())

@@ -12,6 +12,12 @@ from advice_ledger.store.db.urls import display_name
 from advice_ledger.text import printable
 
 _SERIALIZATION_FAILURE, _DEADLOCK, _LOCK_NOT_AVAILABLE, _UNIQUE_VIOLATION = "40001", "40P01", "55P03", "23505"
+_NO_SUCH_STATEMENT, _STATEMENT_EXISTS = "26000", "42P05"
+_BEHIND_A_POOLER = (
+    "; behind a pooler such as PgBouncer, give your engine connect_args that name no prepared statements: "
+    "{'prepare_threshold': None} for psycopg, or "
+    "{'statement_cache_size': 0, 'prepared_statement_cache_size': 0, 'prepared_statement_name_func': str} for asyncpg"
+)
 
 
 class ConnectionLostError(LedgerError):
@@ -70,7 +76,8 @@ def translate(error: BaseException, database_name: str) -> LedgerError:
         return BusyError(f"{database_name} is busy ({cause}); retry the transaction")
     if _is_disconnection(error):
         return ConnectionLostError(f"lost the connection to {database_name}: {cause}")
-    return LedgerError(f"{database_name} reported an error: {cause}", code="database_error")
+    hint = _BEHIND_A_POOLER * (state in (_NO_SUCH_STATEMENT, _STATEMENT_EXISTS))
+    return LedgerError(f"{database_name} reported an error: {cause}{hint}", code="database_error")
 
 
 @contextmanager

@@ -8,36 +8,45 @@ Brief work is first tried on the loop itself, in a greenlet, which saves the han
 """
 
 import asyncio
-import os
+import sys
 import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import Context, ContextVar, copy_context
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from sqlalchemy import URL, Connection, Dialect, Engine, NullPool, event
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.util import await_only, greenlet_spawn
 
 from advice_ledger.store.db.dialects import POSTGRESQL
-from advice_ledger.store.db.driver_errors import connecting, translated
+from advice_ledger.store.db.driver_errors import ConnectionLostError, connecting, translated
 from advice_ledger.store.db.guest import Loan, borrow, requiring_a_connection
 from advice_ledger.store.db.stand_ins import Borrowed, stand_in
 from advice_ledger.store.db.transactions import from_their_engine
-from advice_ledger.store.db.waits import WouldBlockError, cancellation, on_event_loop, stop_if_cancelled
+from advice_ledger.store.db.waits import (
+    WouldBlockError,
+    cancellation,
+    on_event_loop,
+    on_pause,
+    stop_if_cancelled,
+)
 
 _T = TypeVar("_T")
 
-# Threads start only when they are needed. A guest must never queue, as those ahead may wait for its locks.
-_OWN_THREADS, _GUEST_THREADS = 64, 10_000
+# Further calls queue. A call that waits for another writer gives up its place, since that writer may be in
+# the queue, and a guest never needs one.
+_PLACES = 64
+_TIMED_OUT = "a statement took longer than the driver's command_timeout"
 
 _current: ContextVar["_Call"] = ContextVar("call")
 _turns: "WeakKeyDictionary[object, asyncio.Lock]" = WeakKeyDictionary()
+_places: "WeakValueDictionary[object, asyncio.Semaphore]" = WeakValueDictionary()
 
 
 async def run_alone(work: Callable[[], _T], is_brief: bool, *, dialect: Dialect) -> _T:
@@ -107,36 +116,69 @@ class _Call:
         self._loop = asyncio.get_running_loop()
         self._cancelled = threading.Event()
         self._interruptible: set[asyncio.Task[Any] | None] = set()
+        self._place: asyncio.Semaphore | None = None
 
     async def run(self, work: Callable[[], _T], *, is_brief: bool) -> _T:
         if is_brief:
             with suppress(WouldBlockError):
                 task = self._loop.create_task(greenlet_spawn(work), context=self._context(is_on_loop=True))
-                return await self._see_out(task, None)
-        threads = _threads(os.getpid(), _OWN_THREADS if self.loan is None else _GUEST_THREADS)
-        job = threads.submit(self._context(is_on_loop=False).run, work)
-        return await self._see_out(asyncio.wrap_future(job), job)
+                return await self._see_out(task)
+        if self.loan is None:
+            places = _places.setdefault(self._loop, asyncio.Semaphore(_PLACES))
+            await places.acquire()
+            self._place = places
+        try:
+            return await self._on_a_thread(partial(self._context(is_on_loop=False).run, work))
+        finally:
+            self._leave_place()
+
+    async def _on_a_thread(self, work: Callable[[], _T]) -> _T:
+        """The thread ends with its call, so a fork meets none. As a daemon, it lets a stopped loop's process exit."""
+        job: Future[_T] = Future()
+
+        def run() -> None:
+            try:
+                job.set_result(work())
+            except BaseException as error:
+                job.set_exception(error)
+
+        thread = threading.Thread(target=run, name="advice-ledger", daemon=True)
+        thread.start()
+        try:
+            return await self._see_out(asyncio.wrap_future(job))
+        finally:
+            if job.done():
+                thread.join()
+
+    def _make_way(self) -> None:
+        if self._place is not None:
+            self._loop.call_soon_threadsafe(self._leave_place)
+
+    def _leave_place(self) -> None:
+        if self._place is not None:
+            self._place.release()
+            self._place = None
 
     def _context(self, *, is_on_loop: bool) -> Context:
         context = copy_context()
         context.run(_current.set, self)
         context.run(cancellation.set, self._cancelled)
         context.run(on_event_loop.set, is_on_loop)
+        context.run(on_pause.set, self._make_way)
         return context
 
-    async def _see_out(self, outcome: asyncio.Future[_T], job: Future[_T] | None) -> _T:
+    async def _see_out(self, outcome: asyncio.Future[_T]) -> _T:
         try:
             return await asyncio.shield(outcome)
         except asyncio.CancelledError:
             self._cancelled.set()
-            if job is not None:
-                job.cancel()  # if it is still in the queue
             for task in filter(None, self._interruptible):
                 task.cancel()
             # The caller may use its connection again as soon as we return.
-            while not outcome.done():
-                with suppress(asyncio.CancelledError):
-                    await asyncio.wait([outcome])
+            with _shielded_from_anyio():
+                while not outcome.done():
+                    with suppress(asyncio.CancelledError):
+                        await asyncio.wait([outcome])
             if not outcome.cancelled():
                 outcome.exception()  # or asyncio would log that nobody had looked
             raise
@@ -158,10 +200,10 @@ class _Call:
         return self.on_loop(interruptibly)
 
 
-@cache
-def _threads(_process_id: int, most: int) -> ThreadPoolExecutor:
-    """By process, since a fork leaves the threads behind."""
-    return ThreadPoolExecutor(most, thread_name_prefix="advice-ledger")
+def _shielded_from_anyio() -> AbstractContextManager[object]:
+    """anyio cancels a task again at every turn of the loop, which would spin until the thread had stopped."""
+    anyio = sys.modules.get("anyio")
+    return nullcontext() if anyio is None else anyio.CancelScope(shield=True)
 
 
 class _OnTheLoop(Borrowed):
@@ -180,7 +222,7 @@ class _OnTheLoop(Borrowed):
 
     def cursor(self, *name: Any, **options: Any) -> "_Buffered | _Declared | _Streaming":
         if not (name or options):
-            return _Buffered(self.call, self._theirs.cursor)
+            return _Buffered(self, self._theirs.cursor)
         if self._dialect.name == POSTGRESQL:
             return _Declared(self)
         return _Streaming(self, partial(self._theirs.cursor, *name, **options))
@@ -189,10 +231,18 @@ class _OnTheLoop(Borrowed):
 class _OursOnTheLoop(_OnTheLoop):
     def commit(self) -> None:
         # After a first commit, SQLAlchemy does not know that another transaction has begun.
-        self.call.on_loop(self._owner.commit if self._owner.in_transaction() else self._theirs.commit)
+        self._end(self._owner.commit if self._owner.in_transaction() else self._theirs.commit)
 
     def rollback(self) -> None:
-        self.call.on_loop(self._owner.rollback if self._owner.in_transaction() else self._theirs.rollback)
+        self._end(self._owner.rollback if self._owner.in_transaction() else self._theirs.rollback)
+
+    def _end(self, ending: Callable[[], object]) -> None:
+        try:
+            self.call.on_loop(ending)
+        except TimeoutError as error:
+            raise ConnectionLostError(
+                f"{_TIMED_OUT} as the transaction ended, so it may be stored"
+            ) from error
 
 
 class _Buffered:
@@ -200,8 +250,8 @@ class _Buffered:
 
     description, rowcount, lastrowid = None, -1, None
 
-    def __init__(self, call: _Call, make: Callable[[], Any]) -> None:
-        self._call, self._make = call, make
+    def __init__(self, connection: _OnTheLoop, make: Callable[[], Any]) -> None:
+        self._call, self._error, self._make = connection.call, connection.error, make
         self._rows: deque[Any] = deque()
 
     def execute(self, statement: str, *parameters: Any) -> None:
@@ -229,6 +279,9 @@ class _Buffered:
             self.description, self.rowcount = cursor.description, cursor.rowcount
             self.lastrowid = getattr(cursor, "lastrowid", None)
             self._rows = deque(cursor.fetchall() if self.description else ())
+        except TimeoutError as error:
+            # asyncpg has cancelled the statement, and is fit for more. SQLAlchemy would drop the connection.
+            raise self._error(_TIMED_OUT) from error
         finally:
             cursor.close()
 

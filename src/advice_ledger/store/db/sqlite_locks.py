@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -18,6 +18,13 @@ _WRITE_NOTHING = "DELETE FROM ledger_erasure_permits WHERE false"
 _BEGAN, _LIMIT = "ledger_began", "ledger_lock_seconds"
 
 
+class Turn(NamedTuple):
+    """One wait of so many `seconds`, by a call that has waited `since` a reading of the monotonic clock."""
+
+    seconds: float
+    since: float
+
+
 def limit_waits(connection: Connection, seconds: float | None) -> None:
     """Say how long the functions here may wait. `None` leaves that to the connection's own timeout."""
     if _on_sqlite(connection):
@@ -29,19 +36,25 @@ def in_transaction(connection: Connection) -> bool:
     return bool(driver.in_transaction)
 
 
-def begin(connection: Connection, mode: str) -> None:
-    """The driver would begin late and deferred, and a reader that turns writer cannot wait for the lock."""
+def begin(connection: Connection, mode: str, turn: Turn | None = None) -> bool:
+    """The driver would begin late and deferred, and a reader that turns writer cannot wait for the lock.
+
+    Return `False` if the `turn` ran out, and the call has time for another.
+    """
     if not _on_sqlite(connection):
-        return
+        return True
     if not connection.in_transaction():
         connection.begin()  # an application's own listener may begin here
     connection.info[_BEGAN] = not in_transaction(connection)
     if not connection.info[_BEGAN]:
-        return
+        return True
     if mode == "DEFERRED":
         _run(connection, "BEGIN")
-    else:
+    elif turn is None:
         _run_patiently(connection, f"BEGIN {mode}")
+    else:
+        return _run_in_turn(connection, f"BEGIN {mode}", turn)
+    return True
 
 
 def lock_before_reading(connection: Connection) -> None:
@@ -94,20 +107,24 @@ def empty_the_log(connection: Connection) -> bool:
 
 
 def _run_patiently(connection: Connection, statement: str) -> None:
-    with _waits_of_at_most(connection, _LONGEST_WAIT_MS) as limit_ms:
-        deadline = time.monotonic() + limit_ms / 1000
-        while True:
-            try:
-                _run(connection, statement)
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise  # the other kinds of busy do not pass by waiting
-                if time.monotonic() >= deadline:
-                    raise WaitedOutError(
-                        "the database is busy (another transaction holds SQLite's write lock); try again"
-                    ) from error
-            pause(0.001)
+    turn = Turn(_LONGEST_WAIT_MS / 1000, time.monotonic())
+    while not _run_in_turn(connection, statement, turn):
+        pause(0.001)
+
+
+def _run_in_turn(connection: Connection, statement: str, turn: Turn) -> bool:
+    with _waits_of_at_most(connection, round(turn.seconds * 1000)) as limit_ms:
+        try:
+            _run(connection, statement)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise  # the other kinds of busy do not pass by waiting
+            if time.monotonic() >= turn.since + limit_ms / 1000:
+                raise WaitedOutError(
+                    "the database is busy (another transaction holds SQLite's write lock); try again"
+                ) from error
+            return False
+    return True
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Transactions that the ledger begins and ends itself, on connections from a pool."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from enum import Enum, auto
@@ -13,9 +14,9 @@ from sqlalchemy.util import immutabledict
 from advice_ledger.errors import LedgerError
 from advice_ledger.store.db import sqlite_locks
 from advice_ledger.store.db.dialects import on_postgresql
-from advice_ledger.store.db.driver_errors import connecting
+from advice_ledger.store.db.driver_errors import LockTimeoutError, connecting
 from advice_ledger.store.db.opening import Opening
-from advice_ledger.store.db.waits import leave_the_event_loop, stop_if_cancelled
+from advice_ledger.store.db.waits import Crowd, leave_the_event_loop, stop_if_cancelled
 
 
 class Mode(Enum):
@@ -41,9 +42,11 @@ Checkout = Callable[[Engine, str], AbstractContextManager[Connection]]
 class Transactions(Protocol):
     """Whose transactions a `Database` works in."""
 
-    # How long each attempt waits for a lock on PostgreSQL. The last is repeated until the call's time is up.
-    wait_seconds: Sequence[float]
     can_overlap: bool
+
+    @property
+    def wait_seconds(self) -> Sequence[float]:
+        """How long each attempt waits for a lock on PostgreSQL. The last is repeated until the time is up."""
 
     def begin(
         self, mode: Mode, start: Start, lock_seconds: float | None
@@ -56,40 +59,48 @@ class Transactions(Protocol):
 
 
 class OwnTransactions:
-    # Short, because a waiter keeps a connection from the pool, and everyone who queues behind it waiting too.
-    wait_seconds: Sequence[float] = (0.5,)
-    can_overlap = True
-
     def __init__(self, engine: Engine, checkout: Checkout, schema_name: str | None) -> None:
         self._checkout = partial(checkout, engine)
         self._schema_map = schema_map(schema_name)
         # That pool hands its one connection to all comers, whose rollbacks would undo each other's work.
         self._turns = threading.RLock() if isinstance(engine.pool, StaticPool) else None
+        self._crowd = Crowd()
+        # Python joins a pool's threads as it exits, and they might be waiting for a loop that has stopped.
+        self.can_overlap = not engine.dialect.is_async
+
+    @property
+    def wait_seconds(self) -> Sequence[float]:
+        return (self._crowd.turn_seconds,)
 
     @contextmanager
     def begin(self, mode: Mode, start: Start, lock_seconds: float | None) -> Iterator[Connection]:
         isolation = "REPEATABLE READ" if mode is Mode.READ_ONE_MOMENT else "READ COMMITTED"
         if self._turns is not None:
             leave_the_event_loop()
-        with self._turns or nullcontext(), self._checkout(isolation) as connection:
-            set_our_options(connection, self._schema_map)
-            sqlite_locks.limit_waits(connection, lock_seconds)
-            try:
-                if mode is not Mode.READ:
-                    sqlite_locks.begin(connection, mode.on_sqlite)
-                start(connection)
-                yield connection
-                self._commit(
-                    connection
-                )  # after a read too: psycopg forgets its prepared statements otherwise
-            finally:
-                sqlite_locks.end(connection, "ROLLBACK")
+        since = time.monotonic()
+        while True:
+            with self._turns or nullcontext(), self._checkout(isolation) as connection:
+                set_our_options(connection, self._schema_map)
+                sqlite_locks.limit_waits(connection, lock_seconds)
+                try:
+                    turn = sqlite_locks.Turn(self._crowd.turn_seconds, since)
+                    if mode is Mode.READ or sqlite_locks.begin(connection, mode.on_sqlite, turn):
+                        start(connection)
+                        yield connection
+                        # After a read too: psycopg forgets its prepared statements otherwise.
+                        self._commit(connection)
+                        return
+                finally:
+                    sqlite_locks.end(connection, "ROLLBACK")
+            self._crowd.stand_aside()
 
     def commit_so_far(self, connection: Connection) -> None:
         self._commit(connection)
         sqlite_locks.begin(connection, "IMMEDIATE")
 
     def can_retry_after(self, error: LedgerError) -> bool:
+        if isinstance(error, LockTimeoutError):
+            self._crowd.note_timeout()
         return True
 
     def _commit(self, connection: Connection) -> None:

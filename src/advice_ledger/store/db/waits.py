@@ -3,6 +3,8 @@
 import random
 import threading
 import time
+from collections import deque
+from collections.abc import Callable
 from contextvars import ContextVar
 
 from advice_ledger.errors import BusyError, LedgerError
@@ -17,9 +19,13 @@ _ATTEMPTS = 8
 _FIRST_PAUSE_SECONDS = 0.02
 # Those who have waited long pause about as long as they wait, which leaves half the pool to the others.
 _MOST_DOUBLINGS_AFTER_A_WAIT = 5
+_LONGEST_TURN_SECONDS, _SHORTEST_TURN_SECONDS = 0.5, 0.01
+_CONNECTIONS_FOR_WAITING = 2
 
 cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
 on_event_loop = ContextVar("on_event_loop", default=False)
+# Told when a call pauses for another writer, so that it can make way for the calls behind it.
+on_pause: ContextVar[Callable[[], object]] = ContextVar("on_pause", default=lambda: None)
 
 
 class CallCancelledError(Exception):
@@ -39,6 +45,30 @@ def leave_the_event_loop() -> None:
 def stop_if_cancelled() -> None:
     if (cancelled := cancellation.get()) is not None and cancelled.is_set():
         raise CallCancelledError
+
+
+class Crowd:
+    """The calls that wait for locks on one pool's connections.
+
+    The more there are, the shorter each one's turn, or they would keep the pool from the very writer that
+    they wait for.
+    """
+
+    def __init__(self) -> None:
+        self._timeouts: deque[float] = deque(maxlen=round(_CONNECTIONS_FOR_WAITING / _SHORTEST_TURN_SECONDS))
+
+    @property
+    def turn_seconds(self) -> float:
+        since = time.monotonic() - 1
+        last_second = sum(at > since for at in self._timeouts.copy())
+        return min(_LONGEST_TURN_SECONDS, _CONNECTIONS_FOR_WAITING / max(last_second, 1))
+
+    def note_timeout(self) -> None:
+        self._timeouts.append(time.monotonic())
+
+    def stand_aside(self) -> None:
+        self.note_timeout()
+        pause((_LONGEST_TURN_SECONDS - self.turn_seconds) * random.uniform(0.5, 1.5))
 
 
 class Patience:
@@ -85,5 +115,6 @@ def _backoff(doublings: int) -> float:
 
 def pause(seconds: float) -> None:
     leave_the_event_loop()
+    on_pause.get()()
     (cancellation.get() or threading.Event()).wait(max(seconds, 0))
     stop_if_cancelled()

@@ -58,4 +58,6 @@ def _stands(table: Table) -> ColumnElement[bool]:
         its = same(observations, series, "subject_id", "check_key")
         reading = select(observations.c.id).where(its, standing(Kind.OBSERVATIONS)).limit(1)
         return reading.scalar_subquery().is_not(None)
-    return true() if table is assignments else standing(Kind.PAIRS if table is pairs else Kind.RECOMMENDATIONS)
+    return (
+        true() if table is assignments else standing(Kind.PAIRS if table is pairs else Kind.RECOMMENDATIONS)
+    )
