@@ -144,6 +144,25 @@ def test_a_record_takes_a_programs_own_types_as_an_import_does():
     assert an_observation(value=Decimal("0.1")).value == 0.1
 
 
+def test_a_record_takes_numpys_booleans_and_times_and_pandas_gaps():
+    numpy, pandas = pytest.importorskip("numpy"), pytest.importorskip("pandas")
+    at = numpy.datetime64("2026-02-01T09:30:00.000001999")
+
+    pair = JudgmentPair(
+        engine_judgment=numpy.True_, human_judgment=False, later_outcome=pandas.NA, judged_at=at
+    )
+
+    assert pair == JudgmentPair(
+        engine_judgment="true", human_judgment="false", judged_at="2026-02-01T09:30:00.000001Z"
+    )
+    assert an_observation(observed_at=at.astype("datetime64[D]")) == an_observation(observed_at="2026-02-01")
+    assert [JudgmentPair(judged_at=gap).judged_at for gap in (numpy.datetime64("NaT", "s"), pandas.NaT)] == [
+        None
+    ] * 2
+    with pytest.raises(InvalidValueError, match="observed_at must be a datetime"):
+        an_observation(observed_at=at.astype("datetime64[M]"))
+
+
 @pytest.mark.parametrize(
     "copied", [lambda record: record, deepcopy, lambda each: pickle.loads(pickle.dumps(each))]
 )

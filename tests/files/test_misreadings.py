@@ -8,9 +8,12 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.files.formats.frames import read_frame
 from advice_ledger.files.formats.tables import read_rows
+from advice_ledger.files.importing.inputs import Inputs
+from advice_ledger.files.importing.mapping import load_mapping
 from advice_ledger.instants import format_instant
-from tests.support.files import HEADER, as_csv, as_json_lines, read, write, write_rows
+from tests.support.files import HEADER, Read, as_csv, as_json_lines, read, write, write_rows
 
 PAIRS = "id,engine_judgment,human_judgment,confidence\n"
 READING = {"id": "o1", "subject_id": "s", "check_key": "c", "observed_at": "2026-02-01", "state": "good"}
@@ -246,3 +249,73 @@ def test_a_row_of_totals_and_stray_spaces_are_pointed_out(tmp_path, read_text):
         "line 4 looks like a row of totals",
     ]
     assert "row of totals" in read_text(f"{HEADER}\nTotal,,,,\n").problems[0].message
+
+
+@pytest.mark.parametrize(
+    ("odd", "words"),
+    [
+        (
+            ["yes,Y,", "no,false,", "yes,1,"],
+            "human_judgment:1=yes --map human_judgment:Y=yes --map human_judgment:false=no",
+        ),
+        (["TRUE,yes,"], "--map engine_judgment:TRUE=yes"),
+        (["""yes,"{'label': 'maybe'}","""], "a judgment is JSON"),
+        (["yes,affirmative,", "noo,no,"], "Only one side ever says 'affirmative', 'noo'"),
+    ],
+)
+def test_every_odd_cell_among_plain_labels_is_pointed_out(read_text, odd, words):
+    [warning] = read_text(pairs(*["yes,yes,", "no,no,"] * 6, *odd), "pairs.csv").warnings
+
+    assert words in warning
+
+
+def test_a_word_that_the_engine_says_too_is_a_label(read_text):
+    assert read_text(pairs(*["skip,skip,", "keep,skip,", "keep,keep,"] * 4), "pairs.csv").warnings == []
+
+
+def test_label_studios_shown_prediction_is_found_and_called_not_blind(read_text):
+    said = {"result": [{"value": {"choices": ["spam"]}}]}
+    tasks = as_json_lines([{"id": 1, "predictions": [7], "annotations": [said | {"prediction": said}]}])
+    shown = "annotations.0.prediction.result.0.value.choices.0"
+    human = {"annotations.0.result.0.value.choices.0": "human_judgment"}
+
+    with pytest.raises(InvalidValueError, match=f"Did you mean '{shown}'"):
+        read_text(
+            tasks, "pairs.jsonl", rename=human | {"predictions.0.result.0.value.choices.0": "engine_judgment"}
+        )
+    result = read_text(tasks, "pairs.jsonl", rename=human | {shown: "engine_judgment"})
+
+    assert (result.column("engine_judgment"), "not blind" in result.warnings[0]) == (["spam"], True)
+
+
+@pytest.mark.parametrize(
+    ("extra", "column"),
+    [
+        ({"input": "x" * 70_000, "output": "y"}, "input"),
+        ({"input": "x" * 30_000, "output": "y" * 40_000}, "output"),
+        ({"input": "x", "metadata": {"prompt": "x" * 70_000}}, "metadata"),
+        ({"tags": ["a"], "metadata": {"tags": "b"}}, "tags"),
+    ],
+)
+def test_metadata_that_cannot_be_stored_names_the_column_to_drop(read_text, extra, column):
+    trace = as_json_lines([{"engine_judgment": "a", **extra}])
+
+    [problem] = read_text(trace, "pairs.jsonl").problems
+
+    assert (problem.column, "--drop" in problem.message) == (column, True)
+    assert read_text(trace, "pairs.jsonl", drop=[column]).column("engine_judgment") == ["a"]
+
+
+def test_numpys_times_in_a_column_of_objects_are_read_like_any_others():
+    pandas, numpy = pytest.importorskip("pandas"), pytest.importorskip("numpy")
+    times = pandas.Series(
+        [numpy.datetime64("2026-02-01T09:00", "ns"), numpy.datetime64("2026-02-01")], dtype=object
+    )
+    frame = pandas.DataFrame({"engine_judgment": "a", "judged_at": times})
+
+    result = Read(Inputs([read_frame(frame)], load_mapping({"timezone": "+01:00"})))
+
+    assert list(map(format_instant, result.column("judged_at"))) == [
+        "2026-02-01T08:00:00Z",
+        "2026-02-01T00:00:00Z",
+    ]

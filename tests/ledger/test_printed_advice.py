@@ -101,3 +101,113 @@ def test_one_groups_foreign_words_are_not_hidden_by_the_others():
     [caveat] = compute_divergence(pairs).warnings
 
     assert caveat.message.startswith("For 'b': The engine's words ('no', 'ok')")
+
+
+def follow(cli, path, warning):
+    """Import again with the flags that a warning prints."""
+    flags = re.search(r"--update( --map ('[^']*'|\S+))+", warning)[0]
+    cli("import", path, *shlex.split(flags))
+
+
+def agreement(ledger):
+    overall = ledger.divergence().overall
+    return overall.comparable_pairs - overall.divergent_count, overall.comparable_pairs
+
+
+@pytest.mark.parametrize(
+    ("odd", "compared"),
+    [
+        (["Leak,Skip", "Dry,Skip", "Dry,can’t tell"], 16),  # noqa: RUF001
+        (["Leak,passer"], 16),
+        (['Leak,"{""choices"": [""Leak""]}"', 'Dry,"[""dry""]"', "Dry,DRY."], 19),
+    ],
+)
+def test_the_printed_flags_mend_labels_that_are_skipped_or_wrapped(cli, ledger, odd, compared):
+    rows = [f"{number},{row}" for number, row in enumerate(["Leak,Leak", "Dry,Dry"] * 8 + odd)]
+    path = save("pairs.csv", "id,engine_judgment,human_judgment", rows)
+    [warning] = ledger.import_files(path).warnings
+
+    follow(cli, path, warning)
+
+    assert agreement(ledger) == (compared, compared)
+
+
+@pytest.mark.parametrize("column", ["ticket", "judged_at"])
+def test_edited_pairs_without_ids_are_pointed_out_and_settled(ledger, column):
+    def version(wrong, days=20):
+        rows = [f"2026-01-{day + 1:02},a,{'ab'[day in wrong]}" for day in range(days)]
+        return save("pairs.csv", f"{column},engine_judgment,human_judgment", rows)
+
+    def edits(path):
+        return [each for each in ledger.import_files(path).warnings if "without ids" in each]
+
+    assert edits(version(range(14, 20), days=18)) == edits(version(range(14, 20))) == []
+    [warning] = edits(version([]))
+    assert ("of 6 stored pairs" in warning, "--update" in warning, agreement(ledger)) == (
+        True,
+        True,
+        (20, 26),
+    )
+
+    [retracted] = ledger.import_files("pairs.csv", update=True).warnings
+
+    assert (retracted[:25], agreement(ledger)) == ("retracted 6 earlier pairs", (20, 20))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (["x,a,a", "x,a,b", "y,a,b"], ["x,a,a", "x,a,a", "y,a,a"]),
+        (["1,a,a", "2,a,b", "3,a,a"], ["1,a,a", "2 (mended),a,a", "3,a,a"]),
+    ],
+)
+def test_pairs_whose_edits_cannot_be_followed_get_a_warning_and_none_is_retracted(ledger, first, second):
+    header = "note,engine_judgment,human_judgment"
+    ledger.import_files(save("pairs.csv", header, first))
+
+    imported = ledger.import_files(save("pairs.csv", header, second))
+    ledger.import_files("pairs.csv", update=True)
+
+    assert "If those were edited, old and new now both count" in imported.warnings[0]
+    assert agreement(ledger)[1] == 3 + imported.added
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(
+    ("field", "header", "row"),
+    [
+        ("check_key", "subject_id,observed_at,state", "s,2026-01-01,bad"),
+        ("subject_id", "check_key,observed_at,state", "c,2026-01-01,bad"),
+        ("source", "engine_judgment", "a"),
+        ("group", "engine_judgment", "a"),
+        ("id", "engine_judgment", "a"),
+    ],
+)
+def test_names_that_differ_only_by_case_get_a_warning(ledger, together, field, header, row):
+    rows = [f"leak,{row}", f"LEAK,{row}"]
+    if not together:
+        assert ledger.import_files(save("a.csv", f"{field},{header}", [rows.pop(0)])).warnings == []
+
+    [warning] = ledger.import_files(save("b.csv", f"{field},{header}", rows)).warnings
+
+    assert warning.endswith(f"--map {field}:LEAK=leak")
+
+
+def test_a_source_that_was_mended_as_advised_is_not_warned_of_again(cli, ledger):
+    path = save("pairs.csv", "id,engine_judgment,source", ["1,a,gpt", "2,a,GPT"])
+    follow(cli, path, ledger.import_files(path).warnings[0])
+
+    assert ledger.import_files(save("pairs.csv", "id,engine_judgment,source", ["3,a,gpt"])).warnings == []
+
+
+def test_placeholder_subjects_get_a_warning_whose_flags_set_them_aside(cli, ledger):
+    subjects = ["undefined", "None", "undefined", "user-null", "u1", "Nonesuch"]
+    path = save(
+        "a.csv", "subject_id,check_key,observed_at,state", [f"{each},c,2026-01-01,bad" for each in subjects]
+    )
+    [warning] = ledger.import_files(path, dry_run=True).warnings
+
+    flags = shlex.split(warning[warning.index("--map") :].replace("FILE", "rejects.csv"))
+
+    assert "in 4 rows, subject_id is 'undefined', 'None' or 'user-null'" in warning
+    assert cli.json("import", path, *flags).items() >= {"added": 2, "rejected": 4}.items()

@@ -1,12 +1,13 @@
 """After an import: signs that it has added what the ledger already held under other ids."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from advice_ledger.batches import ColumnBatch
 from advice_ledger.files.importing.rows import digests
 from advice_ledger.records import Kind
+from advice_ledger.store.bulk.tally import Tally
 from advice_ledger.store.records.twins import SAME_EVENT, find_pair, find_twin
 from advice_ledger.text import show
 
@@ -27,8 +28,8 @@ class Twins:
     def note(self, batch: ColumnBatch) -> None:
         self._ends.setdefault(batch.kind, [])[1:] = [batch]
 
-    def warnings(self, connection: "Connection", added: Mapping[Kind, int]) -> Iterator[str]:
-        for kind in (kind for kind in self._ends if added.get(kind)):
+    def warnings(self, connection: "Connection", tally: Tally) -> Iterator[str]:
+        for kind in (kind for kind in self._ends if tally.added.get(kind)):
             samples = list(map(_sample, self._ends[kind]))
             twin = None
             if kind in SAME_EVENT:
@@ -39,7 +40,8 @@ class Twins:
             elif kind is Kind.PAIRS:
                 named = (each for each in samples if each.derived is None)
                 twin = find_pair(connection, {digest for each in named for digest in digests(each)})
-                if earlier := find_pair(connection, _before_labelling(self._ends[kind])):
+                earlier = find_pair(connection, _before_labelling(self._ends[kind]))
+                if earlier and kind not in tally.lookalikes:
                     yield (
                         f"new pairs without ids look like stored ones, such as {show(earlier)}, with a label "
                         f"filled in. If they are the same, they now count twice: give the rows ids, and {_KEEP_ONE}"

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -20,6 +21,7 @@ from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.files.problems import MAX_PROBLEMS, BadRowsError, RowProblem, describe_problems, file_error
 from advice_ledger.ledger.context import Context, HasContext, Progress
 from advice_ledger.ledger.exports import ExportMethods
+from advice_ledger.ledger.import_earlier import as_imported_before
 from advice_ledger.ledger.import_twins import Twins
 from advice_ledger.ledger.import_warnings import Touched
 from advice_ledger.ledger.merge_warnings import merge_warnings
@@ -104,7 +106,8 @@ class ImportMethods(HasContext):
         files = find_files(given, checked.kind)
         if options.rejects is not None:
             check_rejects_path(options.rejects, files)
-        with open_inputs(files, checked) as reading:
+        revise = partial(as_imported_before, self._context.database, checked, update=update)
+        with open_inputs(files, checked, revise) as reading:
             return _run(self._context, reading, options, update)
 
     def import_frame(
@@ -204,7 +207,7 @@ class ImportRun:
                 *unsaved,
                 *self._reading.warnings,
                 *merge_warnings(tally),
-                *self._twins.warnings(connection, tally.added),
+                *self._twins.warnings(connection, tally),
                 *self._touched.warnings(connection),
             ],
             dry_run=options.dry_run,

@@ -28,12 +28,21 @@ _FIELD_WORDS = {
     "recommendation_id": "recommendation",
     "observed_at": "time",
     "decided_at": "time",
+    "judged_at": "time",
 }
 
 
 def merge_warnings(tally: Tally) -> list[str]:
-    identity = {kind: listed(_FIELD_WORDS[name] for name in names) for kind, names in IDENTITY.items()}
+    identity = {
+        kind: listed(_FIELD_WORDS.get(name, name) for name in names) for kind, names in IDENTITY.items()
+    }
+    in_doubt = (
+        f"{plural(tally.pairs_in_doubt, 'pair')} without ids equal stored ones and count as duplicates, and the "
+        "others were added. If those were edited, old and new now both count; if all the rows are new cases, "
+        "some are missing. Give the rows ids with --rename or --build, and import them into a new ledger"
+    )
     return [
+        *([in_doubt] if tally.pairs_in_doubt else []),
         *(
             f"{kind} without an id cannot be corrected: an edited one is added, and the old one still counts"
             for kind in tally.uncorrectable

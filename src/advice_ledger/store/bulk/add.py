@@ -9,7 +9,12 @@ from sqlalchemy import Table, delete, func, select
 from advice_ledger.errors import LedgerError
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.amend import Amendment, amend
-from advice_ledger.store.bulk.lookalikes import may_have_lookalikes, select_lookalikes
+from advice_ledger.store.bulk.lookalikes import (
+    are_told_apart,
+    find_overlap,
+    may_have_lookalikes,
+    select_lookalikes,
+)
 from advice_ledger.store.bulk.merge import Merge
 from advice_ledger.store.bulk.partial_rows import joins
 from advice_ledger.store.bulk.staged import StagedRows, in_chunks
@@ -34,9 +39,14 @@ def add_staged(merge: Merge) -> None:
 
 
 def _count_lookalikes(merge: Merge, rows: StagedRows) -> None:
-    found = select_lookalikes(rows, ~rows.are_stored(rows.as_any_revision)).subquery()
-    if count := merge.connection.scalar(select(func.count()).select_from(found)):
-        merge.tally.lookalikes[rows.kind] = count
+    if told_apart := are_told_apart(rows):
+        found = select_lookalikes(rows, ~rows.are_stored(rows.as_any_revision)).subquery()
+        if count := merge.connection.scalar(select(func.count()).select_from(found)):
+            merge.tally.lookalikes[rows.kind] = count
+            return
+    if rows.kind is Kind.PAIRS:
+        known, has_new_among_them = find_overlap(rows)
+        merge.tally.pairs_in_doubt = known if has_new_among_them or not told_apart else 0
 
 
 def _without_duplicates(merge: Merge, rows: StagedRows) -> StagedRows:

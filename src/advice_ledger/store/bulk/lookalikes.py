@@ -2,7 +2,20 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, except_, select
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Select,
+    Text,
+    and_,
+    cast,
+    except_,
+    func,
+    literal_column,
+    or_,
+    select,
+    tuple_,
+)
 
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.staged import StagedRows
@@ -14,22 +27,65 @@ from advice_ledger.store.records.twins import MADE_FROM_CONTENT
 IDENTITY = {
     Kind.OBSERVATIONS: ("subject_id", "check_key", "observed_at"),
     Kind.DECISIONS: ("recommendation_id", "decided_at"),
+    Kind.PAIRS: ("source", "group", "judged_at", "metadata"),
 }
+# A pair has no key of its own. Its other columns serve as one only if they differ in nearly every row, as a
+# ticket's number does and a team's name does not.
+_DISTINCT_SHARE = 0.9
 
 
 def may_have_lookalikes(rows: StagedRows) -> bool:
     return rows.kind in IDENTITY and rows.connection.scalar(select(rows.target.c.id).limit(1)) is not None
 
 
+def are_told_apart(rows: StagedRows) -> bool:
+    """Whether an edited row can be told from a new one."""
+    if rows.kind is not Kind.PAIRS:
+        return rows.kind in IDENTITY
+    marks = select(*_marks(rows.table)).where(_is_marked(rows.table)).distinct().subquery()
+    count = rows.connection.execute(select(func.count()).select_from(marks)).scalar_one()
+    return count > 1 and count >= _DISTINCT_SHARE * rows.count()
+
+
+def find_overlap(rows: StagedRows) -> tuple[int, bool]:
+    """Count the rows without ids that are stored, if others are new. Say if new ones lie among them.
+
+    A file that has only grown has its new rows at one end.
+    """
+    line, unnamed = rows.table.c.line, rows.table.c.id.like(MADE_FROM_CONTENT)
+    stored = rows.are_stored(rows.as_any_revision)
+    span = select(func.count(), func.min(line), func.max(line))
+    known, first, last = rows.connection.execute(span.where(unnamed, stored)).one()
+    if not known or known == rows.connection.scalar(select(func.count()).where(unnamed)):
+        return 0, False
+    among = rows.connection.execute(
+        select(func.count()).where(unnamed, line.between(first, last))
+    ).scalar_one()
+    return known, among > known
+
+
 def select_lookalikes(rows: StagedRows, chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     """Select the keys of standing rows that have a chosen row's identity, and are not staged themselves."""
     identity = IDENTITY[rows.kind]
     unnamed = and_(chosen, rows.table.c.id.like(MADE_FROM_CONTENT))
-    places = fenced(select(*rows.table.c[identity]).where(unnamed).distinct()).subquery("places")
-    alike = (
-        select(*rows.target.c[rows.key])
-        .join_from(places, rows.target, same(rows.target, places, *identity))
-        .where(rows.target.c.id.like(MADE_FROM_CONTENT), standing(rows.kind))
+    stored = select(*rows.target.c[rows.key]).where(
+        rows.target.c.id.like(MADE_FROM_CONTENT), standing(rows.kind)
     )
+    if rows.kind is Kind.PAIRS:
+        marks = _marks(rows.table)
+        lone = select(*marks).where(_is_marked(rows.table)).group_by(*marks).having(func.count() == 1)
+        alike = stored.where(tuple_(*_marks(rows.target)).in_(lone.intersect(select(*marks).where(unnamed))))
+    else:
+        places = fenced(select(*rows.table.c[identity]).where(unnamed).distinct()).subquery("places")
+        alike = stored.join_from(places, rows.target, same(rows.target, places, *identity))
     staged = select(*rows.table.c[rows.key])
     return select(except_(select(fenced(alike).subquery("alike")), staged).subquery("lookalikes"))
+
+
+def _marks(pairs: FromClause) -> list[ColumnElement[Any]]:
+    """With no nulls, which a database cannot join by hashing."""
+    return [func.coalesce(cast(pairs.c[name], Text), literal_column("''")) for name in IDENTITY[Kind.PAIRS]]
+
+
+def _is_marked(pairs: FromClause) -> ColumnElement[bool]:
+    return or_(pairs.c.metadata.is_not(None), pairs.c.judged_at.is_not(None))

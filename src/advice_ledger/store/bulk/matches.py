@@ -1,9 +1,9 @@
 """Whether decisions and readings match. The cost of each query follows the keys that it is given."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Subquery, Table, select
+from sqlalchemy import Connection, Subquery, select
 
 from advice_ledger.store.db.dialects import as_given, chunks, given_rows, same
 from advice_ledger.store.tables.base import Key
@@ -60,31 +60,6 @@ def _load_exposure(connection: Connection, keys: Collection[SeriesKey]) -> dict[
     )
     rows = (row for chunk in chunks(keys) for row in connection.execute(query, as_given(chunk)))
     return {(subject_id, check_key): bool(flagged) for subject_id, check_key, flagged in rows}
-
-
-def load_decided_keys(connection: Connection, guesses: Iterable[SeriesKey], *, sample: int) -> set[SeriesKey]:
-    """Return those of the guesses that have a decision, and up to `sample` other keys that have."""
-    return _load_keys(connection, heads, guesses, sample)
-
-
-def load_observed_keys(
-    connection: Connection, guesses: Iterable[SeriesKey], *, sample: int
-) -> set[SeriesKey]:
-    """Return those of the guesses that have readings, and up to `sample` other keys that have."""
-    return _load_keys(connection, series, guesses, sample)
-
-
-def _load_keys(
-    connection: Connection, table: Table, guesses: Iterable[SeriesKey], sample: int
-) -> set[SeriesKey]:
-    live = ~heads.c.retracted if table is heads else series.c.version > 0
-    keys = select(table.c.subject_id, table.c.check_key).where(live)
-    rows = list(connection.execute(keys.limit(sample)))
-    if len(rows) == sample:
-        given = _given_keys(connection)
-        guessed = keys.join_from(given, table, same(table, given, *_KEY))
-        rows += [row for chunk in chunks(guesses) for row in connection.execute(guessed, as_given(chunk))]
-    return {(subject, check) for subject, check in rows}
 
 
 def _given_keys(connection: Connection) -> Subquery:

@@ -36,6 +36,8 @@ class Tally:
         self.lookalikes: Counter[Kind] = Counter()
         self.replaced: Counter[Kind] = Counter()
         self.uncorrectable: list[Kind] = []
+        # Pairs without ids that were taken for stored ones, beside others that may be edits.
+        self.pairs_in_doubt = 0
 
     def total(self, *actions: RowAction) -> int:
         return sum(count for (_, action), count in self.changes.items() if action in actions)

@@ -7,7 +7,7 @@ from sqlalchemy import exists, select, tuple_
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.amend import Amendment, amend
 from advice_ledger.store.bulk.corrections import EDITED_IN, Corrector, History, correct_the_rest, lock_records
-from advice_ledger.store.bulk.lookalikes import IDENTITY, may_have_lookalikes, select_lookalikes
+from advice_ledger.store.bulk.lookalikes import are_told_apart, may_have_lookalikes, select_lookalikes
 from advice_ledger.store.bulk.merge import Merge
 from advice_ledger.store.bulk.repeats import without_repeats
 from advice_ledger.store.bulk.staged import StagedRows, in_chunks
@@ -29,11 +29,13 @@ def update_staged(merge: Merge) -> None:
         origin=lambda row: printable(merge.source_of(row)),
     )
     tables = {kind: without_repeats(merge, kind, keep_first=True) for kind in Kind if kind in stage.counts}
-    merge.tally.uncorrectable += sorted(stage.without_ids - IDENTITY.keys())
     take_write_lock(merge.connection)
     for kind, table in tables.items():
         rows = merge.rows(kind, table)
         may_replace = kind in stage.without_ids and may_have_lookalikes(rows)
+        if kind in stage.without_ids and not are_told_apart(rows):
+            merge.tally.uncorrectable.append(kind)
+            may_replace = False
         changed = merge.narrowed(rows, rows.select_absent(rows.as_they_stand))
         if kind is Kind.OBSERVATIONS and changed.count():
             _look_for_moved(merge, rows, changed)
