@@ -72,7 +72,7 @@ class Inputs:
         for column in mapping.rename:
             if fold(column) not in names:
                 message = f"it has no column {show(column)} to rename; {describe_table(first)}"
-                if near := nearest_path(self.tables[first.source], column):
+                if near := nearest_path(first, column):
                     message += f". Did you mean {show(near)}?"
                 raise file_error(first.source, message)
         kinds = list(dict.fromkeys(reader.kind for reader in self._readers))
