@@ -54,7 +54,8 @@ def nearest_path(table: Table, wanted: str) -> str | None:
     ending = "." + ".".join(_steps(wanted)[2:])
     first = next(table.chunks(), Chunk((), {}))
     cells = ((name, _opened(cell)) for name, cells in first.columns.items() for cell in cells[:_ROWS_TRIED])
-    paths = {path for name, cell in cells for path in _leaves(name, cell, 1) if path.endswith(ending)}
+    nested = ((name, cell) for name, cell in cells if isinstance(cell, (dict, list)))
+    paths = {path for name, cell in nested for path in _leaves(name, cell, 1) if path.endswith(ending)}
     return next(iter(difflib.get_close_matches(wanted, sorted(paths)[:_ROWS_TRIED], n=1, cutoff=0)), None)
 
 
