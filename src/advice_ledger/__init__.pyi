@@ -65,6 +65,7 @@ from .analysis.effect.plain import EffectRefusal as EffectRefusal
 from .analysis.effect.plain import estimate_effect as estimate_effect
 from .analysis.effect.settings import EffectOptions as EffectOptions
 from .analysis.effect.settings import Measure as Measure
+from .analysis.effect.snapshots import AnswerSnapshot as AnswerSnapshot
 from .analysis.effect.trials import Assignment as Assignment
 from .analysis.effect.trials import TrialArm as TrialArm
 from .analysis.effect.trials import TrialArmMeans as TrialArmMeans
@@ -133,6 +134,7 @@ from .ledger.overview import Report as Report
 from .ledger.overview import StatusCounts as StatusCounts
 from .ledger.plots import plot as plot
 from .ledger.records import Added as Added
+from .ledger.refresh import Refreshed as Refreshed
 from .ledger.reviews import LedgerReviews as LedgerReviews
 from .ledger.reviews.items import ItemState as ItemState
 from .ledger.reviews.items import Origin as Origin
@@ -143,6 +145,9 @@ from .ledger.reviews.queue import ReviewPage as ReviewPage
 from .ledger.reviews.queue import ReviewProgress as ReviewProgress
 from .ledger.reviews.queue import WaitingCounts as WaitingCounts
 from .ledger.settings import LedgerSettings as LedgerSettings
+from .ledger.status import LedgerStatus as LedgerStatus
+from .ledger.status import Need as Need
+from .ledger.status import NeedCode as NeedCode
 from .ledger.sync import Synced as Synced
 from .ledger.tokens import NewToken as NewToken
 from .ledger.trials import AssignmentsImported as AssignmentsImported

@@ -21,6 +21,8 @@ _COMMANDS = {
         "demo": ("demo.demo", "Show a made-up story, in a ledger of its own."),
         "import": ("imports.import_", "Store the records in files or folders."),
         "sync": ("sync.sync", "Mirror queries on another database."),
+        "refresh": ("status.refresh", "Sync, grade, save the answers and send alerts; for a scheduler."),
+        "status": ("status.status", "List what needs a person."),
         "serve": ("service.serve", "Run the console and the HTTP API."),
     },
     "Whether the advice worked": {

@@ -1,6 +1,7 @@
 """`answers` and `effect`: whether the advice worked, in a few lines or with the figures behind them."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from advice_ledger.analysis.effect.comparison import DecisionDates, GroupEffect,
 from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion, KnownFrom
 from advice_ledger.analysis.effect.plain import EffectFinding
 from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
+from advice_ledger.analysis.effect.snapshots import AnswerSnapshot
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.analysis.groups import Grouping, label_of, noun_of
 from advice_ledger.cli.flags import flags_for
@@ -30,8 +32,10 @@ class _GroupingOrKey(click.Choice[str]):
 @click.command()
 @click.argument("checks", metavar="[CHECK]...", nargs=-1)
 @flags_for(EffectSettings, ForWhom)
+@click.option("--history", is_flag=True, help="List the answers that refresh and serve have saved.")
+@click.option("--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw it: .png, .svg or .pdf.")
 @json_option
-def answers(checks: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def answers(checks: tuple[str, ...], history: bool, plot: Path | None, as_json: bool, **options: Any) -> None:
     """Say whether the advice on each check worked, how we know, and what it was worth.
 
     It goes by the check's most precise trial, and else by `effect`. A flag overrides what `settings set`
@@ -42,8 +46,21 @@ def answers(checks: tuple[str, ...], as_json: bool, **options: Any) -> None:
       advice-ledger answers
       advice-ledger answers vibration --cost-per-unit 400 --cost-per-adoption 150
       advice-ledger answers --measure events --follow-up-days 28 --by site
+      advice-ledger answers vibration --history
     """
-    (print_json if as_json else show_answers)(open_ledger().answers(checks or None, **given(options)))
+    if history and given(options):
+        raise click.UsageError(
+            "--history lists the answers as they were saved, so no setting can change them"
+        )
+    ledger, names = open_ledger(), checks or None
+    found: Sequence[Any] = (
+        ledger.answer_history(names) if history else ledger.answers(names, **given(options))
+    )
+    if plot:
+        from advice_ledger.ledger.plots import save_plot
+
+        save_plot(found, plot)
+    (print_json if as_json else _show_history if history else show_answers)(found)
 
 
 @click.command()
@@ -114,6 +131,24 @@ def show_answers(found: Sequence[Answer], *, brief: bool = False) -> None:
     elif not brief and any(each.known_from is KnownFrom.COMPARISON for each in found):
         say()
         say(prose.COMPARISON_CAVEAT)
+
+
+def _show_history(history: Sequence[AnswerSnapshot]) -> None:
+    if not history:
+        say("No answer has been saved yet. To save them, run: advice-ledger refresh")
+        return
+    rows = (
+        (
+            label_of(Grouping.CHECK, each.check_key),
+            f"{each.counted_at:%Y-%m-%d %H:%M}",
+            styled_finding(each.finding),
+            prose.ACTIONS[each.action].lower(),
+            each.effect_in_words,
+            each.net_in_words,
+        )
+        for each in history
+    )
+    print_table(["Check", "Saved (UTC)", "Finding", "Action", "Effect", "Net"], rows)
 
 
 def show_effects(effects: Sequence[GroupEffect]) -> None:

@@ -23,7 +23,9 @@ def announce(connection: "Connection", event: Event, now: datetime) -> None:
     _log.log(level, "%s: %s", event.type, printable(event.summary))
 
 
-def announce_trouble(connection: "Connection", name: str, event: Event, now: datetime) -> None:
+def announce_trouble(
+    connection: "Connection", name: str, event: Event, now: datetime, *, kind: str = ""
+) -> None:
     """Announce an event unless its trouble is known. Once `end_trouble` is called, it can be told again."""
-    if begin_trouble(connection, Trouble(event.type, name, event.summary, now)):
+    if begin_trouble(connection, Trouble(kind or event.type, name, event.summary, now)):
         announce(connection, event, now)

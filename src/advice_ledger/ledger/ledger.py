@@ -21,9 +21,12 @@ from advice_ledger.ledger.imports import ImportMethods
 from advice_ledger.ledger.overview import OverviewMethods
 from advice_ledger.ledger.pairs import PairMethods
 from advice_ledger.ledger.records import Added, RecordMethods, kind_of
+from advice_ledger.ledger.refresh import RefreshMethods
 from advice_ledger.ledger.reviews import LedgerReviews
+from advice_ledger.ledger.saved_answers import SavedAnswerMethods
 from advice_ledger.ledger.schema import SchemaMethods
 from advice_ledger.ledger.settings import LedgerSettings
+from advice_ledger.ledger.status import StatusMethods
 from advice_ledger.ledger.sync import SyncMethods
 from advice_ledger.ledger.tokens import TokenMethods
 from advice_ledger.ledger.track_records import TrackRecordMethods
@@ -56,6 +59,9 @@ class Ledger(
     ExportMethods,
     TokenMethods,
     WebhookMethods,
+    SavedAnswerMethods,
+    StatusMethods,
+    RefreshMethods,
     SchemaMethods,
 ):
     """A ledger in one database. Make one with `Ledger.open`; it can be shared between threads."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from advice_ledger.analysis.breakdown import Trend
 from advice_ledger.analysis.calibration.measure import Calibration
 from advice_ledger.analysis.effect.answers import Answer
+from advice_ledger.analysis.effect.snapshots import AnswerSnapshot
 from advice_ledger.analysis.grading.grade import Grade
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
@@ -30,7 +31,7 @@ _STALE = "The grade is stale: readings or settings have changed since."
 
 
 def plot(result: object) -> "Picture":
-    """Return a matplotlib figure of a grade, a `decision_detail`, effects, a calibration or a trend.
+    """Return a matplotlib figure of a grade, a `decision_detail`, effects, saved answers, a calibration or a trend.
 
     For a trend, pass the result of `accuracy` or `divergence` with `every=`, or any result's `trend`.
     """
@@ -53,7 +54,7 @@ def save_plot(result: object, path: Path) -> None:
 
 
 def _draw(result: object) -> "Picture":
-    from advice_ledger.files.plots import calibration, decision, effect, trend
+    from advice_ledger.files.plots import answer_history, calibration, decision, effect, trend
 
     if isinstance(result, DecisionDetail):
         return decision.draw_decision(result.snapshot.grade, result.readings, _doubts_on(result))
@@ -67,7 +68,9 @@ def _draw(result: object) -> "Picture":
         return trend.draw_trend(periods, [each.message for each in getattr(result, "warnings", ())])
     if periods is None and result is not None:
         raise InvalidValueError('there is no trend to plot; ask for one with every="month"')
-    several = result if isinstance(result, Sequence) else [result]
+    several: Sequence[Any] = result if isinstance(result, Sequence) else [result]
+    if several and all(isinstance(each, AnswerSnapshot) for each in several):
+        return answer_history.draw_answer_history(several)
     effects: list[Any] = [each.result if isinstance(each, Answer) else each for each in several]
     if not effects:
         raise InvalidValueError("there is nothing to plot: the list is empty")

@@ -9,7 +9,7 @@ from advice_ledger.files.formats.chunks import Table
 from advice_ledger.files.sync import SyncFile, SyncLike
 from advice_ledger.ledger.context import Context, HasContext, Progress
 from advice_ledger.ledger.imports import ImportRun, RunOptions, rehearsing
-from advice_ledger.ledger.sync_failures import watched_sync
+from advice_ledger.ledger.sync_failures import note_left_out, watched_sync
 from advice_ledger.ledger.sync_reading import QueryReading
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
@@ -113,7 +113,8 @@ class SyncMethods(HasContext):
         ):
             while True:
                 try:
-                    return _SyncRun(context, file, options, choices).run()
+                    synced = _SyncRun(context, file, options, choices).run()
+                    break
                 except CursorMissedError as error:
                     choices = replace(choices, missed=choices.missed | {error.kind})
                 except BusyError as error:
@@ -123,6 +124,9 @@ class SyncMethods(HasContext):
                     if " --" in str(error):
                         error.args = (f"{error}\n{_FLAGS_ARE_KEYS}",)
                     raise
+        if not dry_run:
+            note_left_out(self._context, synced.name, synced.left_out)
+        return synced
 
 
 class _SyncRun:

@@ -1,6 +1,6 @@
 """Noting that a sync fails. The first run to fail is an event, and the next to succeed ends the trouble."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,9 +11,9 @@ from advice_ledger.files.sync import SyncFile, SyncLike, load_sync
 from advice_ledger.ledger.context import Context
 from advice_ledger.ledger.events import announce_trouble
 from advice_ledger.store.troubles import end_trouble, load_troubles
-from advice_ledger.text import printable, show
+from advice_ledger.text import plural, printable, show
 
-_FAILED = EventType.SYNC_FAILED
+SYNC_TROUBLES = _FAILED, _LEFT_OUT = EventType.SYNC_FAILED, "sync.left_out"
 # An error's own words may quote a subject's row, so they stay with whoever ran the sync.
 _SYNC_CAUSES = {
     "busy": "other writers kept the ledger busy",
@@ -38,7 +38,7 @@ def watched_sync(context: Context, sync: SyncLike, *, dry_run: bool) -> Iterator
     with suppress(LedgerError):  # the rows are in, and the next run can end the trouble
         failing = {each.name for each in context.database.read(lambda each: load_troubles(each, _FAILED))}
         for name in failing & {file.name, name_of(sync)}:
-            forget_failure(context, name)
+            forget_failure(context, name, [_FAILED])
 
 
 def name_of(sync: SyncLike) -> str:
@@ -57,5 +57,18 @@ def note_failure(context: Context, name: str, error: Exception) -> None:
             context.database.write(lambda each: announce_trouble(each, name, event, context.now()))
 
 
-def forget_failure(context: Context, name: str) -> bool:
-    return context.database.write(lambda each: end_trouble(each, _FAILED, name))
+def note_left_out(context: Context, name: str, rows: int) -> None:
+    """Under a scheduler nobody reads the warnings, and the answers would go on without those rows."""
+    database, about = context.database, {"sync": name, "code": "rows_left_out"}
+    event = Event(
+        _FAILED, f"The sync {show(name)} left out {plural(rows, 'row')} that it cannot store.", about
+    )
+    with suppress(LedgerError):  # the other rows are in
+        if rows:
+            database.write(lambda each: announce_trouble(each, name, event, context.now(), kind=_LEFT_OUT))
+        elif name in {each.name for each in database.read(lambda each: load_troubles(each, _LEFT_OUT))}:
+            forget_failure(context, name, [_LEFT_OUT])
+
+
+def forget_failure(context: Context, name: str, kinds: Sequence[str] = SYNC_TROUBLES) -> bool:
+    return any(context.database.write(lambda each: [end_trouble(each, kind, name) for kind in kinds]))

@@ -2,10 +2,12 @@
 
 import hashlib
 
-from sqlalchemy import Connection, func, literal_column, select
+from sqlalchemy import Connection, func, literal_column, select, union_all
 
 from advice_ledger.store.db.dialects import on_postgresql
+from advice_ledger.store.tables.answers import last_count
 from advice_ledger.store.tables.changes import RULES_SLOT, changes
+from advice_ledger.store.tables.events import troubles
 from advice_ledger.store.tables.gate import alarms, policies, rulings, settings
 from advice_ledger.store.tables.grades import snapshots
 from advice_ledger.store.tables.records import decisions, erasures, pairs, recommendations, retractions
@@ -21,13 +23,15 @@ _LAST_ROWS = select(
         for table in (*_WATCHED, policies, settings, alarms)
     )
 )
+# What the overview shows besides. Each table has only a few rows.
+_NEWS = union_all(select(last_count.c.id), select(troubles.c.name)).order_by("id")
 _LOCK_RULES = select(changes).filter_by(slot=RULES_SLOT).with_for_update(read=True, skip_locked=True)
 
 
 def load_change_token(connection: Connection) -> str:
-    """Return a value that changes when the queue, a pair, a grade or the gate does."""
+    """Return a value that changes when the queue, a pair, a grade, the saved answers or the gate does."""
     marks = connection.execute(_MARKS if on_postgresql(connection) else _LAST_ROWS).all()
-    return hashlib.sha256(repr(marks).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr([*marks, *connection.execute(_NEWS)]).encode()).hexdigest()[:16]
 
 
 def require_current_rules(connection: Connection) -> None:

@@ -130,6 +130,11 @@ def _waiting(
     return query.where(~_is_skipped()) if skipping else query
 
 
+def select_waiting(connection: Connection, kind: ItemKind) -> Select[str]:
+    """Return a query for the ids of all the items of one kind that wait."""
+    return _waiting(connection, kind, QueueFilter())
+
+
 def _is_skipped() -> ColumnElement[bool]:
     """The same rule as in `load_rules_in_force`."""
     setting = partial(setting_of, "skip_with_outcome")

@@ -10,7 +10,7 @@ from advice_ledger.store.tables.events import troubles
 
 
 class Trouble(NamedTuple):
-    """`type` is that of the event that told of it."""
+    """`type` is that of the event that told of it, unless that event has several kinds of trouble."""
 
     type: str
     name: str

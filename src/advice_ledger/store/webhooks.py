@@ -83,6 +83,12 @@ def load_webhooks(connection: Connection) -> list[Webhook]:
     return [Webhook(**_fields(row)) for row in connection.execute(query.order_by(webhooks.c.name)).mappings()]
 
 
+def load_oldest_due(connection: Connection) -> dict[str, datetime]:
+    """Return, for each webhook with a message, since when one has been due."""
+    oldest = select(func.min(outbox.c.due_at)).where(outbox.c.webhook == webhooks.c.name).scalar_subquery()
+    return {name: at for name, at in connection.execute(select(webhooks.c.name, oldest)) if at}
+
+
 def _fields(row: RowMapping) -> dict[str, Any]:
     return {**row, "events": tuple(map(EventType, row["events"].split(",")))}
 
@@ -120,6 +126,10 @@ def enqueue_report(
     connection: Connection, names: Sequence[str], id: str, event: Event, now: datetime, *, report: str
 ) -> None:
     """It replaces any that is still unsent, so that reports do not pile up for a receiver that is down."""
+    known = connection.scalars(select(webhooks.c.name)).all()
+    for name in names:
+        if name not in known:
+            raise NotFoundError(f"there is no webhook named {show(name)}{suggest(name, known)}")
     connection.execute(delete(outbox).where(outbox.c.webhook.in_(names), outbox.c.report.is_not(None)))
     named = webhooks.c.name.in_(names) & webhooks.c.disabled_at.is_(None)
     _enqueue(connection, named, id, event, now, report=report)

@@ -55,7 +55,7 @@ def install(app: FastAPI) -> None:
 
 def refuse(request: Request, status: int, code: str, detail: str, *, field: str | None = None) -> Response:
     """Return the error in the form that whoever asked can read."""
-    if not request.scope["path"].startswith("/api/"):
+    if not request.scope["path"].startswith(("/api/", "/metrics")):
         return _page(request, status, detail)
     problem = Problem(
         title=HTTPStatus(status).phrase,

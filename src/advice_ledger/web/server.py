@@ -1,4 +1,4 @@
-"""Running the application on uvicorn, with its chores: keeping grades fresh, and sending webhooks."""
+"""Running the application on uvicorn, with its chores: keeping grades and answers fresh, and telling of events."""
 
 import asyncio
 import logging
@@ -16,13 +16,16 @@ from fastapi import FastAPI
 
 from advice_ledger.errors import LedgerError
 from advice_ledger.ledger import Ledger
+from advice_ledger.ledger.refresh import check_gates, keep_answers
 from advice_ledger.ledger.regrader import Regrader
 from advice_ledger.ledger.webhooks import deliver
 from advice_ledger.text import show
 
 _DELIVER_EVERY_SECONDS = 1
+_WATCH_EVERY_SECONDS = 2
 _REST_FACTOR = 10
 _LONGEST_REST_SECONDS = 30
+_LONGEST_WAIT_SECONDS = 600
 _log = logging.getLogger(__name__)
 # A request that waits for a lock keeps its thread, and the usual 40 would soon leave none for the others.
 _REQUESTS_AT_ONCE = 200
@@ -39,6 +42,19 @@ def _keep_regrading(ledger: Ledger, seconds: float, stopping: threading.Event) -
 
 def _keep_delivering(ledger: Ledger, stopping: threading.Event) -> None:
     repeat("sending webhooks", partial(_deliver, ledger, stopping), _DELIVER_EVERY_SECONDS, stopping)
+
+
+def _keep_at(name: str, work: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
+    """However slow the work is in a large ledger, it takes only a small share of the time."""
+
+    def work_and_rest() -> None:
+        started = time.monotonic()
+        try:
+            work()
+        finally:
+            stopping.wait(min((time.monotonic() - started) * _REST_FACTOR, _LONGEST_WAIT_SECONDS))
+
+    repeat(name, work_and_rest, seconds, stopping)
 
 
 def repeat(name: str, work: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
@@ -110,9 +126,16 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         ledger, stopping = self._state.ledger, self._state.stopping
         # A thread each, so that a slow receiver delays no grade. Either may be killed at any point.
-        chores = [partial(_keep_delivering, ledger, stopping)]
+        chores = [
+            partial(_keep_delivering, ledger, stopping),
+            partial(
+                _keep_at, "checking the gates", partial(check_gates, ledger), _WATCH_EVERY_SECONDS, stopping
+            ),
+        ]
         if self._regrade_every:
             chores.append(partial(_keep_regrading, ledger, self._regrade_every, stopping))
+            saving = partial(keep_answers, ledger)
+            chores.append(partial(_keep_at, "saving the answers", saving, self._regrade_every, stopping))
         self._chores = [threading.Thread(target=chore, daemon=True) for chore in chores]
         for thread in self._chores:
             thread.start()

@@ -4,7 +4,8 @@ import httpx
 from playwright.sync_api import expect
 
 from advice_ledger import Ledger
-from advice_ledger.web.console import memo
+from advice_ledger.ledger.refresh import keep_answers
+from advice_ledger.store import answers
 from advice_ledger.web.console.rendering import url
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 from tests.support.console import a_pair, add_hold
@@ -66,17 +67,20 @@ def test_an_open_queue_follows_other_writers_but_stays_on_its_item(visit, site, 
     expect(page.locator(".items li")).to_have_count(1)
 
 
-def test_a_large_ledgers_overview_is_recounted_once_it_has_loaded(visit, site, sqlite_ledger, monkeypatch):
-    monkeypatch.setattr(memo, "LARGE", 1)
+def test_a_large_ledgers_overview_follows_the_saved_answers(visit, site, sqlite_ledger, monkeypatch):
+    monkeypatch.setattr(answers, "LARGE", dict.fromkeys(answers.LARGE, 0))
     sqlite_ledger.add(*a_holding_log())
+    assert "once they have been counted" in httpx.get(site).text
+    keep_answers(sqlite_ledger)
     assert "1 decision to grade" in httpx.get(site).text
     sqlite_ledger.regrade()
     assert "1 decision to grade" in httpx.get(site).text
 
     page = visit(site, "/")
+    keep_answers(sqlite_ledger)
 
     expect(page.get_by_label("1 adopted and holding")).to_be_visible()
-    expect(page.get_by_text("out of date")).to_have_count(0)
+    expect(page.get_by_text("has been logged since")).to_have_count(0)
 
 
 def test_a_token_signs_in_and_forms_work_without_script(visit, sqlite_ledger):

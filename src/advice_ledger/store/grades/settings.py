@@ -115,7 +115,7 @@ def announce_regrader(
 ) -> None:
     connection.execute(delete(regraders).where(or_(regraders.c.id == id, regraders.c.live_until < now)))
     connection.execute(
-        regraders.insert(), {"id": id, "policy_digest": _digest(policy), "live_until": now + lifetime}
+        regraders.insert(), {"id": id, "policy_digest": policy_digest(policy), "live_until": now + lifetime}
     )
 
 
@@ -125,10 +125,10 @@ def remove_regrader(connection: Connection, id: str) -> None:
 
 def has_rival(connection: Connection, policy: GradePolicy, now: datetime) -> bool:
     """Say whether a live process regrades under another policy."""
-    rival = exists().where(regraders.c.policy_digest != _digest(policy), regraders.c.live_until >= now)
+    rival = exists().where(regraders.c.policy_digest != policy_digest(policy), regraders.c.live_until >= now)
     return bool(connection.scalar(select(rival)))
 
 
-def _digest(policy: GradePolicy) -> str:
+def policy_digest(policy: GradePolicy) -> str:
     by_check = {key: settings_id(each) for key, each in policy.by_check.items() if each != policy.default}
     return hashlib.sha256(canonical_json([settings_id(policy.default), by_check]).encode()).hexdigest()[:16]

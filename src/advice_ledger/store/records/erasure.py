@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, delete, exists,
 from advice_ledger.errors import NotFoundError
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
+from advice_ledger.store.answers import forget_count
 from advice_ledger.store.db.dialects import lock_tables, on_postgresql
 from advice_ledger.store.db.statistics import analyse
 from advice_ledger.store.gate.watch import unwatch
@@ -63,6 +64,7 @@ def erase_subject(connection: Connection, subject_id: str, reason: str, stamp: S
     if assigned := delete_where(connection, assignments, assignments.c.subject_id == subject_id):
         counts["assignments"] = assigned
     erase_orphaned_deliveries(connection)
+    forget_count(connection)
     connection.execute(delete(erasure_permits))
     if not any(counts.values()):
         raise NotFoundError(f"the ledger holds nothing about the subject {show(subject_id)}")

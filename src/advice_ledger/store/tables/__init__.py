@@ -1,6 +1,7 @@
 """Every table of the ledger. Importing this package fills `metadata`."""
 
 from advice_ledger.store.tables import (
+    answers,
     changes,
     events,
     gate,
@@ -15,6 +16,7 @@ from advice_ledger.store.tables import (
 from advice_ledger.store.tables.base import metadata
 
 __all__ = [
+    "answers",
     "changes",
     "events",
     "gate",

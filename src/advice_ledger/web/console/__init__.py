@@ -4,6 +4,7 @@ from fastapi import FastAPI
 
 from advice_ledger.web.console import (
     analyses,
+    answer_history,
     assets,
     decisions,
     effects,
@@ -21,5 +22,15 @@ __all__ = ["error_page", "install"]
 def install(app: FastAPI) -> None:
     """Add the console's pages and static files to the app."""
     app.state.console_memo = Memo()
-    for module in (decisions, reviews, review_team, analyses, effects, gate, signing_in, assets):
+    for module in (
+        decisions,
+        answer_history,
+        reviews,
+        review_team,
+        analyses,
+        effects,
+        gate,
+        signing_in,
+        assets,
+    ):
         app.include_router(module.router, include_in_schema=False)

@@ -9,8 +9,9 @@ from fastapi import APIRouter, Request, Response
 from advice_ledger.analysis.grading.grade import question_of
 from advice_ledger.analysis.grading.rule import window_bounds
 from advice_ledger.ledger.history import DecisionDetail, Place, PlacedReading
+from advice_ledger.ledger.refresh import keep_answers
+from advice_ledger.ledger.status import survey
 from advice_ledger.web.access import Writing
-from advice_ledger.web.console.effects import size_of
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
 
 router = APIRouter()
@@ -24,15 +25,14 @@ _COUNTED = 1000
 @router.get("/")
 def overview(page: Page) -> Response:
     ledger = page.ledger
-    counts, answers = page.remembered(
-        "overview",
-        lambda: (ledger.grade_counts(), ledger.answers()),
-        lambda found: max(found[0].graded + found[0].ungraded, size_of(each.result for each in found[1])),
-    )
+    status, saved, policies = survey(ledger)
     return page.show(
         "overview.html",
-        answers=answers,
-        counts=counts,
+        ledger_status=status,
+        saved=saved,
+        policies=policies,
+        answers=saved.answers,
+        counts=saved.counts,
         changes=ledger.recent_changes(),
         waiting=ledger.reviews.counts(),
     )
@@ -41,7 +41,8 @@ def overview(page: Page) -> Response:
 @router.post("/regrade")
 def regrade(ledger: Writing) -> Response:
     ledger.regrade()
-    return see(url("/", recount="yes"))
+    keep_answers(ledger)
+    return see("/")
 
 
 @router.get("/decisions")
