@@ -143,8 +143,49 @@ def test_a_groups_only_word_does_not_give_a_blind_call_away(ledger):
     ledger.reviews.configure(blind=True)
     assert ledger.reviews.item("pair", "p1").choices == ()
 
-    ledger.add(a_pair(id="p2", engine_judgment="run"))
+    ledger.add(a_pair(id="p2", engine_judgment="run", human_judgment="run"), a_pair(id="p3"), a_pair(id="p4"))
+    ledger.add(a_pair(id="p5", engine_judgment="rare"))
     assert ledger.reviews.item("pair", "p1").choices == ("run", "stop")
+    assert say(ledger, "day", "p1", value="run").choices == ("run", "stop")
+
+
+@pytest.mark.parametrize("rule", [{"blind": True}, {"words": ["Approve", "Reject"]}])
+def test_a_word_in_another_case_than_a_hidden_or_later_call_agrees_with_it(ledger, rule):
+    ledger.reviews.configure(**rule)
+    ledger.add(a_pair(engine_judgment="approve"), a_pair(id="p2", engine_judgment="reject"))
+
+    events = [say(ledger, "day", id_, value="Approve").events[-1] for id_ in ("p1", "p2")]
+
+    assert [(each.action, each.value) for each in events] == [("affirm", "approve"), ("override", "approve")]
+
+
+@pytest.mark.parametrize("rule", [{"blind": True}, {"second_opinions": 1}])
+def test_notes_are_hidden_from_others_like_calls_and_no_search_finds_them(ledger, rule):
+    ledger.add(a_pair(metadata={"amount": 1234.5}), a_pair(id="p2", group="open"))
+    ledger.reviews.configure(**rule)
+    ledger.reviews.configure(group="open", blind=False, second_opinions=0)
+    say(ledger, "day", "p2", "note", note="fraud elsewhere")
+    for _ in range(3):
+        say(ledger, "day", "p1", "note", note="surely fraud")
+    day, night = ledger.acting_as("day").reviews, ledger.acting_as("night").reviews
+
+    assert [each.events[0].note for each in (day.item("pair", "p1"), night.item("pair", "p1"))] == [
+        "surely fraud",
+        None,
+    ]
+    assert [each.item.id for each in night.recent(search="fraud", limit=1)] == ["p2"]
+    assert (len(day.recent(search='"surely fraud"')), len(night.recent(search="1234.5 added"))) == (3, 3)
+
+
+def test_a_name_in_another_case_is_the_same_reviewer(ledger):
+    ledger.add(a_pair())
+    ledger.reviews.configure(second_opinions=1)
+    say(ledger, "Änn", "p1", "affirm")
+
+    assert (waiting(ledger.acting_as("änn")), waiting(ledger.acting_as("bo"))) == ([], ["p1"])
+    assert len(ledger.reviews.recent(reviewer="ÄNN")) == 1
+    with pytest.raises(ConflictError, match="has your call already"):
+        say(ledger, "änn", "p1", "affirm")
 
 
 def test_a_rule_for_a_mistyped_group_is_pointed_out(ledger, cli):

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
+from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
 from advice_ledger.records import RECORD_TYPES
@@ -18,6 +19,12 @@ from advice_ledger.web.server import Server, listen
 
 def client_for(ledger, *, base_url="http://localhost", **options):
     return TestClient(create_app(ledger, **options), base_url=base_url, follow_redirects=False)
+
+
+def routes_of(client):
+    """Return every route of the application, by its method and path."""
+    routes = iter_route_contexts(client.app.routes)
+    return {(method, each.path): each for each in routes for method in each.methods - {"HEAD"}}
 
 
 def bearer(token):

@@ -12,6 +12,11 @@ def fold_word(word: str) -> str:
     return "".join(unicodedata.normalize("NFKC", word).casefold().split())
 
 
+def same_name(one: str | None, other: str | None) -> bool:
+    """`Ann` and `ann` are one reviewer, who must not be their own second opinion."""
+    return fold_word(one or "") == fold_word(other or "")
+
+
 def known_spelling(word: str, known: Iterable[str | None]) -> str | None:
     """Return `word` if it is known, else the first known word that differs from it only by case or spaces."""
     folded = fold_word(word)

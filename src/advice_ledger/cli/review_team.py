@@ -44,7 +44,10 @@ def progress(as_json: bool, **filters: Any) -> None:
 @_scope_options
 @click.option("--word", "words", metavar="WORD", multiple=True, help="Fix the choices. Give one for each.")
 @click.option(
-    "--blind/--no-blind", default=None, help="Hide the engine's call until the reviewer has answered."
+    "--blind/--no-blind",
+    default=None,
+    help="Hide the engine's call until the reviewer has answered. Whoever reads raw records or SQL still "
+    "sees it, so give reviewers tokens with --scope review.",
 )
 @click.option(
     "--second-opinions", type=float, metavar="SHARE", help="This share, from 0 to 1, needs two people."

@@ -118,7 +118,13 @@ def token() -> None:
 
 @token.command()
 @click.argument("name")
-@click.option("--scope", type=click.Choice(["read", "write"]), default="read", show_default=True)
+@click.option(
+    "--scope",
+    type=click.Choice(["read", "write", "engine", "review"]),
+    default="read",
+    show_default=True,
+    help="An engine logs and asks the gate, but never judges. A reviewer sees and works only the queue.",
+)
 @json_option
 def create(name: str, scope: ScopeLike, as_json: bool) -> None:
     """Make a token, and print it this once. Its writes are recorded under NAME.

@@ -33,6 +33,7 @@ class Context:
     database: Database
     own_policy: GradePolicy | None = None  # in place of the stored settings
     actor: str | None = None
+    looked_until: datetime | None = None  # when the actor could last see calls that blind review hides
     now: Callable[[], datetime] = _now
 
     def stamp(self) -> Stamp:

@@ -1,15 +1,19 @@
-"""Making tokens, and finding out who holds a secret."""
+"""Making tokens, finding out who holds a secret, and what an engine may not say."""
 
 import hashlib
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from advice_ledger.ledger.context import Context, HasContext
+from advice_ledger.records import Decision, JudgmentPair, Record
 from advice_ledger.results import Result
 from advice_ledger.store import tokens
-from advice_ledger.store.tokens import Scope, ScopeLike, Token
+from advice_ledger.store.tokens import Scope as Scope
+from advice_ledger.store.tokens import ScopeLike as ScopeLike
+from advice_ledger.store.tokens import Token as Token
 from advice_ledger.values import check_id, check_word
 
 if TYPE_CHECKING:
@@ -17,6 +21,9 @@ if TYPE_CHECKING:
 
 
 SIGN_IN_LIFETIME = timedelta(days=14)
+# The last two take a pair out of the queue as surely as a judgment does, and the gate learns from outcomes.
+# Sending a stored pair again with one of these fills it in, so this covers fill-ins too.
+_JUDGING_FIELDS = ("human_judgment", "judged_at", "later_outcome", "resolution", "auto_accepted")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -82,6 +89,17 @@ class Credentials:
 def credentials_of(ledger: HasContext) -> Credentials:
     """Not a method, since every method of `Ledger` is public."""
     return Credentials(ledger._context)
+
+
+def find_judgment(records: Mapping[str, Record]) -> str | None:
+    """Name the first thing in a batch, by its place, with which an engine would mark its own work."""
+    for place, record in records.items():
+        if isinstance(record, Decision):
+            return f"{place}: deciding on advice"
+        for name in _JUDGING_FIELDS if isinstance(record, JudgmentPair) else ():
+            if getattr(record, name):
+                return f"{place}: a pair's {name}"
+    return None
 
 
 def _digest(secret: str) -> str:

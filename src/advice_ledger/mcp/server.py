@@ -3,7 +3,6 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -15,11 +14,13 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from advice_ledger import __version__
 from advice_ledger.errors import InvalidValueError, LedgerError, NotFoundError
 from advice_ledger.ledger import Ledger
+from advice_ledger.ledger.reviews.blind import hides_calls
 from advice_ledger.mcp.accuracy import AccuracyTools
 from advice_ledger.mcp.reading import ReadingTools
 from advice_ledger.mcp.writing import REVIEWS_FLAG, WRITES_FLAG, ReviewingTools, WritingTools, forbidden
 from advice_ledger.results import to_plain
 from advice_ledger.text import LONGEST_FIELD, printable, show, suggest
+from advice_ledger.values import check_id
 
 Tool = Callable[..., object]
 
@@ -28,6 +29,16 @@ _SHORTENED = (
     "This reply was too long, so its lists and texts were cut. Ask again with a smaller limit or a narrower "
     "filter. The command line and the HTTP API give all of it."
 )
+# The tools that can show an engine's call. Each has the argument that names its one pair, if it shows only one.
+_SHOW_CALLS = {
+    **dict.fromkeys(
+        ("accuracy", "compare", "calibration", "divergence", "draw_sample", "queue_disagreements")
+    ),
+    "list_policies": None,
+    "get_record": "id",
+    "get_ruling": "ruling_id",
+    "review_ruling": "ruling_id",
+}
 _INSTRUCTIONS = (
     "A ledger of advice, the decisions that people made on it, and readings of what followed. A grade compares "
     "readings before and after a decision: it shows association, not cause, and 'refused' means too little "
@@ -54,6 +65,7 @@ class LedgerServer(MCPServer[None]):
         )
         # The prefix holds even if the name is a person's, inherited from their environment.
         ledger = ledger.acting_as(f"mcp:{agent or 'agent'}")
+        self._reviewer = ledger if allow_reviews else None
         self._offered: dict[str, Tool] = {}
         self._withheld: dict[str, str] = {}
         self._offer(ReadingTools(ledger), read_only=True)
@@ -69,7 +81,7 @@ class LedgerServer(MCPServer[None]):
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: object = None) -> CallToolResult:
         try:
-            result = to_plain(await to_thread.run_sync(self._bind(name, arguments)))
+            result = to_plain(await to_thread.run_sync(self._run, name, arguments))
         except LedgerError as error:
             problem = {"code": error.code, "message": printable(str(error))}
             if isinstance(error, InvalidValueError) and error.field:
@@ -83,7 +95,7 @@ class LedgerServer(MCPServer[None]):
             self.add_tool(tool, description=inspect.getdoc(tool), annotations=hints, structured_output=False)
             self._offered[name] = tool
 
-    def _bind(self, name: str, arguments: dict[str, Any]) -> Callable[[], object]:
+    def _run(self, name: str, arguments: dict[str, Any]) -> object:
         if name in self._withheld:
             raise forbidden(f"the tool {name}", self._withheld[name])
         if name not in self._offered:
@@ -91,7 +103,16 @@ class LedgerServer(MCPServer[None]):
         tool = self._offered[name]
         # Some clients send a list or an object as JSON in a string.
         arguments = func_metadata(tool, structured_output=False).pre_parse_json(arguments)
-        return partial(tool, **_check_names(name, inspect.signature(tool).parameters, arguments))
+        given = _check_names(name, inspect.signature(tool).parameters, arguments)
+        if self._reviewer and name in _SHOW_CALLS:
+            key = _SHOW_CALLS[name]
+            if hides_calls(self._reviewer, check_id(given[key], key) if key else None):
+                raise LedgerError(
+                    f"{name} could show a call that waits for this server's blind review; answer that with "
+                    f"`review` first, or ask a server that was started without {REVIEWS_FLAG}",
+                    code="forbidden",
+                )
+        return tool(**given)
 
 
 def _tools_of(tools: object) -> dict[str, Tool]:

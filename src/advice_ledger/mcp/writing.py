@@ -10,15 +10,13 @@ from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews import Action, ItemKind
+from advice_ledger.ledger.tokens import find_judgment
 from advice_ledger.mcp.reading import described
-from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation, Record
+from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation
 
 WRITES_FLAG = "--allow-writes"
 REVIEWS_FLAG = "--allow-reviews"
 _MOST_IDS = 200
-# The last two take a pair out of the queue as surely as a judgment does, and the gate learns from outcomes.
-# Sending a stored pair again with one of these fills it in, so this covers fill-ins too.
-_JUDGING_FIELDS = ("human_judgment", "judged_at", "later_outcome", "resolution", "auto_accepted")
 
 
 class WritingTools:
@@ -42,9 +40,8 @@ class WritingTools:
         records = read_batch(dict(zip(Kind, (recommendations, decisions, observations, pairs), strict=True)))
         if not records:
             raise InvalidValueError("log needs at least one record")
-        if not self._may_judge:
-            for place, record in records.items():
-                refuse_judgment(record, place)
+        if not self._may_judge and (judgment := find_judgment(records)):
+            raise forbidden(judgment, REVIEWS_FLAG)
         added = self._ledger.add(*records.values())
         if len(added.ids) <= _MOST_IDS:
             return added
@@ -178,12 +175,3 @@ class ReviewingTools:
 
 def forbidden(what: str, flag: str) -> LedgerError:
     return LedgerError(f"{what} is not allowed: this server was started without {flag}", code="forbidden")
-
-
-def refuse_judgment(record: Record, place: str) -> None:
-    if isinstance(record, Decision):
-        raise forbidden(f"{place}: deciding on advice", REVIEWS_FLAG)
-    if isinstance(record, JudgmentPair):
-        for name in _JUDGING_FIELDS:
-            if getattr(record, name):
-                raise forbidden(f"{place}: a pair's {name}", REVIEWS_FLAG)

@@ -55,9 +55,8 @@ def end_lease(connection: Connection, item: ItemKey, desk: Desk | None = None) -
     return _delete_unlocked(connection, _of(item), *([] if desk is None else [_at(desk)]))
 
 
-def leave_desk(connection: Connection, name: str) -> None:
-    """End the leases of a desk, whoever sat at it."""
-    _delete_unlocked(connection, leases.c.desk == name)
+def leave_desk(connection: Connection, desk: Desk) -> None:
+    _delete_unlocked(connection, _at(desk))
 
 
 def load_leaseholders(

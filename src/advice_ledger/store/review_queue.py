@@ -35,7 +35,15 @@ from advice_ledger.store.records.rows import standing
 from advice_ledger.store.review_leases import Desk, is_open_elsewhere, last_leased_a_hold
 from advice_ledger.store.review_order import Turn
 from advice_ledger.store.review_settings import has_blind_policy, setting_of
-from advice_ledger.store.reviews import IS_OPEN_OPINION, IS_STANDING_CALL, SETTLES, ItemKey, ItemKind
+from advice_ledger.store.reviews import (
+    IS_CALL,
+    IS_OPEN_OPINION,
+    IS_STANDING_CALL,
+    SETTLES,
+    ItemKey,
+    ItemKind,
+    written_by,
+)
 from advice_ledger.store.samples import require_sample
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import pairs, recommendation_heads, recommendations
@@ -127,7 +135,7 @@ def _waiting(
         return select(id_).where(is_open, ~is_withheld(one_by_one=paged), *passing(kind, id_, wanted))
     query = select(waiting_pairs.c.id).where(*passing(kind, waiting_pairs.c.id, wanted))
     skipping = connection.scalar(select(exists().where(review_settings.c.skip_with_outcome)))
-    return query.where(~_is_skipped()) if skipping else query
+    return query.where(~_in_force("skip_with_outcome", pairs.c.later_outcome != "")) if skipping else query
 
 
 def select_waiting(connection: Connection, kind: ItemKind) -> Select[str]:
@@ -135,17 +143,35 @@ def select_waiting(connection: Connection, kind: ItemKind) -> Select[str]:
     return _waiting(connection, kind, QueueFilter())
 
 
-def _is_skipped() -> ColumnElement[bool]:
-    """The same rule as in `load_rules_in_force`."""
-    setting = partial(setting_of, "skip_with_outcome")
+def _in_force(option: str, *where: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Say whether an option is on for a waiting pair. The same rule as in `load_rules_in_force`."""
+    setting = partial(setting_of, option)
     its_sample = select(samples.c.name).join(draws, samples.c.number == draws.c.sample)
     name = its_sample.where(draws.c.pair_id == pairs.c.id).correlate(pairs).scalar_subquery()
-    skips = case(
-        (name.is_not(None), setting("sample", name)),
-        else_=func.coalesce(setting("group", pairs.c.group), setting("ledger", "")),
-    )
+    wider: ColumnElement[bool] = func.coalesce(setting("group", pairs.c.group), setting("ledger", ""))
+    if option == "skip_with_outcome":
+        wider = case((name.is_(None), wider))
     its_pair = exists().where(same(pairs, waiting_pairs, "id", "revision")).correlate(waiting_pairs)
-    return its_pair.where(pairs.c.later_outcome != "", func.coalesce(skips, false()))
+    return its_pair.where(*where, func.coalesce(setting("sample", name), wider, false()))
+
+
+def blind_pair_waits(connection: Connection, reviewer: str | None) -> bool:
+    """Say whether a pair that is reviewed blind has yet to get this reviewer's call."""
+    rule, id_ = review_settings.c, waiting_pairs.c.id
+    names = select(rule.name).where(rule.blind).correlate(None)
+    drawn = select(draws.c.pair_id).join(samples, samples.c.number == draws.c.sample)
+    # Each scope says where to look, so that a long queue of other pairs is not read through.
+    conditions = {
+        "sample": _in_force("blind") & id_.in_(drawn.where(samples.c.name.in_(names))),
+        "group": _in_force("blind", pairs.c.group.in_(names)),
+        "ledger": _in_force("blind"),
+    }
+    for scope in connection.scalars(select(rule.scope).where(rule.blind).distinct()).all():
+        answered = exists().where(reviews.c.item_id == id_, IS_CALL, written_by(connection, reviewer))
+        waiting = select_waiting(connection, ItemKind.PAIR)
+        if connection.scalar(waiting.where(conditions[scope], ~answered).limit(1)):
+            return True
+    return False
 
 
 def _opinions_on(id: ColumnElement[str]) -> Any:
@@ -169,7 +195,7 @@ def _stretches(connection: Connection, wanted: QueueFilter, reviewer: str | None
     if ItemKind.PAIR in wanted.kinds:
         waiting = _waiting(connection, ItemKind.PAIR, replace(wanted, sample=None))
         if reviewer is not None:
-            waiting = waiting.where(~_opinions_on(id_).where(reviews.c.recorded_by == reviewer))
+            waiting = waiting.where(~_opinions_on(id_).where(written_by(connection, reviewer)))
         drawn = waiting.join(draws, and_(draws.c.pair_id == id_, _QUEUED))
         if wanted.sample is not None:
             drawn = drawn.where(draws.c.sample == _number_of(wanted.sample))

@@ -7,15 +7,15 @@ from functools import cache
 from typing import Any, Literal
 
 from sqlalchemy import (
-    Column,
     ColumnElement,
     CompoundSelect,
     Connection,
     Select,
-    TextClause,
     bindparam,
+    exists,
     func,
     literal_column,
+    or_,
     select,
     union,
 )
@@ -27,11 +27,14 @@ from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import policies
 from advice_ledger.store.tables.records import WORD_COLUMNS, pairs
-from advice_ledger.store.tables.reviews import review_settings
+from advice_ledger.store.tables.reviews import review_settings, waiting_pairs
 from advice_ledger.store.tables.samples import draws, samples
 
 OPTIONS = ("words", "blind", "second_opinions", "skip_with_outcome")
 MAX_WORDS = 100
+LONGEST_WORD = 100  # as in WORD_COLUMNS
+# A word on fewer pairs than this, all of which wait, may be one case's hidden call.
+_COMMON = 3
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -103,29 +106,46 @@ def setting_of(option: str, scope: str, name: object) -> ColumnElement[bool]:
 
 def load_used_words(connection: Connection, group: str | None) -> Collection[str]:
     """Return a group's judgments and outcomes, up to `MAX_WORDS` of each, with an index step for each word."""
-    return [
-        word for word in connection.scalars(_used_words(named=group is not None), {"group": group}) if word
-    ]
+    return _load_words(connection, group, discreet=False)
+
+
+def load_offered_words(connection: Connection, group: str | None) -> Collection[str]:
+    """Like `load_used_words`, but where review may be blind, without those that would give a call away."""
+    rule = review_settings.c
+    blind = exists().where(rule.blind, or_(rule.scope != "group", rule.name == group))
+    return _load_words(connection, group, discreet=bool(connection.scalar(select(blind))))
+
+
+def _load_words(connection: Connection, group: str | None, *, discreet: bool) -> list[str]:
+    query = _used_words(named=group is not None, discreet=discreet)
+    return [word for word in connection.scalars(query, {"group": group}) if word]
 
 
 @cache
-def _used_words(*, named: bool) -> CompoundSelect[str]:
+def _used_words(*, named: bool, discreet: bool) -> CompoundSelect[str]:
     its_group = pairs.c.group == (bindparam("group") if named else None)
-    return union(*(_words_in(pairs.c[name], indexed, its_group) for name, indexed in WORD_COLUMNS.items()))
+    return union(*(_words_in(name, its_group, discreet=discreet) for name in WORD_COLUMNS))
 
 
-def _words_in(column: Column[str], indexed: TextClause, its_group: ColumnElement[bool]) -> Select[str]:
+def _words_in(name: str, its_group: ColumnElement[bool], *, discreet: bool) -> Select[str]:
+    column = pairs.c[name]
+    uses = select(column).where(its_group, WORD_COLUMNS[name], standing(Kind.PAIRS))
     # Backwards, because a word's newest row is the likeliest to stand.
-    last = select(column).where(its_group, indexed, standing(Kind.PAIRS))
-    last = last.order_by(pairs.c.group.desc(), column.desc()).limit(literal_column("1"))
+    last = uses.order_by(pairs.c.group.desc(), column.desc()).limit(literal_column("1"))
     first: Select[str, int] = select(last.scalar_subquery().label("word"), literal_column("1").label("depth"))
-    found = first.cte(f"words_{column.name}", recursive=True)
+    found = first.cte(f"words_{name}", recursive=True)
     found = found.union_all(
         select(
             last.where(column < found.c.word).scalar_subquery(), found.c.depth + literal_column("1")
         ).where(found.c.word.is_not(None), found.c.depth < literal_column(str(MAX_WORDS)))
     )
-    return select(found.c.word)
+    if not discreet:
+        return select(found.c.word)
+    uses = uses.where(column == found.c.word).correlate(found).limit(1)
+    settled = uses.where(~exists().where(waiting_pairs.c.id == pairs.c.id))
+    return select(
+        func.coalesce(uses.offset(_COMMON - 1).scalar_subquery(), settled.scalar_subquery())
+    ).select_from(found)
 
 
 def _to_rules(row: Any) -> ReviewRules:

@@ -5,10 +5,24 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
+from functools import cache
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, FromClause, RowMapping, and_, exists, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    RowMapping,
+    Select,
+    and_,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+)
 
+from advice_ledger.analysis.words import same_name
 from advice_ledger.errors import NotFoundError
 from advice_ledger.records import Kind, Recommendation
 from advice_ledger.results import Result
@@ -16,8 +30,8 @@ from advice_ledger.store.db.dialects import same
 from advice_ledger.store.grades.search import has_word
 from advice_ledger.store.records.rows import Row, retraction_of, standing
 from advice_ledger.store.tables.gate import rulings
-from advice_ledger.store.tables.records import decisions, observations, recommendations
-from advice_ledger.store.tables.reviews import reviews, waiting_pairs
+from advice_ledger.store.tables.records import decisions, observations, pairs, recommendations
+from advice_ledger.store.tables.reviews import reviews
 from advice_ledger.text import show
 
 
@@ -57,6 +71,17 @@ ActionLike = (
 
 # `judge` is stored as whichever of the first two it came to.
 CALLS_ON_PAIRS = (Action.AFFIRM, Action.OVERRIDE, Action.COULD_NOT_CONFIRM)
+WHAT_WAS_DONE = {
+    Action.ADOPT: "Adopted",
+    Action.DISMISS: "Dismissed",
+    Action.AFFIRM: "Affirmed",
+    Action.OVERRIDE: "Overrode with",
+    Action.COULD_NOT_CONFIRM: "Could not confirm",
+    Action.OUTCOME: "Reported the outcome",
+    Action.NOTE: "Added a note",
+    Action.UNDO: "Undid a review",
+    Action.JUDGE: "Gave an opinion",
+}
 
 
 def _undos_of(events: FromClause) -> Any:
@@ -65,13 +90,18 @@ def _undos_of(events: FromClause) -> Any:
     return found.correlate(events)
 
 
+def _is_call(events: FromClause) -> ColumnElement[bool]:
+    calls = [each.value for each in CALLS_ON_PAIRS]
+    return and_(events.c.kind == ItemKind.PAIR.value, events.c.action.in_(calls))
+
+
 def _is_standing_call(events: FromClause) -> ColumnElement[bool]:
-    is_call = events.c.action.in_([each.value for each in CALLS_ON_PAIRS])
-    return and_(events.c.kind == ItemKind.PAIR.value, is_call, ~_undos_of(events).exists())
+    return and_(_is_call(events), ~_undos_of(events).exists())
 
 
 _SELECT = select(reviews, _undos_of(reviews).limit(1).scalar_subquery().is_not(None).label("undone"))
 _later = reviews.alias("later")
+IS_CALL = _is_call(reviews)
 IS_STANDING_CALL = _is_standing_call(reviews)
 # A call that waits for another person's: neither it nor a later one has settled its pair.
 IS_OPEN_OPINION = and_(
@@ -124,6 +154,24 @@ def require_event(connection: Connection, event_id: str) -> ReviewEvent:
     return _to_event(row._mapping)
 
 
+def written_by(connection: Connection, reviewer: str | None) -> ColumnElement[bool]:
+    """Return the condition that a review is this person's, however they spelt their name."""
+    if reviewer is None:
+        return reviews.c.recorded_by.is_(None)
+    names = connection.scalars(_reviewers())
+    return reviews.c.recorded_by.in_({reviewer, *(each for each in names if same_name(each, reviewer))})
+
+
+@cache
+def _reviewers() -> Select[str]:
+    """It takes one step in the index for each name."""
+    first = select(func.min(reviews.c.recorded_by).label("name"))
+    found = first.cte("reviewers", recursive=True)
+    following = first.where(reviews.c.recorded_by > found.c.name).scalar_subquery()
+    found = found.union_all(select(following).where(found.c.name.is_not(None)))
+    return select(found.c.name).where(found.c.name.is_not(None))
+
+
 def load_events_by_item(
     connection: Connection, kind: ItemKind, ids: Collection[str]
 ) -> dict[str, list[ReviewEvent]]:
@@ -139,38 +187,40 @@ def load_recent_events(
     connection: Connection,
     *,
     reviewer: str | None,
-    search: str,
-    searcher: str | None,
+    terms: Collection[str],
     undoable: bool,
     after: str | None,
     limit: int,
 ) -> list[ReviewEvent]:
     query = _SELECT.order_by(reviews.c.id.desc()).limit(limit)
     if reviewer is not None:
-        query = query.where(reviews.c.recorded_by == reviewer)
+        query = query.where(written_by(connection, reviewer))
     if undoable:
         query = query.where(reviews.c.undoes.is_(None), ~_undos_of(reviews).exists())
     if after is not None:
         query = query.where(reviews.c.id < after)
-    for word in dict.fromkeys(search.split()):
-        query = query.where(_mentions(connection.dialect.name, word, searcher))
+    query = query.where(*(_mentions(connection.dialect.name, term) for term in terms))
     return [_to_event(row._mapping) for row in connection.execute(query)]
 
 
-def _mentions(dialect: str, word: str, searcher: str | None) -> ColumnElement[bool]:
-    def within(*columns: ColumnElement[str]) -> ColumnElement[bool]:
-        return or_(*(has_word(dialect, each, word) for each in columns))
+def _mentions(dialect: str, term: str) -> ColumnElement[bool]:
+    """This looks at what blind review hides too, so the caller must check what it finds."""
 
-    event, advice = reviews.c, recommendations.c
+    def within(*columns: ColumnElement[str]) -> ColumnElement[bool]:
+        return or_(*(has_word(dialect, each, term) for each in columns))
+
+    event, advice, folded = reviews.c, recommendations.c, term.casefold()
+    actions = [each.value for each, said in WHAT_WAS_DONE.items() if folded in f"{each} {said}".casefold()]
     on_pair = event.kind == ItemKind.PAIR.value
-    # What others said of a pair that still waits may be hidden, and a match would give it away.
-    waits = and_(on_pair, exists().where(waiting_pairs.c.id == event.item_id))
-    in_view = or_(~waits, event.action == Action.NOTE.value, event.recorded_by == searcher)
+    its_pair = exists().where(pairs.c.id == event.item_id, within(*pairs.c["group", "metadata"]))
+    its_advice = exists().where(advice.id == event.item_id, within(*advice["subject_id", "text", "metadata"]))
     return or_(
-        within(event.item_id, event.recorded_by),
-        and_(in_view, within(event.action, event.value, event.note)),
+        event.action.in_(actions),
+        within(event.item_id, event.recorded_by, event.value, event.note),
+        _undos_of(reviews).exists() if folded == "undone" else false(),
+        and_(on_pair, its_pair),
         and_(on_pair, exists().where(rulings.c.id == event.item_id, within(rulings.c.entity_id))),
-        and_(~on_pair, exists().where(advice.id == event.item_id, within(advice.subject_id, advice.text))),
+        and_(~on_pair, its_advice),
     )
 
 

@@ -18,9 +18,11 @@ from advice_ledger.text import show, suggest
 class Scope(StrEnum):
     READ = "read"
     WRITE = "write"
+    ENGINE = "engine"
+    REVIEW = "review"
 
 
-ScopeLike = Scope | Literal["read", "write"]
+ScopeLike = Scope | Literal["read", "write", "engine", "review"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -1,14 +1,17 @@
 """Who is asking, and the ledger that they may use.
 
-A route that shows anything from the ledger takes `ledger: Reading`, and one that writes takes
-`ledger: Writing`. Write routes with `def`, not `async def`: the ledger blocks. Outside /api, a visitor who
-must sign in is sent to `/sign-in?next=PATH`, so that page and the static files take neither.
+Every route states its scope. One that shows anything from the ledger takes `ledger: Reading`, and one that writes
+takes `ledger: Writing`. Both refuse a narrow token, unless the route is marked `open_to` it. One that needs no token
+is marked `public`. Write routes with `def`, not `async def`: the ledger blocks. Outside /api, a visitor who must
+sign in is sent to `/sign-in?next=PATH`.
 
 Forms need no hidden field: `web.guards` refuses every write that comes from another site's page.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, TypeVar
 from urllib.parse import quote, unquote
 
 from fastapi import Depends, Request, Response
@@ -16,15 +19,24 @@ from fastapi.security import HTTPBearer
 from fastapi.security.utils import get_authorization_scheme_param
 
 from advice_ledger.errors import InvalidValueError, LedgerError
+from advice_ledger.instants import format_instant, parse_instant
 from advice_ledger.ledger import Ledger
-from advice_ledger.ledger.tokens import SIGN_IN_LIFETIME, credentials_of
-from advice_ledger.store.tokens import Scope, Token
+from advice_ledger.ledger.reviews.blind import having_looked
+from advice_ledger.ledger.tokens import SIGN_IN_LIFETIME, Token, credentials_of
+from advice_ledger.ledger.tokens import Scope as Scope
 from advice_ledger.values import check_id
+
+_Route = TypeVar("_Route", bound=Callable[..., object])
 
 SIGN_IN_PATH = "/sign-in"
 
 _SESSION_COOKIE = "advice_ledger_session"
 _NAME_COOKIE = "advice_ledger_reviewer"
+_LOOKED_COOKIE = "advice_ledger_looked"
+_NARROW = {
+    Scope.ENGINE: "log advice, calls and readings, assign to trials and ask the gate",
+    Scope.REVIEW: "work the review queue",
+}
 
 
 class UnauthorizedError(LedgerError):
@@ -40,7 +52,31 @@ class Visitor:
     """`name` is a token's. With no token it is whatever the visitor signed in as, if they have."""
 
     name: str | None
-    can_write: bool
+    scope: Scope
+
+    @property
+    def can_write(self) -> bool:
+        return self.scope is Scope.WRITE
+
+    @property
+    def can_review(self) -> bool:
+        return self.scope in (Scope.WRITE, Scope.REVIEW)
+
+
+def open_to(*scopes: Scope) -> Callable[[_Route], _Route]:
+    """Let narrow tokens use a route. It goes under the router's decorator."""
+
+    def mark(route: _Route) -> _Route:
+        vars(route)["open_to"] = scopes
+        return route
+
+    return mark
+
+
+def public(route: _Route) -> _Route:
+    """State that a route needs no token."""
+    vars(route)["public"] = True
+    return route
 
 
 def needs_tokens(request: Request) -> bool:
@@ -55,7 +91,7 @@ def find_visitor(request: Request) -> Visitor | None:
     if scheme.lower() == "bearer":
         return _holder(credentials.holder_of(secret))
     if not needs_tokens(request):
-        return Visitor(name=_given_name(request), can_write=True)
+        return Visitor(name=_given_name(request), scope=Scope.WRITE)
     key = request.cookies.get(_SESSION_COOKIE)
     return _holder(credentials.signed_in_as(key)) if key else None
 
@@ -70,6 +106,10 @@ def _visitor(request: Request, _: Annotated[object, Depends(_bearer)]) -> Visito
         raise UnauthorizedError(
             "this needs a token that has not been revoked; send Authorization: Bearer TOKEN"
         )
+    if visitor.scope in _NARROW and visitor.scope not in getattr(request.scope["endpoint"], "open_to", ()):
+        raise ForbiddenError(
+            f"this token has the {visitor.scope} scope, so it can only {_NARROW[visitor.scope]}"
+        )
     return visitor
 
 
@@ -79,6 +119,8 @@ CurrentVisitor = Annotated[Visitor, Depends(_visitor)]
 async def _reading(request: Request, visitor: CurrentVisitor) -> Ledger:
     """The name matters to a read too: blind review shows each person only what they may see."""
     ledger: Ledger = request.app.state.ledger
+    if until := looked_until(request):
+        ledger = having_looked(ledger, until)
     return ledger if visitor.name is None else ledger.acting_as(visitor.name)
 
 
@@ -86,7 +128,7 @@ Reading = Annotated[Ledger, Depends(_reading)]
 
 
 async def _writing(ledger: Reading, visitor: CurrentVisitor) -> Ledger:
-    if not visitor.can_write:
+    if visitor.scope is Scope.READ:
         raise ForbiddenError("this token can only read; writing needs one made with --scope write")
     return ledger
 
@@ -94,19 +136,22 @@ async def _writing(ledger: Reading, visitor: CurrentVisitor) -> Ledger:
 Writing = Annotated[Ledger, Depends(_writing)]
 
 
-def sign_in(request: Request, response: Response, typed: str) -> None:
+def sign_in(request: Request, response: Response, typed: str) -> Token | None:
     """Set the cookie on `response`. `typed` is a token if `needs_tokens`, and otherwise a reviewer's name.
 
     An unknown token or a blank name is an `InvalidValueError`, whose message is for the form.
     """
     if not needs_tokens(request):
         set_cookie(request, response, _NAME_COOKIE, quote(check_id(typed.strip(), "name"), safe=""))
-        return
-    earlier = request.cookies.get(_SESSION_COOKIE, "")
-    key = credentials_of(request.app.state.ledger).sign_in(typed.strip(), replacing=earlier)
+        return None
+    credentials = credentials_of(request.app.state.ledger)
+    if (token := credentials.holder_of(typed.strip())) and token.scope is Scope.ENGINE:
+        raise InvalidValueError("that is an engine's token, which cannot use the console", field="token")
+    key = credentials.sign_in(typed.strip(), replacing=request.cookies.get(_SESSION_COOKIE, ""))
     if key is None:
         raise InvalidValueError("that token is unknown, or has been revoked", field="token")
     set_cookie(request, response, _SESSION_COOKIE, key)
+    return token
 
 
 def sign_out(request: Request, response: Response) -> None:
@@ -114,6 +159,18 @@ def sign_out(request: Request, response: Response) -> None:
     if needs_tokens(request) and (key := request.cookies.get(_SESSION_COOKIE)):
         credentials_of(request.app.state.ledger).sign_out(key)
     response.delete_cookie(_SESSION_COOKIE if needs_tokens(request) else _NAME_COOKIE)
+
+
+def looked_until(request: Request) -> datetime | None:
+    """Return until when this browser could see the calls that blind review hides."""
+    try:
+        return parse_instant(request.cookies[_LOOKED_COOKIE], "the cookie")
+    except (KeyError, InvalidValueError):
+        return None
+
+
+def note_look(request: Request, response: Response, until: datetime) -> None:
+    set_cookie(request, response, _LOOKED_COOKIE, format_instant(until))
 
 
 def local_path(target: str | None) -> str:
@@ -125,7 +182,7 @@ def local_path(target: str | None) -> str:
 
 
 def _holder(token: Token | None) -> Visitor | None:
-    return None if token is None else Visitor(name=token.name, can_write=token.scope is Scope.WRITE)
+    return None if token is None else Visitor(name=token.name, scope=token.scope)
 
 
 def _given_name(request: Request) -> str | None:

@@ -12,7 +12,7 @@ from tests.support.builders import a_decision, a_recommendation
 from tests.support.console import a_pair, add_hold
 from tests.support.serving import eventually, serving
 
-SENTENCE = "a duck jogs on, try 1 or a"  # every shortcut
+SENTENCE = "a duck jogs on, try 1 or a / g d?"  # with the keys of other pages
 LONG = bool(os.environ.get("ADVICE_LEDGER_TEST_LONG"))
 
 
@@ -40,9 +40,14 @@ def press(page, *keys):
             page.keyboard.press(key)
 
 
-def write(page, key, text):
-    page.keyboard.press(key)
+def write(page, drawer, text):
+    page.locator(".drawers summary", has_text=drawer).click()
     page.keyboard.type(text)
+
+
+def answer_question(page):
+    expect(page.get_by_role("alert")).to_be_focused()
+    press(page, "Tab", "Enter")
 
 
 def on_show(page):
@@ -60,13 +65,14 @@ def test_every_review_has_its_keys_and_undo_goes_back_step_by_step(sit, ledger):
     page = sit("day")
 
     expect(page.get_by_role("textbox")).to_have_count(0)
-    write(page, "n", "asked the night shift")
+    page.keyboard.type("asked the night shift")
     press(page, "Control+Enter")
-    press(page, "t", "2", "Enter")
+    write(page, "Outcome", "2")
+    press(page, "Enter")
     press(page, "2", "1", "Enter")
-    write(page, "c", "no photo")
+    write(page, "Can't tell", "no photo")
     press(page, "Control+Enter")
-    for key in "aauuad":
+    for key in ("2", "1", "Control+z", "Control+z", "2", "2"):
         press(page, key, "Enter")
 
     assert said(ledger) == [
@@ -108,18 +114,17 @@ def test_a_sentence_decides_nothing_in_any_state_of_any_item(sit, ledger):
     page.keyboard.type(f"{SENTENCE}\n")
     for item in items:
         page.goto(url("/review", item=item))
-        page.keyboard.press("Escape")  # or this would count as the rest of the last sentence
         page.keyboard.type(f"{SENTENCE}\n")
         expect(page.locator("#typed-note")).to_have_value(f"{SENTENCE}\n")
     for item in ("pair:waiting", "recommendation:open"):
         page.goto(url("/review", item=item))
-        for opening in ("do", "undo a", "1 a", "just a", "good a", "cannot a", "no a", "the 1"):
+        for sentence in ("no receipt attached", "customer called", "order was late", "12 items lost", "1st"):
+            page.locator("#typed-note").fill("")
             page.keyboard.press("Escape")
-            page.keyboard.type(f"{opening}\n")
-        expect(page.locator("#typed-note")).to_have_value(re.compile("undo a.*just a.*the 1", re.DOTALL))
+            page.keyboard.type(f"{sentence}\n")
+            expect(page.locator("#typed-note")).to_have_value(f"{sentence}\n")
     page.goto("/review?item=pair:waiting")
-    page.keyboard.press("Escape")
-    write(page, "o", "h a")
+    write(page, "Other", "h a")
     press(page, "Enter")
 
     expect(page.get_by_role("alert")).to_contain_text("not one of the known words")
@@ -132,9 +137,9 @@ def test_whoever_is_overtaken_is_told_at_once_saves_nothing_and_keeps_their_text
     night = sit("night", "/review?item=pair:p1")
     expect(night.get_by_text("day has this item open")).to_be_visible()
 
-    press(day, "a", "Enter")
+    press(day, "1", "Enter")
     expect(night.get_by_role("alert")).to_contain_text("has just been settled")
-    write(night, "o", "escalate")
+    write(night, "Other", "escalate")
     press(night, "Enter")
 
     expect(night.get_by_role("alert")).to_contain_text("your review was not saved")
@@ -148,7 +153,7 @@ def test_a_review_applies_only_to_what_its_author_saw(sit, ledger):
 
     ledger.correct(a_pair(engine_judgment="run"), reason="typo")
     expect(page.get_by_role("alert")).to_contain_text("has just changed")
-    press(page, "a", "Enter")
+    press(page, "1", "Enter")
 
     expect(page.locator(".sides")).to_have_text(re.compile(r"Proposed\s*run"))
     assert said(ledger) == []
@@ -158,10 +163,10 @@ def test_typed_text_outlives_moving_another_review_a_reload_and_an_erasure(sit, 
     ledger.add(a_pair(), a_recommendation())
     page = sit("day")
 
-    write(page, "n", "half a thought")
-    press(page, "Escape", "j")
+    page.keyboard.type("half a thought")
+    press(page, "Escape", "ArrowRight")
     expect(page.locator(".stray")).to_contain_text("Not saved, on p1: half a thought")
-    press(page, "k")
+    press(page, "ArrowLeft")
     page.get_by_text("Outcome").first.click()
     page.get_by_label("Another outcome").fill("later")
     for button in ("Add note", "Affirm stop"):
@@ -172,8 +177,8 @@ def test_typed_text_outlives_moving_another_review_a_reload_and_an_erasure(sit, 
         expect(page.get_by_role("alert")).to_have_count(0)
     assert said(ledger) == [("p1", "note", None, "half a thought"), ("p1", "affirm", "stop", None)]
 
-    press(page, "Escape", "j")
-    write(page, "n", "about to go")
+    press(page, "Escape", "ArrowRight")
+    page.keyboard.type("about to go")
     ledger.erase("s", reason="asked")
     expect(page.locator("#gone")).to_contain_text("no recommendation 'r1'")
     expect(page.locator(".stray").last).to_contain_text("about to go")
@@ -185,7 +190,7 @@ def test_a_typed_word_is_offered_its_known_spelling_and_a_new_one_takes_a_furthe
 
     for typed, offer in (("Approve", "Use “approve”"), ("escalate", "Save it as a new word")):
         before = said(ledger)
-        write(page, "o", typed)
+        write(page, "Other", typed)
         press(page, "Enter")
         assert said(ledger) == before
         with page.expect_navigation():
@@ -205,7 +210,7 @@ def test_on_a_phone_the_case_comes_first_in_its_own_order_with_the_actions_in_re
         re.compile(r"a worn seal\s*event\s*worn\s*Proposed\s*order_part")
     )
     assert "s0" not in page.locator("#item").inner_text()
-    press(page, "j")
+    press(page, "ArrowRight")
 
     assert page.locator(".outline dt").all_inner_texts() == ["question", "answer", "z", "deep", "a", "link"]
     assert "{" not in page.locator("#item").inner_text()
@@ -217,12 +222,17 @@ def test_on_a_phone_the_case_comes_first_in_its_own_order_with_the_actions_in_re
     ledger.reviews.configure(group="g", words=[f"a rather long name for kind {n}" for n in range(16)])
     page.goto("/review?group=g")
     expect(page.locator(".actions")).not_to_be_in_viewport()  # where it would cover the case
+    ledger.reviews.configure(
+        group="g", words=[f"send it to the team that handles kind {n}" for n in range(5)]
+    )
+    page.reload()
+    expect(page.locator(".actions")).not_to_be_in_viewport()
 
 
 def test_undoing_a_decision_that_has_outcomes_warns_first(sit, ledger):
     ledger.add(a_recommendation())
     page = sit("day")
-    press(page, "a", "Enter")
+    press(page, "1", "Enter")
     page.goto("/review?item=recommendation:r1")
     for key in "12":
         press(page, key, "Enter")
@@ -231,7 +241,7 @@ def test_undoing_a_decision_that_has_outcomes_warns_first(sit, ledger):
         page.locator(".events button").last.click()
     expect(page.get_by_role("alert")).to_contain_text("puts the 2 readings since then into the baseline")
     assert len(said(ledger)) == 3
-    press(page, "y", "Enter")
+    answer_question(page)
 
     expect(page.get_by_text("will count in the baseline")).to_be_visible()
 
@@ -243,8 +253,8 @@ def test_a_name_is_asked_for_once(visit, site, ledger):
 
     page.get_by_label("Your name").fill("day shift")
     press(page, "Enter")
-    press(page, "a", "Enter")
-    press(page, "a", "Enter")
+    press(page, "1", "Enter")
+    press(page, "1", "Enter")
 
     assert [each.event.recorded_by for each in ledger.reviews.recent()] == ["day shift"] * 2
 
@@ -259,8 +269,8 @@ def test_whoever_is_signed_out_is_told_and_comes_back_to_their_item_and_text(vis
     with serving(ledger, needs_tokens=True) as site:
         page = visit(site, "/review")
         sign_in()
-        press(page, "j")
-        write(page, "n", "a long thought")
+        press(page, "ArrowRight")
+        page.keyboard.type("a long thought")
         ledger.revoke_token("day")
         ledger.add(a_pair(id="p3"))
         expect(page.get_by_role("alert")).to_contain_text("You are signed out")
@@ -279,15 +289,15 @@ def test_moving_is_natural_and_an_earlier_review_can_be_found(sit, ledger):
     ledger.fill_in("p11", human_judgment="run")
     ledger.acting_as("night").reviews.lease("pair", "p13")
     visited = []
-    for key in "jkjjjk":
-        press(page, key)
+    for step in "><>>><":
+        press(page, "ArrowRight" if step == ">" else "ArrowLeft")
         visited.append(on_show(page))
     assert visited == ["p12", "p10", "p12", "s", "p00", "p00"]
 
     item = ledger.reviews.submit("recommendation", "r1", "adopt", revision=1)
     ledger.reviews.submit("pair", "p00", "affirm", revision=1)
     page.goto("/reviews")
-    write(page, "/", "PUMP ")
+    page.keyboard.type("/PUMP ")
     press(page, "Enter")
     expect(page.locator("tbody tr")).to_have_text([re.compile("Adopted")])
     page.goto(url("/decision", id=item.decisions[0].id))
@@ -325,6 +335,128 @@ def test_rules_set_in_the_console_hide_the_engines_call_until_it_is_answered(sit
     expect(night.locator("#agreement")).to_contain_text("Two people agreed on 1 of 1 item")
 
 
+def test_a_draft_and_an_answer_are_never_stored_under_anothers_name(sit, ledger):
+    def sign_in(tab, name):
+        tab.goto("/sign-in?next=/review")
+        tab.get_by_label("Your name").fill(name)
+        press(tab, "Enter")
+
+    ledger.add(a_pair(), a_pair(id="p2"))
+    page = sit("day")
+    page.keyboard.type("my own thought")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign out").click()
+    assert ledger.reviews.item("pair", "p1").leased_to is None
+    sign_in(page, "night")
+    assert (on_show(page), page.locator("#typed-note").input_value()) == ("p1", "")
+    press(page, "1", "Enter")
+    assert "own thought" not in page.content()
+
+    page.keyboard.type("by night")
+    sign_in(page.context.new_page(), "day")
+    ledger.add(a_pair(id="p3"))
+    expect(page.get_by_role("alert")).to_contain_text("signed in under another name")
+    press(page, "Escape", "1", "Enter")
+    expect(page.locator("main")).to_contain_text("opened as 'night', and this browser is now in use as 'day'")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Go back").click()
+
+    expect(page.locator(".stray")).to_have_text(re.compile("Not saved, on p1: my own thought"))
+    assert page.locator("#typed-note").input_value() == ""
+    assert (said(ledger), ledger.reviews.recent()[0].event.recorded_by) == (
+        [("p1", "affirm", "stop", None)],
+        "night",
+    )
+
+
+def test_keys_ahead_of_a_slow_save_and_a_second_tap_answer_nothing(sit, ledger):
+    ledger.add(*(a_recommendation(id=f"r{n}") for n in range(4)))
+    page, held = sit("day", viewport={"width": 390, "height": 700}, has_touch=True), []
+    page.route(re.compile("revision="), lambda route: held.append(route), times=1)
+
+    with page.expect_navigation():
+        page.keyboard.type("12\n1\nad2")
+        eventually(lambda: page.keyboard.press("Shift") or held)[0].continue_()
+    page.keyboard.press("Enter")
+    expect(page.locator(".stray, .picked, #item details[open]")).to_have_count(0)
+
+    # However slow this machine is, the second tap comes as the next item appears.
+    page.add_init_script(
+        "addEventListener('DOMContentLoaded', () => document.getAnimations().forEach((each) => each.pause()))"
+    )
+    adopt = page.get_by_role("button", name="Adopt")
+    with page.expect_navigation():
+        adopt.tap()
+    box = adopt.bounding_box()
+    page.touchscreen.tap(box["x"] + 20, box["y"] + 10)
+    press(page, "ArrowRight")
+
+    assert said(ledger) == [("r0", "dismiss", None, None), ("r1", "adopt", None, None)]
+
+
+def test_the_log_finds_what_it_shows_and_figures_and_refusals_are_plain(sit, ledger):
+    ledger.add(a_pair(metadata={"amount": 4817.5}), a_recommendation())
+    ledger.reviews.configure(second_opinions=1)
+    ledger.reviews.configure(group="few", second_opinions=0.004)
+    ledger.acting_as("ops").reviews.submit("recommendation", "r1", "adopt", revision=1)
+    page = sit("Ann")
+    press(page, "1", "Enter")
+    expect(sit("ann").get_by_text("Nothing is free for you")).to_be_visible()
+    ledger.acting_as("bo").reviews.submit("pair", "p1", "affirm", revision=2)
+    page.reload()
+
+    press(page, "Control+z", "Enter")
+    expect(page.get_by_role("alert")).to_have_text(
+        "Nothing was saved. That call helped to settle its pair; first undo the later call that settled it."
+    )
+    for search, rows in (("Adopted", 1), ("4817.5", 2), ("affirmed bo", 1)):
+        page.goto(url("/reviews", search=search))
+        expect(page.locator("tbody tr")).to_have_count(rows)
+    page.goto("/review/team")
+    expect(page.locator("tbody")).to_contain_text("0.4%")
+
+
+def test_a_page_with_the_engines_calls_is_hidden_until_a_blind_reviewer_asks(sit, ledger):
+    add_hold(ledger)
+    ledger.reviews.configure(blind=True)
+    page = sit("day", "/gate")
+    assert "order_part" not in page.content()
+
+    page.get_by_role("button", name="Show it anyway").click()
+
+    expect(page.locator("main")).to_contain_text("order_part")
+    page.goto("/review")
+    expect(page.get_by_text("your answer is not recorded as blind")).to_be_visible()
+
+
+def test_decisions_that_follow_the_empty_pages_hint_are_named_found_and_retracted(sit, ledger, tmp_path):
+    page = sit("day", "/decisions")
+    hints = page.locator(".facts dd", has=page.locator("code")).all()
+    headers = [each.locator("code").first.inner_text() for each in hints]
+    status, _, at = hints[1].locator("code").all_inner_texts()[1:]
+    state, _, exposed, _ = hints[2].locator("code").all_inner_texts()[1:]
+    rows = [
+        "r1,pump,heat,m,Replace the seal\nr2,fan,heat,m,Seal the duct",
+        f"d1,r1,{status},{at}",
+        f"pump,heat,{at},{state},{exposed}",
+    ]
+    (folder := tmp_path / "log").mkdir()
+    for name, header, row in zip(
+        ("recommendations", "decisions", "observations"), headers, rows, strict=True
+    ):
+        (folder / f"{name}.csv").write_text(f"{header}\n{row}\n")
+    ledger.import_files([folder])
+    ledger.add(a_decision(id="d2", recommendation_id="r2", decided_by="Night Shift"))
+    ledger.regrade()
+
+    for search, found in (('"the seal"', "d1"), ("“seal the”", "d2"), ("night", "d2")):
+        page.goto(url("/decisions", search=search))
+        expect(page.locator("tbody tr")).to_have_text([re.compile(found)])
+    page.goto("/decision?id=d1")
+    ledger.retract("decision", "d1", reason="wrong")
+    expect(page.locator("h1")).to_have_text("d1 Retracted")
+
+
 def test_four_browsers_clear_the_queue_together(sit, ledger):
     count = 100 if LONG else 24
     ledger.add(*(a_pair(id=f"p{n:02}", group="twice" if n % 20 == 0 else None) for n in range(count)))
@@ -343,7 +475,7 @@ def test_four_browsers_clear_the_queue_together(sit, ledger):
         shown = [on_show(page) for page in busy]
         assert len(set(shown)) == len(shown)
         for page in busy:
-            page.keyboard.type("a\n")
+            page.keyboard.type("1\n")
         for page, was in zip(busy, shown, strict=True):
             expect(page.locator("[data-saved]")).to_have_attribute("data-saved", f"pair%3A{was}")
             page.wait_for_load_state()

@@ -5,9 +5,10 @@ from advice_ledger.ledger.reviews.queue import QueueMethods, RecentReview, Revie
 from advice_ledger.ledger.reviews.samples import SampleMethods
 from advice_ledger.ledger.reviews.submissions import SubmissionMethods
 from advice_ledger.ledger.reviews.team import TeamMethods
-from advice_ledger.store.reviews import Action, ItemKind, ReviewEvent
+from advice_ledger.store.reviews import WHAT_WAS_DONE, Action, ItemKind, ReviewEvent
 
 __all__ = [
+    "WHAT_WAS_DONE",
     "Action",
     "ItemKind",
     "ItemState",

@@ -1,4 +1,4 @@
-"""An item of the queue: what it holds, what may be done to it, and how much of it a reviewer may see yet."""
+"""An item of the queue: what it holds, and what may be done to it."""
 
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
@@ -7,6 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
+from advice_ledger.analysis.words import same_name
 from advice_ledger.gate.ruling import Outcome
 from advice_ledger.ledger.gate.in_force import load_in_force
 from advice_ledger.records import Decision, JudgmentPair, Kind, Recommendation
@@ -17,7 +18,12 @@ from advice_ledger.store.gate.rulings import StoredRuling
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import Row, to_record
 from advice_ledger.store.review_leases import load_leaseholders
-from advice_ledger.store.review_settings import ReviewRules, load_rules_in_force, load_used_words
+from advice_ledger.store.review_settings import (
+    LONGEST_WORD,
+    ReviewRules,
+    load_offered_words,
+    load_rules_in_force,
+)
 from advice_ledger.store.reviews import (
     CALLS_ON_PAIRS,
     Action,
@@ -65,8 +71,9 @@ class ReviewItem(Result):
     that it takes now. For a ruling, `current` is the state that its entity was in, and `reason` says why it
     is here. `decisions` are those that stand.
 
-    `choices` are a pair's known words. While it is `blind`, the engine's call and confidence, the ruling and
-    the outcome are left out. `opinions` counts the calls that wait for another person's.
+    `choices` are a pair's known words. While it is `blind`, the engine's call and confidence, the ruling,
+    the outcome and other people's calls and notes are left out. `opinions` counts the calls that wait for
+    another person's.
     """
 
     kind: ItemKind
@@ -113,30 +120,6 @@ def require_item(connection: "Connection", kind: ItemKind, id: str, viewer: Stam
     if (item := load_items(connection, [(kind, id)], viewer).get((kind, id))) is None:
         raise revisions.not_found(connection, kind.records, (id,))
     return item
-
-
-def as_seen(item: ReviewItem, reviewer: str | None) -> ReviewItem:
-    """Leave out what would sway a call that has yet to be made."""
-    if item.pair is None or not (item.blind or item._needs_two):
-        return item
-
-    def discreet(event: ReviewEvent) -> ReviewEvent:
-        if event.action in CALLS_ON_PAIRS and event.recorded_by != reviewer:
-            return replace(event, action=Action.JUDGE, value=None, note=None)
-        return replace(event, value=None) if item.blind and event.action is Action.OUTCOME else event
-
-    item = replace(item, events=tuple(map(discreet, item.events)))
-    if item.pair is None or not item.blind:
-        return item
-    pair = replace(
-        item.pair, engine_judgment=None, confidence=None, later_outcome=None, metadata=case_of(item)
-    )
-    # A group's only word so far is the engine's.
-    choices = item.choices if item.choices[1:] else ()
-    # Even whether the gate held or acted tells how sure the engine was.
-    return replace(
-        item, pair=pair, proposed=None, ruling=None, reason=None, origin=Origin.PAIR, choices=choices
-    )
 
 
 def case_of(item: ReviewItem) -> dict[str, Any]:
@@ -215,7 +198,7 @@ def _load_pairs(
     )
     rules = load_rules_in_force(connection, {id_: its_rows[-1]["group"] for id_, its_rows in rows.items()})
     unfixed = {each.name for each in rules.values() if not each.words}
-    used = {group: load_used_words(connection, group) for group in unfixed}
+    used = {group: load_offered_words(connection, group) for group in unfixed}
     actions = {
         policy: load_in_force(connection, policies.require_head(connection, policy)).actions()
         for policy in {each.policy for each in behind.values()}
@@ -238,9 +221,11 @@ def _pair_item(
     unjudged = not (pair.human_judgment or pair.resolution or pair.auto_accepted)
     opinions = open_opinions(events) if unjudged else []
     # Undoing a call does not make its author forget what they were then shown.
-    has_answered = any(each.action in CALLS_ON_PAIRS and each.recorded_by == reviewer for each in events)
+    has_answered = any(
+        each.action in CALLS_ON_PAIRS and same_name(each.recorded_by, reviewer) for each in events
+    )
     blind = bool(rules.blind) and unjudged and not has_answered
-    may_call = unjudged and all(each.recorded_by != reviewer for each in opinions)
+    may_call = unjudged and not any(same_name(each.recorded_by, reviewer) for each in opinions)
     possible = {
         Action.JUDGE: may_call and blind,
         Action.AFFIRM: may_call and not blind and bool(pair.engine_judgment),
@@ -249,6 +234,8 @@ def _pair_item(
         Action.OUTCOME: not pair.later_outcome,
     }
     origin, reason = _origin_of(ruling)
+    own = () if blind else (pair.engine_judgment or "", pair.later_outcome or "")
+    words = {*used_words, *(each for each in own if len(each) <= LONGEST_WORD)}
     skipped = rules.skip_with_outcome and pair.later_outcome
     return ReviewItem(
         kind=ItemKind.PAIR,
@@ -260,8 +247,7 @@ def _pair_item(
         pair=pair,
         ruling=ruling,
         subject_id=ruling.entity_id if ruling else None,
-        choices=rules.words
-        or tuple(sorted((each for each in used_words if not is_blank(each)), key=_by_letters)),
+        choices=rules.words or tuple(sorted((each for each in words if not is_blank(each)), key=_by_letters)),
         blind=blind,
         opinions=len(opinions),
         _fixed_words=bool(rules.words),

@@ -1,13 +1,17 @@
 """What a reviewer reads: the queue, one item with what may be done to it, and recent reviews."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.ledger.reviews.items import ReviewItem, as_seen, load_items, require_item
+from advice_ledger.ledger.reviews.blind import as_seen, is_veiled
+from advice_ledger.ledger.reviews.items import ReviewItem, load_items, require_item
 from advice_ledger.results import Result
 from advice_ledger.store import changes
+from advice_ledger.store.grades.search import terms_of
 from advice_ledger.store.review_queue import (
     Place,
     QueueFilter,
@@ -17,9 +21,10 @@ from advice_ledger.store.review_queue import (
     load_waiting,
     require_known,
 )
-from advice_ledger.store.reviews import ItemKind, ItemKindLike, ReviewEvent, load_recent_events
+from advice_ledger.store.reviews import WHAT_WAS_DONE, ItemKind, ItemKindLike, ReviewEvent, load_recent_events
 from advice_ledger.text import show
 from advice_ledger.values import (
+    canonical_json,
     check_boolean,
     check_id,
     check_integer,
@@ -174,38 +179,33 @@ class QueueMethods(HasContext):
     ) -> list[RecentReview]:
         """Return reviews, newest first. For the next page, pass the last event's id as `after`.
 
-        Each word of `search` must be in the review, its reviewer's name, or its item's id, subject or advice.
+        Each word of `search` must be in the review, its reviewer's name, or its item's id, case or advice.
         `undoable` leaves out undos and what they undid.
         """
         reviewer = None if reviewer is None else check_id(reviewer, "reviewer")
-        words = "" if search is None else check_name(search, "search")
-        if len(words.split()) > _MAX_SEARCH_WORDS:
+        terms = [] if search is None else terms_of(check_name(search, "search"))
+        if len(terms) > _MAX_SEARCH_WORDS:
             raise InvalidValueError(f"search takes at most {_MAX_SEARCH_WORDS} words", field="search")
         undoable = check_boolean(undoable, "undoable")
         after = None if after is None else check_id(after, "after")
         limit = check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)
-        actor = self._context.actor
+        load = partial(load_recent_events, reviewer=reviewer, terms=terms, undoable=undoable, limit=limit)
 
         def work(connection: "Connection") -> list[RecentReview]:
-            found = load_recent_events(
-                connection,
-                reviewer=reviewer,
-                search=words,
-                searcher=actor,
-                undoable=undoable,
-                after=after,
-                limit=limit,
-            )
-            items = load_items(
-                connection, {(each.kind, each.item_id) for each in found}, self._context.stamp()
-            )
-            seen = (as_seen(item, actor) for item in items.values())
-            by_id = {event.id: (event, item) for item in seen for event in item.events}
-            return [
-                RecentReview(event=event, item=item) for event, item in (by_id[each.id] for each in found)
-            ]
+            found: list[RecentReview] = []
+            events = load(connection, after=after)
+            while events:
+                found += [each for each in self._as_seen(connection, events) if _may_match(each, terms)]
+                events = load(connection, after=events[-1].id) if len(found) < limit == len(events) else []
+            return found[:limit]
 
         return self._context.database.read(work, consistent=True)
+
+    def _as_seen(self, connection: "Connection", events: Sequence[ReviewEvent]) -> list[RecentReview]:
+        items = load_items(connection, {(each.kind, each.item_id) for each in events}, self._context.stamp())
+        seen = (as_seen(item, self._context.actor) for item in items.values())
+        by_id = {event.id: RecentReview(event=event, item=item) for item in seen for event in item.events}
+        return [by_id[each.id] for each in events]
 
     def change_token(self) -> str:
         """Return a value that changes when any process reviews, queues or settles an item, or saves a snapshot.
@@ -213,6 +213,17 @@ class QueueMethods(HasContext):
         It is cheap enough to poll, in a ledger of any size. Compare it for equality only.
         """
         return self._context.database.read(changes.load_change_token)
+
+
+def _may_match(review: RecentReview, terms: Sequence[str]) -> bool:
+    """A match on what is hidden would give it away."""
+    event, item = review.event, review.item
+    if not (item.pair and is_veiled(item)):
+        return True
+    said = (event.action, WHAT_WAS_DONE[event.action], event.value, event.note, event.recorded_by)
+    case = (item.id, item.subject_id, item.pair.group, canonical_json(item.pair.metadata))
+    shown = " ".join(filter(None, (*said, "undone" if event.undone else "", *case))).casefold()
+    return all(term.casefold() in shown for term in terms)
 
 
 def check_filters(filters: QueueFilters, kind: ItemKindLike | None = None) -> QueueFilter:

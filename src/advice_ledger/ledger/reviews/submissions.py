@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from advice_ledger.analysis.words import check_spelling
+from advice_ledger.analysis.words import check_spelling, known_spelling
 from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.ledger.context import HasContext, time_sorted_id
 from advice_ledger.ledger.gate.rulings import watch_ruling
-from advice_ledger.ledger.reviews.items import ItemState, ReviewItem, as_seen, open_opinions, require_item
+from advice_ledger.ledger.reviews.blind import as_seen, counts_as_blind
+from advice_ledger.ledger.reviews.items import ItemState, ReviewItem, open_opinions, require_item
 from advice_ledger.records import (
     Decision,
     JudgmentPair,
@@ -25,6 +26,7 @@ from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import RecordKey, Row, differences, name_of, to_row
 from advice_ledger.store.records.writes import FILLED_IN, add_rows, lock_latest, retract_record
 from advice_ledger.store.review_leases import end_lease
+from advice_ledger.store.review_settings import load_used_words
 from advice_ledger.store.reviews import (
     CALLS_ON_PAIRS,
     Action,
@@ -86,9 +88,10 @@ class SubmissionMethods(HasContext):
             item, latest = _lock(connection, checked, id, revision, self._context.stamp())
             if not _takes(item, chosen):
                 raise ConflictError(f"{item.kind} {show(id)} {_obstacle(item, chosen)}")
+            word = value
             if item.pair is not None and value is not None:
-                _check_known(item, item.pair, value, new_word=new_word)
-            event = self._event(item, *_in_effect(item, chosen, value), note)
+                word = _spell(connection, item, item.pair, value, new_word=new_word)
+            event = self._event(item, *_in_effect(item, chosen, word), note)
             added = _apply(connection, item, event, latest)
             insert_event(connection, replace(event, _pair_revision=added))
             if chosen in _CALLS[checked]:
@@ -106,9 +109,9 @@ class SubmissionMethods(HasContext):
             done = require_event(connection, event_id)
             item, latest = _lock(connection, done.kind, done.item_id, revision, self._context.stamp())
             if done.action is Action.UNDO:
-                raise ConflictError(f"review {show(event_id)} is itself an undo; review the item again")
+                raise ConflictError("that review is itself an undo; review the item again")
             if any(each.undoes == event_id for each in item.events):
-                raise ConflictError(f"review {show(event_id)} has been undone already")
+                raise ConflictError("that review has been undone already")
             event = replace(self._event(item, Action.UNDO, None, note), undoes=event_id)
             _revert(connection, item, done, event, latest)
             insert_event(connection, event)
@@ -133,7 +136,7 @@ class SubmissionMethods(HasContext):
             note=note,
             undoes=None,
             undone=False,
-            blind=item.blind,
+            blind=counts_as_blind(item, self),
             **stamp._asdict(),
         )
 
@@ -177,18 +180,28 @@ def _takes(item: ReviewItem, action: Action) -> bool:
     return action in item.actions
 
 
-def _check_known(item: ReviewItem, pair: JudgmentPair, word: str, *, new_word: bool) -> None:
-    own = [pair.engine_judgment, pair.human_judgment, pair.later_outcome]
-    # The pair's own words are those that this one will be compared with, so their spelling comes first.
-    if word not in own:
-        check_spelling(word, own, "value")
-        check_spelling(word, item.choices, "value")
-    if item._fixed_words and not new_word and word not in (*item.choices, *([] if item.blind else own)):
-        raise InvalidValueError(
-            f"{show(word)} is not {listed(map(show, item.choices), 'or')}; if you mean it, say that it is a new word",
-            field="value",
-            code="unknown_word",
-        )
+def _spell(
+    connection: "Connection", item: ReviewItem, pair: JudgmentPair, word: str, *, new_word: bool
+) -> str:
+    """Check a word against those that its reviewer was shown, and return it as the pairs spell it."""
+    own, offered = (
+        [pair.engine_judgment, pair.human_judgment, pair.later_outcome],
+        as_seen(item, None).choices,
+    )
+    shown = [] if item.blind else own
+    if word not in shown and not (item._fixed_words and word in offered):
+        # The pair's own words are those that this one will be compared with, so their spelling comes first.
+        check_spelling(word, shown, "value")
+        check_spelling(word, offered, "value")
+        if item._fixed_words and not new_word and word not in item.choices:
+            raise InvalidValueError(
+                f"{show(word)} is not {listed(map(show, item.choices), 'or')}; "
+                "if you mean it, say that it is a new word",
+                field="value",
+                code="unknown_word",
+            )
+    # A fixed word, or one typed blind, may be the engine's in another case, and must still agree with it.
+    return known_spelling(word, own) or known_spelling(word, load_used_words(connection, pair.group)) or word
 
 
 def _in_effect(item: ReviewItem, action: Action, value: str | None) -> tuple[Action, str | None]:
@@ -264,9 +277,7 @@ def _revert(
             raise _amended(done, name_of(Kind.PAIRS, [item.id]))
         _revise_pair(connection, item, latest, {name: before[name] for name in said}, _UNDONE, undo)
     elif done.action in CALLS_ON_PAIRS and done not in open_opinions(item.events):
-        raise ConflictError(
-            f"review {show(done.id)} helped to settle its pair; first undo the later call that settled it"
-        )
+        raise ConflictError("that call helped to settle its pair; first undo the later call that settled it")
 
 
 def _add_record(connection: "Connection", advice: Recommendation, event: ReviewEvent) -> None:
@@ -332,7 +343,7 @@ def _revise_pair(
 
 
 def _amended(done: ReviewEvent, name: str) -> ConflictError:
-    return ConflictError(f"review {show(done.id)} cannot be undone: {name} was corrected or retracted since")
+    return ConflictError(f"that review cannot be undone: {name} was corrected or retracted since")
 
 
 def _stamp(event: ReviewEvent) -> Stamp:

@@ -9,7 +9,8 @@ from advice_ledger.analysis.agreement import ReviewerAgreement, compare_reviewer
 from advice_ledger.analysis.words import known_spelling
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.ledger.reviews.items import ReviewItem, as_seen, require_item
+from advice_ledger.ledger.reviews.blind import as_seen
+from advice_ledger.ledger.reviews.items import ReviewItem, require_item
 from advice_ledger.ledger.reviews.queue import QueueFilters, check_filters, check_start, cursor_of
 from advice_ledger.store import review_leases, review_queue
 from advice_ledger.store.review_leases import Desk
@@ -112,7 +113,8 @@ class TeamMethods(HasContext):
     ) -> ReviewRules:
         """Set how the pairs of one group, policy or sample are reviewed, or with none of those, all pairs.
 
-        `words` fixes the choices, and `blind` hides the engine's call until the reviewer has answered.
+        `words` fixes the choices, and `blind` hides the engine's call until the reviewer has answered, though
+        not from someone who reads the raw records: a token with the `review` scope cannot.
         `second_opinions` is the share of pairs that need two people. With `skip_with_outcome`, a pair that has
         its outcome does not wait. What you leave out stays as it was, unless you `reset`.
         """
@@ -160,6 +162,12 @@ class TeamMethods(HasContext):
                 "a lease needs a reviewer: use acting_as, --actor or a token, or name a desk", field="desk"
             )
         return Desk(self._context.actor or "", "" if desk is None else check_id(desk, "desk"))
+
+
+def leave_desk(ledger: HasContext, desk: str) -> None:
+    """Give back whatever the actor has open at a desk. Not a method, since those are public."""
+    context = ledger._context
+    context.database.write(lambda each: review_leases.leave_desk(each, Desk(context.actor or "", desk)))
 
 
 def _take(

@@ -1,4 +1,4 @@
-"""Finding decisions by words in their ids, their names and their advice, whatever the case or the script."""
+"""Finding decisions by words in their ids, their advice and who decided, whatever the case or the script."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Text, and_, exists, func, literal_column, 
 
 from advice_ledger.store.db.dialects import POSTGRESQL
 from advice_ledger.store.tables.grades import heads
-from advice_ledger.store.tables.records import recommendations
+from advice_ledger.store.tables.records import decisions, recommendations
 
 _advice = recommendations.c
 _SPACE, _NOTHING = literal_column("' '", Text), literal_column("''", Text)
@@ -21,6 +21,8 @@ for _column in (_advice.check_key, _advice.source, _advice.text):
 _ITS_ADVICE = and_(
     _advice.id == heads.c.recommendation_id, _advice.revision == heads.c.recommendation_revision
 )
+_ITS_DECISION = and_(decisions.c.id == heads.c.decision_id, decisions.c.revision == heads.c.decision_revision)
+_TERM = re.compile(r"""["'\u201c\u201e\u2018]([^"\u201c\u201d]+?)["'\u201d\u201c\u2019](?!\S)|(\S+)""")
 _LAST_CASED = 0x1E943
 _MOST_DOUBLE_S = 4
 # Phones and word processors put the second for the first, so they are matched like the cases of a letter.
@@ -29,14 +31,20 @@ _APOSTROPHES = "'\u2019"
 _ODD = "\u017f\u212a"
 
 
+def terms_of(search: str) -> list[str]:
+    """Split a search into words. A phrase in quotes stays whole."""
+    return list(dict.fromkeys(phrase or word for phrase, word in _TERM.findall(search)))
+
+
 def has_every_word(dialect: str, search: str) -> list[ColumnElement[bool]]:
-    """Return a condition on heads for each word. No word has a space, so none can match across two fields."""
+    """Return a condition on heads for each word or phrase."""
     return [
         or_(
             has_word(dialect, heads.c.decision_id, word),
             exists().where(_ITS_ADVICE, has_word(dialect, _ADVICE_TEXT, word)),
+            exists().where(_ITS_DECISION, has_word(dialect, decisions.c.decided_by, word)),
         )
-        for word in dict.fromkeys(search.split())
+        for word in terms_of(search)
     ]
 
 

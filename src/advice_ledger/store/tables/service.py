@@ -15,7 +15,7 @@ tokens = Table(
     Column("scope", Text, nullable=False),
     Column("revoked_at", Instant),
     *stamp_columns(),
-    one_of("scope", ["read", "write"]),
+    one_of("scope", ["read", "write", "engine", "review"]),
     info=_PRIVATE,
 )
 

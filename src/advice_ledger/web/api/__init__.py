@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from advice_ledger.errors import InvalidValueError, SchemaError
 from advice_ledger.text import show, suggest
-from advice_ledger.web.access import CurrentVisitor
+from advice_ledger.web.access import CurrentVisitor, public
 from advice_ledger.web.api import analyses, gate, grades, pairs, records, reviews, stream, trials
 from advice_ledger.web.api.openapi import describe, query_parameters
 
@@ -22,6 +22,7 @@ class Health(BaseModel):
 
 @_router.head("/health", include_in_schema=False)
 @_router.get("/health", tags=["server"])
+@public
 def get_health(request: Request) -> Health:
     """Answer 200 if the database is reachable and has this release's schema, and else 503. Needs no token."""
     status = request.app.state.ledger.schema_status()
@@ -31,6 +32,7 @@ def get_health(request: Request) -> Health:
 
 
 @_router.get("/v1/openapi.json", include_in_schema=False)
+@public
 def get_openapi() -> Response:
     return JSONResponse(_document())
 

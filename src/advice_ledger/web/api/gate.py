@@ -13,7 +13,7 @@ from fastapi import APIRouter, Response
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.ruling import Outcome
 from advice_ledger.ledger.gate import PolicyStatus, StoredRuling
-from advice_ledger.web.access import Reading, Writing
+from advice_ledger.web.access import Reading, Scope, Writing, open_to
 from advice_ledger.web.api.shapes import (
     DEFAULT_PAGE_SIZE,
     After,
@@ -75,12 +75,14 @@ class _RulingFilter:
 
 
 @router.get("/policies", response_model=Items[PolicyStatus])
+@open_to(Scope.ENGINE)
 def list_policies(ledger: Reading) -> Response:
     """Return each policy, its settings, and how its certificate has fared."""
     return answer(Items(items=ledger.gate.policies()))
 
 
 @router.post("/rulings", response_model=StoredRuling)
+@open_to(Scope.ENGINE)
 def ask_gate(ledger: Writing, request: Annotated[Arguments, from_body(GateRequest)]) -> Response:
     """Move an entity on an event, and rule on the action that the policy then proposes."""
     return answer(ledger.gate.decide(**request))
@@ -98,12 +100,14 @@ def list_rulings(
 
 
 @router.get("/rulings/{ruling_id:ledger_id}", response_model=StoredRuling)
+@open_to(Scope.ENGINE)
 def get_ruling(ledger: Reading, ruling_id: str) -> Response:
     """Return one ruling, with what people have since said about it."""
     return answer(ledger.gate.ruling(ruling_id))
 
 
 @router.post("/proposals", response_model=StoredRuling)
+@open_to(Scope.ENGINE)
 def propose(ledger: Writing, proposal: Annotated[Arguments, from_body(GateProposal)]) -> Response:
     """Rule on a model's call under a threshold policy."""
     return answer(ledger.gate.propose(**proposal))

@@ -9,10 +9,11 @@ from pydantic import SkipValidation
 
 from advice_ledger.batches import read_batch, read_record
 from advice_ledger.ledger.records import Added, check_kind
+from advice_ledger.ledger.tokens import find_judgment
 from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation, Record
 from advice_ledger.results import Result
 from advice_ledger.store.records.revisions import Revision
-from advice_ledger.web.access import Reading, Writing
+from advice_ledger.web.access import CurrentVisitor, ForbiddenError, Reading, Scope, Writing, open_to
 from advice_ledger.web.api.shapes import Arguments, Items, answer, from_body
 
 router = APIRouter(tags=["records"])
@@ -56,12 +57,18 @@ class Amended(Result):
 
 
 @router.post("/records", response_model=Added)
-def add_records(ledger: Writing, batch: Annotated[Arguments, from_body(Batch)]) -> Response:
+@open_to(Scope.ENGINE)
+def add_records(
+    ledger: Writing, visitor: CurrentVisitor, batch: Annotated[Arguments, from_body(Batch)]
+) -> Response:
     """Store a batch in one transaction. Records with ids are safe to send again.
 
     `ids` lists the recommendations, decisions, observations and pairs, in that order.
     """
-    return answer(ledger.add(*read_batch(batch).values()))
+    records = read_batch(batch)
+    if visitor.scope is Scope.ENGINE and (judgment := find_judgment(records)):
+        raise ForbiddenError(f"{judgment} is not allowed with an engine's token, so nothing was stored")
+    return answer(ledger.add(*records.values()))
 
 
 @router.get("/records/{kind}/{id:ledger_id}", response_model=Items[Revision])

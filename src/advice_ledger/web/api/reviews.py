@@ -12,7 +12,7 @@ from advice_ledger.ledger.reviews import Action, ItemKind, RecentReview, ReviewI
 from advice_ledger.ledger.reviews.queue import ReviewProgress
 from advice_ledger.ledger.reviews.team import LEASE_SECONDS
 from advice_ledger.store.review_settings import ReviewRules
-from advice_ledger.web.access import Reading, Writing
+from advice_ledger.web.access import Reading, Scope, Writing, open_to
 from advice_ledger.web.api.shapes import (
     DEFAULT_PAGE_SIZE,
     After,
@@ -112,6 +112,7 @@ Filters = Annotated[Arguments, from_query(Narrowing)]
 
 
 @router.get("/queue", response_model=Page[ReviewItem])
+@open_to(Scope.REVIEW)
 def list_queue(
     ledger: Reading,
     filters: Filters,
@@ -124,18 +125,21 @@ def list_queue(
 
 
 @router.get("/counts", response_model=WaitingCounts)
+@open_to(Scope.REVIEW)
 def count_queue(ledger: Reading, filters: Filters) -> Response:
     """Count what waits, up to `cap` of each kind."""
     return answer(ledger.reviews.counts(**filters))
 
 
 @router.get("/items/{kind}/{id:ledger_id}", response_model=ReviewItem)
+@open_to(Scope.REVIEW)
 def get_review_item(ledger: Reading, kind: SkipValidation[ItemKind], id: str) -> Response:
     """Return an item with its revision and its events, whether or not it still waits."""
     return answer(ledger.reviews.item(kind, id))
 
 
 @router.get("/events", response_model=Page[RecentReview])
+@open_to(Scope.REVIEW)
 def list_reviews(
     ledger: Reading,
     reviewer: str | None = None,
@@ -153,36 +157,42 @@ def list_reviews(
 
 
 @router.post("/events", response_model=ReviewItem)
+@open_to(Scope.REVIEW)
 def submit_review(ledger: Writing, review: Annotated[Arguments, from_body(Review)]) -> Response:
     """Review an item, and return it as it now is. If it has changed since, answer 409 with `stale_review`."""
     return answer(ledger.reviews.submit(**review))
 
 
 @router.post("/undos", response_model=ReviewItem)
+@open_to(Scope.REVIEW)
 def undo_review(ledger: Writing, undo: Annotated[Arguments, from_body(Undo)]) -> Response:
     """Take a review back by a further event, and return its item as it now is."""
     return answer(ledger.reviews.undo(**undo))
 
 
 @router.post("/next", response_model=LeasedItem)
+@open_to(Scope.REVIEW)
 def lease_next_item(ledger: Writing, wanted: Annotated[Arguments, from_body(NextItem)]) -> Response:
     """Lease the first waiting item that nobody else has open. Until you move on, you get the same one."""
     return answer({"item": ledger.reviews.next_item(**wanted)})
 
 
 @router.post("/leases", response_model=LeaseChange)
+@open_to(Scope.REVIEW)
 def lease_item(ledger: Writing, lease: Annotated[Arguments, from_body(Lease)]) -> Response:
     """Take or renew the lease on one item, unless someone else has it or it does not wait for you."""
     return answer({"done": ledger.reviews.lease(**lease)})
 
 
 @router.post("/releases", response_model=LeaseChange)
+@open_to(Scope.REVIEW)
 def release_item(ledger: Writing, lease: Annotated[Arguments, from_body(Release)]) -> Response:
     """Give an item back before its lease lapses."""
     return answer({"done": ledger.reviews.release(**lease)})
 
 
 @router.get("/progress", response_model=ReviewProgress)
+@open_to(Scope.REVIEW)
 def get_review_progress(
     ledger: Reading, filters: Filters, kind: Annotated[ItemKind | None, SkipValidation] = None
 ) -> Response:

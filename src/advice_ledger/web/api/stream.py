@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 
 from advice_ledger.errors import LedgerError
 from advice_ledger.ledger import Ledger
-from advice_ledger.web.access import find_visitor
+from advice_ledger.web.access import Reading, Scope, find_visitor, open_to
 
 _POLL_SECONDS = 0.25
 _KEEP_ALIVE_SECONDS = 15
@@ -57,8 +57,10 @@ class Changes:
     response_class=StreamingResponse,
     responses={200: {"content": {_MEDIA_TYPE: {"schema": _EVENT}}}},
 )
+@open_to(Scope.REVIEW)
 async def stream_changes(
     request: Request,
+    _: Reading,
     since: Annotated[str | None, Query(description="A token, if you hold one from before.")] = None,
     seconds: Annotated[int, Query(ge=0, le=3600, description="End the stream after this long.")] = 300,
     last_event_id: Annotated[str | None, Header()] = None,

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 
 from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.analysis.effect.trials import Assignment, TrialResult, TrialTerms
-from advice_ledger.web.access import Reading, Writing
+from advice_ledger.web.access import Reading, Scope, Writing, open_to
 from advice_ledger.web.api.shapes import Arguments, Items, answer, from_body, from_query
 
 router = APIRouter(prefix="/trials", tags=["trials"])
@@ -41,6 +41,7 @@ class StopRequest:
 
 
 @router.get("", response_model=Items[TrialTerms])
+@open_to(Scope.ENGINE)
 def list_trials(ledger: Reading) -> Response:
     """Return the terms of every trial."""
     return answer(Items(items=ledger.trials.list()))
@@ -53,6 +54,7 @@ def start_trial(ledger: Writing, terms: Annotated[Arguments, from_body(NewTrial)
 
 
 @router.post("/assignments", response_model=Assignment)
+@open_to(Scope.ENGINE)
 def assign_to_trial(ledger: Writing, request: Annotated[Arguments, from_body(AssignmentRequest)]) -> Response:
     """Say whether to withhold the advice from a subject. Asking again gives the same arm."""
     return answer(ledger.trials.assign(request.pop("trial"), **request))

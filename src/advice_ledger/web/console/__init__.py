@@ -1,11 +1,12 @@
 """The console: server-rendered pages over the ledger."""
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from advice_ledger.web.console import (
     analyses,
     answer_history,
     assets,
+    curtain,
     decisions,
     effects,
     gate,
@@ -18,19 +19,17 @@ from advice_ledger.web.console.rendering import error_page
 
 __all__ = ["error_page", "install"]
 
+# A page that can show the call on a waiting pair, even within a figure, belongs in one of these.
+_SHOW_CALLS = (analyses, gate)
+
 
 def install(app: FastAPI) -> None:
     """Add the console's pages and static files to the app."""
     app.state.console_memo = Memo()
-    for module in (
-        decisions,
-        answer_history,
-        reviews,
-        review_team,
-        analyses,
-        effects,
-        gate,
-        signing_in,
-        assets,
-    ):
+    app.exception_handler(curtain.CurtainError)(curtain.show)
+    for module in (decisions, answer_history, reviews, review_team, curtain, effects, *_SHOW_CALLS):
+        guards = [Depends(signing_in.refuse_anothers_form)]
+        guards += [Depends(curtain.guard)] if module in _SHOW_CALLS else []
+        app.include_router(module.router, include_in_schema=False, dependencies=guards)
+    for module in (signing_in, assets):
         app.include_router(module.router, include_in_schema=False)

@@ -6,6 +6,7 @@ from importlib.resources import files
 from fastapi import APIRouter, HTTPException, Response
 
 from advice_ledger.files.pages.rendering import STYLESHEET
+from advice_ledger.web.access import public
 
 router = APIRouter()
 
@@ -25,6 +26,7 @@ def asset_url(name: str) -> str:
 
 
 @router.get("/static/{name}")
+@public
 async def asset(name: str) -> Response:
     if name not in _ASSETS:
         raise HTTPException(404)

@@ -17,11 +17,13 @@ from advice_ledger.analysis.effect.comparison import describe_left_out
 from advice_ledger.analysis.grading.snapshot import describe_change
 from advice_ledger.analysis.groups import label_of
 from advice_ledger.analysis.ranking import RANKING_CAVEAT
+from advice_ledger.analysis.words import known_spelling
 from advice_ledger.files.pages.rendering import make_environment
+from advice_ledger.ledger.reviews import WHAT_WAS_DONE
 from advice_ledger.track_record import groups as track_record_prose
 from advice_ledger.track_record.groups import TRACK_RECORD_CAVEAT
 from advice_ledger.values import canonical_json
-from advice_ledger.web.access import CurrentVisitor, Reading, Visitor, needs_tokens
+from advice_ledger.web.access import CurrentVisitor, Reading, Visitor, local_path, needs_tokens, note_look
 from advice_ledger.web.console.assets import asset_url
 from advice_ledger.web.console.memo import Memo
 
@@ -35,7 +37,7 @@ _SQLITE = "sqlite:///"
 _ERROR_TITLES = {
     403: "That is not allowed",
     404: "Nothing here",
-    409: "Someone got there first",
+    409: "Something changed meanwhile",
     422: "That cannot be used",
     503: "The ledger is not answering",
 }
@@ -61,6 +63,7 @@ _templates.globals.update(
     MOST_GROUPS=_MOST_GROUPS,
     RANKING_CAVEAT=RANKING_CAVEAT,
     TRACK_RECORD_CAVEAT=TRACK_RECORD_CAVEAT,
+    WHAT_WAS_DONE=WHAT_WAS_DONE,
     asset_url=asset_url,
     calibration_prose=calibration_prose,
     decision_url=decision_url,
@@ -68,6 +71,7 @@ _templates.globals.update(
     describe_coverage=describe_coverage,
     describe_left_out=describe_left_out,
     divergence_prose=divergence_prose,
+    known_spelling=known_spelling,
     label_of=label_of,
     track_record_prose=track_record_prose,
     url=url,
@@ -79,7 +83,10 @@ def render(
 ) -> HTMLResponse:
     here = request.scope["path"], request.scope["query_string"].decode("latin-1")
     frame = {"visitor": visitor, "needs_tokens": needs_tokens(request), "here": "?".join(filter(None, here))}
-    return HTMLResponse(_templates.get_template(template).render(frame | contents), status)
+    response = HTMLResponse(_templates.get_template(template).render(frame | contents), status)
+    if until := getattr(request.state, "looked_until", None):
+        note_look(request, response, until)
+    return response
 
 
 def error_page(request: Request, status: int, message: str) -> HTMLResponse:
@@ -87,7 +94,10 @@ def error_page(request: Request, status: int, message: str) -> HTMLResponse:
     title = _ERROR_TITLES.get(status, HTTPStatus(status).phrase)
     if message == HTTPStatus.NOT_FOUND.phrase:
         message = "there is no page at this address"
-    return render(request, "error.html", status=status, code=status, title=title, message=message)
+    referer = request.headers.get("referer", "").partition("//")[2]
+    host, _, path = referer.partition("/")
+    back = local_path(f"/{path}") if host == request.headers.get("host") else None
+    return render(request, "error.html", status=status, code=status, title=title, message=message, back=back)
 
 
 class _Page:

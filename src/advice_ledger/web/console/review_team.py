@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 
 from advice_ledger.errors import InvalidValueError, NotFoundError
-from advice_ledger.web.access import Writing
+from advice_ledger.web.access import Scope, Writing, open_to
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
 from advice_ledger.web.console.reviews import Here, Position
 
@@ -16,6 +16,7 @@ _TEAM = "/review/team"
 
 
 @router.get("/reviews")
+@open_to(Scope.REVIEW)
 def log(page: Page, search: str = "", after: str = "") -> Response:
     found = page.ledger.reviews.recent(search=search, after=after or None, limit=PAGE_SIZE + 1)
     return page.show(

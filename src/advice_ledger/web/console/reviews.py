@@ -10,14 +10,15 @@ from fastapi import APIRouter, Cookie, Depends, Form, Request, Response
 from advice_ledger.analysis.words import fold_word, known_spelling
 from advice_ledger.errors import BusyError, ConflictError, InvalidValueError, LedgerError, NotFoundError
 from advice_ledger.ledger.reviews import Action, ItemKind, ItemState, RecentReview, ReviewItem
+from advice_ledger.ledger.reviews.blind import counts_as_blind
 from advice_ledger.ledger.reviews.items import case_of
 from advice_ledger.values import check_word
-from advice_ledger.web.access import CurrentVisitor, Writing, set_cookie
+from advice_ledger.web.access import CurrentVisitor, Scope, Writing, open_to, set_cookie
 from advice_ledger.web.console.rendering import Page, see, url
 
 router = APIRouter()
 
-_DESK_COOKIE = "advice_ledger_desk"
+DESK_COOKIE = "advice_ledger_desk"
 _LISTED = 8
 _MOST_COUNTED = 5000
 _UNDO_OFFERED_FOR = timedelta(hours=12)
@@ -107,11 +108,11 @@ class _Seat:
         page: Page,
         visitor: CurrentVisitor,
         position: Here,
-        desk: Annotated[str, Cookie(alias=_DESK_COOKIE)] = "",
+        desk: Annotated[str, Cookie(alias=DESK_COOKIE)] = "",
     ) -> None:
         self._request, self._page, self.position, self.reviews = request, page, position, page.ledger.reviews
         self.desk = desk or secrets.token_hex(8)
-        self.may_review = visitor.can_write and self.reviews.reviewer is not None
+        self.may_review = visitor.can_review and self.reviews.reviewer is not None
 
     def load(self) -> ReviewItem:
         return self.reviews.item(*self.key())
@@ -156,6 +157,7 @@ class _Seat:
             samples=self.reviews.samples(limit=20),
             item=item,
             case=item and case_of(item),
+            has_looked=item and item.blind and not counts_as_blind(item, self.reviews),
             last=self._last_review(),
             draft=draft,
             problem=problem,
@@ -197,7 +199,7 @@ class _Seat:
         return next((each for each in found if each.event.recorded_at > since), None)
 
     def _seated(self, response: Response) -> Response:
-        set_cookie(self._request, response, _DESK_COOKIE, self.desk)
+        set_cookie(self._request, response, DESK_COOKIE, self.desk)
         return response
 
 
@@ -205,11 +207,13 @@ Seat = Annotated[_Seat, Depends()]
 
 
 @router.get("/review")
+@open_to(Scope.REVIEW)
 def queue(seat: Seat) -> Response:
     return seat.show(seat.load() if seat.position.item else seat.take(), Draft())
 
 
 @router.get("/review/move")
+@open_to(Scope.REVIEW)
 def move(seat: Seat, back: bool = False) -> Response:
     """Past the last item comes the first. Before the first, there is nowhere to go."""
     here = seat.position.item or None
@@ -223,6 +227,7 @@ def move(seat: Seat, back: bool = False) -> Response:
 
 
 @router.post("/review")
+@open_to(Scope.REVIEW)
 def submit(
     _: Writing, seat: Seat, draft: Typed, revision: int, action: Annotated[Action, Form()], choice: str = ""
 ) -> Response:
@@ -249,6 +254,7 @@ def submit(
 
 
 @router.post("/review/undo")
+@open_to(Scope.REVIEW)
 def undo(_: Writing, seat: Seat, draft: Typed, revision: int, undoes: str, sure: bool = False) -> Response:
     try:
         item = _require_name(seat).load()
@@ -288,7 +294,7 @@ def _was_saved(
     return any(
         (each.revision, each.recorded_by, each.note or "") == (revision, reviewer, note)
         and each.action in stored_as
-        and word in ("", each.value)
+        and fold_word(word) in ("", fold_word(each.value or ""))
         and not each.undone
         for each in item.events
     )
@@ -299,7 +305,7 @@ def _ask_about(seat: _Seat, item: ReviewItem, action: Action, word: str) -> Conf
     if item.pair is None or not word:
         return None
     known = known_spelling(word, (item.proposed, item.pair.human_judgment, *item.choices))
-    if known == word:
+    if known == word or word in item.choices:
         return None
     address = seat.position.url(revision=item.revision, choice=known or word)
     if known:

@@ -42,6 +42,7 @@ document.addEventListener("keydown", (event) => {
 
 // Forms.
 
+const shownTo = document.body.dataset.name;
 let leaving = false;
 
 document.addEventListener("click", (event) => {
@@ -71,6 +72,9 @@ document.addEventListener("change", (event) => {
 document.addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;
   if (leaving) event.preventDefault(); // a double click would conflict with itself
+  // Tabs share one sign-in, so the server must know whose page this is.
+  const author = { type: "hidden", name: "shown_to", value: shownTo };
+  if (shownTo !== undefined && !event.target.shown_to) event.target.append(Object.assign(document.createElement("input"), author));
   leaving = true;
   setTimeout(() => (leaving = false), 3000);
 });
@@ -113,11 +117,14 @@ async function load() {
   if (signedOut) return showConnection(false);
   if (!response.ok && response.status !== 404) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const renamed = response.ok && page.body.dataset.name !== shownTo;
+  document.querySelector("#other-name").hidden = !renamed;
+  if (renamed) return;
   if (response.ok) update(page);
   else if (!document.querySelector("#gone")) {
     // What the page showed has been erased.
     const gone = Object.assign(page.querySelector("main > :last-child"), { id: "gone" });
-    document.querySelector("main").replaceChildren(document.querySelector("#signed-out"), gone);
+    document.querySelector("main").replaceChildren(...all("#signed-out, #other-name"), gone);
   }
   document.dispatchEvent(new CustomEvent("refreshed", { detail: page }));
 }

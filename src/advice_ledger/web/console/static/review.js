@@ -1,106 +1,100 @@
-// The review page: keys that a sentence cannot trigger, text that is never lost, and the item's lease.
+// The review page: keys that no sentence can trigger, text that is never lost, and the item's lease.
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const item = document.querySelector("#item");
 const itemId = item && decodeURIComponent(item.dataset.id);
 const itemKey = item && `${item.dataset.kind}:${itemId}`;
 
-// Keys. One key only picks a button, and Enter presses it. A second key shows that this is a sentence,
-// and all of it goes into the note.
+// Keys. A letter is always text, and goes into the note. A digit picks a button, and Enter presses it.
 
-const SENTENCE_GAP_MS = 2000;
-const LEAVING_DELAY_MS = 250;
-let typed = "";
-let typedAt = 0;
-let leaving;
-
-// A sentence can run on while another page loads, and its last letter must not count as a first.
-const markTyping = () => (sessionStorage.typingUntil = Date.now() + 1000);
-const isTyping = () => Date.now() < Number(sessionStorage.typingUntil);
+const note = document.querySelector("#typed-note");
+const ARROWS = { ArrowLeft: "a[rel=prev]", ArrowRight: "a[rel=next]" };
+let digits = ""; // typed just now: they begin the note if more text follows, as in "3 items missing"
+let submitted = false;
 
 function unpick() {
   for (const button of all(".picked")) button.blur();
 }
 
-function startAfresh() {
-  typed = "";
-  sessionStorage.removeItem("typingUntil");
+function pick(button) {
+  unpick();
+  button?.focus();
+  button?.classList.add("picked");
 }
 
-function targetOf(keys) {
-  const answers = (each) => [each.dataset.key, each.dataset.also].includes(keys) && each.offsetParent;
-  const inClosedDrawer = (each) => each.matches("details:not([open]) button");
+function buttonFor(digit) {
   // The last, since an open drawer's numbers come before those of the row above it.
-  return all("[data-key]").filter((each) => answers(each) && !inClosedDrawer(each)).pop();
+  return all(`#item [data-pick="${digit}"]`).findLast((each) => !each.closest("details:not([open])"));
 }
 
-function press(target) {
-  if (target.matches("a")) {
-    leaving = setTimeout(() => location.assign(target.href), LEAVING_DELAY_MS);
-  } else if (target.matches("summary")) {
-    target.parentElement.open = true;
-    if (!target.parentElement.querySelector("[formaction]")) target.parentElement.querySelector("[data-enter]").focus();
-  } else if (target.form) {
-    target.focus();
-    target.classList.add("picked");
-  } else {
-    startAfresh();
-    target.click();
-  }
-}
-
-function writeInNote() {
-  markTyping();
-  const note = document.querySelector("#typed-note");
-  if (!note) return;
+// The browser then types the key itself, so accents and input methods work as in any box.
+function turnToNote() {
+  unpick();
+  if (!note?.isConnected) return;
   note.closest("details").open = true;
-  note.value += (note.value ? " " : "") + typed;
   note.focus();
-  note.dispatchEvent(new Event("input", { bubbles: true }));
+  note.setRangeText((/\S$/.test(note.value) ? " " : "") + digits, note.value.length, note.value.length, "end");
+}
+
+function closeEmptyDrawers(event) {
+  const drawer = event.target.closest(".drawers details");
+  for (const each of drawer ? [drawer] : all(".drawers details")) {
+    if (!each.querySelector("[data-enter]")?.value) each.open = false;
+  }
 }
 
 function onKey(event) {
-  clearTimeout(leaving);
-  if (event.key === "Escape") {
+  const { key } = event;
+  const command = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+  // What is typed during a save was meant for an item that nobody has seen yet.
+  if (submitted && key !== "Escape" && (!command || key === "Enter")) {
+    event.preventDefault();
+    return event.stopPropagation();
+  }
+  if (key === "Escape") {
+    submitted = false; // it stops a page from loading
     unpick();
-    startAfresh();
-    const drawer = event.target.closest(".drawers details");
-    for (const each of drawer ? [drawer] : all(".drawers details")) {
-      if (!each.querySelector("[data-enter]")?.value) each.open = false;
-    }
+    closeEmptyDrawers(event);
   }
   if (event.target.matches("input, textarea, select") || document.querySelector("dialog[open]")) return;
-  if (["Enter", "Shift", "Tab"].includes(event.key)) return;
-  unpick();
-  if (event.timeStamp - typedAt > SENTENCE_GAP_MS) typed = "";
-  if (event.key.length > 1 || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.stopPropagation();
-  if (event.key === " " && !typed) return;
-  event.preventDefault();
-  typed += event.key;
-  typedAt = event.timeStamp;
-  const keys = /^(t?\d+|j+|k+)$/.test(typed) ? event.key : [...typed].join(" ");
-  const target = !isTyping() && targetOf(keys);
-  if (target) press(target);
-  else if (keys !== "g" || isTyping()) writeInNote();
+  event.stopPropagation(); // from the keys of other pages
+  if (["Shift", "AltGraph", "CapsLock"].includes(key)) return;
+  if (!command && !event.altKey && /^\d$/.test(key)) {
+    if (!event.repeat) digits += key;
+    return pick(buttonFor(key));
+  }
+  const isText = [...key].length === 1 || ["Dead", "Process"].includes(key);
+  if (command && key === "z") {
+    event.preventDefault(); // or the browser would take back typing in a box
+    pick(document.querySelector("#undo"));
+  } else if (command ? key === "v" : isText && (key !== " " || digits)) {
+    turnToNote();
+  } else if (key in ARROWS && !(command || event.altKey || event.shiftKey || event.repeat)) {
+    document.querySelector(`#queue ${ARROWS[key]}`)?.click();
+  }
+  digits = "";
 }
 
 addEventListener("keydown", onKey, { capture: true });
-addEventListener("pointerdown", startAfresh);
+addEventListener("pointerdown", () => (digits = ""));
 addEventListener("focusout", (event) => event.target.classList?.remove("picked"));
+addEventListener("submit", (event) => (submitted ||= !event.defaultPrevented && event.target.method === "post"));
+addEventListener("pageshow", () => (submitted = false));
 
 document.addEventListener("click", (event) => {
   const drawer = event.target.closest(".drawers summary")?.parentElement;
   if (!drawer || drawer.open) return;
   event.preventDefault();
-  press(drawer.firstElementChild);
+  drawer.open = true;
+  if (!drawer.querySelector("[formaction]")) drawer.querySelector("[data-enter]").focus();
 });
 
-// Drafts. What is typed stays in this tab, by item and box, until the ledger shows that it was saved.
+// Drafts. What is typed stays in this tab, by author, item and box, until the ledger shows that it was saved.
 
 const boxes = all("#item [data-enter]");
-const drafts = new Map(JSON.parse(sessionStorage.drafts ?? "[]"));
-const storeDrafts = () => (sessionStorage.drafts = JSON.stringify([...drafts]));
+const shelf = `drafts of ${document.body.dataset.name}`;
+const drafts = new Map(JSON.parse(sessionStorage[shelf] ?? "[]"));
+const storeDrafts = () => (sessionStorage[shelf] = JSON.stringify([...drafts]));
 const draftKey = (box) => `${box.name} ${itemKey}`;
 const folded = (word) => word.normalize("NFKC").toLowerCase().replace(/\s/g, "");
 
@@ -122,9 +116,7 @@ function restoreDrafts() {
   // An undo is never the last review on show, so its note is looked for among the item's reviews.
   const undoNote = document.querySelector(".events [data-undo-note]")?.textContent;
   for (const [key, draft] of drafts) {
-    if (!wasSaved(draft) && !(draft.item === itemKey && draft.text.trim() === undoNote)) continue;
-    drafts.delete(key);
-    startAfresh();
+    if (wasSaved(draft) || (draft.item === itemKey && draft.text.trim() === undoNote)) drafts.delete(key);
   }
   storeDrafts();
   for (const box of boxes) {
@@ -157,12 +149,7 @@ function showStrayDrafts() {
   }
 }
 
-for (const box of boxes) {
-  box.addEventListener("input", () => {
-    markTyping();
-    keepDraft(box);
-  });
-}
+for (const box of boxes) box.addEventListener("input", () => keepDraft(box));
 restoreDrafts();
 showStrayDrafts();
 // A reload, and the way back from signing in, then lead to this item.
@@ -192,7 +179,6 @@ if (document.querySelector("#idle")) {
 const RENEW_EVERY_MS = 30_000;
 const AWAY_AFTER_MS = 5 * 60_000;
 let activeAt = Date.now();
-let submitted = false;
 
 function send(path) {
   const body = JSON.stringify({ kind: item.dataset.kind, id: itemId, desk: item.dataset.desk });
@@ -201,7 +187,8 @@ function send(path) {
 }
 
 async function renew() {
-  if (document.hidden || submitted || Date.now() - activeAt > AWAY_AFTER_MS) return;
+  const renamed = !document.querySelector("#other-name").hidden;
+  if (document.hidden || submitted || renamed || Date.now() - activeAt > AWAY_AFTER_MS) return;
   const response = await send("leases");
   if (response?.status === 401) document.dispatchEvent(new Event("refresh"));
   const { done } = response?.ok ? await response.json().catch(() => ({})) : {};
@@ -213,9 +200,7 @@ if (item?.dataset.desk) {
   for (const name of ["keydown", "pointermove", "scroll"]) {
     addEventListener(name, () => (activeAt = Date.now()), { capture: true, passive: true });
   }
-  item.addEventListener("submit", () => (submitted = true));
   addEventListener("pagehide", () => submitted || send("releases"));
-  addEventListener("pageshow", () => (submitted = false));
   document.addEventListener("visibilitychange", renew);
   setTimeout(renew, 1000); // after a reload, the old page's release must arrive first
   setInterval(renew, RENEW_EVERY_MS);

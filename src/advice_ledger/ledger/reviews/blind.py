@@ -1,0 +1,81 @@
+"""What a reviewer may see of a pair that waits for their call. Every page, route and tool goes by this module.
+
+An item is shown only `as_seen`. Anything else that could show an engine's calls is not trimmed, since a figure
+without them would be wrong, and a figure with them can give one away. It is closed while `hides_calls`.
+"""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import TYPE_CHECKING, TypeVar
+
+from advice_ledger.analysis.words import same_name
+from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.reviews.items import Origin, ReviewItem, case_of, load_items
+from advice_ledger.store.review_queue import blind_pair_waits
+from advice_ledger.store.reviews import CALLS_ON_PAIRS, Action, ItemKind, ReviewEvent
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+_Ledger = TypeVar("_Ledger", bound=HasContext)
+
+
+def is_veiled(item: ReviewItem) -> bool:
+    return item.blind or item._needs_two
+
+
+def as_seen(item: ReviewItem, reviewer: str | None) -> ReviewItem:
+    """Leave out what would sway a call that has yet to be made."""
+    if item.pair is None or not is_veiled(item):
+        return item
+
+    def discreet(event: ReviewEvent) -> ReviewEvent:
+        if not same_name(event.recorded_by, reviewer):
+            event = replace(event, note=None)
+            if event.action in CALLS_ON_PAIRS:
+                return replace(event, action=Action.JUDGE, value=None)
+        return replace(event, value=None) if item.blind and event.action is Action.OUTCOME else event
+
+    events = tuple(map(discreet, item.events))
+    if not item.blind:
+        return replace(item, events=events)
+    return replace(
+        item,
+        events=events,
+        pair=replace(
+            item.pair, engine_judgment=None, confidence=None, later_outcome=None, metadata=case_of(item)
+        ),
+        proposed=None,
+        current=None,  # a state's name can be the rest of its policy
+        # Even whether the gate held or acted tells how sure the engine was.
+        ruling=None,
+        reason=None,
+        origin=Origin.PAIR,
+        choices=item.choices if item.choices[1:] else (),  # a group's only word is the engine's
+    )
+
+
+def hides_calls(ledger: HasContext, pair_id: str | None = None) -> bool:
+    """Say whether any pair waits blind for the ledger's actor, or whether this one does."""
+    context = ledger._context
+
+    def work(connection: "Connection") -> bool:
+        if pair_id is None:
+            return blind_pair_waits(connection, context.actor)
+        items = load_items(connection, [(ItemKind.PAIR, pair_id)], context.stamp()).values()
+        # An engine knows its own call, and has to read what became of it.
+        return any(
+            each.blind and not (each.ruling and each.ruling.recorded_by == context.actor) for each in items
+        )
+
+    return context.database.read(work)
+
+
+def having_looked(ledger: _Ledger, until: datetime) -> _Ledger:
+    """Return the ledger of a reviewer to whom the engine's calls were open `until` then."""
+    return type(ledger)(replace(ledger._context, looked_until=until))
+
+
+def counts_as_blind(item: ReviewItem, ledger: HasContext) -> bool:
+    until = ledger._context.looked_until
+    return item.blind and (until is None or until < item.queued_at)
