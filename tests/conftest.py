@@ -1,5 +1,11 @@
+import fcntl
+import gc
 import json
+import os
 import shutil
+import tempfile
+from contextlib import chdir
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -16,6 +22,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgresql", *(["citus"] if citus.CITUS_URL else [])]
+
+# Databases in memory are made quickly, and their commits wait for no disk.
+MEMORY = "/dev/shm"
+if (
+    "TMPDIR" not in os.environ
+    and os.access(MEMORY, os.W_OK)
+    and shutil.disk_usage(MEMORY).free > 4 << 30
+    and not os.statvfs(MEMORY).f_flag & os.ST_NOEXEC
+):
+    tempfile.tempdir = MEMORY
+
+
+def pytest_collection_finish():
+    """The libraries that the tests import hold millions of objects, which each full collection would visit."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +69,34 @@ def _sqlite_template(tmp_path_factory):
     path = tmp_path_factory.mktemp("template") / "ledger.db"
     _set_up(f"sqlite:///{path}")
     return path
+
+
+@pytest.fixture(scope="session")
+def demo_file(tmp_path_factory, worker_id):
+    """The demo's ledger, which one process builds for all. Copy it. What the command printed is beside it."""
+    folder = tmp_path_factory.getbasetemp()
+    path = (folder if worker_id == "master" else folder.parent) / "demo.db"
+    with path.with_suffix(".txt").open("a") as printed:
+        fcntl.flock(printed, fcntl.LOCK_EX)
+        if not path.exists():
+            with chdir(tmp_path_factory.mktemp("beside")):
+                printed.write(Cli()("demo", "--file", path).stdout)
+                printed.flush()
+                assert not any(Path().iterdir()), "the demo keeps to a ledger of its own"
+    return path
+
+
+@pytest.fixture
+def demo_url(demo_file, tmp_path_factory):
+    return f"sqlite:///{shutil.copy(demo_file, tmp_path_factory.mktemp('db'))}"
+
+
+@pytest.fixture
+def demo_ledger(demo_url):
+    from advice_ledger import Ledger
+
+    with Ledger.open(demo_url) as opened:
+        yield opened
 
 
 def _set_up(url):

@@ -12,6 +12,7 @@ import pytest
 import advice_ledger
 from advice_ledger.cli import main
 from advice_ledger.results import Result
+from tests.support import warm
 
 ROOT = Path(__file__).resolve().parents[1]
 README = ROOT / "README.md"
@@ -58,12 +59,26 @@ def as_one_program(text):
     return "\n".join(lines)
 
 
-@pytest.mark.parametrize("page", [page for page, text in EXAMPLES.items() if blocks_of(text, "python", "sh")])
-def test_a_pages_examples_run_as_written(page):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+# A page that has not changed since a release runs once.
+PROGRAMS = {as_one_program(text): page for page, text in EXAMPLES.items() if blocks_of(text, "python", "sh")}
 
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory, demo_file):
+    """A PATH whose `advice-ledger` starts quickly, and builds the demo only once."""
+    command = tmp_path_factory.mktemp("bin") / "advice-ledger"
+    command.write_text(
+        f'#!/bin/sh\n[ "$*" = "demo --file demo.db" ] && [ ! -e demo.db ] && exec cp "{demo_file}" demo.db\n'
+        f'exec "{warm.python()}" -m advice_ledger "$@"\n'
+    )
+    command.chmod(0o755)
+    return os.pathsep.join([str(command.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
+
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=PROGRAMS.get)
+def test_a_pages_examples_run_as_written(program, path):
     done = subprocess.run(
-        [sys.executable, "-c", as_one_program(EXAMPLES[page])],
+        [warm.python(), "-c", program],
         env=os.environ | {"PATH": path},
         stdin=subprocess.DEVNULL,
         capture_output=True,

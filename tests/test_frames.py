@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import shutil
 from datetime import UTC, datetime
 
 import polars
@@ -7,15 +8,13 @@ import pytest
 
 from advice_ledger import InvalidValueError, JudgmentPair, Ledger, plot, to_frame
 from advice_ledger.frames.notebook import BRIEF
-from advice_ledger.ledger.demo import fill_demo
 from advice_ledger.results import Result
 from tests.support.builders import a_decision, a_holding_log, a_recommendation
 
 
 @pytest.fixture(scope="module")
-def demo():
-    with Ledger.open("sqlite://") as ledger:
-        fill_demo(ledger)
+def demo(demo_file, tmp_path_factory):
+    with Ledger.open(f"sqlite:///{shutil.copy(demo_file, tmp_path_factory.mktemp('db'))}") as ledger:
         yield ledger
 
 

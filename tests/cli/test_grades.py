@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import click
@@ -172,9 +173,9 @@ def test_db_status_follows_db_upgrade(plain_cli):
     assert "up to date" in plain_cli("db", "status").stdout
 
 
-def test_the_demo_shows_every_verdict_and_a_change_in_a_ledger_of_its_own(plain_cli, tmp_path):
-    shown = plain_cli("demo", "--file", "story.db").stdout
-    story = ["--db", "sqlite:///story.db"]
+def test_the_demo_shows_every_verdict_and_a_change_in_a_ledger_of_its_own(plain_cli, demo_file):
+    shown = demo_file.with_suffix(".txt").read_text()
+    story = ["--db", f"sqlite:///{shutil.copy(demo_file, 'story.db')}"]
 
     assert "made-up" in shown
     verdicts = {each["grade"]["verdict"] for each in json.loads(plain_cli(*story, "grades", "--json").stdout)}
@@ -182,5 +183,4 @@ def test_the_demo_shows_every_verdict_and_a_change_in_a_ledger_of_its_own(plain_
     history = plain_cli.json(*story, "history", "dec-pump-7")
     assert [each["grade"]["verdict"] for each in history] == ["holding", "holding", "not-holding"]
     plain_cli(*story, "verify")
-    assert not (tmp_path / "advice-ledger.db").exists()
     assert "exists" in plain_cli("demo", "--file", "story.db", exit_code=1).stderr

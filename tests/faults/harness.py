@@ -6,20 +6,18 @@ Quick by default. With ADVICE_LEDGER_TEST_LONG set (`make faults`), it runs at f
 import json
 import os
 import random
-import subprocess
 import sys
 import time
 from collections import Counter
 from contextlib import contextmanager
-from pathlib import Path
 
 from sqlalchemy import text
 
 from advice_ledger import Ledger
 from advice_ledger.store.db.engines import make_engine
+from tests.support import warm
 
 LONG = bool(os.environ.get("ADVICE_LEDGER_TEST_LONG"))
-ROOT = Path(__file__).resolve().parents[2]
 
 
 def sized(*, quick, long):
@@ -27,13 +25,9 @@ def sized(*, quick, long):
 
 
 @contextmanager
-def processes(module, arguments_of_each, **options):
+def processes(module, arguments_of_each):
     """Start `python -m module` for each list of arguments, and release them together once all are loaded."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": ROOT}
-    started = [
-        subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], **pipes, **options)
-        for arguments in arguments_of_each
-    ]
+    started = [warm.Process("-m", module, *arguments) for arguments in arguments_of_each]
     try:
         for process in started:
             assert process.stdout.readline() == "ready\n"

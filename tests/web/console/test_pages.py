@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from advice_ledger.ledger.demo import fill_demo
 from advice_ledger.web.console import memo
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 from tests.support.console import a_pair, add_hold, words_of
@@ -31,11 +30,10 @@ def test_every_empty_page_says_what_to_do_next(console):
     assert [path for path, words in advice.items() if words not in words_of(console.get(path))] == []
 
 
-def test_every_kind_of_link_in_the_demo_leads_to_a_page_and_writes_nothing(sqlite_ledger):
-    fill_demo(sqlite_ledger)
-    token, seen, addresses = sqlite_ledger.reviews.change_token(), set(), ["/"]
+def test_every_kind_of_link_in_the_demo_leads_to_a_page_and_writes_nothing(demo_ledger):
+    token, seen, addresses = demo_ledger.reviews.change_token(), set(), ["/"]
 
-    with client_for(sqlite_ledger) as console:
+    with client_for(demo_ledger) as console:
         while addresses:
             address = addresses.pop()
             kind = re.sub(r"(?<!by)(?<!label)(?<!only)=[^&]*", "", address)
@@ -49,7 +47,7 @@ def test_every_kind_of_link_in_the_demo_leads_to_a_page_and_writes_nothing(sqlit
                 addresses += links_in(response)
 
     assert {"/decision?id", "/ruling?id", "/effects?by=source", "/calibration?label=outcome"} <= seen
-    assert sqlite_ledger.reviews.change_token() == token
+    assert demo_ledger.reviews.change_token() == token
 
 
 def test_a_verdict_comes_with_its_counts_its_rule_and_the_finding(ledger, console):
