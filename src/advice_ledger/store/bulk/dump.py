@@ -1,7 +1,7 @@
 """Whole tables out of a database and into one, in a form that does not depend on which it is."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -51,15 +51,15 @@ _Batches = Generator[Sequence[Sequence[Any]], None, None]
 _BATCH_ROWS = 100
 
 # Exports spell types by these names, so they can be added to and never changed.
-_TYPES: Mapping[str, tuple[type[TypeEngine[Any]], str]] = {
-    "text": (Text, "text"),
-    "instant": (Instant, "text"),
-    "boolean": (Boolean, "bool"),
-    "float64": (Double, "float8"),
-    "int32": (Integer, "int4"),
-    "int64": (BigInteger, "int8"),
+_TYPES: Mapping[str, type[TypeEngine[Any]]] = {
+    "text": Text,
+    "instant": Instant,
+    "boolean": Boolean,
+    "float64": Double,
+    "int32": Integer,
+    "int64": BigInteger,
 }
-_TYPE_NAMES = {kind: name for name, (kind, _) in _TYPES.items()}
+_TYPE_NAMES = {kind: name for name, kind in _TYPES.items()}
 _INSTANT_AS_TEXT = """to_char(timezone('UTC', {}), 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')"""
 
 
@@ -118,7 +118,9 @@ def dump_rows(connection: Connection, name: str) -> _Batches:
     )
     key = ", ".join(quote(column.name) for column in table.primary_key)
     query = f"SELECT {', '.join(cells)} FROM {qualified_name(connection, table)} ORDER BY {key}"
-    return (_copy_out if can_copy(connection) else _fetch)(connection, query, list(layout.values()))
+    return (
+        _stream(connection, query) if can_copy(connection) else _fetch(connection, query, [*layout.values()])
+    )
 
 
 def count_rows(connection: Connection, name: str) -> int:
@@ -135,7 +137,7 @@ def claim_if_empty(connection: Connection) -> bool:
 
 def load_rows(connection: Connection, name: str, layout: Layout, columns: Sequence[Sequence[Any]]) -> None:
     """Append rows, given column by column. The table is as `layout` says, which may not be as it is today."""
-    table = Table(name, MetaData(), *(Column(column, _TYPES[kind][0]) for column, kind in layout.items()))
+    table = Table(name, MetaData(), *(Column(column, _TYPES[kind]) for column, kind in layout.items()))
     try:
         load_columns(connection, table, list(layout), [columns])
     except integrity_errors() as error:
@@ -153,12 +155,15 @@ def _is_empty(connection: Connection) -> bool:
     return not any(map(connection.scalar, firsts))
 
 
-def _copy_out(connection: Connection, query: str, kinds: Sequence[str]) -> _Batches:
+def _stream(connection: Connection, query: str) -> _Batches:
+    """psycopg takes rows in chunks at a quarter of the cost of COPY's, which it takes one by one."""
+    from psycopg import capabilities
+
     driver: Any = connection.connection.driver_connection
+    size = _BATCH_ROWS if capabilities.has_stream_chunked() else 1
     # Binary, because a session's settings can round the text of a float.
-    with driver.cursor() as cursor, cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)") as copy:
-        copy.set_types([_TYPES[kind][1] for kind in kinds])
-        for rows in chunks(copy.rows(), _BATCH_ROWS):
+    with driver.cursor() as cursor, closing(cursor.stream(query, binary=True, size=size)) as found:
+        for rows in chunks(found, _BATCH_ROWS):
             stop_if_cancelled()
             yield rows
 
