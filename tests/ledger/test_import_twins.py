@@ -63,6 +63,9 @@ def test_a_named_index_is_a_column_unless_the_file_was_imported_without_it(ledge
     assert (again.added, again.duplicates, "without its index 'case'" in again.warnings[0]) == (0, 2, True)
     assert (new.added, new.warnings) == (2, [])
     assert ledger.revisions("pair", "s")[0].record.metadata == {"case": 9}
+    grown = pandas.concat([frame, frame[:1].replace({"a": "c", "p": "t"})], ignore_index=True)
+    grown.rename_axis("case").to_parquet("pairs.parquet")
+    assert ledger.import_files("pairs.parquet").added == 1
 
 
 def write_spark(rows):

@@ -211,3 +211,11 @@ def test_placeholder_subjects_get_a_warning_whose_flags_set_them_aside(cli, ledg
 
     assert "in 4 rows, subject_id is 'undefined', 'None' or 'user-null'" in warning
     assert cli.json("import", path, *flags).items() >= {"added": 2, "rejected": 4}.items()
+
+
+def test_ids_that_pandas_wrote_as_floats_are_pointed_out(ledger):
+    ledger.import_files(save("pairs.csv", "id,engine_judgment", ["12,a", "13,a"]))
+
+    [warning] = ledger.import_files(save("pairs.csv", "id,human_judgment", ["12.0,a", "13.0,a"])).warnings
+
+    assert warning.startswith("'12' and '12.0' differ only by their ending (and 1 more like them)")

@@ -15,18 +15,17 @@ from advice_ledger.text import plural
 
 
 def as_imported_before(database: Database, mapping: FileMapping, table: Table, *, update: bool) -> Table:
-    """Return the table with a warning if need be, and read the earlier way if all its rows are then duplicates."""
+    """Return the table with a warning if need be, and read the earlier way if its rows are then duplicates."""
     for earlier in earlier_readings(table, mapping):
         then = _count(database, earlier.table, mapping)
         if not then.stored or then.stored <= _count(database, table, mapping).stored:
             continue
         if update and then.has_ids:
             return table
-        found = (
-            f"the ledger holds {plural(then.stored, 'record')} of this file as an earlier release read it, "
-        )
+        stored = plural(then.stored, "record")
+        found = f"the ledger holds {stored} of this file as an earlier release would have read it, "
         mend = "import it with --update" if then.has_ids else "import it into a new ledger"
-        if then.stored == then.records and earlier.if_new:
+        if then.stored >= earlier.share * then.records and earlier.if_new:
             table = earlier.table
             rest = f"They count as duplicates. To mend them, {mend}. If these rows are new, {earlier.if_new}"
         else:

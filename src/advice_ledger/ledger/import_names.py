@@ -55,11 +55,11 @@ class Names:
 def near_names(connection: "Connection", field: str, names: Collection[str]) -> Iterator[str]:
     """Warn if any of these names, which are stored by now, has another spelling in the ledger."""
     # No index knows folded names. In a large ledger, the usual spellings are looked up in place of a scan.
-    guesses = {each for name in sorted(names)[:_MAX_GUESSED] for each in _cases(name.strip())}
+    guesses = {each for name in sorted(names)[:_MAX_GUESSED] for each in _spellings(name.strip())}
     stored = load_names(connection, field, guesses.difference(names), sample=_MAX_NAMES)
     alike: defaultdict[str, list[str]] = defaultdict(list)
     for name in sorted(stored.union(names)):
-        alike["".join(unicodedata.normalize("NFKC", name).casefold().split())].append(name)
+        alike[_folded(name).removesuffix(".0").removesuffix(".")].append(name)
     twins = [own for own in alike.values() if len(own) > 1 and any(name in names for name in own)]
     for own in islice(twins, _MAX_CONFIRMED):
         used = load_names_in_use(connection, field, own[:_MAX_CONFIRMED])
@@ -70,12 +70,19 @@ def near_names(connection: "Connection", field: str, names: Collection[str]) -> 
             flag = f"--map {shlex.quote(printable(f'{field}:{other}={usual}'))}"
             # A subject, a check or an id is part of a record's key, so no correction can change it.
             how = "again with --update" if field in ("source", "group") else "into a new ledger with"
+            by = "case or spaces" if _folded(usual) == _folded(other) else "their ending"
             yield (
-                f"{show(usual)} and {show(other)} differ only by case or spaces{more}, and count as different "
+                f"{show(usual)} and {show(other)} differ only by {by}{more}, and count as different "
                 f"{_NOUNS[field]}. If they are the same, import the rows {how} {flag}"
             )
             return
 
 
-def _cases(text: str) -> tuple[str, ...]:
-    return text, text.lower(), text.upper(), text.capitalize()
+def _folded(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _spellings(text: str) -> tuple[str, ...]:
+    # pandas writes 12 as 12.0 in a column that has a gap.
+    as_number = text + ".0" if text.isdigit() else text.removesuffix(".0")
+    return text, text.lower(), text.upper(), text.capitalize(), as_number

@@ -14,12 +14,14 @@ from advice_ledger.text import show
 class EarlierReading(NamedTuple):
     """`how` says what differs, and `if_new` how to have the rows added if they only look like stored ones.
 
-    Where there is no such way, `if_new` is `None`, and the rows must not be taken for duplicates.
+    Where there is no such way, `if_new` is `None`, and the rows must not be taken for duplicates. Otherwise
+    the file is read this way if that `share` of it is stored.
     """
 
     table: Table
     how: str
     if_new: str | None
+    share: float = 1
 
 
 def earlier_readings(table: Table, mapping: FileMapping) -> Iterator[EarlierReading]:
@@ -27,7 +29,9 @@ def earlier_readings(table: Table, mapping: FileMapping) -> Iterator[EarlierRead
     is_named = index is not None and fold(index) in {*ALL_FIELDS, *map(fold, mapping.named_columns())}
     if index is not None:
         if_new = None if is_named else f"give them ids with --rename or --build, from {show(index)}"
-        yield EarlierReading(_as_before(table, times=False), f"without its index {show(index)}", if_new)
+        # New rows lose little by this reading, so it also suits a file that has grown.
+        how = f"without its index {show(index)}, which --drop leaves out too"
+        yield EarlierReading(_as_before(table, times=False), how, if_new, share=0.5)
     if table.has_marked_times and mapping.timezone is not None:
         how = "with times that are off by the offset of --timezone"
         yield EarlierReading(_as_before(table, times=True), how, None if is_named else "leave out --timezone")
