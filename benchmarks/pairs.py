@@ -4,12 +4,13 @@ import csv
 import random
 import sys
 import tempfile
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from advice_ledger import Ledger
+from advice_ledger import JudgmentPair, Ledger
 from advice_ledger.store.db.engines import make_engine
-from benchmarks.timing import median_seconds
+from benchmarks.timing import in_a_new_process, median_seconds
 from tests.support import postgres
 
 ROUNDS = 5
@@ -29,13 +30,16 @@ BARE_CALIBRATION = """
         sum(confidence)
     FROM ledger_pairs GROUP BY 1, 2, 3
 """
+BARE_SOURCES = "SELECT source, count(*) FROM ledger_pairs GROUP BY source"
 BARE_BIN = {"postgresql": "floor(confidence * 10)", "sqlite": "CAST(confidence * 10 AS INTEGER)"}
 COMPARISONS = (
     ("divergence", "bare divergence"),
     ("calibration", "bare calibration"),
-    ("equal-count calibration", "bare calibration"),
-    ("accuracy", "bare calibration"),
-    ("accuracy by day", "bare calibration"),
+    ("calibration", "bare by source"),
+    ("equal-count calibration", "bare by source"),
+    ("accuracy", "bare by source"),
+    ("accuracy by day", "bare by source"),
+    ("accuracy of outcomes", "bare by source"),
 )
 
 
@@ -70,7 +74,9 @@ def measure(url, path, count):
             "bare calibration": lambda: run_well_planned(bare, bare_calibration),
             "calibration": ledger.calibration,
             "equal-count calibration": lambda: ledger.calibration({"binning": "equal-count"}),
+            "bare by source": lambda: bare.exec_driver_sql(BARE_SOURCES).all(),
             "accuracy": ledger.accuracy,
+            "accuracy of outcomes": lambda: ledger.accuracy(label="outcome"),
             "accuracy by day": lambda: ledger.accuracy(every="day"),
         }
         median_seconds(sides, rounds=1)  # to warm up
@@ -91,8 +97,28 @@ def run_well_planned(connection, query):
     return rows
 
 
+def calibrate_small_groups(url):
+    draw, start = random.Random(0), datetime(2025, 1, 1, tzinfo=UTC)
+    pairs = (
+        JudgmentPair(
+            id=str(number),
+            source=f"source-{draw.randrange(100)}",
+            engine_judgment=CALLS[0],
+            human_judgment=draw.choice(CALLS),
+            confidence=draw.random(),
+            judged_at=start + timedelta(days=draw.randrange(730)),
+        )
+        for number in range(20_000)
+    )
+    with Ledger.open(url) as ledger:
+        ledger.add(*pairs)
+        started = time.perf_counter()
+        groups = ledger.calibration(by="source", every="day").groups
+        return time.perf_counter() - started, len(groups)
+
+
 def main(count=1_000_000):
-    print(f"{count:,} pairs. Targets on PostgreSQL: divergence 2, calibration 3.")
+    print(f"{count:,} pairs. Targets on PostgreSQL: divergence 2, calibration 3; against bare by source, 5.")
     with tempfile.TemporaryDirectory() as folder, postgres.find_server() as server:
         path = Path(folder) / "pairs.csv"
         write_pairs(path, count)
@@ -102,6 +128,10 @@ def main(count=1_000_000):
             with postgres.scratch_database(server) as url:
                 measure(url, path, count)
         measure(f"sqlite:///{folder}/ledger.db", path, count)
+        (took, groups), peak = in_a_new_process(calibrate_small_groups, f"sqlite:///{folder}/small.db")
+        print(
+            f"Calibration by source and day, {groups:,} groups of 20,000 pairs: {took:.1f} s, {peak:.0f} MB"
+        )
 
 
 if __name__ == "__main__":

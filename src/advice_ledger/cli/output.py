@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import NamedTuple
 
 import click
@@ -26,7 +27,11 @@ class Styled(NamedTuple):
 def print_json(value: object) -> None:
     from advice_ledger.results import to_plain
 
-    click.echo(json.dumps(to_plain(value), indent=2, allow_nan=False))
+    # In batches: joined whole, a long result takes several times its own size.
+    pieces = json.JSONEncoder(indent=2, allow_nan=False).iterencode(to_plain(value))
+    while batch := "".join(islice(pieces, 50_000)):
+        sys.stdout.write(batch)
+    click.echo()
 
 
 def print_json_list(items: Iterable[object]) -> None:

@@ -118,6 +118,7 @@ def _refuse(flags: Mapping[str, Any], reason: str) -> None:
 
 
 _NAMES_IN_A_SENTENCE = 5
+_ENTRIES_SHOWN = 1000
 
 
 def show_track_records(records: Sequence[TrackRecord]) -> None:
@@ -186,7 +187,7 @@ def _headline(ranking: Ranking) -> str:
 def _show_entries(ranking: Ranking, records: Sequence[TrackRecord]) -> None:
     by_name, shortlist = {each.group: each for each in records}, set(ranking.shortlist)
     rows, contested = [], ranking.clear_winner or ranking.margin is not None
-    for place, entry in enumerate(ranking.entries, start=1):
+    for place, entry in enumerate(ranking.entries[:_ENTRIES_SHOWN], start=1):
         mark = Styled("winner", "green") if place == 1 and ranking.clear_winner else "shortlist"
         record = by_name.get(entry.id)
         score = (
@@ -203,6 +204,8 @@ def _show_entries(ranking: Ranking, records: Sequence[TrackRecord]) -> None:
         )
     columns = [records[0].by.noun.title(), "Score", "Effect", "Held"] if records else ["Item", "Score"]
     print_table(["#", *columns, ""], rows, right=["#", "Score", "Held"])
+    if len(ranking.entries) > len(rows):
+        say(f"These are the first {len(rows):,} of {len(ranking.entries):,}. See them all with --json.")
 
 
 def _hints(records: Sequence[TrackRecord]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from advice_ledger.files.parsing.numerals import NumberReader
 from advice_ledger.files.problems import file_error
 from advice_ledger.text import show
 
+MOST_SCORES = 200_000
 _UNUSABLE = frozenset({"nan", "inf", "infinity"})
 
 
@@ -23,16 +24,19 @@ def read_scores(
     decimal: str | None = None,
 ) -> list[RankedScore]:
     """Return the file's entries in order. A score that is empty, NaN or infinite is read as `None`."""
-    rows = list(read_rows(path, warn, required=[id_column], optional=[score_column], encoding=encoding))
-    if rows and not any(score_column in row.cells for row in rows):
-        table = rows[0].table
-        if find_column(table.names, score_column, table.source) is None:
-            message = f"it has no column {show(score_column)}; {describe_columns(table.names)}"
+    numbers, scores, table, scored = NumberReader(score_column, decimal), list[RankedScore](), None, False
+    for row in read_rows(path, warn, required=[id_column], optional=[score_column], encoding=encoding):
+        table, scored = row.table, scored or score_column in row.cells
+        if len(scores) == MOST_SCORES:
+            message = (
+                f"it has more than {MOST_SCORES:,} rows; rank only the best, which gives the same winner"
+            )
             raise file_error(table.source, message)
-    numbers = NumberReader(score_column, decimal)
-    return [
-        RankedScore(id=row.text(id_column) or "", score=_score(row, score_column, numbers)) for row in rows
-    ]
+        scores.append(RankedScore(id=row.text(id_column) or "", score=_score(row, score_column, numbers)))
+    if table and not scored and find_column(table.names, score_column, table.source) is None:
+        message = f"it has no column {show(score_column)}; {describe_columns(table.names)}"
+        raise file_error(table.source, message)
+    return scores
 
 
 def _score(row: Row, column: str, numbers: NumberReader) -> float | None:

@@ -33,7 +33,6 @@ from advice_ledger.store.calls import CallQuery, count_calls, gate_has_acted
 from advice_ledger.store.pairs import (
     Sampling,
     count_groups,
-    count_labels,
     iter_pairs,
     load_bin_starts,
     sum_confidences,
@@ -116,7 +115,7 @@ def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
         bins = equal_count_bins(load_bin_starts(connection, sampling))
     if len(bins.edges) >= FEW_BINS:
         check_bin_total(len(bins.edges) + 1, count_groups(connection, sampling))
-    cells, words = sum_confidences(connection, sampling, bins), count_labels(connection, sampling.wanted)
+    cells, words = sum_confidences(connection, sampling, bins)
     query = CallQuery(sampling.wanted, sampling.label, settings.include_auto_accepted, settings.window)
     unlabelled = sum(cell.sums.samples for cell in cells if isinstance(cell.place, Skip))
     selection = _selection(_calls_to_check(connection, query, unlabelled))

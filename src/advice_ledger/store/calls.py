@@ -149,7 +149,7 @@ def _count(connection: Connection, query: CallQuery, breakdown: Breakdown, *, ba
         confidence, called_at = columns.pop("confidence"), columns.pop("called_at")
         del columns["id"]
         if banded:
-            columns["band"] = case((confidence.is_not(None), bin_index(connection, confidence, BAND_EDGES)))
+            columns["band"] = bin_index(connection, confidence, BAND_EDGES)
         if breakdown.every:
             columns["period"] = period_of(connection, called_at, breakdown.every)
         *keys, stated = calls.select({**columns, "confidence": confidence}).subquery("keyed").c

@@ -88,7 +88,7 @@ def period_of(connection: Connection, moment: ColumnElement[Any], every: Period 
 def bin_index(
     connection: Connection, confidence: ColumnElement[Any], edges: Sequence[float]
 ) -> ColumnElement[int]:
-    """Return how many edges are at or below a confidence. No product is taken, so no rounding moves it."""
+    """Return how many edges are at or below a confidence, or null. No product is taken, so no rounding moves it."""
     if on_postgresql(connection):
         return func.width_bucket(confidence, literal(list(edges), ARRAY(Double)))
 
@@ -98,4 +98,4 @@ def bin_index(
         middle = (low + high) // 2
         return case((confidence < edges[middle], bisect(low, middle)), else_=bisect(middle + 1, high))
 
-    return bisect(0, len(edges))
+    return case((confidence.is_not(None), bisect(0, len(edges))))

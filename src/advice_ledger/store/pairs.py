@@ -7,10 +7,12 @@ from typing import Any
 
 from sqlalchemy import (
     ARRAY,
+    CTE,
+    BigInteger,
+    ColumnCollection,
     ColumnElement,
     Connection,
     Double,
-    FromClause,
     Integer,
     Row,
     and_,
@@ -19,6 +21,7 @@ from sqlalchemy import (
     func,
     literal,
     literal_column,
+    null,
     or_,
     select,
     type_coerce,
@@ -33,6 +36,7 @@ from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.analysis.labels import LABEL_FIELDS, LabelCell
 from advice_ledger.records import JudgmentPair, Kind
 from advice_ledger.store.db.dialects import on_postgresql, same
+from advice_ledger.store.db.statistics import planned_for_counting
 from advice_ledger.store.pair_keys import bin_index, key_of, passing, period_of, unless_empty
 from advice_ledger.store.records.rows import retraction_of, standing, to_record
 from advice_ledger.store.tables.records import pairs
@@ -42,7 +46,6 @@ _FEW_GROUPS = 100
 _ROWS_PER_FETCH = 5000
 # A pair's slot is the index of its bin, or a negative number for the reason to skip it.
 _SKIPS = {-number: skip for number, skip in enumerate(Skip, start=1)}
-_ENGINE, _HUMAN, _OUTCOME = (unless_empty(pairs.c[name]) for name in LABEL_FIELDS)
 
 
 def matching(wanted: PairFilter) -> list[ColumnElement[bool]]:
@@ -136,16 +139,6 @@ def _examples_by_rank(
         yield as_name(row["name"]), row["period"], to_record(Kind.PAIRS, row)
 
 
-def count_labels(connection: Connection, wanted: PairFilter) -> list[LabelCell]:
-    keys = pairs.c["source", *LABEL_FIELDS]
-    query = select(*keys, func.count(), func.min(pairs.c.confidence), func.max(pairs.c.confidence))
-    rows = connection.execute(query.where(*matching(wanted)).group_by(*keys))
-    return [
-        LabelCell(source, engine or "", human or "", outcome or "", *figures)
-        for source, engine, human, outcome, *figures in rows
-    ]
-
-
 def _disagreeing(wanted: PairFilter) -> list[ColumnElement[bool]]:
     engine, human = pairs.c.engine_judgment, pairs.c.human_judgment
     return [*matching(wanted), engine != human, engine != "", human != ""]
@@ -160,23 +153,24 @@ class Sampling:
     settings: CalibrationSettings
     breakdown: Breakdown
 
-    def skips(self) -> list[tuple[ColumnElement[bool], ColumnElement[int]]]:
+    def skips(
+        self, row: ColumnCollection[str, Any] = pairs.c
+    ) -> list[tuple[ColumnElement[bool], ColumnElement[int]]]:
         """Return each reason to skip a pair, in order, with its slot."""
+        engine, human, outcome = (unless_empty(row[name]) for name in LABEL_FIELDS)
         reasons: dict[Skip, ColumnElement[bool]] = {
-            Skip.COULD_NOT_CONFIRM: pairs.c.resolution.is_not(None),
-            Skip.NO_ENGINE_JUDGMENT: _ENGINE.is_(None),
-            Skip.NO_CONFIDENCE: pairs.c.confidence.is_(None),
+            Skip.COULD_NOT_CONFIRM: row.resolution.is_not(None),
+            Skip.NO_ENGINE_JUDGMENT: engine.is_(None),
+            Skip.NO_CONFIDENCE: row.confidence.is_(None),
         }
         if not self.settings.include_auto_accepted:
-            reasons[Skip.AUTO_ACCEPTED] = pairs.c.auto_accepted
+            reasons[Skip.AUTO_ACCEPTED] = row.auto_accepted
         if window := self.settings.window:
-            reasons[Skip.OUTSIDE_WINDOW] = or_(
-                pairs.c.judged_at.is_(None), ~pairs.c.judged_at.between(*window)
-            )
+            reasons[Skip.OUTSIDE_WINDOW] = or_(row.judged_at.is_(None), ~row.judged_at.between(*window))
         if self.label is Label.OUTCOME:
-            reasons[Skip.NO_OUTCOME] = _OUTCOME.is_(None)
+            reasons[Skip.NO_OUTCOME] = outcome.is_(None)
         else:
-            reasons[Skip.NO_HUMAN_JUDGMENT] = and_(_HUMAN.is_(None), ~pairs.c.auto_accepted)
+            reasons[Skip.NO_HUMAN_JUDGMENT] = and_(human.is_(None), ~row.auto_accepted)
         return [
             (reasons[skip], literal_column(str(slot))) for slot, skip in _SKIPS.items() if skip in reasons
         ]
@@ -206,31 +200,69 @@ def load_bin_starts(connection: Connection, sampling: Sampling) -> Sequence[floa
     return connection.scalars(select(ranked.c.confidence).where(ranked.c.rank.in_(ranks))).all()
 
 
-def sum_confidences(connection: Connection, sampling: Sampling, bins: Bins) -> list[PairCell]:
-    slotted, slot = _in_slots(connection, sampling, bins)
-    truth = _OUTCOME if sampling.label is Label.OUTCOME else _HUMAN
+def _sum_alike(connection: Connection, sampling: Sampling, bins: Bins) -> CTE:
+    """Sum the pairs that are alike. A row's least `confidence` and `judged_at` show why all would be skipped."""
     named = [
-        *pairs.c["source", "group"],
+        *pairs.c["source", "group", *LABEL_FIELDS, "auto_accepted", "resolution"],
         *_slice_keys(connection, sampling.breakdown),
-        slot.label("slot"),
-        (_HUMAN == _ENGINE).label("agreed"),
-        (truth == _ENGINE).label("upheld"),
+        bin_index(connection, pairs.c.confidence, bins.edges).label("bin"),
     ]
-    rows = select(*named, _OUTCOME.label("outcome"), *pairs.c["judged_at", "confidence"]).select_from(slotted)
-    row = rows.where(*matching(sampling.wanted)).subquery().c
-    keys = list(row)[: len(named)]
-    scaled = _round(connection, row.confidence * float(SCALE))
-    query = select(
+    if window := sampling.settings.window:
+        named.append(pairs.c.judged_at.between(*window).label("in_window"))
+    rows = select(*named, *pairs.c["judged_at", "confidence"]).where(*matching(sampling.wanted))
+    *keys, judged_at, confidence = rows.subquery().c
+    scaled = _round(connection, confidence * float(SCALE))
+    totals = select(
         *keys,
         func.count().label("samples"),
-        func.count(row.outcome).label("with_outcome"),
-        func.min(row.judged_at).label("first_judged_at"),
-        func.max(row.judged_at).label("last_judged_at"),
-        func.sum(cast(scaled, Integer)).label("confidence"),
+        func.sum(cast(scaled, Integer)).label("total"),
         # Squaring a tiny confidence itself would underflow, which PostgreSQL takes for an error.
-        func.sum(cast(_round(connection, row.confidence * scaled), Integer)).label("squares"),
+        func.sum(cast(_round(connection, confidence * scaled), Integer)).label("squares"),
+        func.min(judged_at).label("judged_at"),
+        func.max(judged_at).label("last_judged_at"),
+        func.min(confidence).label("confidence"),
+        func.max(confidence).label("highest"),
     )
-    return [_to_cell(each) for each in connection.execute(query.group_by(*keys)).all()]
+    return totals.group_by(*keys).cte("alike")
+
+
+def sum_confidences(
+    connection: Connection, sampling: Sampling, bins: Bins
+) -> tuple[list[PairCell], list[LabelCell]]:
+    """Return the sums of each bin, and the counts of the labels' words. The table is read once for both."""
+    sums = _sum_alike(connection, sampling, bins).c
+    alike = select(*sums, case(*sampling.skips(sums), else_=sums.bin).label("slot")).subquery().c
+    engine, human, outcome = (unless_empty(alike[name]) for name in LABEL_FIELDS)
+    truth = outcome if sampling.label is Label.OUTCOME else human
+    of_bins = [
+        *alike["group", "name", "period", "slot"],
+        (human == engine).label("agreed"),
+        (truth == engine).label("upheld"),
+    ]
+    of_words = list(alike[LABEL_FIELDS])
+    with_outcome = case((outcome.is_not(None), alike.samples)).label("with_outcome")
+    figures = [
+        *(
+            cast(func.sum(each), BigInteger).label(each.name)
+            for each in (*alike["samples", "total", "squares"], with_outcome)
+        ),
+        *(func.min(each).label(each.name) for each in alike["judged_at", "confidence"]),
+        *(func.max(each).label(each.name) for each in alike["last_judged_at", "highest"]),
+    ]
+    # SQLite has no GROUPING SETS.
+    by_bin = select(alike.source, *of_bins, *(null().label(name) for name in LABEL_FIELDS), *figures)
+    by_words = select(alike.source, *(null() for _ in of_bins), *of_words, *figures)
+    both = by_bin.group_by(alike.source, *of_bins).union_all(by_words.group_by(alike.source, *of_words))
+    with planned_for_counting(connection):
+        found = connection.execute(select(both.subquery())).all()
+    return [_to_cell(row) for row in found if row.slot is not None], [
+        _to_words(row) for row in found if row.slot is None
+    ]
+
+
+def _to_words(row: Row[*tuple[Any, ...]]) -> LabelCell:
+    engine, human, outcome = (getattr(row, name) or "" for name in LABEL_FIELDS)
+    return LabelCell(row.source, engine, human, outcome, row.samples, row.confidence, row.highest)
 
 
 def _to_cell(row: Row[*tuple[Any, ...]]) -> PairCell:
@@ -243,25 +275,11 @@ def _to_cell(row: Row[*tuple[Any, ...]]) -> PairCell:
         period=row.period,
         place=_SKIPS.get(row.slot, row.slot),
         agreed=row.agreed,
-        with_outcome=row.with_outcome,
-        sums=Sums.of_alike(
-            row.samples, confidence=row.confidence or 0, squares=row.squares or 0, correct=correct
-        ),
-        first_judged_at=row.first_judged_at,
+        with_outcome=row.with_outcome or 0,
+        sums=Sums.of_alike(row.samples, confidence=row.total or 0, squares=row.squares or 0, correct=correct),
+        first_judged_at=row.judged_at,
         last_judged_at=row.last_judged_at,
     )
-
-
-def _in_slots(
-    connection: Connection, sampling: Sampling, bins: Bins
-) -> tuple[FromClause, ColumnElement[int]]:
-    slot = case(*sampling.skips(), else_=bin_index(connection, pairs.c.confidence, bins.edges))
-    if not on_postgresql(connection):
-        return pairs, slot
-    # The planner would expect a group for every distinct confidence, and sort the table on disk.
-    # Joined to a list of the slots, it knows how few there are, and hashes in parallel.
-    slots = func.generate_series(min(_SKIPS), len(bins.edges)).table_valued("number").render_derived("slots")
-    return pairs.join(slots, slots.c.number == slot), slots.c.number
 
 
 def _round(connection: Connection, number: ColumnElement[float]) -> ColumnElement[Any]:

@@ -14,9 +14,9 @@ SCALE = 10**9
 _Z = 1.6448536269514722  # one-sided 95%
 
 
-def r4(number: float | Fraction) -> float:
+def r4(number: float) -> float:
     """Round to four decimals with halves going up, which `round` does not do."""
-    return math.floor(number * 10_000 + Fraction(1, 2)) / 10_000
+    return math.floor(number * 10_000 + 0.5) / 10_000
 
 
 def wilson_lower_bound(successes: float, trials: int) -> float:
@@ -45,6 +45,8 @@ class Sums:
         return cls(samples, 0, confidence, squares)
 
     def __add__(self, other: "Sums") -> "Sums":
+        if not (self.samples and other.samples):
+            return self if self.samples else other
         return Sums(
             self.samples + other.samples,
             self.correct + other.correct,
@@ -58,7 +60,8 @@ class Sums:
 
     def mean(self, scaled_total: int) -> float | None:
         """Return a total's rounded mean over these samples, or `None` when there are none."""
-        return r4(Fraction(scaled_total, self.samples * SCALE)) if self.samples else None
+        whole = self.samples * SCALE
+        return (20_000 * scaled_total + whole) // (2 * whole) / 10_000 if whole else None
 
 
 @dataclass(frozen=True, slots=True)

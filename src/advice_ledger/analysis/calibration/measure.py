@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from advice_ledger.analysis.calibration.bins import (
@@ -174,11 +175,12 @@ def report_group(
         brier_score=total.mean(total.squared_error),
         expected_calibration_error=total.mean(sum(abs(sums.overconfidence) for sums in row)),
         suggested_threshold=None if lowest is None else bins.bounds[lowest],
-        shortfall=find_shortfall(row[-1], settings) if lowest is None else None,
+        shortfall=find_shortfall(row[-1].correct, row[-1].samples, settings) if lowest is None else None,
         bins=tuple(_bin(sums, *bins.bounds[index : index + 2]) for index, sums in enumerate(row)),
     )
 
 
+@lru_cache(2**14)  # small groups have mostly empty bins, which they can share
 def _bin(sums: Sums, lower: float, upper: float) -> Bin:
     return Bin(
         lower_bound=lower,

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from advice_ledger.analysis.calibration.bins import Sums, wilson_lower_bound
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
@@ -38,7 +39,9 @@ def lowest_passing_bin(bins: Sequence[Sums], settings: CalibrationSettings) -> i
     return lowest
 
 
-def find_shortfall(top: Sums, settings: CalibrationSettings) -> Shortfall:
+@lru_cache(1024)  # small groups have much the same counts
+def find_shortfall(correct: int, samples: int, settings: CalibrationSettings) -> Shortfall:
+    top = Sums(samples, correct)
     return Shortfall(
         code=_lack(top, settings),
         more_if_all_correct=_samples_needed(top, 1, settings),

@@ -41,13 +41,13 @@ def analyse(connection: Connection, table: Table) -> None:
 def planned_for_counting(connection: Connection) -> Iterator[None]:
     """For a count of many rows in few groups, by keys that are computed.
 
-    The planner expects a group for each row. It would sort the table on disk, and first spend longer compiling
-    the query than that saves. The settings are put back, since the transaction may be the caller's.
+    The planner expects a group for each row. It would sort the table on disk, in one process, and first spend
+    longer compiling the query than that saves. The settings are put back, since the transaction may be the caller's.
     """
     if not on_postgresql(connection):
         yield
         return
-    wanted = {"enable_sort": "off", "jit": "off", "work_mem": "64MB"}
+    wanted = {"enable_sort": "off", "jit": "off", "parallel_tuple_cost": "0.01", "work_mem": "64MB"}
     before = dict(
         zip(wanted, connection.execute(select(*map(func.current_setting, wanted))).one(), strict=True)
     )
