@@ -6,6 +6,7 @@ from .analysis.accuracy.classes import ClassAccuracy as ClassAccuracy
 from .analysis.accuracy.classes import CommonestAnswer as CommonestAnswer
 from .analysis.accuracy.classes import ConfusionCell as ConfusionCell
 from .analysis.accuracy.comparison import Comparison as Comparison
+from .analysis.accuracy.comparison import GroupComparison as GroupComparison
 from .analysis.accuracy.comparison import WorseCase as WorseCase
 from .analysis.accuracy.estimate import Accuracy as Accuracy
 from .analysis.accuracy.estimate import GroupAccuracy as GroupAccuracy

@@ -102,6 +102,11 @@ def check_fields(settings: Any) -> None:
         set_fields(settings, **{name: each.default if value is None else each.check(value, name)})
 
 
+def take(shape: Any, given: dict[str, Any]) -> Any:
+    """Remove a shape's options from those that a front door was given, and return the ones that are set."""
+    return {name: value for name in options_of(shape) if (value := given.pop(name, None)) is not None}
+
+
 def check_keys(value: object, field: str) -> tuple[str, ...]:
     """Accept one name or a list of them, and drop repeats."""
     items = [value] if isinstance(value, str) else check_items(value, field)

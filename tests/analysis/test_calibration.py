@@ -211,4 +211,4 @@ def test_the_threshold_stops_at_the_first_bin_that_fails_and_is_called_advice():
     result = measure_calibration([sample(0.95), sample(0.85), sample(0.65)] * 52)
 
     assert (result.overall.suggested_threshold, result.overall.shortfall) == (0.8, None)
-    assert "This is advice, and changes no setting." in describe_calibration(result)
+    assert "That threshold is uncertified" in describe_calibration(result)

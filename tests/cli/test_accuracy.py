@@ -105,3 +105,28 @@ def test_every_front_door_draws_by_word_and_queues_a_comparison(cli, ledger):
             client.post("/api/v1/reviews/samples", json=by_word).json()["sample"]["by"] == "engine_judgment"
         )
         assert len(anyio.run(server.call_tool, "draw_sample", by_word).structured_content["words"]) == 2
+
+
+@pytest.mark.parametrize("name", ["accuracy", "calibration", "divergence"])
+def test_every_door_splits_with_by_or_its_old_name_and_warns_of_an_unknown_source(cli, ledger, name):
+    log(ledger)
+    analyse, server = getattr(ledger, name), LedgerServer(ledger)
+    wanted = analyse(by="metadata.case_id").to_dict()
+    (unknown,) = analyse(source="olde").warnings
+
+    assert len(wanted["groups"]) == 20
+    assert analyse(group_by="metadata.case_id").to_dict() == wanted
+    assert unknown.message == "No call has the source 'olde'; did you mean 'old'?"
+    assert analyse(source="old", group="none").warnings == ()
+    assert unknown.message in cli(name, "--source", "olde").stdout
+    assert "--group-by" not in cli(name, "--help").stdout
+    assert analyse().describe().endswith(".")
+    with client_for(ledger) as client:
+        for key in ("by", "group_by"):
+            assert cli.json(name, f"--{key.replace('_', '-')}", "metadata.case_id") == wanted
+            assert client.get(f"/api/v1/{name}?{key}=metadata.case_id").json() == wanted
+            told = anyio.run(server.call_tool, name, {key: "metadata.case_id"}).structured_content
+            assert len(told["groups"]) == 20
+        assert "unknown_source" in client.get(f"/api/v1/{name}?source=olde").raise_for_status().text
+        assert "did you mean" in client.get(f"/{name}?source=olde").raise_for_status().text
+        assert client.get(f"/api/v1/{name}?by=source&group_by=group").status_code == 422

@@ -70,7 +70,7 @@ def test_the_commands_print_what_the_ledger_returns_for_the_demo(cli, ledger):
     )
     assert calibration == ledger.calibration({"binning": "equal-count", "bin_count": 4}).to_dict()
     assert (len(divergence["groups"]), len(calibration["skipped"])) == (4, 3)
-    assert "The suggested threshold is 0.9" in story
+    assert "From a confidence of 0.9 up" in story
 
 
 def test_divergence_shows_who_was_right_only_for_groups_that_clear_the_floors(plain_cli, add):
@@ -125,7 +125,7 @@ def test_calibration_shows_the_bins_the_sources_and_what_a_threshold_lacks(plain
     assert shown[0].startswith("Used 80 of 83 pairs, skipping 3 accepted automatically.")
     assert "0.9 to 1 80 60 95.00% 75.00% 66.31%" in shown
     assert "good 60 95.0% 100.0% 0.0500 0.0025 0.9" in shown
-    assert "A threshold belongs to one source: 1 of these 2 has a suggested one" in shown[-2]
+    assert "A threshold belongs to one source: 1 of these 2 has an uncertified one" in shown[-2]
     assert "has 20 samples, and the minimum is 30" in plain_cli("calibration", "--source", "poor").stdout
 
 
@@ -157,7 +157,7 @@ def test_users_text_is_neither_markup_nor_control_codes(plain_cli, add, command)
         ("calibration --plot missing/curve.svg", "No such file or directory"),
         ("calibration --plot curve.png --source nobody", "there is nothing to plot"),
         ("divergence --min-divergent-rate 2", "min_divergent_rate must be from 0 to 1"),
-        ("divergence --group-by team", "group_by must be 'group'"),
+        ("divergence --group-by team", "by must be 'group'"),
         ("divergence --since yesterday", "since must look like 2026-02-01"),
     ],
 )

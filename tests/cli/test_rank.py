@@ -82,3 +82,22 @@ def test_scores_too_far_apart_for_a_float_still_give_json(plain_cli):
 )
 def test_a_mistake_is_named(plain_cli, content, flags, exit_code, message):
     assert message in plain_cli("rank", "-", *flags, input=content, exit_code=exit_code).stderr
+
+
+def test_a_long_file_lists_its_best_and_a_longer_one_is_refused(plain_cli, monkeypatch):
+    monkeypatch.setattr("advice_ledger.files.scores.MOST_SCORES", 5)
+    monkeypatch.setattr("advice_ledger.cli.track_records._ENTRIES_SHOWN", 3)
+    table = "id,score\n" + "".join(f"item{n},{n}\n" for n in range(5))
+
+    assert "These are the first 3 of 5" in plain_cli("rank", "-", input=table).stdout
+    assert "more than 5 rows" in plain_cli("rank", "-", input=f"{table}last,1\n", exit_code=1).stderr
+
+
+def test_records_and_rankings_describe_themselves(sqlite_ledger):
+    sqlite_ledger.add(*a_record("a", "ssfs"), *a_record("b", "s"))
+    ranking = sqlite_ledger.rank(track_record_settings={"half_life_days": 0, "saturation_runs": 4})
+
+    assert ranking.describe() == "No winner. Only 'a' has a score, so it has no rival to beat."
+    assert ranking.track_records[0].describe().startswith(
+        "For 'a', 3 of 4 adopted decisions with a verdict held, for a score of 0.750."
+    )

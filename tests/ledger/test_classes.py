@@ -197,3 +197,30 @@ def test_queued_disagreements_settle_a_comparison_and_bias_no_other_figure(ledge
     )
     with pytest.raises(InvalidValueError, match="a review gives no outcome"):
         ledger.compare("old", "new", label="outcome", queue=5)
+
+
+@pytest.mark.parametrize("on", ["metadata.case_id", "metadata.unshared"])
+def test_a_comparison_by_group_shows_where_the_second_is_worse(ledger, on):
+    ledger.add(
+        *(
+            JudgmentPair(
+                id=f"{source}-{case}",
+                source=source,
+                engine_judgment="b" if (source, case // 10) in {("new", 0), ("old", 2), ("old", 3)} else "a",
+                human_judgment="a",
+                metadata={"case_id": case} | ({"language": "fr" if case < 20 else "en"} if case < 60 else {}),
+            )
+            for source in ("old", "new")
+            for case in range(70)
+        )
+    )
+
+    found = ledger.compare("old", "new", on=on, by="metadata.language")
+
+    assert found.difference == pytest.approx(10 / 70)
+    assert [(each.group, each.first_calls, each.difference) for each in found.groups] == [
+        ("en", 40, 0.5),
+        ("fr", 20, -0.5),
+        (None, 10, 0),
+    ]
+    assert found.groups[1].interval[1] < 0 < found.groups[0].interval[0]

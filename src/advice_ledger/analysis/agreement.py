@@ -23,7 +23,7 @@ class TwoOpinions(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Agreement(Result):
-    """Two judges of the same `items`, with 95 % intervals. Krippendorff's `alpha` is 1 for perfect agreement
+    """Two judges of the same `items`, with 95% intervals. Krippendorff's `alpha` is 1 for perfect agreement
     and 0 for that of chance. It is `None` when only one word was used."""
 
     items: int
@@ -32,6 +32,9 @@ class Agreement(Result):
     interval: tuple[float, float]
     alpha: float | None
     alpha_interval: tuple[float, float] | None
+
+    def describe(self) -> str:
+        return f"The two agreed on {_figures(self)}."
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -42,6 +45,9 @@ class ReviewerAgreement(Result):
     people: Agreement | None
     engine: Agreement | None
     warnings: tuple[Caveat, ...]
+
+    def describe(self) -> str:
+        return self.summary
 
 
 def measure_agreement(calls: Mapping[tuple[str, str], int]) -> Agreement | None:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.options import option
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import listed, plural, show
 from advice_ledger.values import canonical_json, check_name, check_word
@@ -61,10 +62,6 @@ class Breakdown(NamedTuple):
         return tuple(found)
 
 
-def check_every(every: object) -> Period | None:
-    return None if every is None else check_word(every, "every", Period)
-
-
 def check_key_field(value: object, field: str, fields: Collection[str] = CALL_FIELDS) -> str:
     if isinstance(value, str) and (value in fields or value.startswith(METADATA)):
         return check_name(value, field)
@@ -72,8 +69,31 @@ def check_key_field(value: object, field: str, fields: Collection[str] = CALL_FI
     raise InvalidValueError(f"{field} must be {allowed}, not {show(value)}", field=field)
 
 
-def check_breakdown(group_by: object, every: object) -> Breakdown:
-    return Breakdown(None if group_by is None else check_key_field(group_by, "group_by"), check_every(every))
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Split:
+    """The options that make a `Breakdown`."""
+
+    by: str | None = option(
+        None,
+        "Split by",
+        "Split by source, group, engine_judgment or metadata.KEY.",
+        metavar="FIELD",
+        check=check_name,
+    )
+    every: Period | None = option(None, "Periods", "Split by period, in UTC, and chart the trend.")
+    group_by: str | None = option(None, "Split by", "An older name for by.", check=check_name)
+
+
+def check_breakdown(
+    by: object, every: object, group_by: object, fields: Collection[str] = CALL_FIELDS
+) -> Breakdown:
+    if by is not None and group_by not in (None, by):
+        raise InvalidValueError("group_by is an older name for by; give only by", field="group_by")
+    field, name = (group_by, "group_by") if by is None else (by, "by")
+    return Breakdown(
+        None if field is None else check_key_field(field, name, fields),
+        None if every is None else check_word(every, "every", Period),
+    )
 
 
 def metadata_key(field: str) -> str:

@@ -10,6 +10,7 @@ from advice_ledger.analysis.evidence import Finding, FindingLike
 from advice_ledger.analysis.grading.rule import Verdict, VerdictLike
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.instants import InstantLike, format_instant, parse_instant
+from advice_ledger.options import check_fields, option
 from advice_ledger.records import Status, StatusLike
 from advice_ledger.values import check_boolean, check_name, check_word, set_fields
 
@@ -88,14 +89,17 @@ class PairFilters(TypedDict, total=False):
 class PairFilter:
     """`since` is included and `until` is not. Either one leaves out the pairs that have no `judged_at`."""
 
-    since: datetime | None = None
-    until: datetime | None = None
-    source: str | None = None
-    group: str | None = None
+    source: str | None = option(
+        None, "Source", "Only calls from this source.", check=check_name, metavar="NAME"
+    )
+    group: str | None = option(None, "Group", "Only calls in this group.", check=check_name, metavar="NAME")
+    since: datetime | None = option(
+        None, "From", "Only calls at or after this date or instant.", check=parse_instant, metavar="INSTANT"
+    )
+    until: datetime | None = option(
+        None, "Before", "Only calls before it.", check=parse_instant, metavar="INSTANT"
+    )
 
     def __post_init__(self) -> None:
-        checks = {"since": parse_instant, "until": parse_instant, "source": check_name, "group": check_name}
-        for name, check in checks.items():
-            if (value := getattr(self, name)) is not None:
-                set_fields(self, **{name: check(value, name)})
+        check_fields(self)
         DateRange(self.since, self.until)

@@ -5,21 +5,24 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Any, Literal, TypedDict
 
 from advice_ledger.analysis.numbers import (
     FLOAT_NOISE,
     check_comparable,
     check_float,
-    fill_defaults,
     read_field,
 )
 from advice_ledger.errors import InvalidTypeError
+from advice_ledger.options import check_fields, option
 from advice_ledger.results import Result
-from advice_ledger.text import show
-from advice_ledger.values import check_items, check_word, convert_settings, set_fields
+from advice_ledger.text import listed, show
+from advice_ledger.values import check_items, check_word, convert_settings
 
 RANKING_CAVEAT = "A clear lead describes the scores only; it does not show that the leader is right."
+_check_gap = partial(check_comparable, minimum=0)
+_NAMES_IN_A_SENTENCE = 5
 
 
 class RankingStrategy(StrEnum):
@@ -34,19 +37,17 @@ RankingStrategyLike = RankingStrategy | Literal["margin", "ratio"]
 class RankingSettings:
     """`strategy` is a name, or a function that judges all the usable scores, highest first."""
 
-    strategy: RankingStrategyLike | Callable[[list[float]], bool] = RankingStrategy.MARGIN
-    threshold: float = 0.05
-    shortlist_band: float = 0.1
+    strategy: RankingStrategyLike | Callable[[list[float]], bool] = option(
+        RankingStrategy.MARGIN,
+        "Strategy",
+        "Measure the lead as a difference, or as a share of the top score.",
+        check=lambda value, name: value if callable(value) else check_word(value, name, RankingStrategy),
+    )
+    threshold: float = option(0.05, "Clear lead", "The least lead that is clear.", check=_check_gap)
+    shortlist_band: float = option(0.1, "Shortlist", "Shortlist scores this near the top.", check=_check_gap)
 
     def __post_init__(self) -> None:
-        fill_defaults(self)
-        if not callable(self.strategy):
-            set_fields(self, strategy=check_word(self.strategy, "strategy", RankingStrategy))
-        set_fields(
-            self,
-            threshold=check_comparable(self.threshold, "threshold", minimum=0),
-            shortlist_band=check_comparable(self.shortlist_band, "shortlist_band", minimum=0),
-        )
+        check_fields(self)
 
 
 class RankingSettingsDict(TypedDict, total=False):
@@ -71,6 +72,18 @@ class Ranking(Result):
     shortlist: tuple[str, ...]
     reason: str
     entries: tuple[RankedScore, ...]
+
+    def describe(self) -> str:
+        return f"{headline(self)}. {self.reason}"
+
+
+def headline(ranking: Ranking) -> str:
+    if ranking.clear_winner:
+        return f"Clear winner: {ranking.lead}"
+    if ranking.margin is None:
+        return "No winner"
+    names, rest = ranking.shortlist[:_NAMES_IN_A_SENTENCE], ranking.shortlist[_NAMES_IN_A_SENTENCE:]
+    return f"No clear winner. Shortlist: {listed([*names, f'{len(rest):,} more'] if rest else names)}"
 
 
 def ranking_confidence(

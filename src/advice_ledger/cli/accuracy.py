@@ -6,24 +6,22 @@ from typing import Any
 
 import click
 
+from advice_ledger.analysis.accuracy.comparison import CaseOptions
 from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy, Reach
 from advice_ledger.analysis.accuracy.prose import (
     REACH_WORDS,
+    describe_change,
     describe_interval,
     describe_range,
     group_warnings,
     rare_words,
 )
-from advice_ledger.cli.options import (
-    given,
-    json_option,
-    no_pairs_message,
-    open_ledger,
-    pair_filter_options,
-    settings_and_filters,
-)
+from advice_ledger.analysis.calibration.pairs import Labelling
+from advice_ledger.analysis.filters import PairFilter
+from advice_ledger.cli.flags import flags_for
+from advice_ledger.cli.options import given, json_option, open_ledger
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
-from advice_ledger.cli.trends import every_option, full_option, group_by_option, label_option, show_trend
+from advice_ledger.cli.trends import full_option, pair_options, say_no_pairs, show_trend
 from advice_ledger.ledger.plots import save_plot
 from advice_ledger.text import plural, show
 
@@ -31,10 +29,8 @@ _HEADERS = ("Describes", "Calls", "Labelled", "Accuracy", "95% interval")
 
 
 @click.command()
-@label_option
-@pair_filter_options
-@group_by_option
-@every_option
+@flags_for(Labelling)
+@pair_options
 @click.option(
     "--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the trend: .png, .svg or .pdf."
 )
@@ -48,10 +44,10 @@ def accuracy(plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None
       advice-ledger accuracy
       advice-ledger accuracy --source model-v2 --every month
     """
-    settings, filters = settings_and_filters(flags)
-    if plot is not None and "every" not in settings:
+    options = given(flags)
+    if plot is not None and "every" not in options:
         raise click.UsageError("--plot draws a trend, so it needs --every")
-    result = open_ledger().accuracy(**settings, **filters)
+    result = open_ledger().accuracy(**options)
     if plot is not None:
         save_plot(result, plot)
         say(f"Saved the plot to {plot}", err=True)
@@ -60,7 +56,7 @@ def accuracy(plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None
     elif result.overall.calls:
         _show_accuracy(result, full=full)
     else:
-        say(no_pairs_message(filters))
+        say_no_pairs(options, result.warnings)
 
 
 def _show_accuracy(result: Accuracy, *, full: bool) -> None:
@@ -127,12 +123,7 @@ def _row(group: GroupAccuracy) -> Sequence[object]:
 @click.command()
 @click.argument("first")
 @click.argument("second")
-@click.option("--on", metavar="FIELD", help="What names a case: metadata.KEY or group (metadata.case_id).")
-@label_option
-@click.option("--since", metavar="INSTANT", help="Only calls made at or after this date or instant.")
-@click.option("--until", metavar="INSTANT", help="Only calls made before it.")
-@click.option("--group", metavar="NAME", help="Only calls in this group.")
-@click.option("--limit", type=int, metavar="N", help="List at most this many cases that got worse (1000).")
+@flags_for(CaseOptions, Labelling, PairFilter, without=["source"])
 @click.option("--queue", type=int, metavar="N", help="Queue this many unlabelled disagreements for review.")
 @full_option
 @json_option
@@ -152,6 +143,19 @@ def compare(first: str, second: str, full: bool, as_json: bool, **flags: Any) ->
     show_summary(result.describe(), result.warnings)
     title = "On the shared cases" if result.paired else "On their own cases"
     show_section(title, ["Source", *_HEADERS], [_row(result.first), _row(result.second)], names=2, full=True)
+    if result.groups:
+        changes = [
+            (
+                "(none)" if each.group is None else each.group,
+                describe_change(each),
+                "yes" if each.warnings else "",
+                each.first_calls,
+            )
+            for each in result.groups
+        ]
+        show_section(
+            f"By {flags['by']}", ["Group", "Change", "Warning", "Calls"], changes, names=3, full=full
+        )
     if result.worse:
         rows = [(each.case, each.truth, each.second_judgment, each.second_id) for each in result.worse]
         show_section(

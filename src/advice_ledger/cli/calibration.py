@@ -7,61 +7,42 @@ from typing import Any
 import click
 
 from advice_ledger.analysis.calibration.measure import Bin, CalibrationGroup
-from advice_ledger.analysis.calibration.pairs import LabelLike, PairCalibration, describe_coverage
+from advice_ledger.analysis.calibration.pairs import Labelling, PairCalibration, describe_coverage
 from advice_ledger.analysis.calibration.prose import describe_fit, describe_rows, describe_thresholds
-from advice_ledger.cli.options import (
-    json_option,
-    no_pairs_message,
-    open_ledger,
-    pair_filter_options,
-    settings_and_filters,
-)
+from advice_ledger.analysis.calibration.settings import CalibrationSettings
+from advice_ledger.cli.flags import flags_for
+from advice_ledger.cli.options import given, json_option, old_flag, open_ledger
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
-from advice_ledger.cli.trends import every_option, full_option, group_by_option, label_option, show_trend
+from advice_ledger.cli.trends import full_option, pair_options, say_no_pairs, show_trend
 from advice_ledger.ledger.plots import save_plot
+from advice_ledger.options import take
 from advice_ledger.text import show
 
 
 @click.command()
-@label_option
-@pair_filter_options
-@group_by_option
-@every_option
-@click.option(
-    "--window-days", type=float, metavar="X", help="Only pairs judged in this many days up to --now."
-)
-@click.option("--now", metavar="INSTANT", help="Where that window ends (the present).")
-@click.option(
-    "--include-auto-accepted", is_flag=True, help="Count automatic accepts, which no person checked."
-)
-@click.option("--bin-count", "--bins", type=int, metavar="N", help="How many bins (10).")
-@click.option(
-    "--binning", type=click.Choice(["equal-width", "equal-count"]), help="How to cut them (equal-width)."
-)
-@click.option(
-    "--target-accuracy", type=float, metavar="X", help="The accuracy that a threshold must show (0.95)."
-)
-@click.option("--min-bin-samples", type=int, metavar="N", help="Samples needed in each bin above it (30).")
+@flags_for(Labelling)
+@pair_options
+@flags_for(CalibrationSettings)
+@old_flag("--bins", "bin_count", int)
 @click.option(
     "--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the curve: .png, .svg or .pdf."
 )
 @full_option
 @json_option
-def calibration(label: LabelLike, plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None:
+def calibration(plot: Path | None, full: bool, as_json: bool, **flags: Any) -> None:
     """Compare the engine's confidence with how often it was correct.
 
-    The suggested threshold is advice: it changes no setting and accepts nothing. `gate learn` certifies one.
+    The threshold that it shows is uncertified, and changes no setting. Only the gate certifies one.
 
     \b
     Example:
       advice-ledger calibration --plot reliability.png
       advice-ledger calibration --label outcome --binning equal-count --source model-v2
     """
-    settings, filters = settings_and_filters(flags)
+    settings, options = take(CalibrationSettings, flags), given(flags)
     if "now" in settings and "window_days" not in settings:
         raise click.UsageError("--now ends a window, so it needs --window-days; for a fixed end, use --until")
-    split = {name: settings.pop(name, None) for name in ("group_by", "every")}
-    result = open_ledger().calibration(settings, label=label, **split, **filters)
+    result = open_ledger().calibration(settings, **options)
     if plot is not None:
         save_plot(result, plot)
         say(f"Saved the plot to {plot}", err=True)
@@ -70,12 +51,12 @@ def calibration(label: LabelLike, plot: Path | None, full: bool, as_json: bool, 
     elif result.sample_count or result.skipped_count:
         show_calibration(result, full=full)
     else:
-        say(no_pairs_message(filters))
+        say_no_pairs(options, result.warnings)
 
 
 _NAMES_SHOWN = 5
 _BIN_HEADERS = ("Confidence", "Pairs", "Correct", "Mean stated", "Accuracy", "Lower bound")
-_GROUP_HEADERS = ("Pairs", "Stated", "Accuracy", "ECE", "Brier", "Threshold")
+_GROUP_HEADERS = ("Pairs", "Stated", "Accuracy", "ECE", "Brier", "Uncertified threshold")
 
 
 def show_calibration(result: PairCalibration, *, full: bool) -> None:
@@ -93,7 +74,7 @@ def show_calibration(result: PairCalibration, *, full: bool) -> None:
         say(describe_coverage(coverage))
     say()
     say(describe_thresholds(result))
-    say("Calibration only advises. To certify a threshold and act on it, see: advice-ledger gate --help")
+    say("To certify a threshold and act on it, see: advice-ledger gate --help")
 
 
 def _bin_row(row: Bin, threshold: float | None) -> Sequence[object]:

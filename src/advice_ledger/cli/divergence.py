@@ -6,51 +6,38 @@ from typing import Any
 
 import click
 
-from advice_ledger.analysis.breakdown import PeriodLike
 from advice_ledger.analysis.divergence import Divergence, DivergenceReport, describe_divergence
 from advice_ledger.analysis.divergence.prose import describe_p_value
-from advice_ledger.analysis.divergence.report import Floor
-from advice_ledger.cli.options import (
-    json_option,
-    no_pairs_message,
-    open_ledger,
-    pair_filter_options,
-    settings_and_filters,
-)
+from advice_ledger.analysis.divergence.report import Floor, Thresholds
+from advice_ledger.cli.flags import flags_for
+from advice_ledger.cli.options import given, json_option, open_ledger
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
-from advice_ledger.cli.trends import every_option, full_option, show_trend
+from advice_ledger.cli.trends import full_option, pair_options, say_no_pairs, show_trend
+from advice_ledger.options import take
 from advice_ledger.text import listed, plural, show
 
 
 @click.command()
-@pair_filter_options
-@click.option("--group-by", metavar="FIELD", help="A field such as source, or metadata.KEY (group).")
-@every_option
-@click.option("--min-comparable-pairs", type=int, metavar="N", help="Pairs with both judgments needed (10).")
-@click.option("--min-divergent-count", type=int, metavar="N", help="Disagreements needed (3).")
-@click.option("--min-divergent-rate", type=float, metavar="X", help="Rate of disagreement needed (0.05).")
-@click.option(
-    "--min-resolved-divergent", type=int, metavar="N", help="Outcomes needed to say who was right (3)."
-)
-@click.option("--example-limit", type=int, metavar="N", help="Disagreements to list (10).")
+@pair_options
+@flags_for(Thresholds)
 @full_option
 @json_option
-def divergence(every: PeriodLike | None, full: bool, as_json: bool, **flags: Any) -> None:
+def divergence(full: bool, as_json: bool, **flags: Any) -> None:
     """Show where the engine and people disagree, and who was right.
 
     \b
     Example:
       advice-ledger divergence
-      advice-ledger divergence --since 2026-01-01 --group-by source
+      advice-ledger divergence --since 2026-01-01 --by source
     """
-    settings, filters = settings_and_filters(flags)
-    result = open_ledger().divergence(settings, every=every, **filters)
+    settings, options = take(Thresholds, flags), given(flags)
+    result = open_ledger().divergence(settings, **options)
     if as_json:
         print_json(result)
     elif result.overall.total_pairs:
-        show_divergence(result, group_by=settings.get("group_by", every or "group"), full=full)
+        show_divergence(result, group_by=flags["by"] or flags["every"] or "group", full=full)
     else:
-        say(no_pairs_message(filters))
+        say_no_pairs(options, result.warnings)
 
 
 _NAMES_SHOWN = 5

@@ -118,59 +118,7 @@ def by_option(default: str) -> Callable[[Any], Any]:
 
 now_option = click.option("--now", metavar="INSTANT", help="Measure ages from here, not from the present.")
 
-# These and the next arrive under the names of `TrackRecordSettings`.
-score_options = combined(
-    click.option(
-        "--posture",
-        type=click.Choice(["skip", "suppress"]),
-        help="Little evidence tends to 0, or to 1 (skip).",
-    ),
-    click.option(
-        "--half-life-days", type=float, metavar="X", help="A verdict's half-life; 0 for none (180)."
-    ),
-    click.option(
-        "--saturation-runs", type=float, metavar="X", help="New verdicts that are evidence enough (10)."
-    ),
-    click.option("--min-runs", type=int, metavar="N", help="Verdicts needed for a score (3)."),
-)
 
-health_options = combined(
-    click.option("--recent-n", type=int, metavar="N", help="Verdicts that count as recent (10)."),
-    click.option(
-        "--drift-threshold", type=float, metavar="X", help="A greater fall in success is drift (0.2)."
-    ),
-    click.option("--probation-runs", type=int, metavar="N", help="Verdicts that end probation (5)."),
-    click.option("--success-bonus", type=float, metavar="X", help="On probation, a success adds this (0.1)."),
-    click.option(
-        "--failure-ceiling", type=float, metavar="X", help="And a failure caps health at this (0.5)."
-    ),
-    click.option(
-        "--retire-threshold", type=float, metavar="X", help="Suggest retiring below this health (0.3)."
-    ),
-    click.option("--retire-min-runs", type=int, metavar="N", help="Verdicts needed to suggest that (10)."),
-)
-
-
-_FILTERS = ("since", "until", "source", "group")
-
-pair_filter_options = combined(
-    click.option("--since", metavar="INSTANT", help="Only pairs judged at or after this date or instant."),
-    click.option("--until", metavar="INSTANT", help="Only pairs judged before it."),
-    click.option("--source", metavar="NAME", help="Only pairs from this source."),
-    click.option("--group", metavar="NAME", help="Only pairs in this group."),
-)
-
-
-def settings_and_filters(flags: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-    settings = given(flags)
-    filters = {name: settings.pop(name) for name in _FILTERS if name in settings}
-    return settings, filters
-
-
-def no_pairs_message(filters: Mapping[str, Any]) -> str:
-    if not filters:
-        return "There are no judgment pairs yet. Load some with: advice-ledger import pairs.csv"
-    undated = (
-        " A time filter leaves out pairs with no judged_at." if filters.keys() & {"since", "until"} else ""
-    )
-    return f"No judgment pair matches.{undated}"
+def old_flag(flag: str, name: str, kind: type = str) -> Callable[[Any], Any]:
+    """Keep a flag's older spelling working, out of the help."""
+    return click.option(flag, name, type=kind, hidden=True)

@@ -6,20 +6,26 @@ from typing import Any
 import click
 
 from advice_ledger.analysis.groups import Grouping, GroupingLike, label_of
-from advice_ledger.analysis.ranking import RANKING_CAVEAT, Ranking, ranking_confidence
+from advice_ledger.analysis.ranking import (
+    RANKING_CAVEAT,
+    Ranking,
+    RankingSettings,
+    headline,
+    ranking_confidence,
+)
 from advice_ledger.cli.effect import styled_finding
+from advice_ledger.cli.flags import flags_for
 from advice_ledger.cli.options import (
     by_option,
     given,
-    health_options,
     json_option,
     now_option,
     open_ledger,
-    score_options,
 )
 from advice_ledger.cli.output import Styled, print_json, print_table, say, warn
 from advice_ledger.files.scores import read_scores
-from advice_ledger.text import listed, plural
+from advice_ledger.options import take
+from advice_ledger.text import plural
 from advice_ledger.track_record.groups import (
     COLUMNS_NOTE,
     TRACK_RECORD_CAVEAT,
@@ -30,6 +36,7 @@ from advice_ledger.track_record.groups import (
     finding_of,
     remarks_on,
 )
+from advice_ledger.track_record.settings import HEALTH_OPTIONS, TrackRecordSettings
 
 
 @click.command("track-record")
@@ -38,8 +45,7 @@ from advice_ledger.track_record.groups import (
 @click.option("--pool", is_flag=True, help="On probation, also score with others' advice on the same checks.")
 @click.option("--pool-with", metavar="NAME", multiple=True, help="Or with this one's record; repeatable.")
 @now_option
-@score_options
-@health_options
+@flags_for(TrackRecordSettings)
 @json_option
 def track_record(
     names: tuple[str, ...],
@@ -68,22 +74,15 @@ def track_record(
     (print_json if as_json else show_track_records)(records)
 
 
-_RANKING_FLAGS = ("strategy", "threshold", "shortlist_band")
 _FILE_FLAGS = ("id_column", "score_column", "encoding", "decimal")
 
 
 @click.command()
 @click.argument("file", required=False)
-@click.option(
-    "--strategy",
-    type=click.Choice(["margin", "ratio"]),
-    help="Measure the lead as a difference, or as a share of the top score (margin).",
-)
-@click.option("--threshold", type=float, metavar="X", help="The least lead that is clear (0.05).")
-@click.option("--shortlist-band", type=float, metavar="X", help="Shortlist scores this near the top (0.1).")
+@flags_for(RankingSettings)
 @by_option("source")
 @now_option
-@score_options
+@flags_for(TrackRecordSettings, without=HEALTH_OPTIONS)
 @click.option("--id-column", metavar="NAME", help="The file's column of names (id).")
 @click.option("--score-column", metavar="NAME", help="The file's column of scores (score).")
 @click.option("--encoding", metavar="NAME", help="The file's encoding, if it is not found by itself.")
@@ -100,7 +99,7 @@ def rank(file: str | None, as_json: bool, **flags: Any) -> None:
       advice-ledger rank --by check
       advice-ledger rank scores.csv --strategy ratio
     """
-    settings = given({name: flags.pop(name) for name in _RANKING_FLAGS})
+    settings = take(RankingSettings, flags)
     file_flags = given({name: flags.pop(name) for name in _FILE_FLAGS})
     if file is None:
         _refuse(file_flags, "needs a FILE")
@@ -117,7 +116,6 @@ def _refuse(flags: Mapping[str, Any], reason: str) -> None:
         raise click.UsageError(f"--{next(iter(flags)).replace('_', '-')} {reason}")
 
 
-_NAMES_IN_A_SENTENCE = 5
 _ENTRIES_SHOWN = 1000
 
 
@@ -153,7 +151,7 @@ def show_track_records(records: Sequence[TrackRecord]) -> None:
 
 
 def show_ranking(ranking: Ranking) -> None:
-    say(_headline(ranking), bold=True)
+    say(headline(ranking), bold=True)
     say(ranking.reason)
     records = ranking.track_records if isinstance(ranking, GroupRanking) else ()
     for warning in ranking.warnings if isinstance(ranking, GroupRanking) else ():
@@ -173,15 +171,6 @@ def show_ranking(ranking: Ranking) -> None:
     _say_paragraphs(list(_hints(records)))
     if ranking.entries:
         _say_paragraphs([*map(describe_scoring, records[:1]), RANKING_CAVEAT])
-
-
-def _headline(ranking: Ranking) -> str:
-    if ranking.clear_winner:
-        return f"Clear winner: {ranking.lead}"
-    if ranking.margin is None:
-        return "No winner"
-    names, rest = ranking.shortlist[:_NAMES_IN_A_SENTENCE], ranking.shortlist[_NAMES_IN_A_SENTENCE:]
-    return f"No clear winner. Shortlist: {listed([*names, f'{len(rest):,} more'] if rest else names)}"
 
 
 def _show_entries(ranking: Ranking, records: Sequence[TrackRecord]) -> None:

@@ -1,29 +1,33 @@
 """The options that split figures about pairs into groups or periods, and a trend as a chart in the terminal."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import click
 
-from advice_ledger.analysis.breakdown import Trend, TrendPoint
+from advice_ledger.analysis.breakdown import Split, Trend, TrendPoint
+from advice_ledger.analysis.filters import PairFilter
+from advice_ledger.cli.flags import flags_for
+from advice_ledger.cli.options import combined, old_flag
 from advice_ledger.cli.output import figure, say, show_section
+from advice_ledger.results import Caveat
 from advice_ledger.text import plural
 
 _WIDTH = 25
 _LATEST = 20
 
-every_option = click.option(
-    "--every",
-    type=click.Choice(["day", "week", "month"]),
-    help="Group by period, in UTC, and chart the trend.",
-)
-group_by_option = click.option(
-    "--group-by", metavar="FIELD", help="source, group, engine_judgment or metadata.KEY."
-)
-label_option = click.option(
-    "--label",
-    type=click.Choice(["agreement", "outcome"]),
-    default="agreement",
-    help="Correct means that the human agreed (the default), or that the later outcome did.",
-)
+pair_options = combined(flags_for(PairFilter, Split, without=["group_by"]), old_flag("--group-by", "by"))
 full_option = click.option("--full", is_flag=True, help="Show every row of long tables.")
+
+
+def say_no_pairs(flags: Mapping[str, Any], warnings: Sequence[Caveat]) -> None:
+    if flags.keys().isdisjoint(PairFilter.__slots__):
+        say("There are no judgment pairs yet. Load some with: advice-ledger import pairs.csv")
+        return
+    undated = (
+        ["A time filter leaves out pairs with no judged_at."] if flags.keys() & {"since", "until"} else []
+    )
+    say(" ".join(["No judgment pair matches.", *([each.message for each in warnings] or undated)]))
 
 
 def show_trend(trend: Trend | None, *, full: bool) -> None:

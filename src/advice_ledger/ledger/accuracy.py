@@ -4,20 +4,26 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
 from advice_ledger.analysis.accuracy.cases import CASE_KEY, SharedCases, share_cases
-from advice_ledger.analysis.accuracy.comparison import Comparison, compare_accuracies, compare_cases
-from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy, report_accuracy, summarise
-from advice_ledger.analysis.accuracy.strata import weigh
-from advice_ledger.analysis.breakdown import Breakdown, PeriodLike, Slice, check_breakdown, check_key_field
+from advice_ledger.analysis.accuracy.comparison import (
+    CaseOptions,
+    Comparison,
+    GroupComparison,
+    compare_accuracies,
+    compare_cases,
+    weigh_disagreements,
+)
+from advice_ledger.analysis.accuracy.estimate import Accuracy, report_accuracy
+from advice_ledger.analysis.breakdown import Breakdown, PeriodLike, check_breakdown
 from advice_ledger.analysis.calibration.pairs import Label, LabelLike
 from advice_ledger.analysis.filters import PairFilter, PairFilters
-from advice_ledger.analysis.labels import check_pairs
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.pairs import warn_of_source
 from advice_ledger.ledger.reviews.samples import MAX_SAMPLE_SIZE, queue_disagreements
 from advice_ledger.store.calls import CallQuery, count_calls, load_case_calls, load_sources
 from advice_ledger.store.samples import next_sample_number
-from advice_ledger.text import show, suggest
+from advice_ledger.text import show
 from advice_ledger.values import check_integer, check_name, check_word, convert
 
 if TYPE_CHECKING:
@@ -29,22 +35,29 @@ class AccuracyMethods(HasContext):
         self,
         *,
         label: LabelLike = Label.AGREEMENT,
-        group_by: str | None = None,
+        by: str | None = None,
         every: PeriodLike | None = None,
+        group_by: str | None = None,
         **filters: Unpack[PairFilters],
     ) -> Accuracy:
         """Estimate how often the engine is right over all of its calls, labelled or not.
 
-        Labels are weighted by their chance of review. `group_by` is `source`, `group`, `engine_judgment` or
+        Labels are weighted by their chance of review. `by` is `source`, `group`, `engine_judgment` or
         `metadata.KEY`. With `every`, the groups are periods, and the result has a `trend`.
         """
         query = CallQuery(convert(PairFilter, filters, "the filter"), check_word(label, "label", Label))
-        breakdown = check_breakdown(group_by, every)
+        breakdown = check_breakdown(by, every, group_by)
 
         def work(connection: "Connection") -> Accuracy:
-            return report_accuracy(*count_calls(connection, query, breakdown), query.label, breakdown)
+            cells, words = count_calls(connection, query, breakdown)
+            unknown = () if cells else warn_of_source(connection, query.wanted.source)
+            return report_accuracy(cells, words, query.label, breakdown, unknown)
 
         return self._context.database.read(work, consistent=True)
+
+    def sources(self) -> list[str]:
+        """Return the name of each source that has a pair or a ruling."""
+        return self._context.database.read(load_sources)
 
     def compare(
         self,
@@ -57,22 +70,24 @@ class AccuracyMethods(HasContext):
         since: InstantLike | None = None,
         until: InstantLike | None = None,
         limit: int = 1000,
+        by: str | None = None,
         queue: int | None = None,
     ) -> Comparison:
         """Compare two sources on the cases that they share. A case needs a label on only one of its pairs.
 
         `on` is what names a case. Up to `limit` of the cases that the second got `worse` are listed. `queue` draws
         that many of their unlabelled disagreements at random, and puts them first in the review queue.
+        With `by`, its `groups` compare the two within each group or value of a metadata key.
         """
         sources = check_name(first, "first"), check_name(second, "second")
         if first == second:
             raise InvalidValueError(f"name two different sources, not {show(first)} twice", field="second")
-        on, limit = check_key_field(on, "on", ["group"]), check_integer(limit, "limit")
+        options = CaseOptions(on=on, by=by, limit=limit)
         wanted = convert(PairFilter, {"group": group, "since": since, "until": until}, "the filter")
         query = CallQuery(wanted, check_word(label, "label", Label))
         if queue is None:
             return self._context.database.read(
-                lambda each: _compare(each, query, sources, on, limit), consistent=True
+                lambda each: _compare(each, query, sources, options), consistent=True
             )
         size = check_integer(queue, "queue", minimum=1, maximum=MAX_SAMPLE_SIZE)
         if query.label is Label.OUTCOME:
@@ -82,9 +97,9 @@ class AccuracyMethods(HasContext):
 
         def work(connection: "Connection") -> Comparison:
             number = next_sample_number(connection)
-            frame = _load_shared(connection, query, sources, on).frame()
+            frame = _load_shared(connection, query, sources, options.on).frame()
             queued = queue_disagreements(connection, frame, size, number=number, stamp=self._context.stamp())
-            return replace(_compare(connection, query, sources, on, limit), queued=tuple(queued))
+            return replace(_compare(connection, query, sources, options), queued=tuple(queued))
 
         return self._context.database.write(work)
 
@@ -105,20 +120,43 @@ def _load_shared(
 
 
 def _compare(
-    connection: "Connection", query: CallQuery, sources: tuple[str, str], on: str, limit: int
+    connection: "Connection", query: CallQuery, sources: tuple[str, str], options: CaseOptions
 ) -> Comparison:
+    on, label = options.on, query.label
     shared = _load_shared(connection, query, sources, on)
-    if shared.calls:
-        return compare_cases(shared, sources, on, query.label, limit)
-    accuracies = {source: _accuracy_of(connection, source, _of_source(query, source)) for source in sources}
-    return compare_accuracies(accuracies, shared, on, query.label)
+    if not shared.calls:
+        first, second = (_accuracies_of(connection, _of_source(query, each), options.by) for each in sources)
+        whole = compare_accuracies({sources[0]: first.overall, sources[1]: second.overall}, shared, on, label)
+        seconds = {each.group: each for each in second.groups + second.ungrouped}
+        groups = {
+            own.group: compare_accuracies(
+                {sources[0]: own, sources[1]: seconds[own.group]}, SharedCases(), on, label
+            )
+            for own in first.groups + first.ungrouped
+            if options.by and own.group in seconds
+        }
+    else:
+        whole, groups = compare_cases(shared, sources, on, label, options.limit), {}
+        if options.by:
+            named = load_case_calls(connection, _of_source(query, sources[0]), options.by)
+            parts, weighing = (
+                shared.split({each.id: each.case for each in named}),
+                weigh_disagreements(shared.cells()),
+            )
+            groups = {
+                name: compare_cases(own, sources, on, label, 0, weighing) for name, own in parts.items()
+            }
+    in_order = sorted(groups, key=lambda name: (name is None, name))
+    return replace(whole, groups=tuple(GroupComparison.of(name, groups[name]) for name in in_order))
 
 
-def _accuracy_of(connection: "Connection", source: str, query: CallQuery) -> GroupAccuracy:
-    cells, words = count_calls(connection, query, Breakdown())
-    if cells:
-        return summarise(cells, weigh(cells), Slice(source), check_pairs(words))
-    known = load_sources(connection)
-    if source in known:
-        raise NotFoundError(f"no call of the source {show(source)} passes the filters")
-    raise NotFoundError(f"no call has the source {show(source)}{suggest(source, known)}")
+def _accuracies_of(connection: "Connection", query: CallQuery, by: str | None) -> Accuracy:
+    source, breakdown = query.wanted.source, Breakdown(by)
+    cells, words = count_calls(connection, query, breakdown)
+    if not cells:
+        unknown = warn_of_source(connection, source)
+        raise NotFoundError(
+            unknown[0].message if unknown else f"no call of the source {show(source)} passes the filters"
+        )
+    found = report_accuracy(cells, words, query.label, breakdown)
+    return replace(found, overall=replace(found.overall, group=source))

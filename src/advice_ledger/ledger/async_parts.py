@@ -124,6 +124,7 @@ class AsyncLedgerMethods(Awaiting):
     revisions = awaitable(Ledger.revisions)
     revoke_token = awaitable(Ledger.revoke_token)
     schema_status = awaitable(Ledger.schema_status)
+    sources = awaitable(Ledger.sources)
     status = awaitable(Ledger.status)
     sync = awaitable(Ledger.sync)
     tokens = awaitable(Ledger.tokens)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 from advice_ledger.analysis.accuracy.calls import CallCell
 from advice_ledger.analysis.accuracy.estimate import warn_of_selection
 from advice_ledger.analysis.accuracy.strata import gather
-from advice_ledger.analysis.breakdown import Breakdown, PeriodLike, check_breakdown, check_every
+from advice_ledger.analysis.breakdown import Breakdown, PeriodLike, check_breakdown
 from advice_ledger.analysis.calibration.bins import equal_count_bins, equal_width_bins
 from advice_ledger.analysis.calibration.pairs import (
     FEW_BINS,
@@ -23,13 +23,15 @@ from advice_ledger.analysis.calibration.pairs import (
 from advice_ledger.analysis.calibration.settings import Binning, CalibrationSettings, CalibrationSettingsDict
 from advice_ledger.analysis.divergence.compute import report_divergence, tally_in_python
 from advice_ledger.analysis.divergence.report import (
+    GROUP_FIELDS,
     Divergence,
     DivergenceSettings,
     DivergenceSettingsDict,
 )
 from advice_ledger.analysis.filters import PairFilter, PairFilters
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.store.calls import CallQuery, count_calls, gate_has_acted
+from advice_ledger.results import Caveat
+from advice_ledger.store.calls import CallQuery, count_calls, gate_has_acted, load_sources
 from advice_ledger.store.pairs import (
     Sampling,
     count_groups,
@@ -38,6 +40,7 @@ from advice_ledger.store.pairs import (
     sum_confidences,
     tally_pairs,
 )
+from advice_ledger.text import show, suggest
 from advice_ledger.values import check_word, convert, convert_settings
 
 if TYPE_CHECKING:
@@ -49,21 +52,24 @@ class PairMethods(HasContext):
         self,
         settings: DivergenceSettings | DivergenceSettingsDict | None = None,
         *,
-        group_by: str | None = None,
+        by: str | None = None,
         every: PeriodLike | None = None,
+        group_by: str | None = None,
         **filters: Unpack[PairFilters],
     ) -> Divergence:
         """Return what `compute_divergence` gives for the ledger's pairs, taken in id order.
 
-        With `every`, the groups are periods, split further only if a `group_by` is given. Grouping by a
-        function reads every pair; any other grouping counts in the database.
+        With `every`, the groups are periods, split further only if `by` is given. Grouping by a
+        function in the settings reads every pair; any other grouping counts in the database.
         """
         chosen = convert_settings(DivergenceSettings, settings)
-        chosen = chosen if group_by is None else replace(chosen, group_by=group_by)
-        asked = group_by or (
+        function = group_by if callable(group_by) else None
+        field, period = check_breakdown(by, every, None if function else group_by, GROUP_FIELDS)
+        chosen = replace(chosen, group_by=function or field or chosen.group_by)
+        asked = field or (
             settings.get("group_by") if isinstance(settings, Mapping) else chosen.group_by != "group"
         )
-        wanted, period = convert(PairFilter, filters, "the filter"), check_every(every)
+        wanted = convert(PairFilter, filters, "the filter")
 
         def work(connection: "Connection") -> Divergence:
             if isinstance(chosen.group_by, str):
@@ -73,7 +79,8 @@ class PairMethods(HasContext):
                 tally = tally_in_python(iter_pairs(connection, wanted), chosen, period)
             unlabelled = tally.overall.total - tally.overall.table.total()
             calls = _calls_to_check(connection, CallQuery(wanted, Label.AGREEMENT), unlabelled)
-            return report_divergence(tally, chosen.thresholds, _selection(calls).first())
+            unknown = () if tally.overall.total else warn_of_source(connection, wanted.source)
+            return report_divergence(tally, chosen.thresholds, unknown + _selection(calls).first())
 
         return self._context.database.read(work, consistent=True)
 
@@ -82,14 +89,15 @@ class PairMethods(HasContext):
         settings: CalibrationSettings | CalibrationSettingsDict | None = None,
         *,
         label: LabelLike = Label.AGREEMENT,
-        group_by: str | None = None,
+        by: str | None = None,
         every: PeriodLike | None = None,
+        group_by: str | None = None,
         **filters: Unpack[PairFilters],
     ) -> PairCalibration:
         """Compare the engine's confidence with how often it was correct, by source and group.
 
         Correct means that the human agreed or, with `label="outcome"`, that the later outcome did. In a
-        mapping of settings, `window_days` with no `now` ends at the present. `group_by` and `every` fill
+        mapping of settings, `window_days` with no `now` ends at the present. `by` and `every` fill
         the result's `groups`, as they do for `accuracy`.
         """
         if (
@@ -102,9 +110,17 @@ class PairMethods(HasContext):
             wanted=convert(PairFilter, filters, "the filter"),
             label=check_word(label, "label", Label),
             settings=convert_settings(CalibrationSettings, settings),
-            breakdown=check_breakdown(group_by, every),
+            breakdown=check_breakdown(by, every, group_by),
         )
         return self._context.database.read(partial(_calibrate, sampling=sampling), consistent=True)
+
+
+def warn_of_source(connection: "Connection", source: str | None) -> tuple[Caveat, ...]:
+    """An unknown source is no error, since its first call may be yet to come."""
+    if source is None or source in (known := load_sources(connection)):
+        return ()
+    hint = suggest(source, known) or "."
+    return (Caveat(code="unknown_source", message=f"No call has the source {show(source)}{hint}"),)
 
 
 def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
@@ -119,6 +135,8 @@ def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
     query = CallQuery(sampling.wanted, sampling.label, settings.include_auto_accepted, settings.window)
     unlabelled = sum(cell.sums.samples for cell in cells if isinstance(cell.place, Skip))
     selection = _selection(_calls_to_check(connection, query, unlabelled))
+    if not cells:
+        selection = selection._replace(overall=warn_of_source(connection, sampling.wanted.source))
     return report_pair_calibration(
         cells,
         words,

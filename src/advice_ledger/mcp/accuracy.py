@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from advice_ledger.analysis.accuracy.cases import CASE_KEY
+from advice_ledger.analysis.accuracy.comparison import CaseOptions
 from advice_ledger.analysis.accuracy.estimate import Accuracy
-from advice_ledger.analysis.breakdown import Period
-from advice_ledger.analysis.calibration.pairs import Label
-from advice_ledger.analysis.calibration.prose import describe_calibration
+from advice_ledger.analysis.breakdown import Split
+from advice_ledger.analysis.calibration.pairs import Labelling
+from advice_ledger.analysis.calibration.settings import CalibrationSettings
+from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.ledger import Ledger
+from advice_ledger.mcp.arguments import takes
+from advice_ledger.options import take
 from advice_ledger.results import to_plain
 from advice_ledger.values import check_integer
 
@@ -19,71 +22,39 @@ class AccuracyTools:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
-    def accuracy(
-        self,
-        label: Label = Label.AGREEMENT,
-        group_by: str | None = None,
-        every: Period | None = None,
-        source: str | None = None,
-        group: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-    ) -> object:
+    @takes(Labelling, Split, PairFilter)
+    def accuracy(self, **options: Any) -> object:
         """Estimate how often an engine is right over all of its calls, with a 95% interval. Pass on its warnings.
 
         `classes` has each word's precision and recall, and `commonest` what one fixed answer would score.
-        `group_by` is source, group, engine_judgment or metadata.KEY. With `every`, the groups are periods.
         """
-        found = self._ledger.accuracy(
-            label=label, group_by=group_by, every=every, source=source, group=group, since=since, until=until
-        )
+        found = self._ledger.accuracy(**options)
         return shortened(found.to_dict(), "groups", "ungrouped") | _largest_classes(found)
 
-    def compare(
-        self,
-        first: str,
-        second: str,
-        on: str = CASE_KEY,
-        label: Label = Label.AGREEMENT,
-        group: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-        limit: int = 20,
-    ) -> object:
+    @takes(CaseOptions, Labelling, PairFilter, without=["source", "limit"])
+    def compare(self, first: str, second: str, limit: int = 20, **options: Any) -> object:
         """Compare two sources on the cases that they share, and list up to `limit` that the second got worse.
 
-        `on` is what names a case. `difference` is the second's accuracy minus the first's.
+        `difference` is the second's accuracy minus the first's.
         """
         limit = check_integer(limit, "limit", maximum=_MOST_CASES)
-        found = self._ledger.compare(
-            first, second, on=on, label=label, group=group, since=since, until=until, limit=limit
-        )
+        found = self._ledger.compare(first, second, limit=limit, **options)
         return found.to_dict() | {"description": found.describe()}
 
-    def calibration(
-        self,
-        label: Label = Label.AGREEMENT,
-        group_by: str | None = None,
-        every: Period | None = None,
-        source: str | None = None,
-        group: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-    ) -> object:
+    @takes(Labelling, Split, PairFilter, CalibrationSettings)
+    def calibration(self, **options: Any) -> object:
         """Compare an engine's stated confidence with how often it was right. Give a `source` to see its own bins.
 
-        A suggested threshold is only advice: the gate certifies one.
+        The `suggested_threshold` is uncertified: only the gate certifies one.
         """
-        found = self._ledger.calibration(
-            label=label, group_by=group_by, every=every, source=source, group=group, since=since, until=until
-        )
+        found = self._ledger.calibration(take(CalibrationSettings, options), **options)
         plain = shortened(found.to_dict(), "by_source", "groups")
         del plain["by_source_field"], plain["warnings_by_source"]
         for each in (*plain["by_source"], *plain["groups"]):
             del each["bins"]
         for each in plain["by_source"]:
             each["warnings"] = [warning.code for warning in found.warnings_by_source.get(each["source"], ())]
-        return plain | {"description": describe_calibration(found)}
+        return plain | {"description": found.describe()}
 
 
 def _largest_classes(found: Accuracy) -> dict[str, Any]:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from advice_ledger.analysis.breakdown import Period
-from advice_ledger.analysis.divergence import describe_divergence
+from advice_ledger.analysis.breakdown import Split
 from advice_ledger.analysis.divergence.report import DivergenceSettings, Thresholds
 from advice_ledger.analysis.effect.comparison import GroupEffect
 from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.analysis.evidence import Finding
+from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.analysis.grading import Verdict, describe_grade
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.ledger import Ledger
@@ -87,27 +87,13 @@ class ReadingTools:
         """List the randomised trials. Before showing advice on the check of one, call `assign_to_trial`."""
         return {"items": self._ledger.trials.list()}
 
-    def divergence(
-        self,
-        group_by: str = "group",
-        source: str | None = None,
-        group: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-        thresholds: Thresholds | None = None,
-        every: Period | None = None,
-    ) -> object:
-        """Say how often the engine and people judged differently, and who turned out to be right.
-
-        `group_by` is a pair's field, or metadata.KEY. `since` and `until` are instants with a time zone.
-        With `every`, the groups are periods.
-        """
-        settings = DivergenceSettings(**convert_settings(Thresholds, thresholds).to_dict(), group_by=group_by)
-        found = self._ledger.divergence(
-            settings, every=every, source=source, group=group, since=since, until=until
-        )
-        plain = shortened(found.to_dict(), "groups") if every else found.to_dict()
-        return plain | {"description": describe_divergence(found)}
+    @takes(Split, PairFilter)
+    def divergence(self, thresholds: Thresholds | None = None, **options: Any) -> object:
+        """Say how often the engine and people judged differently, and who turned out to be right."""
+        settings = DivergenceSettings(**convert_settings(Thresholds, thresholds).to_dict())
+        found = self._ledger.divergence(settings, **options)
+        plain = shortened(found.to_dict(), "groups") if found.trend else found.to_dict()
+        return plain | {"description": found.describe()}
 
     def list_policies(self) -> object:
         """List the gate's policies. Use `propose` for the kind threshold, and `ask_gate` for checks.

@@ -10,7 +10,7 @@ from advice_ledger.analysis.effect.comparison import GroupEffect
 from advice_ledger.analysis.effect.plain import EffectFinding
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.analysis.grading.rule import Verdict
-from advice_ledger.analysis.groups import Case, Grouping, Groups, fields_of
+from advice_ledger.analysis.groups import Case, Grouping, Groups, fields_of, label_of
 from advice_ledger.analysis.ranking import RankedScore, Ranking, RankingSettings, ranking_confidence
 from advice_ledger.instants import format_instant
 from advice_ledger.records import Status
@@ -75,6 +75,12 @@ class TrackRecord(Result):
     warnings: tuple[Caveat, ...]
     now: datetime
     settings: TrackRecordSettings
+
+    def describe(self) -> str:
+        name = label_of(self.by, self.group and show(self.group))
+        score = "" if self.confidence is None else f", for a score of {self.confidence:.3f}"
+        held = f"{self.successes:,} of {plural(self.runs, 'adopted decision')} with a verdict held"
+        return f"For {name}, {held}{score}. {remarks_on(self)}".rstrip()
 
 
 def tag_of(by: Grouping, group: str | None) -> str:
@@ -193,6 +199,9 @@ class GroupRanking(Ranking):
     track_records: tuple[TrackRecord, ...]
     warnings: tuple[Caveat, ...] = ()
 
+    def describe(self) -> str:
+        return " ".join([Ranking.describe(self), *(each.message for each in self.warnings)])
+
 
 def add_pooled_scores(
     records: Iterable[TrackRecord], groups: Groups, lenders: Collection[str]
@@ -284,9 +293,13 @@ def describe_scoring(record: TrackRecord) -> str:
             f"{record.now.date()}."
         )
     if settings.saturation_runs:
+        marked = (
+            "down, so that it must earn trust"
+            if settings.posture is Posture.SKIP
+            else "up, so that it gets a chance"
+        )
         sentences.append(
-            f"With less weight than {settings.saturation_runs:g} new verdicts, the score is drawn towards "
-            f"{0 if settings.posture is Posture.SKIP else 1} (posture {settings.posture})."
+            f"A record that is worth fewer than {settings.saturation_runs:g} new verdicts is marked {marked}."
         )
     return " ".join(sentences)
 

@@ -41,6 +41,10 @@ class Drift(Result):
     lifetime_score: float
     drifted: bool
 
+    def describe(self) -> str:
+        lead = "It is getting worse" if self.drifted else "It shows no drift"
+        return f"{lead}: {self.recent_score:.0%} of recent runs succeeded, against {self.lifetime_score:.0%} of all."
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ProbationSettings:
@@ -67,6 +71,11 @@ class ProbationSettingsDict(TypedDict):
 class Probation(Result):
     health: float
     on_probation: bool
+
+    def describe(self) -> str:
+        return (
+            f"Its health is {self.health:.3f}, and it is {'on' if self.on_probation else 'past'} probation."
+        )
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -34,6 +34,9 @@ class Signal(Result):
     confidence: float
     detail: str | None = None
 
+    def describe(self) -> str:
+        return f"The confidence is {self.confidence:.3f}."
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class OracleSettings(ScoreSettings):

@@ -82,6 +82,12 @@ class HistoryScore(Result):
     weight_sum: float
     detail: str
 
+    def describe(self) -> str:
+        return (
+            f"The score is {self.confidence:.3f}, from a weighted success rate of {self.raw:.0%} and "
+            f"{self.sample:.0%} of the evidence that a full record needs."
+        )
+
 
 def age_decay_weight(age_days: float, half_life_days: float, base: str = "2") -> float:
     """Return a weight that halves with each half-life. Without a positive, finite one, nothing decays."""

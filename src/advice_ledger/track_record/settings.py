@@ -2,40 +2,58 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import TypedDict
 
-from advice_ledger.analysis.numbers import fill_defaults
+from advice_ledger.options import check_fields, option
 from advice_ledger.results import Result
 from advice_ledger.track_record.health import DriftSettings, ProbationSettings, RetirementSettings
 from advice_ledger.track_record.scoring import Posture, PostureLike, ScoreSettings
-from advice_ledger.values import check_integer, check_number, check_share, check_word, set_fields
+from advice_ledger.values import check_number, check_share
+
+# These bear on a record's health, and so not on its score or rank.
+HEALTH_OPTIONS = (
+    "recent_n",
+    "drift_threshold",
+    "probation_runs",
+    "success_bonus",
+    "failure_ceiling",
+    "retire_threshold",
+    "retire_min_runs",
+)
+_check_amount = partial(check_number, minimum=0)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class TrackRecordSettings(Result):
     """Every setting has a default, and none may be negative. A half-life of 0 turns decay off."""
 
-    posture: PostureLike = Posture.SKIP
-    half_life_days: float = 180
-    saturation_runs: float = 10
-    min_runs: int = 3
-    recent_n: int = 10
-    drift_threshold: float = 0.2
-    probation_runs: int = 5
-    success_bonus: float = 0.1
-    failure_ceiling: float = 0.5
-    retire_threshold: float = 0.3
-    retire_min_runs: int = 10
+    posture: PostureLike = option(
+        Posture.SKIP, "Posture", "With skip, a short record scores low; with suppress, it scores high."
+    )
+    half_life_days: float = option(
+        180, "Half-life", "A verdict's half-life in days; 0 for none.", check=_check_amount
+    )
+    saturation_runs: float = option(
+        10, "Enough verdicts", "New verdicts that are evidence enough.", check=_check_amount
+    )
+    min_runs: int = option(3, "Verdicts needed", "Verdicts needed for a score.")
+    recent_n: int = option(10, "Recent verdicts", "Verdicts that count as recent.")
+    drift_threshold: float = option(0.2, "Drift", "A greater fall in success is drift.", check=check_share)
+    probation_runs: int = option(5, "Probation", "Verdicts that end probation.")
+    success_bonus: float = option(
+        0.1, "Bonus", "On probation, a success adds this to health.", check=check_share
+    )
+    failure_ceiling: float = option(
+        0.5, "Ceiling", "On probation, a failure caps health at this.", check=check_share
+    )
+    retire_threshold: float = option(
+        0.3, "Retire below", "Suggest retiring below this health.", check=check_share
+    )
+    retire_min_runs: int = option(10, "Verdicts to retire", "Verdicts needed to suggest that.")
 
     def __post_init__(self) -> None:
-        fill_defaults(self)
-        set_fields(self, posture=check_word(self.posture, "posture", Posture))
-        for name in ("half_life_days", "saturation_runs"):
-            set_fields(self, **{name: check_number(getattr(self, name), name, minimum=0)})
-        for name in ("min_runs", "recent_n", "probation_runs", "retire_min_runs"):
-            set_fields(self, **{name: check_integer(getattr(self, name), name)})
-        for name in ("drift_threshold", "success_bonus", "failure_ceiling", "retire_threshold"):
-            set_fields(self, **{name: check_share(getattr(self, name), name)})
+        check_fields(self)
 
     def scoring(self, now: datetime) -> ScoreSettings:
         return ScoreSettings(

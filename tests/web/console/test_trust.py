@@ -53,7 +53,7 @@ def test_filters_and_settings_stay_in_the_address_and_are_named_on_the_page(sqli
         assert "<i>v1" not in by_outcome.text
         assert "Source <i>v1 \N{MULTIPLICATION SIGN} Bins 5" in words_of(by_outcome)
         assert "Used 60 of 60 pairs" in words_of(by_outcome)
-        assert "The suggested threshold is 0.8" in words_of(by_outcome)
+        assert "From a confidence of 0.8 up" in words_of(by_outcome)
 
         for path in ("/accuracy", "/calibration", "/divergence"):
             page = console.get(f"{path}?source=v2&every=month&since=2026-02-01")

@@ -19,6 +19,7 @@ CONFIDENCES = "their confidences"
 _KOLMOGOROV_AT_1_PERCENT = 1.63
 _RARE = 1e-4  # stricter, since every value of every trait is tested
 _SMALLEST_DIFFERENCE = 0.05
+_CALLS: Callable[["CallCell"], int] = attrgetter("calls")
 
 
 class Stratum(NamedTuple):
@@ -62,7 +63,7 @@ class CallCell(NamedTuple):
 
 
 def count(cells: Iterable[CallCell]) -> int:
-    return sum(cell.calls for cell in cells)
+    return sum(map(_CALLS, cells))
 
 
 def count_correct(cells: Iterable[CallCell]) -> int:

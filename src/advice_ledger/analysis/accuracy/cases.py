@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -73,6 +73,16 @@ class SharedCases:
         for call in calls:
             if call.case in self.calls:
                 self.lenders[call.case].append(call)
+
+    def split(self, names: Mapping[str, str]) -> dict[str | None, "SharedCases"]:
+        """Share the cases out by the `names` of the first source's calls."""
+        found: dict[str | None, SharedCases] = {}
+        for case, both in self.calls.items():
+            own = found.setdefault(names.get(both[0].id), SharedCases(lenders=self.lenders))
+            own.calls[case] = both
+            if case in self.truths:
+                own.truths[case] = self.truths[case]
+        return found
 
     def differing(self) -> list[tuple[str, CaseCall, CaseCall]]:
         return [(case, *both) for case, both in self.calls.items() if both[0].engine != both[1].engine]

@@ -4,8 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
-from advice_ledger.analysis.accuracy.cases import DIFFERING, SharedCases
+from advice_ledger.analysis.accuracy.calls import CallCell
+from advice_ledger.analysis.accuracy.cases import CASE_KEY, DIFFERING, SharedCases
 from advice_ledger.analysis.accuracy.difference import Difference, p_value_from, paired_difference
 from advice_ledger.analysis.accuracy.estimate import (
     LABELLED_ONLY,
@@ -15,11 +18,59 @@ from advice_ledger.analysis.accuracy.estimate import (
     warn_of_pending,
 )
 from advice_ledger.analysis.accuracy.strata import NEGLIGIBLE, Weighing, weigh
-from advice_ledger.analysis.breakdown import Slice
+from advice_ledger.analysis.breakdown import Slice, check_key_field
 from advice_ledger.analysis.calibration.pairs import Label, about_source
 from advice_ledger.analysis.labels import check_labels
+from advice_ledger.options import check_fields, option
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import plural, show
+
+_UNPAIRED = "no_shared_cases"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class CaseOptions:
+    on: str = option(
+        CASE_KEY,
+        "A case is named by",
+        "What names a case: metadata.KEY or group.",
+        check=partial(check_key_field, fields=["group"]),
+        metavar="FIELD",
+    )
+    by: str | None = option(
+        None,
+        "Split by",
+        "Also compare within each group, first source's engine_judgment or metadata.KEY.",
+        check=partial(check_key_field, fields=["group", "engine_judgment"]),
+        metavar="FIELD",
+    )
+    limit: int = option(1000, "Cases listed", "List at most this many cases that got worse.")
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class GroupComparison(Result):
+    """The second's accuracy minus the first's within one group, or among the calls that have none."""
+
+    group: str | None
+    first_calls: int
+    second_calls: int
+    difference: float | None
+    interval: tuple[float, float] | None
+    warnings: tuple[Caveat, ...]
+
+    @classmethod
+    def of(cls, group: str | None, found: "Comparison") -> Self:
+        return cls(
+            group=group,
+            first_calls=found.first.calls,
+            second_calls=found.second.calls,
+            difference=found.difference,
+            interval=found.interval,
+            warnings=tuple(each for each in found.warnings if each.code != _UNPAIRED),
+        )
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -60,6 +111,7 @@ class Comparison(Result):
     weighted: bool = False
     can_queue: int = 0
     queued: tuple[str, ...] = ()
+    groups: tuple[GroupComparison, ...] = ()
 
     def describe(self) -> str:
         from advice_ledger.analysis.accuracy.prose import describe_comparison
@@ -68,16 +120,20 @@ class Comparison(Result):
 
 
 def compare_cases(
-    shared: SharedCases, sources: tuple[str, str], on: str, label: Label, limit: int
+    shared: SharedCases,
+    sources: tuple[str, str],
+    on: str,
+    label: Label,
+    limit: int,
+    whole: Weighing | None = None,
 ) -> Comparison:
+    """A group of cases is too small to show how its labels were chosen, so it goes by the `whole`."""
     truths, differing, cells = shared.truths, shared.differing(), shared.cells()
     worse = [(case, old, new) for case, old, new in differing if old.engine == truths.get(case)]
     first, second = (
         summarise(own, weigh(own), Slice(name)) for name, own in zip(sources, cells, strict=True)
     )
-    disagreements = [[cell for cell in own if cell.source == DIFFERING] for own in cells]
-    # Labels may have been picked by either source's confidence.
-    found = weigh(disagreements[1], weigh(disagreements[0]))
+    found = weigh_disagreements(cells, whole)
     return Comparison(
         first=first,
         second=second,
@@ -99,6 +155,19 @@ def compare_cases(
         warnings=(*_left_out(shared, on), *_selected(found, len(differing)), *_odd_words(shared, sources)),
         can_queue=len(shared.frame().open) if label is Label.AGREEMENT else 0,
     )
+
+
+def weigh_disagreements(cells: Sequence[Sequence[CallCell]], whole: Weighing | None = None) -> Weighing:
+    first, second = ([cell for cell in own if cell.source == DIFFERING] for own in cells)
+    # Labels may have been picked by either source's confidence.
+    found = weigh(second, weigh(first))
+    if whole is None:
+        return found
+    # Within a group, a stratum's labels speak for it only if they do so overall. None is borrowed.
+    verdicts = {
+        stratum: share for stratum, share in found.verdicts.items() if whole.verdicts.get(stratum) is not None
+    }
+    return weigh(second, Weighing(verdicts=verdicts, differences=whole.differences | found.differences))
 
 
 def _left_out(shared: SharedCases, on: str) -> Iterator[Caveat]:
@@ -141,7 +210,7 @@ def compare_accuracies(
 ) -> Comparison:
     first, second = by_source.values()
     unpaired = Caveat(
-        code="no_shared_cases",
+        code=_UNPAIRED,
         message=f"The two sources share no case under {show(on)}, so this compares their accuracies on different "
         "cases. One of them may simply have had easier ones. If they did judge the same cases, give the key that "
         "names them as `on`, such as metadata.entity_id for a six-check policy.",

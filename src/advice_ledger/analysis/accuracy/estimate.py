@@ -61,6 +61,11 @@ class GroupAccuracy(Result):
     reach: Reach
     warnings: tuple[Caveat, ...]
 
+    def describe(self) -> str:
+        from advice_ledger.analysis.accuracy.prose import describe_group
+
+        return describe_group(self, "a label")
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Accuracy(Result):
@@ -91,17 +96,20 @@ class Accuracy(Result):
 
 
 def report_accuracy(
-    cells: Sequence[CallCell], words: Collection[LabelCell], label: Label, breakdown: Breakdown
+    cells: Sequence[CallCell],
+    words: Collection[LabelCell],
+    label: Label,
+    breakdown: Breakdown,
+    warnings: tuple[Caveat, ...] = (),
 ) -> Accuracy:
     """With no breakdown, the groups are the sources, or the pairs' groups if there is only one source."""
+    name_of = attrgetter("name")
     if not any(breakdown):
         breakdown = Breakdown("source" if len({cell.source for cell in cells}) > 1 else "group")
-        cells = [
-            cell._replace(name=cell.source if breakdown.group_by == "source" else cell.group)
-            for cell in cells
-        ]
+        name_of = attrgetter(breakdown.group_by or "")
     whole = weigh(cells)
-    slices = gather(cells, lambda cell: breakdown.slice_of(cell.name, cell.period))
+    named = gather(cells, lambda cell: (name_of(cell), cell.period))
+    slices = {breakdown.slice_of(*key): own for key, own in named.items()}
     by_source: dict[str | None, list[LabelCell]] = {}
     for each in words if breakdown == Breakdown("source") else ():
         by_source.setdefault(each.source, []).append(each)
@@ -111,14 +119,14 @@ def report_accuracy(
         )
         for place in sorted(filter(None, slices))
     )
-    unnamed = gather((cell for cell in cells if cell.name is None), attrgetter("period"))
+    unnamed = {period: own for (name, period), own in named.items() if name is None}
     ungrouped = tuple(
         replace(summarise(unnamed[period], weigh(unnamed[period], whole), None), period=period)
         for period in (sorted(filter(None, unnamed)) if breakdown.every else unnamed)
         if groups and breakdown.group_by
     )
     missing = breakdown.warn_of_missing(
-        unnamed=count(cell for cell in cells if cell.name is None),
+        unnamed=sum(map(count, unnamed.values())),
         undated=count(cell for cell in cells if cell.period is None),
         total=count(cells),
     )
@@ -135,7 +143,7 @@ def report_accuracy(
         if each.accuracy is not None and each.interval
     )
     return Accuracy(
-        overall=summarise(cells, whole, None, check_pairs(words) + missing),
+        overall=summarise(cells, whole, None, warnings + check_pairs(words) + missing),
         groups=groups,
         label=label,
         group_by=breakdown.group_by,

@@ -1,7 +1,7 @@
 """An accuracy or a comparison in plain words."""
 
 from advice_ledger.analysis.accuracy.classes import ClassAccuracy
-from advice_ledger.analysis.accuracy.comparison import Comparison
+from advice_ledger.analysis.accuracy.comparison import Comparison, GroupComparison
 from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy, Reach
 from advice_ledger.analysis.calibration.pairs import Label
 from advice_ledger.analysis.divergence.prose import describe_p_value
@@ -65,16 +65,19 @@ def rare_words(result: Accuracy) -> list[ClassAccuracy]:
 
 
 def _describe_overall(result: Accuracy) -> str:
-    whole, label = result.overall, _LABELS[result.label]
+    found = describe_group(result.overall, _LABELS[result.label])
+    if result.overall.accuracy is not None or not result.overall.calls:
+        return found
+    if result.label is Label.AGREEMENT:
+        return f"{found} Draw a random sample of about 100, and review it."
+    return f"{found} Report outcomes, for all calls or for a random sample."
+
+
+def describe_group(whole: GroupAccuracy, label: str) -> str:
+    if not whole.calls:
+        return "The accuracy is not known: there are no calls."
     if whole.accuracy is None:
-        next_step = (
-            "Draw a random sample of about 100, and review it."
-            if result.label is Label.AGREEMENT
-            else "Report outcomes, for all calls or for a random sample."
-        )
-        return (
-            f"The accuracy is not known: none of the {plural(whole.calls, 'call')} has {label}. {next_step}"
-        )
+        return f"The accuracy is not known: none of the {plural(whole.calls, 'call')} has {label}."
     figure = f"{whole.accuracy:.1%}"
     interval = f"(95% interval {describe_interval(whole)})"
     counts = f"{whole.labelled:,} of its {plural(whole.calls, 'call')} have {label}, and it matched {whole.correct:,}."
@@ -145,3 +148,10 @@ def describe_comparison(result: Comparison) -> str:
     if result.unlabelled_disagreements:
         sentences.append(f"They differ on {result.unlabelled_disagreements:,} more that have no label yet.")
     return " ".join(sentences)
+
+
+def describe_change(result: GroupComparison) -> str:
+    if result.difference is None or result.interval is None:
+        return "not known"
+    low, high = map(describe_points, result.interval)
+    return f"{describe_points(result.difference)} points ({low} to {high})"

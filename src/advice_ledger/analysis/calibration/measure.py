@@ -57,6 +57,11 @@ class CalibrationGroup(Result):
     shortfall: Shortfall | None
     bins: tuple[Bin, ...]
 
+    def describe(self) -> str:
+        from advice_ledger.analysis.calibration.prose import describe_fit
+
+        return describe_fit(self)
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Calibration(Result):
@@ -69,6 +74,11 @@ class Calibration(Result):
     window_start: str | None
     window_end: str | None
     settings: CalibrationSettings
+
+    def describe(self) -> str:
+        from advice_ledger.analysis.calibration.prose import describe_calibration
+
+        return describe_calibration(self)
 
 
 @dataclass(slots=True)

@@ -23,6 +23,7 @@ from advice_ledger.analysis.calibration.settings import CalibrationSettings
 from advice_ledger.analysis.labels import LabelCell, check_pairs
 from advice_ledger.analysis.numbers import rounded_rate
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.options import option
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import plural, show
 
@@ -39,6 +40,15 @@ class Label(StrEnum):
 
 
 LabelLike = Label | Literal["agreement", "outcome"]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Labelling:
+    label: Label = option(
+        Label.AGREEMENT,
+        "What counts as right",
+        "Right means that a person agreed, or that the later outcome did.",
+    )
 
 
 class Skip(StrEnum):

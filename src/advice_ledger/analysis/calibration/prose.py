@@ -63,7 +63,7 @@ def describe_thresholds(result: Calibration) -> str:
     earned = sum(each.suggested_threshold is not None for each in result.by_source)
     return (
         f"A threshold belongs to one source: {earned:,} of these {len(result.by_source):,} "
-        f"{'has' if earned == 1 else 'have'} a suggested one. Choose a source to see why."
+        f"{'has' if earned == 1 else 'have'} an uncertified one. Choose a source to see why."
     )
 
 
@@ -71,8 +71,9 @@ def describe_threshold(group: CalibrationGroup, settings: CalibrationSettings) -
     target = f"{settings.target_accuracy * 100:g}%"
     if group.shortfall is None:
         return (
-            f"The suggested threshold is {group.suggested_threshold}: every bin from there up has shown an "
-            f"accuracy of at least {target}. This is advice, and changes no setting."
+            f"From a confidence of {group.suggested_threshold} up, every bin has shown an accuracy of at least "
+            f"{target}. That threshold is uncertified, so do not let the engine act on it: only the gate certifies "
+            "one and keeps watch."
         )
     top = group.bins[-1]
     right = f"is right on {top.correct_count:,} of {top.sample_count:,}"

@@ -3,20 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import partial
 from typing import Literal, TypedDict
 
 from advice_ledger.analysis.calibration.samples import parse_time
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.instants import EARLIEST, InstantLike
+from advice_ledger.options import check_fields, option, options_of
 from advice_ledger.results import Result
-from advice_ledger.values import (
-    check_boolean,
-    check_integer,
-    check_number,
-    check_share,
-    check_word,
-    set_fields,
-)
+from advice_ledger.values import check_integer, check_number, check_share, set_fields
 
 MAX_BINS = 10_000  # bounds are shown to four decimals
 
@@ -29,17 +24,37 @@ class Binning(StrEnum):
 BinningLike = Binning | Literal["equal-width", "equal-count"]
 
 
+def _amount(value: object, field: str) -> float:
+    number = check_number(value, field, minimum=0)
+    return int(number) if number.is_integer() else number
+
+
 @dataclass(frozen=True, kw_only=True, slots=True, init=False)
 class CalibrationSettings(Result):
     """`None` means the default. `window_days` keeps the reviews of that many days up to `now`."""
 
-    bin_count: int = 10
-    binning: Binning = Binning.EQUAL_WIDTH
-    target_accuracy: float = 0.95
-    min_bin_samples: float = 30
-    include_auto_accepted: bool = False
-    window_days: float | None = None
-    now: datetime | None = None
+    bin_count: int = option(
+        10, "Bins", "How many bins.", check=partial(check_integer, minimum=1, maximum=MAX_BINS)
+    )
+    binning: Binning = option(Binning.EQUAL_WIDTH, "Binning", "How to cut them.")
+    target_accuracy: float = option(
+        0.95,
+        "Target accuracy",
+        "The accuracy that each bin above the uncertified threshold must show.",
+        check=check_share,
+    )
+    min_bin_samples: float = option(
+        30, "Pairs needed in a bin", "Pairs needed in each such bin.", check=_amount, metavar="N"
+    )
+    include_auto_accepted: bool = option(
+        False, "Count automatic accepts", "Count automatic accepts, which no person checked."
+    )
+    window_days: float | None = option(
+        None, "Only the last days", "Only pairs judged in this many days up to now.", check=_amount
+    )
+    now: datetime | None = option(
+        None, "Up to", "Where that window ends, if not at the present.", check=parse_time, metavar="INSTANT"
+    )
 
     def __init__(
         self,
@@ -56,21 +71,9 @@ class CalibrationSettings(Result):
             raise InvalidValueError(
                 "window_days needs now, the instant at which the window ends", field="now"
             )
-        set_fields(
-            self,
-            bin_count=10
-            if bin_count is None
-            else check_integer(bin_count, "bin_count", minimum=1, maximum=MAX_BINS),
-            binning=Binning.EQUAL_WIDTH if binning is None else check_word(binning, "binning", Binning),
-            target_accuracy=0.95
-            if target_accuracy is None
-            else check_share(target_accuracy, "target_accuracy"),
-            min_bin_samples=30 if min_bin_samples is None else _amount(min_bin_samples, "min_bin_samples"),
-            include_auto_accepted=include_auto_accepted is not None
-            and check_boolean(include_auto_accepted, "include_auto_accepted"),
-            window_days=None if window_days is None else _amount(window_days, "window_days"),
-            now=None if now is None else parse_time(now, "now"),
-        )
+        given = locals()
+        set_fields(self, **{name: given[name] for name in options_of(CalibrationSettings)})
+        check_fields(self)
 
     @property
     def window(self) -> tuple[datetime, datetime] | None:
@@ -91,8 +94,3 @@ class CalibrationSettingsDict(TypedDict, total=False):
     include_auto_accepted: bool | None
     window_days: float | None
     now: InstantLike | None
-
-
-def _amount(value: object, field: str) -> float:
-    number = check_number(value, field, minimum=0)
-    return int(number) if number.is_integer() else number

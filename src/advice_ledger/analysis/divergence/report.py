@@ -3,41 +3,51 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 from typing import TypedDict
 
 from advice_ledger.analysis.breakdown import Trend, as_name, check_key_field, metadata_key
 from advice_ledger.analysis.divergence.counts import Baseline, SignTest
 from advice_ledger.errors import InvalidTypeError
+from advice_ledger.options import check_fields, option
 from advice_ledger.records import JudgmentPair
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import show
-from advice_ledger.values import check_integer, check_share, set_fields
+from advice_ledger.values import check_integer, check_share
 
 GROUP_FIELDS = ("group", "source", "engine_judgment", "human_judgment", "later_outcome", "id")
+_check_floor = partial(check_integer, minimum=1)
+
+
+def _check_group_by(value: object, field: str) -> object:
+    return value if callable(value) else check_key_field(value, field, GROUP_FIELDS)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Thresholds(Result):
     """The settings that a result echoes."""
 
-    min_comparable_pairs: int = 10
-    min_divergent_count: int = 3
-    min_divergent_rate: float = 0.05
-    min_resolved_divergent: int = 3
-    example_limit: int = 10
+    min_comparable_pairs: int = option(
+        10, "Pairs needed", "Pairs with both judgments needed.", check=_check_floor
+    )
+    min_divergent_count: int = option(3, "Disagreements needed", "Disagreements needed.", check=_check_floor)
+    min_divergent_rate: float = option(0.05, "Rate needed", "Rate of disagreement needed.", check=check_share)
+    min_resolved_divergent: int = option(
+        3, "Outcomes needed", "Outcomes needed to say who was right.", check=_check_floor
+    )
+    example_limit: int = option(10, "Examples", "Disagreements to list.")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class DivergenceSettings(Thresholds):
     """`group_by` is a text field's name, `metadata.KEY`, or a function of a `JudgmentPair`."""
 
-    group_by: str | Callable[[JudgmentPair], str | None] = "group"
+    group_by: str | Callable[[JudgmentPair], str | None] = option(
+        "group", "Split by", "What to split by.", check=_check_group_by
+    )
 
     def __post_init__(self) -> None:
-        for name, default in Thresholds().to_dict().items():
-            given = getattr(self, name)
-            set_fields(self, **{name: default if given is None else _check_threshold(given, name)})
-        set_fields(self, group_by=_check_group_by(self.group_by))
+        check_fields(self)
 
     @property
     def thresholds(self) -> Thresholds:
@@ -62,18 +72,6 @@ class DivergenceSettingsDict(TypedDict, total=False):
     min_resolved_divergent: int | None
     example_limit: int | None
     group_by: str | Callable[[JudgmentPair], str | None] | None
-
-
-def _check_threshold(value: object, name: str) -> float:
-    if name == "min_divergent_rate":
-        return check_share(value, name)
-    return check_integer(value, name, minimum=0 if name == "example_limit" else 1)
-
-
-def _check_group_by(value: object) -> object:
-    if value is None:
-        return "group"
-    return value if callable(value) else check_key_field(value, "group_by", GROUP_FIELDS)
 
 
 class ReportStatus(StrEnum):
@@ -144,6 +142,11 @@ class DivergenceReport(Result):
     def thresholds(self) -> Thresholds:
         return self._thresholds
 
+    def describe(self) -> str:
+        from advice_ledger.analysis.divergence.prose import describe_divergence
+
+        return describe_divergence(self)
+
     @property
     def one_side_is_constant(self) -> bool:
         """Kappa is then 0 however often the two agree, and says nothing."""
@@ -166,3 +169,8 @@ class Divergence(Result):
     thresholds: Thresholds
     warnings: tuple[Caveat, ...]
     trend: Trend | None = None
+
+    def describe(self) -> str:
+        from advice_ledger.analysis.divergence.prose import describe_divergence
+
+        return describe_divergence(self)

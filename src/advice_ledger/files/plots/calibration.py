@@ -36,7 +36,9 @@ def _draw_guides(axes: Axes, result: Calibration) -> None:
     target, threshold = result.settings.target_accuracy, result.overall.suggested_threshold
     axes.axhline(target, linestyle=":", color=GREEN, linewidth=1, label=f"target accuracy {target:g}")
     if threshold is not None:
-        axes.axvspan(threshold, 1, color=GREEN, alpha=0.1, label=f"suggested threshold {threshold:g} and up")
+        axes.axvspan(
+            threshold, 1, color=GREEN, alpha=0.1, label=f"uncertified threshold {threshold:g} and up"
+        )
 
 
 def _draw_overall(axes: Axes, group: CalibrationGroup) -> None:

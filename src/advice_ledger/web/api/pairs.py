@@ -5,36 +5,20 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
-from pydantic import SkipValidation
 
 from advice_ledger.analysis.accuracy.cases import CASE_KEY
-from advice_ledger.analysis.accuracy.comparison import Comparison
+from advice_ledger.analysis.accuracy.comparison import CaseOptions, Comparison
 from advice_ledger.analysis.accuracy.estimate import Accuracy
 from advice_ledger.analysis.accuracy.samples import DrawnSample, ReviewSample
-from advice_ledger.analysis.breakdown import Period
-from advice_ledger.analysis.calibration.pairs import Label, PairCalibration
+from advice_ledger.analysis.breakdown import Split
+from advice_ledger.analysis.calibration.pairs import Labelling, PairCalibration
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
-from advice_ledger.analysis.divergence.report import Divergence, DivergenceSettings
+from advice_ledger.analysis.divergence.report import Divergence, Thresholds
 from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.web.access import Reading, Writing
 from advice_ledger.web.api.shapes import Arguments, Items, Limit, answer, from_body, from_query
 
 router = APIRouter()
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Split:
-    group_by: str
-    every: Period
-
-
-@dataclass(frozen=True, kw_only=True)
-class _SharedCases:
-    on: str
-    group: str
-    since: datetime
-    until: datetime
-    limit: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,16 +46,14 @@ class QueueRequest:
     until: datetime | None = None
 
 
-Pairs = Annotated[Arguments, from_query(PairFilter)]
-Split = Annotated[Arguments, from_query(_Split)]
+Pairs = Annotated[Arguments, from_query(PairFilter, Split)]
+Labelled = Annotated[Arguments, from_query(PairFilter, Split, Labelling)]
 
 
 @router.get("/accuracy", response_model=Accuracy, tags=["analyses"])
-def get_accuracy(
-    ledger: Reading, pairs: Pairs, split: Split, label: SkipValidation[Label] = Label.AGREEMENT
-) -> Response:
+def get_accuracy(ledger: Reading, options: Labelled) -> Response:
     """Estimate how often the engine is right, over all of its calls, labelled or not."""
-    return answer(ledger.accuracy(label=label, **split, **pairs))
+    return answer(ledger.accuracy(**options))
 
 
 @router.get("/compare", response_model=Comparison, tags=["analyses"])
@@ -79,11 +61,10 @@ def get_comparison(
     ledger: Reading,
     first: str,
     second: str,
-    cases: Annotated[Arguments, from_query(_SharedCases)],
-    label: SkipValidation[Label] = Label.AGREEMENT,
+    cases: Annotated[Arguments, from_query(CaseOptions, Labelling, PairFilter, without=["source"])],
 ) -> Response:
     """Compare two sources on the cases that they share, and list those that the second got worse."""
-    return answer(ledger.compare(first, second, label=label, **cases))
+    return answer(ledger.compare(first, second, **cases))
 
 
 @router.post("/compare/queue", response_model=Comparison, tags=["reviews"])
@@ -96,23 +77,20 @@ def queue_disagreements(ledger: Writing, request: Annotated[Arguments, from_body
 def get_divergence(
     ledger: Reading,
     pairs: Pairs,
-    settings: Annotated[Arguments, from_query(DivergenceSettings)],
-    every: Annotated[Period | None, SkipValidation] = None,
+    settings: Annotated[Arguments, from_query(Thresholds)],
 ) -> Response:
     """Say how often people overrule the engine, and who turned out to be right."""
-    return answer(ledger.divergence(settings, every=every, **pairs))
+    return answer(ledger.divergence(settings, **pairs))
 
 
 @router.get("/calibration", response_model=PairCalibration, tags=["analyses"])
 def get_calibration(
     ledger: Reading,
-    pairs: Pairs,
-    split: Split,
+    options: Labelled,
     settings: Annotated[Arguments, from_query(CalibrationSettings)],
-    label: SkipValidation[Label] = Label.AGREEMENT,
 ) -> Response:
     """Compare the engine's confidence with how often it was correct."""
-    return answer(ledger.calibration(settings, label=label, **split, **pairs))
+    return answer(ledger.calibration(settings, **options))
 
 
 @router.post("/reviews/samples", response_model=DrawnSample, tags=["reviews"])
