@@ -93,11 +93,13 @@ def test_a_long_file_lists_its_best_and_a_longer_one_is_refused(plain_cli, monke
     assert "more than 5 rows" in plain_cli("rank", "-", input=f"{table}last,1\n", exit_code=1).stderr
 
 
-def test_records_and_rankings_describe_themselves(sqlite_ledger):
-    sqlite_ledger.add(*a_record("a", "ssfs"), *a_record("b", "s"))
-    ranking = sqlite_ledger.rank(track_record_settings={"half_life_days": 0, "saturation_runs": 4})
+def test_records_and_rankings_describe_themselves(ledger):
+    ledger.add(*a_record("a", "ssfs"), *a_record("b", "s"))
+    ranking = ledger.rank(track_record_settings={"half_life_days": 0, "saturation_runs": 4})
 
     assert ranking.describe() == "No winner. Only 'a' has a score, so it has no rival to beat."
-    assert ranking.track_records[0].describe().startswith(
-        "For 'a', 3 of 4 adopted decisions with a verdict held, for a score of 0.750."
+    assert (
+        ranking.track_records[0]
+        .describe()
+        .startswith("For 'a', 3 of 4 adopted decisions with a verdict held, for a score of 0.750.")
     )

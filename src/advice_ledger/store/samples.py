@@ -56,7 +56,9 @@ def sampled_by_word(connection: Connection, source: str | None) -> bool:
 
 
 def can_draw(connection: Connection, wanted: PairFilter) -> bool:
-    return bool(connection.scalar(select(exists().where(*matching(wanted), WAITS, ~_DRAWN))))
+    return bool(
+        connection.scalar(select(exists(select(pairs.c.id).where(*matching(wanted), WAITS, ~_DRAWN))))
+    )
 
 
 def next_sample_number(connection: Connection) -> int:

@@ -65,7 +65,7 @@ def test_filters_and_settings_stay_in_the_address_and_are_named_on_the_page(sqli
             assert "No pair matches" in words_of(console.get(f"{path}?group=g9"))
             assert 'value="soon"' in (refused := console.get(f"{path}?since=soon")).text
             assert "soon" in words_of(refused, 422)
-        assert "must be a whole number, not 'x'" in words_of(console.get("/calibration?bin_count=x"), 422)
+        assert "“Bins” must be a number, not 'x'" in words_of(console.get("/calibration?bin_count=x"), 422)
 
 
 def test_a_source_shows_its_own_warning_and_not_anothers(sqlite_ledger):
@@ -143,3 +143,43 @@ def test_on_a_phone_trust_and_the_gate_keep_their_filters_and_follow_the_ledger(
         assert ledger.gate.ruling(hold.id).later_outcome is None
         page.get_by_role("button", name="order_part").click()
         expect(main).to_contain_text(re.compile(r"Turned out right\s*order_part"))
+
+
+def test_links_keep_the_dates_and_no_button_leads_to_an_empty_queue(visit, ledger):
+    add_calls(ledger, 12, "v1", group="g")
+    add_calls(ledger, 3, "v1", start=12, human_judgment=None)
+    with serving(ledger) as site:
+        page = visit(site, "/accuracy?since=2026-01-01&until=2027-01-01")
+        expect(page.get_by_role("row").filter(has_text="(none)")).to_contain_text("0 of 3")
+        page.locator("main").get_by_role("link", name="Calibration").click()
+        expect(page).to_have_url(re.compile("calibration.since=2026-01-01&until=2027-01-01"))
+        page.go_back()
+
+        late = visit(site, "/accuracy", java_script_enabled=False)
+        page.get_by_role("button", name="Draw 100").click()
+        expect(page).to_have_url(re.compile("/review"))
+        late.get_by_role("button", name="Draw 100").click()
+        expect(late.locator("h1")).to_have_text("Accuracy")
+        expect(late.get_by_role("button", name="Draw 100")).to_have_count(0)
+        late.goto("/divergence")
+        expect(late.locator("main")).to_contain_text("Not listed: 3 pairs")
+
+
+def test_each_word_has_its_figures_and_the_pages_queue_what_would_settle_them(sqlite_ledger):
+    add_calls(sqlite_ledger, 40, "v1", wrong=10)
+    add_calls(sqlite_ledger, 30, "v1", start=40, human_judgment=None)
+    add_calls(sqlite_ledger, 8, "v2", start=40, human_judgment=None, engine_judgment="run")
+    with client_for(sqlite_ledger) as console:
+        words = words_of(console.get("/accuracy?source=v1"))
+        assert "stop 75.0% 59.8% to 85.8% 100.0%" in words
+        assert "stop run 10 18" in words
+
+        assert "Queue 8 disagreements" in words_of(console.get("/compare?first=v1&second=v2&by=group"))
+        console.post("/compare?first=v1&second=v2", data={"size": 5})
+        assert "Draw equally from each word" in words_of(console.get("/accuracy"))
+        console.post("/accuracy/sample", data={"size": 4, "by": "engine_judgment"})
+
+    assert [(each.by, each.size) for each in sqlite_ledger.reviews.samples()] == [
+        ("engine_judgment", 4),
+        ("disagreement", 5),
+    ]

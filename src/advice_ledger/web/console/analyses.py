@@ -1,42 +1,40 @@
 """The pages that ask how far an engine can be trusted. Their filters and settings are kept in the address."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
+from fastapi import Form as Posted
 
 from advice_ledger.analysis.accuracy import prose as accuracy_prose
-from advice_ledger.analysis.calibration.pairs import PairCalibration
+from advice_ledger.analysis.accuracy.comparison import CaseOptions
+from advice_ledger.analysis.breakdown import Split
+from advice_ledger.analysis.calibration.pairs import Labelling
 from advice_ledger.analysis.calibration.samples import UNKNOWN
+from advice_ledger.analysis.calibration.settings import CalibrationSettings
+from advice_ledger.analysis.divergence.report import Thresholds
+from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.errors import InvalidValueError, NotFoundError
-from advice_ledger.text import show
+from advice_ledger.options import option, take
 from advice_ledger.web.access import Writing
-from advice_ledger.web.console.rendering import Page, see
+from advice_ledger.web.console.forms import Form
+from advice_ledger.web.console.rendering import Page, see, url
 
 _T = TypeVar("_T")
-_Kinds = Mapping[str, type]
+_Text = Annotated[str, Posted()]
+# A name may begin or end with a space, which a form would trim.
+_EXACT = ("source", "group", "first", "second")
 
 router = APIRouter()
 
-_FILTERS: _Kinds = dict.fromkeys(("source", "group", "since", "until", "group_by", "every"), str)
-_LABELLED: _Kinds = {**_FILTERS, "label": str}
-_CASES: _Kinds = dict.fromkeys(("first", "second", "on", "group", "since", "until", "label"), str)
-_FLOORS: _Kinds = {
-    "min_comparable_pairs": int,
-    "min_divergent_count": int,
-    "min_divergent_rate": float,
-    "min_resolved_divergent": int,
-    "example_limit": int,
-}
-_BINS: _Kinds = {
-    "bin_count": int,
-    "binning": str,
-    "target_accuracy": float,
-    "min_bin_samples": int,
-    "window_days": float,
-    "include_auto_accepted": bool,
-}
+
+@dataclass(frozen=True)
+class _Rivals:
+    first: str | None = option(None, "First source", "The one in use.")
+    second: str | None = option(None, "Second source", "The one that may replace it.")
 
 
 @router.get("/accuracy")
@@ -44,21 +42,24 @@ def accuracy(page: Page, request: Request) -> Response:
     return _show(
         page,
         "accuracy.html",
-        _asked(request, _LABELLED),
-        lambda asked: page.ledger.accuracy(**asked),
+        _form(request, PairFilter, Split, Labelling),
+        lambda options: page.ledger.accuracy(**options),
         lambda each: each.overall.calls,
+        can_sample=page.ledger.reviews.can_sample,
     )
 
 
 @router.post("/accuracy/sample")
 def draw_sample(
-    ledger: Writing,
-    size: Annotated[int, Form()],
-    source: Annotated[str, Form()] = "",
-    group: Annotated[str, Form()] = "",
+    ledger: Writing, size: Annotated[int, Posted()], source: _Text = "", group: _Text = "", by: _Text = ""
 ) -> Response:
-    ledger.reviews.sample(size, source=source or None, group=group or None)
-    return see("/review")
+    # Someone else may have drawn the last of them since the page was shown.
+    with suppress(NotFoundError):
+        ledger.reviews.sample(
+            size, source=source or None, group=group or None, by="engine_judgment" if by else None
+        )
+        return see("/review")
+    return see(url("/accuracy", source=source, group=group))
 
 
 @router.get("/compare")
@@ -66,68 +67,77 @@ def compare(page: Page, request: Request) -> Response:
     return _show(
         page,
         "compare.html",
-        _asked(request, _CASES),
-        lambda asked: page.ledger.compare(**asked) if asked.keys() >= {"first", "second"} else None,
+        _comparison_form(request),
+        lambda options: page.ledger.compare(**options) if options.keys() >= {"first", "second"} else None,
         lambda each: each.first.calls + each.second.calls if each else 0,
     )
 
 
+@router.post("/compare")
+def queue_disagreements(ledger: Writing, request: Request, size: Annotated[int, Posted()]) -> Response:
+    form = _comparison_form(request)
+    options: dict[str, Any] = {"first": "", "second": ""} | form.values
+    queued = not form.problems and ledger.compare(**options, queue=size).queued
+    return see("/review" if queued else url("/compare", **form.typed))
+
+
 @router.get("/divergence")
-def divergence(page: Page, request: Request, by: str = "") -> Response:
+def divergence(page: Page, request: Request) -> Response:
     return _show(
         page,
         "divergence.html",
-        ({"group_by": by} if by else {}) | _asked(request, {**_FILTERS, **_FLOORS}),
-        lambda asked: page.ledger.divergence(_read(asked, _FLOORS), **_read(asked, _FILTERS)),
+        _form(request, PairFilter, Split, Thresholds),
+        lambda options: page.ledger.divergence(take(Thresholds, options), **options),
         lambda each: each.overall.total_pairs,
     )
 
 
 @router.get("/calibration")
 def calibration(page: Page, request: Request) -> Response:
-    def measure(asked: Mapping[str, str]) -> PairCalibration:
-        found = page.ledger.calibration(_read(asked, _BINS), **_read(asked, _LABELLED))
-        if "source" in asked and not found.sample_count + found.skipped_count:
-            raise NotFoundError(f"no pair of the source {show(asked['source'])} matches")
-        return found
-
     return _show(
         page,
         "calibration.html",
-        _asked(request, {**_LABELLED, **_BINS}),
-        measure,
+        _form(request, PairFilter, Split, Labelling, CalibrationSettings),
+        lambda options: page.ledger.calibration(take(CalibrationSettings, options), **options),
         lambda each: each.sample_count + each.skipped_count,
     )
 
 
-def _asked(request: Request, kinds: _Kinds) -> dict[str, str]:
-    """A form sends its empty boxes too."""
-    return {name: text for name in kinds if (text := request.query_params.get(name))}
+def _comparison_form(request: Request) -> Form:
+    return _form(request, _Rivals, CaseOptions, PairFilter, Labelling, without="source")
 
 
-def _read(asked: Mapping[str, str], kinds: _Kinds) -> Any:
-    found = {}
-    for name in kinds.keys() & asked.keys():
-        try:
-            found[name] = asked[name] in ("true", "yes") if kinds[name] is bool else kinds[name](asked[name])
-        except ValueError:
-            number = "a whole number" if kinds[name] is int else "a number"
-            raise InvalidValueError(f"{name} must be {number}, not {show(asked[name])}", field=name) from None
-    return found
+def _form(request: Request, *shapes: Any, without: str = "") -> Form:
+    given = {name: text for name, text in request.query_params.items() if text and name != without}
+    if older := given.pop("group_by", None):
+        given.setdefault("by", older)
+    form = Form(given, *shapes)
+    form.options = {name: each for name, each in form.options.items() if name not in ("group_by", without)}
+    exact = {name: given[name] for name in _EXACT if name in form.values}
+    form.typed |= exact
+    form.values |= exact
+    return form
 
 
 def _show(
     page: Page,
     template: str,
-    asked: dict[str, str],
+    form: Form,
     compute: Callable[[Any], _T],
     size_of: Callable[[_T], int],
+    **contents: object,
 ) -> Response:
     """A mistake is shown beside the form that made it, which keeps what was typed."""
-    contents: dict[str, Any] = {"asked": asked, "accuracy_prose": accuracy_prose, "UNKNOWN": UNKNOWN}
+    result, status = None, HTTPStatus.UNPROCESSABLE_ENTITY if form.problems else HTTPStatus.OK
     try:
-        result = page.remembered((template, *asked.items()), lambda: compute(asked), size_of)
+        if not form.problems:
+            result = page.remembered(
+                (template, *form.typed.items()), lambda: compute(dict(form.values)), size_of
+            )
     except (InvalidValueError, NotFoundError) as error:
+        form.refuse(error)
         status = HTTPStatus.NOT_FOUND if isinstance(error, NotFoundError) else HTTPStatus.UNPROCESSABLE_ENTITY
-        return page.show(template, status=status, problem=str(error), result=None, **contents)
-    return page.show(template, problem=None, result=result, **contents)
+    # Listing the sources takes a pass over the pairs, so only a page with nothing else to show does it.
+    sources = [] if result is not None and size_of(result) else page.ledger.sources()
+    contents |= {"accuracy_prose": accuracy_prose, "UNKNOWN": UNKNOWN, "sources": sources}
+    return page.show(template, status=status, form=form, asked=form.typed, result=result, **contents)
