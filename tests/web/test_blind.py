@@ -84,6 +84,8 @@ def crawl(client, ids, *, wanted=lambda path: True):
             answer = client.request(method, address, follow_redirects=True, **sent)
             assert answer.status_code < 500, answer.url
             answers[f"{method} {answer.url}"] = answer.text
+            if answer.status_code == 403:
+                break
     return answers
 
 

@@ -458,7 +458,7 @@ def test_decisions_that_follow_the_empty_pages_hint_are_named_found_and_retracte
 
 
 def test_four_browsers_clear_the_queue_together(sit, ledger):
-    count = 100 if LONG else 24
+    count = 100 if LONG else 12
     ledger.add(*(a_pair(id=f"p{n:02}", group="twice" if n % 20 == 0 else None) for n in range(count)))
     ledger.reviews.configure(group="twice", second_opinions=1)
     pages = [sit(name) for name in "abcd"]

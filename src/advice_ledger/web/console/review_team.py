@@ -45,13 +45,17 @@ def configure(
     name: Annotated[str, Form()] = "",
     words: Annotated[str, Form()] = "",
     blind: Annotated[bool | None, Form()] = None,
-    percent: Annotated[float | None, Form(ge=0, le=100)] = None,
+    percent: Annotated[float | None, Form()] = None,
     skip: Annotated[bool | None, Form()] = None,
     reset: Annotated[bool, Form()] = False,
 ) -> Response:
     try:
+        if scope != "ledger" and not name.strip():
+            raise InvalidValueError(f"give the name of the {scope}")
         if scope == "ledger" and name.strip():
             raise InvalidValueError("say whether that is the name of a group, a policy or a sample")
+        if percent is not None and not 0 <= percent <= 100:
+            raise InvalidValueError(f"second opinions must be from 0 to 100%, not {percent:g}")
         ledger.reviews.configure(
             group=name if scope == "group" else None,
             policy=name if scope == "policy" else None,

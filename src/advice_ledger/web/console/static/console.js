@@ -117,10 +117,10 @@ async function load() {
   if (signedOut) return showConnection(false);
   if (!response.ok && response.status !== 404) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const renamed = response.ok && page.body.dataset.name !== shownTo;
+  const renamed = (page.body.dataset.name ?? shownTo) !== shownTo;
   document.querySelector("#other-name").hidden = !renamed;
   if (renamed) return;
-  if (response.ok) update(page);
+  if (response.ok || page.querySelector("[data-live]")) update(page);
   else if (!document.querySelector("#gone")) {
     // What the page showed has been erased.
     const gone = Object.assign(page.querySelector("main > :last-child"), { id: "gone" });
