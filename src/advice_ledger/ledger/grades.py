@@ -21,7 +21,7 @@ from advice_ledger.store.grades.heads import (
     Assessment,
     Head,
     find_ids,
-    load_head,
+    load_head_and_policy,
     load_heads,
     save_assessments,
 )
@@ -65,7 +65,7 @@ class Regraded(Result):
 def grade_one(context: Context, decision_id: str, policy: GradePolicy | None, *, save: bool) -> Snapshot:
     for _ in range(_ATTEMPTS):
         check = context.database.read(
-            lambda each: _assess_one(each, decision_id, policy or context.policy_on(each), save=save)
+            lambda each: _assess_one(each, decision_id, policy or context.own_policy, save=save)
         )
         if (snapshot := _conclude(context, check, save=save)) is not None:
             return snapshot
@@ -102,16 +102,18 @@ def grade_as_of(context: Context, decision_id: str, policy: GradePolicy, as_of: 
     return context.database.read(work, consistent=True)
 
 
-def _assess_one(connection: "Connection", decision_id: str, policy: GradePolicy, *, save: bool) -> Assessment:
-    head = load_head(connection, decision_id)
-    if head is None:
+def _assess_one(
+    connection: "Connection", decision_id: str, policy: GradePolicy | None, *, save: bool
+) -> Assessment:
+    if (found := load_head_and_policy(connection, decision_id)) is None:
         raise revisions.not_found(connection, Kind.DECISIONS, (decision_id,))
+    head, stored = found
     if head.retracted:
         raise NotFoundError(
             f"decision {show(decision_id)} was retracted; its history remains", code="retracted"
         )
     question = head.question
-    settings = policy.for_check(question.check_key)
+    settings = (policy or stored).for_check(question.check_key)
     if save and head.latest is not None and head.is_fresh_under(settings):
         return Assessment(head, settings, head.latest.counts, head.latest.judgment)
     readings = load_readings(connection, question.subject_id, question.check_key, version=head.version)

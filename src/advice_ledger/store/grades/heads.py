@@ -11,7 +11,6 @@ from sqlalchemy import (
     Connection,
     Executable,
     Integer,
-    Row,
     Text,
     bindparam,
     exists,
@@ -26,6 +25,8 @@ from advice_ledger.analysis.grading.rule import Counts, Judgment, Question
 from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
 from advice_ledger.store.db.dialects import POSTGRESQL, as_given, fenced, given_rows, same
 from advice_ledger.store.grades.settings import (
+    POLICY_CELL,
+    read_policy,
     save_settings,
     settings_id,
     wanted_settings_id,
@@ -123,6 +124,12 @@ def load_head(connection: Connection, decision_id: str) -> Head | None:
     return None if row is None else _to_head(row)
 
 
+def load_head_and_policy(connection: Connection, decision_id: str) -> tuple[Head, GradePolicy] | None:
+    """In one round trip, since an unchanged grade costs little else."""
+    row = connection.execute(_ONE_HEAD_AND_POLICY, {"decision_id": decision_id}).first()
+    return None if row is None else (_to_head(row[:-1]), read_policy(row[-1]))
+
+
 def load_heads(connection: Connection, decision_ids: Sequence[str]) -> list[Head]:
     rows = connection.execute(
         _given_heads(connection.dialect.name), as_given([(each,) for each in decision_ids])
@@ -191,9 +198,10 @@ _HEADS = (
     .outerjoin_from(heads, snapshots, LATEST_SNAPSHOT)
 )
 _ONE_HEAD = _HEADS.where(heads.c.decision_id == bindparam("decision_id"))
+_ONE_HEAD_AND_POLICY = _ONE_HEAD.add_columns(POLICY_CELL)
 
 
-def _to_head(row: Row[*tuple[Any, ...]]) -> Head:
+def _to_head(row: Sequence[Any]) -> Head:
     cells = tuple(row)
     question = Question._make(cells[len(_HEAD_COLUMNS) : _QUESTION_ENDS])
     latest = None if cells[_QUESTION_ENDS] is None else to_saved(cells[_QUESTION_ENDS:])

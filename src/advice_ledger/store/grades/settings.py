@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, delete, exists, literal, or_, select
+from sqlalchemy import ColumnElement, Connection, case, delete, exists, literal, literal_column, or_, select
 
 from advice_ledger.analysis.effect.settings import Meanings
 from advice_ledger.analysis.grading.rule import RULES_VERSION
@@ -20,6 +20,7 @@ from advice_ledger.values import canonical_json, convert_settings
 _NEWEST_FIRST = select(stored_settings).order_by(stored_settings.c.version.desc())
 _LATEST = _NEWEST_FIRST.limit(1)
 _LATEST_GIVEN = _LATEST.with_only_columns(stored_settings.c.given)
+POLICY_CELL = _LATEST_GIVEN.limit(literal_column("1")).scalar_subquery()
 _NOTHING_GIVEN = '{"common":{},"overrides":{}}'
 
 
@@ -55,7 +56,12 @@ def _to_json(settings: GradeSettings) -> str:
 
 
 def load_policy(connection: Connection) -> GradePolicy:
-    return _to_policy(connection.scalar(_LATEST_GIVEN) or _NOTHING_GIVEN)
+    return read_policy(connection.scalar(_LATEST_GIVEN))
+
+
+def read_policy(cell: str | None) -> GradePolicy:
+    """Read the value of `POLICY_CELL`."""
+    return _to_policy(cell or _NOTHING_GIVEN)
 
 
 def load_meanings(connection: Connection, given: Mapping[str, Any]) -> Meanings:
