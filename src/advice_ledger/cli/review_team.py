@@ -9,7 +9,7 @@ from advice_ledger.cli.output import figure, print_json, print_table, say, show_
 from advice_ledger.text import show
 
 if TYPE_CHECKING:
-    from advice_ledger.store.review_settings import ReviewRules
+    from advice_ledger.stored.reviews import ReviewRules
 
 _scope_options = combined(
     click.option("--group", metavar="NAME", help="Only pairs in this group."),

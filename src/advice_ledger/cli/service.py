@@ -10,7 +10,7 @@ from advice_ledger.cli.options import GlobalOptions, grade_settings_options, jso
 from advice_ledger.cli.output import print_json, print_table, say, warn
 from advice_ledger.extras import needs_extra
 from advice_ledger.ledger import Ledger
-from advice_ledger.store.tokens import ScopeLike
+from advice_ledger.stored.tokens import ScopeLike
 from advice_ledger.text import show
 
 

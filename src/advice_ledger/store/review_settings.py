@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
@@ -21,7 +20,6 @@ from sqlalchemy import (
 )
 
 from advice_ledger.records import Kind
-from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import upsert
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.base import Stamp
@@ -29,27 +27,13 @@ from advice_ledger.store.tables.gate import policies
 from advice_ledger.store.tables.records import WORD_COLUMNS, pairs
 from advice_ledger.store.tables.reviews import review_settings, waiting_pairs
 from advice_ledger.store.tables.samples import draws, samples
+from advice_ledger.stored.reviews import ReviewRules as ReviewRules
 
 OPTIONS = ("words", "blind", "second_opinions", "skip_with_outcome")
 MAX_WORDS = 100
 LONGEST_WORD = 100  # as in WORD_COLUMNS
 # A word on fewer pairs than this, all of which wait, may be one case's hidden call.
 _COMMON = 3
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class ReviewRules(Result):
-    """How the pairs of a sample, of a group or of the ledger are reviewed. `None` is left to the next of those.
-
-    A gate policy's pairs are the group of its name.
-    """
-
-    scope: Literal["sample", "group", "ledger"]
-    name: str | None
-    words: tuple[str, ...] | None = None
-    blind: bool | None = None
-    second_opinions: float | None = None
-    skip_with_outcome: bool | None = None
 
 
 def save_rules(

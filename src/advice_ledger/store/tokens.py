@@ -1,39 +1,18 @@
 """Tokens, and the sign-ins made with them. Only digests of their secrets are stored."""
 
-from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Connection, Row, delete, or_, select, update
 
 from advice_ledger.errors import ConflictError, NotFoundError
-from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import take_lock
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.service import sign_ins, tokens
+from advice_ledger.stored.tokens import Scope as Scope
+from advice_ledger.stored.tokens import ScopeLike as ScopeLike
+from advice_ledger.stored.tokens import Token as Token
 from advice_ledger.text import show, suggest
-
-
-class Scope(StrEnum):
-    READ = "read"
-    WRITE = "write"
-    ENGINE = "engine"
-    REVIEW = "review"
-
-
-ScopeLike = Scope | Literal["read", "write", "engine", "review"]
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Token(Result):
-    """Writes made with a token are recorded under its `name`. The write scope includes reading."""
-
-    name: str
-    scope: Scope
-    created_at: datetime
-    revoked_at: datetime | None
-
 
 _TOKENS = select(tokens.c.name, tokens.c.scope, tokens.c.recorded_at, tokens.c.revoked_at)
 _LIVE = tokens.c.revoked_at.is_(None)

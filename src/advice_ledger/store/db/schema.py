@@ -1,32 +1,21 @@
 """Which revision of the schema a database has. Asking imports no Alembic."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
 
 from sqlalchemy import Column, Connection, MetaData, Table, Text, select, text
 
 from advice_ledger.errors import SchemaError
-from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import on_postgresql
 from advice_ledger.store.tables import metadata
+from advice_ledger.stored.schema import REVISIONS as REVISIONS
+from advice_ledger.stored.schema import SchemaStatus as SchemaStatus
+from advice_ledger.stored.schema import State as State
 from advice_ledger.text import show
 
-# Oldest first. A test holds this equal to the migrations.
-REVISIONS = tuple(f"{number:04}" for number in range(1, 21))
 # Of the tables that only schema 0005 has.
 RETIRED_PREFIX = "ledger_search_"
 
 version_table = Table("ledger_schema_version", MetaData(), Column("version_num", Text))
-State = Literal["missing", "older", "current", "newer"]
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class SchemaStatus(Result):
-    database: str
-    state: State
-    revision: str | None
-    head: str = REVISIONS[-1]
 
 
 def status_of(database_name: str, revision: str | None) -> SchemaStatus:

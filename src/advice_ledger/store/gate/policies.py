@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,24 +14,15 @@ from advice_ledger.gate.chart import Chart
 from advice_ledger.gate.learning import CandidateTest, Provenance
 from advice_ledger.gate.scope import Certificate, PolicyTerms
 from advice_ledger.gate.settings import GateSettings
-from advice_ledger.results import Result, to_plain
+from advice_ledger.results import to_plain
 from advice_ledger.store.db.dialects import POSTGRESQL, same, take_lock, upsert
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import UNREAD, alarms, policies, settings, watched
+from advice_ledger.stored.gate import BrokenCertificate as BrokenCertificate
 from advice_ledger.text import show, suggest
 from advice_ledger.values import canonical_json
 
 THRESHOLD = "threshold"  # a threshold policy's text and fingerprint
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class BrokenCertificate(Result):
-    """A certificate that audits disproved. `source` is set for a threshold, which is one source's."""
-
-    version: int
-    max_risk: float
-    source: str | None
-    broken_at: datetime
 
 
 class PolicyHead(NamedTuple):

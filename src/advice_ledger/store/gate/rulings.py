@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
-from datetime import datetime
+from dataclasses import fields
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -15,12 +14,13 @@ from advice_ledger.gate.ruling import Cause, EntityState, Outcome
 from advice_ledger.gate.scope import Truth
 from advice_ledger.key_order import key_order
 from advice_ledger.records import Kind
-from advice_ledger.results import Result, to_plain
+from advice_ledger.results import to_plain
 from advice_ledger.store.db.dialects import POSTGRESQL, chunks, upsert
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import AUDITED, entities, rulings
 from advice_ledger.store.tables.records import pairs
+from advice_ledger.stored.gate import StoredRuling as StoredRuling
 from advice_ledger.values import canonical_json
 
 ITS_LIVE_PAIR = and_(pairs.c.id == rulings.c.id, standing(Kind.PAIRS))
@@ -33,49 +33,6 @@ _ADVANCING = (
     .where(entities.c.policy == bindparam("its_policy"), entities.c.entity_id == bindparam("its_id"))
     .values(steps=entities.c.steps + 1)
 )
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class StoredRuling(Result):
-    """A ruling as it was made. `step` counts the entity's rulings under the policy, from 1.
-
-    `settings` are those that applied, without their calibration scores. `pair_id` is set while the ruling
-    has a judgment pair, which is where `human_judgment` and `later_outcome` come from. `metadata` is the case.
-    Under a threshold policy each ruling is a first step, with no `evidence`, event or states. In a list, the
-    evidence has no `calibration_scores`.
-    """
-
-    id: str
-    policy: str
-    entity_id: str
-    step: int
-    event: str
-    outcome: Outcome
-    cause: Cause
-    proposed_action: str | None
-    state_before: str
-    state_after: str
-    failed: tuple[str, ...]
-    checks: tuple[Check, ...]
-    reason: str
-    explanation: str
-    evidence: Evidence | None
-    settings: Mapping[str, Any]
-    fingerprint: str
-    policy_version: int
-    settings_version: int
-    certificate: int | None
-    audited: bool
-    review_chance: float
-    source: str | None
-    confidence: float | None
-    idempotency_key: str | None
-    recorded_at: datetime
-    recorded_by: str | None
-    pair_id: str | None = None
-    human_judgment: str | None = None
-    later_outcome: str | None = None
-    metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
 _COLUMNS = [each.name for each in fields(StoredRuling) if each.name in rulings.c]

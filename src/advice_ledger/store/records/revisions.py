@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -10,8 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Executable, Table, select
 
 from advice_ledger.errors import NotFoundError
-from advice_ledger.records import Kind, Record
-from advice_ledger.results import Result
+from advice_ledger.records import Kind
 from advice_ledger.store.db.dialects import as_given, chunks, given_rows, same, upsert
 from advice_ledger.store.records.rows import (
     KEY_FIELDS,
@@ -30,22 +28,10 @@ from advice_ledger.store.tables.records import (
     observations,
     retractions,
 )
+from advice_ledger.stored.records import Revision as Revision
 from advice_ledger.text import suggest
 
 _NEIGHBOURS = 200
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Revision(Result):
-    """One version of a record. It stands unless `retracted_at` is set."""
-
-    number: int
-    record: Record
-    recorded_at: datetime
-    recorded_by: str | None
-    retracted_at: datetime | None
-    retracted_by: str | None
-    reason: str | None
 
 
 def load_rows(connection: Connection, kind: Kind, keys: Iterable[RecordKey]) -> dict[RecordKey, list[Row]]:

@@ -11,7 +11,7 @@ from advice_ledger.analysis.agreement import ReviewerAgreement
 from advice_ledger.ledger.reviews import Action, ItemKind, RecentReview, ReviewItem, WaitingCounts
 from advice_ledger.ledger.reviews.queue import ReviewProgress
 from advice_ledger.ledger.reviews.team import LEASE_SECONDS
-from advice_ledger.store.review_settings import ReviewRules
+from advice_ledger.stored.reviews import ReviewRules
 from advice_ledger.web.access import Reading, Scope, Writing, open_to
 from advice_ledger.web.api.shapes import (
     DEFAULT_PAGE_SIZE,

@@ -1,0 +1,20 @@
+"""What became of records: their revisions, and erasures."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from advice_ledger.records import Record
+from advice_ledger.results import Result
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Revision(Result):
+    """One version of a record. It stands unless `retracted_at` is set."""
+
+    number: int
+    record: Record
+    recorded_at: datetime
+    recorded_by: str | None
+    retracted_at: datetime | None
+    retracted_by: str | None
+    reason: str | None
