@@ -14,13 +14,12 @@ def import_observations(url, folder):
         return seconds(lambda: ledger.import_files(folder / "observations.csv"))
 
 
-def sync(url, source):
-    query = "SELECT id, subject_id, check_key, observed_at, state, exposed FROM bare"
-    file = {"name": "plant", "source": source, "observations": {"query": query, "missing": "retract"}}
+def sync(url, source, keys, full=False):
+    file = {"name": "plant", "source": source, "observations": {"missing": "retract", **keys}}
     with Ledger.open(url) as ledger:
         ledger.upgrade()
         results = []
-        took = seconds(lambda: results.append(ledger.sync(file)))
+        took = seconds(lambda: results.append(ledger.sync(file, full=full)))
     return took, {"corrected": results[0].corrected, "duplicates": results[0].duplicates}
 
 

@@ -21,16 +21,24 @@ QUERIES = {
 }
 
 
-class Plant:
+class Source:
     def __init__(self, url):
         self.url = url
         self.engine = create_engine(url, poolclass=NullPool)
-        self.run(*(f"CREATE TABLE {name} ({columns})" for name, columns in TABLES.items()))
 
     def run(self, *statements):
         with self.engine.begin() as connection:
             for statement in statements:
                 connection.execute(text(statement))
+
+    def sync(self, **tables):
+        return {"name": "plant", "source": self.url, **tables}
+
+
+class Plant(Source):
+    def __init__(self, url):
+        super().__init__(url)
+        self.run(*(f"CREATE TABLE {name} ({columns})" for name, columns in TABLES.items()))
 
     def inspect(self, ids, machine="pump", result="bad", edit=0):
         rows = ", ".join(f"({id}, '{machine}', 'leak', '2026-02-01', '{result}', 1, {edit})" for id in ids)
