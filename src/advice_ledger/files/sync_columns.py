@@ -60,13 +60,13 @@ class ColumnRoles:
 
 def respelt(cells: Cells, scale: int | None) -> Cells:
     """Write numbers with `scale` decimal places, or more if they need more, and 16 bytes as a UUID."""
-    types = set(map(type, cells))
-    if not types.isdisjoint({bytes, memoryview}):
+    first = next((cell for cell in cells if cell is not None), None)
+    if isinstance(first, bytes | memoryview):
         return [
             str(UUID(bytes=bytes(cell))) if isinstance(cell, bytes | memoryview) and len(cell) == 16 else cell
             for cell in cells
         ]
-    if scale is None or types.isdisjoint({Decimal, int, float} if scale else {Decimal}):
+    if scale is None or not (scale or isinstance(first, Decimal)):
         return cells
     return [
         _with_places(Decimal(str(cell)), scale) if type(cell) in (Decimal, int, float) else cell

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, Table, literal, select, text
 from sqlalchemy.exc import DBAPIError
 
-from advice_ledger.store.db.dialects import on_postgresql, qualified_name
+from advice_ledger.store.db.dialects import on_postgresql, qualified_name, try_lock
+from advice_ledger.store.db.waits import FILLING_LOCK
 
-# Fewer rows gain nothing that is worth holding up readers. More could keep others waiting past their 30 seconds.
+# Fewer rows gain nothing that is worth holding up readers. More could keep others waiting for minutes.
 WORTHWHILE_ROWS = range(50_000, 2_000_001)
 
 # How to drop and to make again each of our indexes, and the foreign keys that rest on them. An index that
@@ -39,12 +40,15 @@ _STATEMENTS = text("""
 
 
 @contextmanager
-def indexing_afterwards(connection: Connection, table: Table, rows: int) -> Iterator[None]:
-    """Use it around the insertion of `rows` rows. After an error, the caller's rollback restores the indexes."""
+def indexing_afterwards(connection: Connection, table: Table, rows: int) -> Iterator[bool]:
+    """Use it around the insertion of `rows` rows. After an error, the caller's rollback restores the indexes.
+
+    Yields whether the table is empty, and ours alone until the commit.
+    """
     remakes = (
         _drop_indexes(connection, table) if rows in WORTHWHILE_ROWS and on_postgresql(connection) else []
     )
-    yield
+    yield bool(remakes)
     for statement in remakes:
         _run(connection, statement)
 
@@ -61,7 +65,7 @@ def _drop_indexes(connection: Connection, table: Table) -> list[str]:
         with connection.begin_nested() as attempt:
             # Waiting for a reader would hold up everyone who came later.
             _run(connection, f"LOCK TABLE {name} IN ACCESS EXCLUSIVE MODE NOWAIT")
-            if not _is_empty(connection, table):
+            if not (_is_empty(connection, table) and try_lock(connection, FILLING_LOCK)):
                 attempt.rollback()
                 return []
             for drop, _, _ in statements:

@@ -1,8 +1,21 @@
 """Adding the staged rows whose ids are free, with the locks and the bookkeeping of each kind."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import FromClause, Select, Table, and_, exists, func, literal, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Select,
+    Table,
+    and_,
+    exists,
+    func,
+    literal,
+    select,
+    true,
+    update,
+)
 from sqlalchemy.exc import DBAPIError
 
 from advice_ledger.batches import COLUMNS
@@ -32,6 +45,8 @@ class Insertion:
         self.target = staged.target
         self.on_workers = staged.on_workers
         self.expected = staged.count()
+        # Whether the table now holds just these rows, and nobody else can write to it before the commit.
+        self.has_filled = False
 
     def run(self) -> int:
         """Return how many rows were added. Those whose ids are taken are left out, as are orphan decisions."""
@@ -71,10 +86,13 @@ class Insertion:
     def _insert_observations(self, rows: FromClause, *, ids_taken: bool) -> int:
         self.connection.execute(raising_versions(self.dialect, rows))
         self._analyse(series)
-        its_series = same(series, rows, "subject_id", "check_key")
-        added = self._insert_from(
-            rows, select(series.c.version).join_from(rows, series, its_series), ids_taken=ids_taken
-        )
+        # ON CONFLICT needs the key's index. Only readings come in millions, and the gate does not wait on them.
+        may_fill = self.may_index_later and not ids_taken
+        with indexing_afterwards(self.connection, observations, self.expected * may_fill) as self.has_filled:
+            its = _ranked_series() if self.has_filled else series
+            order = [its.c.rank, rows.c.id] if self.has_filled else []
+            versions = select(its.c.version).join_from(rows, its, same(its, rows, "subject_id", "check_key"))
+            added = self._insert_from(rows, versions, ids_taken=ids_taken, order=order)
         if added != self.expected:
             touched = select(rows.c.subject_id, rows.c.check_key).distinct().subquery("touched")
             written = exists().where(same(observations, series, "subject_id", "check_key", "version"))
@@ -102,14 +120,21 @@ class Insertion:
             self._analyse(heads)
         return added
 
-    def _insert_from(self, rows: FromClause, extra: Select[Any], *, ids_taken: bool) -> int:
+    def _insert_from(
+        self,
+        rows: FromClause,
+        extra: Select[Any],
+        *,
+        ids_taken: bool,
+        order: Sequence[ColumnElement[Any]] = (),
+    ) -> int:
         constants = {"revision": 1, **self.stamp._asdict()}
         query = extra.add_columns(
             *(rows.c[name] for name in COLUMNS[self.kind]),
             *(literal(value, self.target.c[name].type).label(name) for name, value in constants.items()),
         )
         # Key order keeps two importers from waiting on each other's ids, and a series' rows together.
-        order = [rows.c[name] for name in KEY_FIELDS[self.kind]]
+        order = order or [rows.c[name] for name in KEY_FIELDS[self.kind]]
         query = query.where(true()).order_by(
             *order, *((rows.c.source_number, rows.c.line) if ids_taken else ())
         )
@@ -122,13 +147,15 @@ class Insertion:
             # Citus's own row count includes the rows that a conflict left out.
             inserted = insert.returning(self.target.c.revision).cte("inserted")
             return self.connection.execute(select(func.count()).select_from(inserted)).scalar_one()
-        # ON CONFLICT needs the key's index. The gate reads pairs while its callers wait, so not those either.
-        is_plain = self.may_index_later and self.kind is Kind.OBSERVATIONS and not ids_taken
-        with indexing_afterwards(self.connection, self.target, self.expected if is_plain else 0):
-            added = self.connection.execute(insert.execution_options(preserve_rowcount=True)).rowcount
+        added = self.connection.execute(insert.execution_options(preserve_rowcount=True)).rowcount
         self._analyse(self.target)
         return added
 
     def _analyse(self, *tables: Table) -> None:
         if self.expected >= BULK_ROWS:
             analyse_outgrown(self.connection, *tables)
+
+
+def _ranked_series() -> FromClause:
+    """Sorting rows by their series' rank takes half as long as by its subject and check."""
+    return select(series, func.row_number().over(order_by=list(series.primary_key)).label("rank")).subquery()

@@ -48,6 +48,8 @@ class Merge:
     commit_every: int | None
     commits_soon: bool
     tally: Tally = field(default_factory=Tally)
+    # The kinds whose tables hold this merge's rows and no others.
+    filled: set[Kind] = field(default_factory=set)
 
     @property
     def connection(self) -> Connection:
@@ -81,6 +83,8 @@ class Merge:
         """
         insertion = Insertion(rows, self.stamp, may_index_later=self.commits_soon)
         self.tally.add(rows.kind, added := insertion.run())
+        if insertion.has_filled:
+            self.filled.add(rows.kind)
         return added == insertion.expected
 
     def completed(self, kind: Kind, row: Row, stored: Row) -> Row:

@@ -161,6 +161,8 @@ def _apply(merge: Merge, plan: MirrorPlan, memory: Memory, rows: StagedRows) -> 
 
     if merge.insert(rows):
         said = select(*rows.table.c[*rows.key, "checksum"], literal(1).label("revision"))
+        if rows.kind in merge.filled and rows.kind not in plan.checksummed:
+            said = select(*rows.target.c[*rows.key, "revision"])  # the same keys, but sorted
     else:
         corrector = Corrector(
             completed=lambda _kind, row, _stored: row,

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain
-from operator import length_hint
+from operator import itemgetter, length_hint
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -117,8 +117,7 @@ class SourceQuery:
         width = len(self.names)
         bits = [index for index, type_ in enumerate(self._types) if self._is_mysql and type_[1] == _MYSQL_BIT]
         try:
-            for rows in self._fetch(self._statement()):
-                columns: list[Cells] = list(zip(*rows, strict=True))
+            for columns in self._fetch(self._statement()):
                 for index in bits:
                     columns[index] = [
                         int.from_bytes(cell) if isinstance(cell, bytes) else cell for cell in columns[index]
@@ -143,20 +142,20 @@ class SourceQuery:
         query = select(*columns, *extras).select_from(self._rows)
         return query if self._wanted is None else query.where(self._wanted)
 
-    def _fetch(self, statement: Executable) -> Iterator[Sequence[Cells]]:
-        """Yield fewer rows at a time where they are long. Fetches start small, until their length is known."""
+    def _fetch(self, statement: Executable) -> Iterator[list[Cells]]:
+        """Yield columns, of fewer rows where those are long. Fetches start small, until their length is known."""
         rows: list[Cells] = []
         fetched, wanted = 0, 1
         with self._source.running(self._title, statement) as result:
             while more := result.fetchmany(wanted):
                 rows += more
                 fetched += len(more)
-                if len(rows) >= (fitting := _rows_that_fit(more)):
-                    yield rows
-                    rows = []
+                fitting, more = _rows_that_fit(more), None
+                if len(rows) >= fitting:
+                    yield _as_columns(rows)
                 wanted = min(fitting - len(rows), fetched)
         if rows:
-            yield rows
+            yield _as_columns(rows)
 
     def _find_unreadable(self) -> str | None:
         """A driver does not say which column it failed on, so try them one by one."""
@@ -171,6 +170,13 @@ class SourceQuery:
                 pass
             return True
         return False
+
+
+def _as_columns(rows: list[Cells]) -> list[Cells]:
+    """This empties `rows`. Keeping them, or `zip(*rows)`, would set off the garbage collector's slow passes."""
+    columns: list[Cells] = [list(map(itemgetter(index), rows)) for index in range(len(rows[0]))]
+    rows.clear()
+    return columns
 
 
 def _instants(shown: Cells, seconds: Cells) -> Cells:

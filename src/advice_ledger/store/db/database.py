@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Engine
 
 from advice_ledger.errors import InvalidValueError, LedgerError, NotFoundError
 from advice_ledger.store.db import engines, opening, schema, sqlite_locks, urls, waits
-from advice_ledger.store.db.dialects import POSTGRESQL, take_lock
+from advice_ledger.store.db.dialects import POSTGRESQL, take_lock, try_lock
 from advice_ledger.store.db.driver_errors import (
     ConnectionLostError,
     LockTimeoutError,
@@ -244,6 +244,9 @@ class Database:
     def _open_ledger(
         self, connection: Connection, mode: Mode, patience: Patience, *, at_one_go: bool = False
     ) -> opening.Opening:
+        may_wait_long = self._site.lock_seconds is None and (at_one_go or patience.timeouts)
+        if may_wait_long and not try_lock(connection, waits.FILLING_LOCK, shared=True):
+            patience.lock_seconds = waits.SQLITE_LOCK_SECONDS
         wait_seconds = patience.lock_seconds if at_one_go else self._next_wait(patience)
         try:
             if mode is Mode.WRITE:

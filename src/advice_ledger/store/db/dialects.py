@@ -84,10 +84,10 @@ def take_lock(connection: Connection, name: str, *, shared: bool = False) -> Non
         connection.execute(select(lock(_lock_key(name))))
 
 
-def try_lock(connection: Connection, name: str) -> bool:
+def try_lock(connection: Connection, name: str, *, shared: bool = False) -> bool:
     """Like `take_lock`, but return `False` at once if another transaction holds it."""
-    trying = select(func.pg_try_advisory_xact_lock(_lock_key(name)))
-    return not on_postgresql(connection) or bool(connection.scalar(trying))
+    lock = func.pg_try_advisory_xact_lock_shared if shared else func.pg_try_advisory_xact_lock
+    return not on_postgresql(connection) or bool(connection.scalar(select(lock(_lock_key(name)))))
 
 
 def _lock_key(name: str) -> ColumnElement[int]:

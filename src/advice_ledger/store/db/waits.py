@@ -14,6 +14,8 @@ POSTGRESQL_LOCK_SECONDS = 30.0
 # Longer, because an import holds SQLite's one write lock while it merges.
 SQLITE_LOCK_SECONDS = 300.0
 POOL_SECONDS = 30.0
+# A first import holds this while it keeps a whole PostgreSQL table to itself. Others then wait as on SQLite.
+FILLING_LOCK = "filling"
 
 _ATTEMPTS = 8
 _FIRST_PAUSE_SECONDS = 0.02
