@@ -21,6 +21,12 @@ def test_psycopg_exports_an_empty_table(postgres_url):
         assert ledger.export("export").records == 1
 
 
+def test_sqlalchemy_reads_a_postgresql_source_with_psycopg(ledger, postgres_server):
+    pairs = {"query": "SELECT 1 AS id, 'spam' AS engine_judgment", "cursor": "id"}
+
+    assert ledger.sync({"name": "calls", "source": postgres_server, "pairs": pairs}).added == 1
+
+
 def test_pyarrow_reads_a_map_column(ledger):
     import pyarrow
     from pyarrow import parquet

@@ -25,8 +25,8 @@ from advice_ledger.text import listed, plural, show
 
 _FEW_ROWS = 100
 _MISSED = (
-    "some {} changed without raising the cursor, so all were read. A row may have been deleted, committed "
-    "late or edited with an earlier value"
+    "the cursor would have missed a change in the {}, so all were read. A row may have been deleted, "
+    "committed late or edited without raising the cursor, or a column's type may have changed"
 )
 _BLOCKING = (
     "the source's own application cannot write while a sync reads, and the file is too large to copy first; "
@@ -187,6 +187,7 @@ class _SyncRun:
             retracting={kind for query in queries for kind in query.kinds if query.retracts},
             checksummed={query.kind for query in queries if query.cursor is not None},
             wide={query.kind for query in queries if query.mapping.wide and query.retracts},
+            half_pairs=by_kind[Kind.PAIRS].half_pairs if Kind.PAIRS in by_kind else None,
             partly_read={kind: each.replaced for kind, each in by_kind.items() if each.replaced is not None},
             unreadable_ids=lambda kind: by_kind[kind].unreadable_ids(),
             check_loss=self._check_loss,

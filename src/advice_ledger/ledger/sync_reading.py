@@ -7,11 +7,12 @@ from hashlib import sha256
 from itertools import compress
 from typing import Any
 
-from advice_ledger.batches import ColumnBatch
+from advice_ledger.batches import ColumnBatch, Header
 from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.files.formats.chunks import Cells, Chunk, Table, column_names
 from advice_ledger.files.formats.tables import describe_columns, find_column
 from advice_ledger.files.importing.inputs import Inputs
+from advice_ledger.files.importing.layouts import JUDGMENTS
 from advice_ledger.files.importing.rows import without_lines
 from advice_ledger.files.parsing.cells import cell_text
 from advice_ledger.files.problems import MAX_PROBLEMS, BadRowsError, RowProblem, file_error
@@ -44,6 +45,7 @@ class QueryReading:
         self.query, self.title = query, f"the query for {query.kind}"
         self.scales: dict[str, int] = {}
         self.replaced: int | None = None
+        self.half_pairs: Header | None = None
         self.left_out = 0
         self._before, self._strict = before, strict
         self._rows = SourceQuery(source, self.title, query.sql, must_nest=query.cursor is not None)
@@ -77,7 +79,9 @@ class QueryReading:
                 self._leave_out_nameless(sorted(nameless))
                 part = replace(without_lines(part, nameless), derived=None)
             if part.lines:
-                # A sync's row is the whole truth, so what it has no column for is empty.
+                # A sync's row is the whole truth, unless it is only a call or only a label.
+                if part.header is not None and not part.header.lacking.isdisjoint(JUDGMENTS):
+                    self.half_pairs = part.header
                 yield replace(part, header=None, checksums=self._checksums_of(part))
         self.stop_if_mostly_bad()
 

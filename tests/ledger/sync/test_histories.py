@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from advice_ledger import ConflictError, NotFoundError
+from tests.support.citus import CITUS_URL
 
 LONG = bool(os.environ.get("ADVICE_LEDGER_TEST_LONG"))
 SUBJECTS = ["pump", "fan", "mill"]
@@ -177,7 +178,8 @@ EVENTS = [
 @pytest.mark.parametrize("seed", range(20 if LONG else 1))
 @pytest.mark.parametrize(
     ("url", "source"),
-    [("sqlite", "sqlite"), ("postgresql", "postgresql"), ("sqlite", "mariadb")],
+    [("sqlite", "sqlite"), ("postgresql", "postgresql"), ("sqlite", "mariadb")]
+    + [("citus", "sqlite")] * bool(CITUS_URL),
     indirect=True,
 )
 def test_after_each_run_the_ledger_equals_the_source_or_says_what_it_left_out(ledger, source, seed):

@@ -15,12 +15,9 @@ from tests.support.sources import QUERIES, Plant
 
 
 def on(*kinds):
-    return pytest.mark.parametrize("source", kinds, indirect=True)
-
-
-@pytest.fixture
-def url(sqlite_url):
-    return sqlite_url
+    """A PostgreSQL source goes to a ledger on PostgreSQL, and the others to SQLite."""
+    cases = [(kind if kind == "postgresql" else "sqlite", kind) for kind in kinds]
+    return pytest.mark.parametrize(("url", "source"), cases, indirect=True, ids=kinds)
 
 
 def readings(source, query="SELECT * FROM t", **keys):
@@ -76,10 +73,10 @@ def test_a_change_behind_the_cursor_is_found(ledger, source, change, expected):
     assert (after.describe(), after.warnings) == ("Nothing has changed; read 1 record.", [])
 
 
-@on("sqlite")
+@on("sqlite", "postgresql")
 def test_a_wide_row_that_loses_a_cell_loses_that_reading(ledger, source):
     source.run(
-        "CREATE TABLE t (id, u, subject_id, observed_at, leak, noise)",
+        "CREATE TABLE t (id int, u int, subject_id text, observed_at date, leak text, noise text)",
         "INSERT INTO t VALUES (1, 1, 'a', '2026-02-01', 'bad', 'good'), (2, 2, 'b', '2026-02-01', 'bad', 'good')",
     )
     keys = {"query": "SELECT * FROM t", "cursor": "u", "missing": "retract", "wide": ["leak", "noise"]}
@@ -126,6 +123,36 @@ def test_a_new_column_brings_back_no_retracted_reading(ledger, source, keys):
 
     source.run("UPDATE t SET state = 'good' WHERE id = 1")
     assert counts(ledger.sync(sync)) == (0, 0, 0, 1)
+
+
+@on("sqlite", "postgresql")
+@pytest.mark.parametrize("order", [("calls", "labels"), ("labels", "calls")])
+def test_calls_and_labels_from_two_syncs_join(ledger, source, order):
+    source.run(
+        "CREATE TABLE calls (id int, u int, engine_judgment text, confidence float, ticket text)",
+        "CREATE TABLE labels (id int, u int, human_judgment text, rater text)",
+        "INSERT INTO calls VALUES (1, 1, 'spam', 0.9, 'T1'), (2, 2, 'ham', 0.6, 'T2')",
+        "INSERT INTO labels VALUES (1, 1, 'ham', 'ana')",
+    )
+
+    def sync_both(**options):
+        keys = ((name, {"query": f"SELECT * FROM {name}", "cursor": "u"}) for name in order)
+        return [ledger.sync({**source.sync(pairs=pairs), "name": name}, **options) for name, pairs in keys]
+
+    sync_both()
+    source.run("UPDATE calls SET confidence = 0.8, u = 3 WHERE id = 1")
+    source.run("UPDATE labels SET human_judgment = 'spam', u = 2")
+    edited, again = sync_both(), sync_both(full=True)
+
+    assert [(each.corrected, each.warnings) for each in (*edited, *again)] == [
+        (1, []),
+        (1, []),
+        (0, []),
+        (0, []),
+    ]
+    pair = ledger.revisions("pair", "1")[-1].record
+    assert (pair.engine_judgment, pair.confidence, pair.human_judgment) == ("spam", 0.8, "spam")
+    assert pair.metadata == {"ticket": "T1", "rater": "ana"}
 
 
 @pytest.fixture
@@ -313,6 +340,7 @@ def test_a_value_that_the_driver_cannot_read_names_its_column_unless_that_is_dro
     assert ledger.sync(readings(source, drop=["valid_to"], **keys)).added == 1
 
 
+@on("sqlite", "postgresql", "mariadb")
 def test_odd_names_of_columns_pass_through_a_cursor(ledger, source):
     odd = source.engine.dialect.identifier_preparer.quote_identifier("Load: %s (?)").replace("%%", "%")
     source.run(f"CREATE TABLE t (id int, u int, {odd} text)", "INSERT INTO t VALUES (1, 1, 'a'), (2, 2, 'b')")

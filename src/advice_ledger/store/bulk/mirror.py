@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, FromClause, Table, and_, func, literal, null, select
+from sqlalchemy import ColumnElement, FromClause, Table, and_, false, func, literal, null, select
 
+from advice_ledger.batches import Header
 from advice_ledger.records import Kind
 from advice_ledger.row_changes import RowAction
 from advice_ledger.store.bulk.amend import Amendment, amend
+from advice_ledger.store.bulk.copy import load_mappings
 from advice_ledger.store.bulk.corrections import (
     GONE_FROM,
     Corrector,
@@ -20,7 +22,7 @@ from advice_ledger.store.bulk.corrections import (
 )
 from advice_ledger.store.bulk.memory import Memory
 from advice_ledger.store.bulk.merge import Merge
-from advice_ledger.store.bulk.partial_rows import is_unset
+from advice_ledger.store.bulk.partial_rows import completed, is_unset
 from advice_ledger.store.bulk.repeats import without_repeats
 from advice_ledger.store.bulk.staged import StagedRows, count_rows, in_chunks
 from advice_ledger.store.bulk.tally import MAX_EXAMPLES, Doubt
@@ -52,10 +54,11 @@ class MirrorPlan:
     """`before` is the state from before the source was read.
 
     `partly_read` has the kinds that a cursor has narrowed, each with the checksum of the earlier rows that it
-    should have read again. `checksummed` are all those with a cursor, and `wide` those whose rows
-    each give several records. `unreadable_ids` gives the ids of a kind's
-    rows that were left out, or `None` if they are not known. `after` is told which kinds have records that are
-    gone but still stand, and returns the state to save.
+    should have read again. `checksummed` are all those with a cursor, and `wide` those whose rows each give
+    several records. `half_pairs` is the header of a query that has only calls, or only labels.
+
+    `unreadable_ids` gives the ids of a kind's rows that were left out, or `None` if they are not known. `after`
+    is told which kinds have records that are gone but still stand, and returns the state to save.
     """
 
     before: SyncState
@@ -63,6 +66,7 @@ class MirrorPlan:
     retracting: Collection[Kind]
     checksummed: Collection[Kind]
     wide: Collection[Kind]
+    half_pairs: Header | None
     partly_read: Mapping[Kind, int]
     unreadable_ids: Callable[[Kind], Collection[str] | None]
     check_loss: Callable[[Loss], None]
@@ -86,6 +90,8 @@ def mirror_staged(merge: Merge, plan: MirrorPlan) -> None:
             raise CursorMissedError(kind)
 
     changed = {kind: _changed(merge, read[kind], memories[kind]) for kind in read}
+    if plan.half_pairs is not None:
+        changed[Kind.PAIRS] = _joined(merge, changed[Kind.PAIRS], plan.half_pairs)
     gone = {
         kind: _find_gone(merge, plan, memories[kind], changed[kind])
         for kind in read
@@ -118,6 +124,20 @@ def _changed(merge: Merge, rows: StagedRows, memory: Memory) -> StagedRows:
         return and_(rows.as_any_revision(staged), rows.target.c.revision == staged.c.known_revision)
 
     return merge.narrowed(rows, replace(rows, table=memory.beside_staged()).select_absent(as_last_time))
+
+
+def _joined(merge: Merge, halves: StagedRows, header: Header) -> StagedRows:
+    """Make whole pairs of calls or labels, with what the ledger holds of the other half."""
+    table = merge.stage.keep("pairs_joined", halves.select().where(false()))
+    for chunk in in_chunks(merge.connection, halves.select()):
+        stored, wholes = load_rows(merge.connection, Kind.PAIRS, ((row["id"],) for row in chunk)), []
+        for row in chunk:
+            history = stored.get((row["id"],), [row])
+            said = history[known - 1] if (known := row["known_revision"]) else None
+            if said is None or differences(Kind.PAIRS, said, completed(Kind.PAIRS, row, said, header)):
+                wholes.append(completed(Kind.PAIRS, row, history[-1], header))
+        load_mappings(merge.connection, table, wholes)
+    return replace(halves, table=table)
 
 
 def _find_gone(merge: Merge, plan: MirrorPlan, memory: Memory, changed: StagedRows) -> Table | None:
