@@ -135,7 +135,7 @@ def test_a_bad_address_gets_a_page_that_names_the_fault(ledger, console):
         "/decisions?search=%00": (422, "NUL"),
         "/review?item=pair:p9": (404, "no pair 'p9'"),
         "/review?item=nonsense": (422, "'nonsense'"),
-        "/calibration?source=nobody": (404, "'nobody'"),
+        "/compare?first=nobody&second=other": (404, "'nobody'"),
         "/effects?by=colour": (422, "check_key"),
     }
 

@@ -145,6 +145,25 @@ def test_on_a_phone_trust_and_the_gate_keep_their_filters_and_follow_the_ledger(
         expect(main).to_contain_text(re.compile(r"Turned out right\s*order_part"))
 
 
+def test_a_mistyped_source_keeps_its_form_through_a_write_and_the_sources_are_offered(visit, ledger):
+    add_calls(ledger, 5, "model-a")
+    with serving(ledger) as site:
+        for number, (path, label) in enumerate(
+            (("/compare?first=model-a&second=modl", "Second source"), ("/calibration?source=modl", "Source"))
+        ):
+            page = visit(site, path)
+            expect(page.locator("main")).to_contain_text("No call has the source 'modl'; did you mean")
+            expect(page.locator("#connection")).to_have_text("Live")
+            with page.expect_response(lambda response: "modl" in response.url) as refresh:
+                add_calls(ledger, 5, f"other-{number}")
+            refresh.value.finished()
+
+            expect(page.locator("#sources option[value=model-a]")).to_be_attached()
+            page.get_by_label(label, exact=True).fill(f"other-{number}")
+            page.keyboard.press("Enter")
+            expect(page.locator(".figures")).to_be_visible()
+
+
 def test_links_keep_the_dates_and_no_button_leads_to_an_empty_queue(visit, ledger):
     add_calls(ledger, 12, "v1", group="g")
     add_calls(ledger, 3, "v1", start=12, human_judgment=None)
