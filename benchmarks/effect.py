@@ -7,22 +7,22 @@ Each subject has 52 weekly readings, and a bad rate from Beta(6, 14). From a ran
 """
 
 import argparse
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy
 
-from advice_ledger.analysis.effect.comparison import compare
-from advice_ledger.analysis.effect.conclusion import Subject
+from advice_ledger.analysis.effect.comparing import compare
+from advice_ledger.analysis.effect.judging import judge_trial
+from advice_ledger.analysis.effect.occasions import DAY, Occasions
 from advice_ledger.analysis.effect.settings import EffectSettings
-from advice_ledger.analysis.effect.trials import Participant, TrialTerms, judge_trial
+from advice_ledger.analysis.effect.trials import TrialTerms
 
 WEEKS = 52
 LOOKS = range(10, WEEKS + 1, 2)
 FOLLOW_UP_WEEKS = 12
 FEWEST_READINGS = 3
-DATES = [datetime(2026, 1, 1, tzinfo=UTC) + timedelta(weeks=week) for week in range(WEEKS + 1)]
 SETTINGS = EffectSettings()
 FINDINGS = ("helps", "harms")
 
@@ -42,10 +42,10 @@ WORLDS = SPEC_WORLDS | {
 class Log(NamedTuple):
     """The subjects that were advised, earliest first. `bad[i][w]` counts the bad readings before week `w`."""
 
-    weeks: list[int]
-    shown: list[bool]
-    adopted: list[bool]
-    bad: list[list[int]]
+    weeks: numpy.ndarray
+    shown: numpy.ndarray
+    adopted: numpy.ndarray
+    bad: numpy.ndarray
 
 
 def simulate(random, world, subjects, *, factor, terms=None):
@@ -88,28 +88,24 @@ def simulate(random, world, subjects, *, factor, terms=None):
     rates = numpy.where(weeks >= at[:, None], rates * scale[:, None], rates)
     totals = numpy.pad((luck < rates).cumsum(axis=1), ((0, 0), (1, 0)))
     order = [each for each in at.argsort(kind="stable") if due[each].any()]
-    return Log(*(each[order].tolist() for each in (at, shown, adopted, totals)))
+    return Log(*(each[order] for each in (at, shown, adopted, totals)))
+
+
+def occasions_of(log, treated, ends):
+    rows, at = numpy.arange(len(treated)), log.weeks
+    earlier, readings = log.bad[rows, at], numpy.maximum(ends - at, 1)
+    after = (log.bad[rows, ends] - earlier) / readings
+    return Occasions(treated=treated, at=at * 7 * DAY, before=earlier / at, after=after, readings=readings)
 
 
 def comparison_at(log, look):
-    subjects = [
-        Subject(adopted, DATES[at], bad[at] / at, (bad[look] - bad[at]) / (look - at), at, look - at)
-        for at, _, adopted, bad in zip(*log, strict=True)
-        if look - at >= FEWEST_READINGS
-    ]
-    return compare(subjects, SETTINGS)
+    return compare(occasions_of(log, log.adopted, look).take(look - log.weeks >= FEWEST_READINGS), SETTINGS)
 
 
 def trial_at(log, terms, look):
-    def participant(at, shown, adopted, bad):
-        if (end := at + FOLLOW_UP_WEEKS) > look:
-            return Participant(shown, DATES[at], False)
-        after = (bad[end] - bad[at]) / FOLLOW_UP_WEEKS
-        return Participant(shown, DATES[at], True, adopted, bad[at] / at, after, FOLLOW_UP_WEEKS)
-
-    return judge_trial(
-        terms, [participant(*each) for each in zip(*log, strict=True) if each[0] <= look], SETTINGS
-    )
+    ends = log.weeks + FOLLOW_UP_WEEKS
+    assigned = occasions_of(log, log.shown, numpy.minimum(ends, look)).take(log.weeks <= look)
+    return judge_trial(terms, assigned, int((ends <= look).sum()), SETTINGS)
 
 
 def measure_comparison(random, world, subjects, runs):
@@ -134,7 +130,7 @@ def measure_trial(random, world, subjects, runs, withhold):
             check_key="check",
             withhold=withhold,
             follow_up_days=7 * FOLLOW_UP_WEEKS,
-            started_at=DATES[0],
+            started_at=datetime(2026, 1, 1, tzinfo=UTC),
             stopped_at=None,
             _draw_salt=random.bytes(16).hex(),
         )

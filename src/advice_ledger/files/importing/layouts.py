@@ -178,6 +178,11 @@ def find_kind(table: Table, mapping: FileMapping) -> Kind:
     return kind
 
 
+def is_optional(field: str, mapping: FileMapping) -> bool:
+    """A log of events needs no state, unless the mapping shows that one was meant."""
+    return field == "state" and field not in mapping.map and not mapping.in_force
+
+
 def kind_in_name(title: str) -> Kind | None:
     """A sheet's name comes after its file's, and counts first."""
     for name in reversed(title.split("/")):
@@ -217,5 +222,5 @@ def _missing(table: Table, kind: Kind, mapping: FileMapping) -> str:
     }
     if kind is Kind.PAIRS:
         return "" if given.intersection(JUDGMENTS) else listed(JUDGMENTS, "or")
-    missing = [field for field in REQUIRED[kind] if field not in given]
+    missing = [field for field in REQUIRED[kind] if field not in given and not is_optional(field, mapping)]
     return listed(missing) if missing else ""
