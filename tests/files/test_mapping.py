@@ -30,7 +30,7 @@ def test_the_kind_comes_from_the_name_or_the_header(read_text, name, content, ki
     ("header", "message"),
     [
         ("id,subject_id,check_key,day,result", "--kind"),
-        ("id,subject_id,check_key,observed_at", "observations need a column for state"),
+        ("id,subject_id,check_key,state", "observations need a column for observed_at"),
     ],
 )
 def test_readings_that_lack_a_column_are_not_taken_for_recommendations(read_text, header, message):

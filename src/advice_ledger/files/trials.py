@@ -26,7 +26,7 @@ from advice_ledger.files.importing.fields import Converter, field_converter, par
 from advice_ledger.files.importing.layouts import matching
 from advice_ledger.files.importing.mapping import PLACEHOLDER, FileMapping, MappingLike, load_mapping
 from advice_ledger.files.importing.metadata import MetadataReader
-from advice_ledger.files.parsing.cells import cell_text
+from advice_ledger.files.parsing.cells import cell_text, plain
 from advice_ledger.files.problems import BadRowsError, RowProblem, file_error
 from advice_ledger.records import RECORD_FIELDS, Kind
 from advice_ledger.text import listed, show
@@ -37,7 +37,7 @@ _FIELDS = {
     "withheld": replace(_READING["exposed"], name="withheld", default=None),
     "assigned_at": replace(_READING["observed_at"], name="assigned_at"),
 }
-_ARM_WORDS = {TrialArm.WITHHELD.value: True, TrialArm.ADVISED.value: False}
+_ARM_WORDS: dict[str, Any] = {TrialArm.WITHHELD.value: True, TrialArm.ADVISED.value: False}
 _ONLY_FOR_RECORDS = ("kind", "bad_if", "wide", "in_force", "confidence_scale", "confidence_of")
 _MOST_PROBLEMS = 20
 
@@ -79,7 +79,8 @@ def _check_mapping(mapping: FileMapping) -> FileMapping:
     """Add the names of the arms as words for `withheld`."""
     words = dict(mapping.map)
     # A bare `--map Control=true` is taken to be for a record's only flag.
-    words["withheld"] = {**_ARM_WORDS, **words.pop("exposed", {}), **words.get("withheld", {})}
+    given = {**words.pop("exposed", {}), **words.get("withheld", {})}
+    words["withheld"] = _ARM_WORDS | {old: _ARM_WORDS.get(plain(str(new)), new) for old, new in given.items()}
     mapped = {*words, *mapping.set, *mapping.build, *chain(*mapping.rename.values())}
     unusable = [name for name in _ONLY_FOR_RECORDS if getattr(mapping, name)]
     if unusable := unusable or sorted(mapped - set(Allocation._fields)):

@@ -10,6 +10,7 @@ import numpy
 
 from advice_ledger.analysis.effect.comparing import Choices, compare, count_occasions, joined
 from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect, Obstacle
+from advice_ledger.analysis.effect.conclusion import is_counted
 from advice_ledger.analysis.effect.occasions import (
     DAY,
     Column,
@@ -23,7 +24,7 @@ from advice_ledger.analysis.effect.occasions import (
 )
 from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.settings import EffectSettings, Meanings, Measure
-from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK, Windows, is_counted
+from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK, Windows
 from advice_ledger.analysis.filters import ALWAYS, DateRange
 from advice_ledger.analysis.grading.rule import Refusal
 from advice_ledger.analysis.groups import METADATA, Grouping, check_by

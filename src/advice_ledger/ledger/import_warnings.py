@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from advice_ledger.analysis.effect.conclusion import is_counted
 from advice_ledger.batches import ColumnBatch
 from advice_ledger.ledger.import_names import Names
+from advice_ledger.ledger.import_states import States, say_what_to_set
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.matches import Match, SeriesKey, load_matches
+from advice_ledger.store.grades.settings import load_meanings
 from advice_ledger.text import listed, plural, show
 
 if TYPE_CHECKING:
@@ -23,10 +26,11 @@ class Touched:
     def __init__(self) -> None:
         self._recommendation_ids: set[str] = set()
         self._keys: set[SeriesKey] = set()
-        self._names = Names()
+        self._names, self.states = Names(), States()
 
     def note(self, batch: ColumnBatch) -> None:
         self._names.note(batch)
+        self.states.note(batch)
         if batch.kind is Kind.DECISIONS and len(self._recommendation_ids) < _MAX_KEYS:
             self._recommendation_ids.update(batch.columns["recommendation_id"])
         elif batch.kind is Kind.OBSERVATIONS and len(self._keys) < _MAX_KEYS:
@@ -34,12 +38,17 @@ class Touched:
 
     def warnings(self, connection: "Connection") -> list[str]:
         matches = load_matches(connection, recommendation_ids=self._recommendation_ids, keys=self._keys)
-        warnings = []
-        if unmatched := [match for match in matches if not match.has_readings]:
+        unmeasured, meanings = self.states.find_unmeasured(connection), load_meanings(connection, {})
+        warnings = [say_what_to_set(unmeasured)] if unmeasured else []
+        # In a log of events, a subject with no row has had none, and no verdict is to be expected.
+        checks = {match.check_key for match in matches}.difference(unmeasured)
+        checks = {each for each in checks if not is_counted(meanings.for_check(each).measure)}
+        graded = [match for match in matches if match.check_key in checks]
+        if unmatched := [match for match in graded if not match.has_readings]:
             warnings.append(f"no readings have the subject and check of {_decisions(unmatched)}")
         self._names.note_series(matches)
         warnings += self._names.warnings(connection)
-        if unflagged := [match for match in matches if match.has_readings and not match.has_exposure_flag]:
+        if unflagged := [match for match in graded if match.has_readings and not match.has_exposure_flag]:
             warnings.append(
                 f"no reading has an exposure flag for {_decisions(unflagged)}, so grades will be refused; "
                 "import the readings again with --update and an exposed column, "

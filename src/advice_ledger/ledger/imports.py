@@ -180,6 +180,7 @@ class ImportRun:
     def _store(self, connection: "Connection", batches: Iterator[ColumnBatch]) -> Imported:
         options, stage = self._options, Stage(connection)
         stage.put(batches)
+        self._touched.states.refuse_stray_events(connection)
         staged = sum(stage.counts.values())
         merge = Merge(
             stage=stage,

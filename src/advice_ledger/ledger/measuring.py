@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy
 
 from advice_ledger.analysis.effect import prose
-from advice_ledger.analysis.effect.conclusion import Conclusion
+from advice_ledger.analysis.effect.conclusion import Conclusion, is_counted
 from advice_ledger.analysis.effect.curve import (
     STEPS_A_SIDE,
     EffectCurve,
@@ -26,14 +26,14 @@ from advice_ledger.analysis.effect.windows import (
     Sides,
     Windows,
     doubt_the_log,
-    is_counted,
     outcome_of,
     per_follow_up,
     step_tallies,
 )
 from advice_ledger.analysis.grading.settings import GradePolicy
 from advice_ledger.results import Caveat
-from advice_ledger.store.effect.readings import SeriesLoader, has_good_reading, load_farthest, load_subjects
+from advice_ledger.store.effect.cases import has_good_reading
+from advice_ledger.store.effect.readings import SeriesLoader, load_farthest, load_subjects
 from advice_ledger.text import show
 
 if TYPE_CHECKING:

@@ -8,11 +8,12 @@ from hashlib import sha256
 
 import numpy
 
+from advice_ledger.analysis.effect.conclusion import is_counted
 from advice_ledger.analysis.effect.judging import judge_trial
 from advice_ledger.analysis.effect.occasions import DAY, Column, read_covariate, to_ticks
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure
 from advice_ledger.analysis.effect.trials import TrialArm, TrialResult, TrialTerms
-from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK, Windows, is_counted
+from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK, Windows
 from advice_ledger.analysis.groups import METADATA
 from advice_ledger.analysis.words import fold_word
 from advice_ledger.ledger.comparisons import as_groups, has_label

@@ -8,9 +8,8 @@ from typing import Any
 
 from advice_ledger.analysis.effect import prose
 from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect
-from advice_ledger.analysis.effect.conclusion import Conclusion, KnownFrom
+from advice_ledger.analysis.effect.conclusion import Conclusion, KnownFrom, is_counted
 from advice_ledger.analysis.effect.plain import EffectFinding
-from advice_ledger.analysis.effect.settings import Measure
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import listed, plural, show
@@ -224,7 +223,7 @@ def trial_rank(result: TrialResult) -> tuple[float, float]:
 
 def _length(result: TrialResult) -> int:
     """A count grows with the time that it is taken over, and so does its error."""
-    return result.trial.follow_up_days if result.measure in (Measure.EVENTS, Measure.TOTAL) else 1
+    return result.trial.follow_up_days if is_counted(result.measure) else 1
 
 
 def _is_spent(result: Conclusion) -> bool:

@@ -146,6 +146,11 @@ class Conclusion(Result):
         return KnownFrom.TRIAL if self._design.randomised else KnownFrom.COMPARISON
 
 
+def is_counted(measure: Measure) -> bool:
+    """Whether a follow-up with no row is zero, rather than unknown."""
+    return measure in (Measure.EVENTS, Measure.TOTAL)
+
+
 def refused(
     settings: EffectSettings, design: Design, *codes: EffectRefusal, reason: str | None = None
 ) -> Conclusion:

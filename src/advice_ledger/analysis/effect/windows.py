@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy
 
+from advice_ledger.analysis.effect.conclusion import is_counted
 from advice_ledger.analysis.effect.curve import STEPS_A_SIDE
 from advice_ledger.analysis.effect.estimation import LARGEST_MEAN
 from advice_ledger.analysis.effect.occasions import DAY, Column, Table, to_instant, to_ticks
@@ -142,11 +143,6 @@ class Sides:
             for column, cells in zip(whole, part, strict=True):
                 column[rows] = cells
         self.undated[rows], self.in_series[rows] = start - end, page.sizes[series]
-
-
-def is_counted(measure: Measure) -> bool:
-    """Whether a follow-up with no row is zero, rather than unknown."""
-    return measure in (Measure.EVENTS, Measure.TOTAL)
 
 
 def outcome_of(tally: Tally, settings: EffectSettings, log: LogSeen) -> Column:

@@ -15,8 +15,9 @@ from advice_ledger.files.formats.chunks import UNNAMED, Cells, Chunk, Table, fol
 from advice_ledger.files.importing.fields import Warn
 from advice_ledger.files.importing.layouts import JUDGMENTS, Layout
 from advice_ledger.files.importing.mapping import FileMapping
-from advice_ledger.files.parsing.cells import placeholders
+from advice_ledger.files.parsing.cells import cell_text, placeholders, plain
 from advice_ledger.files.parsing.numerals import is_percent, possible_thousands
+from advice_ledger.files.problems import file_error
 from advice_ledger.records import Kind
 from advice_ledger.text import listed, plural, printable, show
 
@@ -26,6 +27,8 @@ _MAX_LABEL_CELLS = 5000
 _LONGEST_LABEL = 200
 # A column of shares may pass 100%, but hardly this.
 _LARGEST_SHARE = 2
+_GOOD_WORDS = frozenset({"good", "ok", "pass", "passed"})
+_STATE_WORDS = _GOOD_WORDS | {"bad", "fail", "failed", ""}
 _NAMES = ("subject_id", "check_key", "recommendation_id", "id")
 _PLACEHOLDERS_SHOWN = 6
 # Where Label Studio keeps the prediction that it showed to the labeller.
@@ -35,7 +38,11 @@ _SHOWN_CALL = re.compile(r"annotations\W+\d+\W+prediction\b")
 class Doubts:
     def __init__(self, table: Table, kind: Kind, mapping: FileMapping, layout: Layout, warn: Warn) -> None:
         self._kind, self._warn, self._rule = kind, warn, layout.rule
-        self._passed_over = list(layout.passed_over)
+        self._passed_over, self._kept, self._source = (
+            list(layout.passed_over),
+            list(layout.kept),
+            table.source,
+        )
         # Semicolons suggest a country where the point marks thousands.
         doubtful = table.separator == ";" and mapping.decimal is None
         numeric = {*layout.compared, layout.columns.get("value")}
@@ -64,6 +71,18 @@ class Doubts:
         judgments = [columns[field] for field in JUDGMENTS if field in columns]
         if not any(map(all, judgments)) and not all(map(any, zip(*judgments, strict=True))):
             self._warn("some pairs have no judgment at all; is there a row of totals or notes?")
+
+    def refuse_unread_states(self, chunk: Chunk) -> None:
+        """A table with no state is a log of events, unless its first rows have states under another name."""
+        while self._kept:
+            name = self._kept.pop()
+            words = {plain(cell_text(cell)) for cell in chunk.columns[name]}
+            if words <= _STATE_WORDS and words & _GOOD_WORDS:
+                raise file_error(
+                    self._source,
+                    f"observations need a column for state, and {show(name)} looks like one. Name it with "
+                    "--rename COLUMN=state or, if every row is an event, add --set state=bad",
+                )
 
     def note_compared(self, cells: Cells, numbers: Sequence[float | None]) -> None:
         self._largest = max(self._largest, max(map(abs, filter(None, numbers)), default=0))

@@ -117,8 +117,10 @@ class _LayoutReader:
         mapping, fields = owner.mapping, RECORD_FIELDS[owner.kind]
         required = {*REQUIRED[self._kind], *(["exposed"] if mapping.in_force else [])}
         defaults = [name for name, field in fields.items() if field.default not in (None, {})]
-        held = {*layout.columns, *layout.templates, *mapping.set, *required}
-        given, self._lacking = {*held, *defaults}, frozenset(fields.keys() - held)
+        held = {*layout.columns, *layout.templates, *mapping.set, *(["state"] if layout.rule else [])}
+        given, self._lacking = {*held, *required, *defaults}, frozenset(fields.keys() - held)
+        if "state" in self._lacking:  # a log of events, whose rows get the ids that --set state=bad gives
+            mapping = dataclasses.replace(mapping, set={**mapping.set, "state": State.BAD.value})
         self._fields = {
             field: field_converter(fields[field], mapping, owner.warn, required=field in required)
             for field in fields
@@ -159,6 +161,8 @@ class _LayoutReader:
             )
         if self._metadata is not None:
             columns |= self._read_metadata(self._metadata, draft)
+        if "state" in self._lacking:
+            self.doubts.refuse_unread_states(draft.chunk)
         self.doubts.check(draft.chunk, columns)
         return columns
 

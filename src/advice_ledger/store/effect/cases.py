@@ -9,13 +9,16 @@ from sqlalchemy import Connection, func, literal, select, tuple_
 from advice_ledger.analysis.grading.rule import Question
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.analysis.groups import Grouping
-from advice_ledger.store.db.dialects import as_given, given_rows
+from advice_ledger.records import Kind
+from advice_ledger.store.db.dialects import as_given, given_rows, same
 from advice_ledger.store.grades.heads import ITS_SERIES
 from advice_ledger.store.grades.settings import settings_from_json
 from advice_ledger.store.grades.snapshots import LATEST_SNAPSHOT
+from advice_ledger.store.grades.windows import is_bad
+from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.base import Key
 from advice_ledger.store.tables.grades import grade_settings, heads, snapshots
-from advice_ledger.store.tables.records import series
+from advice_ledger.store.tables.records import observations, series
 
 _PAGE_SIZE = 5000
 _ORDER = (heads.c.subject_id, heads.c.check_key, heads.c.decision_id)
@@ -90,3 +93,16 @@ def load_sources(connection: Connection, check_key: str) -> Sequence[str | None]
     """Return the sources whose advice on one check has been decided."""
     query = select(heads.c.source).where(~heads.c.retracted, heads.c.check_key == check_key)
     return connection.scalars(query.distinct()).all()
+
+
+def has_good_reading(connection: Connection, check_key: str, limits: GradeSettings) -> bool:
+    """It goes series by series, since no index of the readings starts with their check."""
+    bounds = {"bad_above": limits.bad_above, "bad_below": limits.bad_below}
+    bad = is_bad(any(each is not None for each in bounds.values()))
+    good = select(observations.c.version).where(
+        same(observations, series, "subject_id", "check_key"), bad.is_not(True), standing(Kind.OBSERVATIONS)
+    )
+    query = select(series.c.subject_id).where(
+        series.c.check_key == check_key, good.limit(1).scalar_subquery().is_not(None)
+    )
+    return connection.scalar(query.limit(1), bounds) is not None

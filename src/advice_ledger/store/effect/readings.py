@@ -113,15 +113,6 @@ def load_checks_of(connection: Connection, subjects: Collection[str]) -> list[st
     ]
 
 
-def has_good_reading(connection: Connection, check_key: str, limits: GradeSettings) -> bool:
-    bounds = _bounds(limits)
-    bad = is_bad(any(each is not None for each in bounds.values()))
-    query = select(observations.c.subject_id).where(
-        observations.c.check_key == check_key, bad.is_not(True), _STANDS
-    )
-    return connection.scalar(query.limit(1), bounds) is not None
-
-
 def load_farthest(
     connection: Connection, subject_id: str, check_key: str, span: tuple[datetime, datetime], usual: float
 ) -> tuple[str, datetime, float] | None:
