@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from advice_ledger.analysis.effect.answers import Answer, give_answer, in_order, trial_rank
-from advice_ledger.analysis.effect.comparing import Choices
+from advice_ledger.analysis.effect.choices import Choices
 from advice_ledger.analysis.effect.comparison import GroupEffect
 from advice_ledger.analysis.effect.curve import spread_over
 from advice_ledger.analysis.effect.settings import COSTS, EffectSettings, Meanings

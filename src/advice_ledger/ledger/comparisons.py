@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy
 
-from advice_ledger.analysis.effect.comparing import Choices, compare, count_occasions, joined
-from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect, Obstacle
+from advice_ledger.analysis.effect.choices import Choices, count_occasions, find_obstacles, find_spans, joined
+from advice_ledger.analysis.effect.comparing import compare
+from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect
 from advice_ledger.analysis.effect.conclusion import is_counted
 from advice_ledger.analysis.effect.occasions import (
-    DAY,
     Column,
     Occasions,
     as_label,
@@ -24,9 +24,8 @@ from advice_ledger.analysis.effect.occasions import (
 )
 from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.settings import EffectSettings, Meanings, Measure
-from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK, Windows
+from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK
 from advice_ledger.analysis.filters import ALWAYS, DateRange
-from advice_ledger.analysis.grading.rule import Refusal
 from advice_ledger.analysis.groups import METADATA, Grouping, check_by
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.ledger.cases import require_groups
@@ -36,13 +35,12 @@ from advice_ledger.results import Caveat
 from advice_ledger.store.effect.cases import load_group_names
 from advice_ledger.store.effect.choices import load_decided, load_proposed, load_some_keys, load_unanswered
 from advice_ledger.store.effect.trials import load_trials
-from advice_ledger.text import is_blank, show, suggest
+from advice_ledger.text import show, suggest
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _MOST_GROUPS = 100
-_NO_LIMIT_DAYS = (LAST_TICK - FIRST_TICK) // DAY + 1
 
 
 class Comparer:
@@ -51,22 +49,16 @@ class Comparer:
     def __init__(
         self, measurer: Measurer, meanings: Meanings, now: datetime, *, with_curves: bool = True
     ) -> None:
-        self._measurer, self._meanings, self._now, self._with_curves = (
-            measurer,
-            meanings,
-            to_ticks(now),
-            with_curves,
-        )
-        self._connection = measurer.connection
-        self._trials = load_trials(self._connection)
-        self._unanswered = load_unanswered(self._connection)
+        self.measurer, self.now, self.with_curves = measurer, to_ticks(now), with_curves
+        self._connection, self._meanings = measurer.connection, meanings
+        self.trials, self.unanswered = load_trials(self._connection), load_unanswered(self._connection)
 
     def load(self, names: Collection[str] | None, by: str | None = None) -> dict[str, Choices]:
         """Return the choices on every check, or on those named, with the labels that they will need."""
         if names is None:
             names = {
                 *(each or "" for each in load_group_names(self._connection, Grouping.CHECK)),
-                *self._unanswered,
+                *self.unanswered,
             }
         alike = defaultdict(list)
         for name in names:
@@ -86,18 +78,15 @@ class Comparer:
 
     def for_check(self, check_key: str | None, choices: Choices, by: str | None) -> list[GroupEffect]:
         """Return the effect on one check, and then that in each of its groups."""
-        settings, choices = self._meanings.for_check(check_key), choices.in_order()
-        compare_rows = self._measure(choices, settings)
-        whole = compare_rows(None, by=Grouping.CHECK, group=check_key)
+        choices = choices.in_order()
+        followed = Followed(self, choices, self._meanings.for_check(check_key))
+        whole = followed.compare(None, Grouping.CHECK, check_key)
         if by is None or not has_label(choices.labels[by]):
             return [whole]
-        parts, grouping = (
-            dict(split(as_groups(choices.labels[by], by))),
-            Grouping.SOURCE if by == Grouping.SOURCE else by,
-        )
+        parts = dict(split(as_groups(choices.labels[by], by)))
         return [
             whole,
-            *(compare_rows(rows, by=grouping, group=name, groups=len(parts)) for name, rows in parts.items()),
+            *(followed.compare(rows, check_by(by), name, len(parts)) for name, rows in parts.items()),
         ]
 
     def for_groups(
@@ -135,119 +124,82 @@ class Comparer:
                 continue
             choices = joined([own[key] for key in checks]).in_order()
             groups = max(rivals[key] for key in checks)
-            effects[name] = self._measure(choices, settings, period)(None, by=by, group=name, groups=groups)
+            effects[name] = Followed(self, choices, settings, period).compare(None, by, name, groups)
         return effects
 
-    def _measure(
-        self, choices: Choices, settings: EffectSettings, period: DateRange = ALWAYS
-    ) -> Callable[..., GroupEffect]:
-        """Read the log around choices that are in order. Return a function that compares all or some rows."""
-        check, checks = encode(choices.check)
-        grading = [self._measurer.policy.for_check(each) for each in checks]
 
-        def setting(name: str, unset: int = 0) -> Column:
-            values = numpy.array(
-                [
-                    unset if (value := getattr(each, name)) is None else min(value, unset or value)
-                    for each in grading
-                ]
-            )
-            return values[check] if len(values) > 1 else values
+class Followed:
+    """Choices that are in order, with the log around them read once for all the groups among them."""
 
-        counted, days = is_counted(settings.measure), settings.follow_up_days
-        if counted and days is None and len({each.result_days for each in grading}) == 1:
-            days = grading[0].result_days and min(grading[0].result_days, _NO_LIMIT_DAYS)
-        at = choices.at
-        first = at - DAY * (_NO_LIMIT_DAYS if counted else setting("baseline_days", _NO_LIMIT_DAYS))
-        # A reading at the very instant of a change of mind belongs to neither side of it.
-        last = (
-            at + DAY * days
-            if days
-            else numpy.minimum(at + DAY * setting("result_days", _NO_LIMIT_DAYS), choices.until - 1)
-        )
-        windows = Windows(
-            check=choices.check,
-            subject=choices.subject,
-            at=at,
-            first=first.clip(FIRST_TICK),
-            last=last.clip(None, LAST_TICK),
-        )
-        due = last if days else at if settings.decide_days is not None else first
-        ended = due <= self._now
-        measured = self._measurer.measure(
-            windows, choices.adopted, ended & _within(at, period), settings, days
-        )
-        if counted and not days:
+    def __init__(
+        self, comparer: Comparer, choices: Choices, settings: EffectSettings, period: DateRange = ALWAYS
+    ) -> None:
+        self._comparer, self._choices, self._settings = comparer, choices, settings
+        measurer, counted = comparer.measurer, is_counted(settings.measure)
+        windows, self._due, self._days = find_spans(choices, settings, measurer.policy)
+        self._asked, ended = _within(choices.at, period), self._due <= comparer.now
+        measured = measurer.measure(windows, choices.adopted, ended & self._asked, settings, self._days)
+        if counted and not self._days:
             measured = measured._replace(refusal=measured.refusal or EffectRefusal.NO_FOLLOW_UP_DAYS)
-        every = replace(
-            measured.occasions, recent=measured.occasions.recent if settings.follow_up_days else None
+        needs_readings = not counted and measured.refusal is not EffectRefusal.NO_GOOD_READINGS
+        self._obstacles = find_obstacles(
+            choices, measurer.policy, ended, measured.sides if needs_readings else None
         )
-        before, after = measured.sides.before, measured.sides.after
-        obstacles: dict[Obstacle, Column] = {
-            Refusal.NO_CHECK_KEY: numpy.array([is_blank(each) for each in checks])[check],
-            Refusal.BASIS: choices.model_proposed & (setting("require_observed_basis") > 0),
-            EffectRefusal.NO_PROPOSED_AT: at == LAST_TICK,
-            EffectRefusal.FOLLOW_UP_UNDER_WAY: ~ended,
-        }
-        if not counted and measured.refusal is not EffectRefusal.NO_GOOD_READINGS:
-            obstacles[Refusal.BASELINE] = before.readings < setting("min_baseline_observations").clip(1)
-            obstacles[Refusal.RESULT] = after.readings < setting("min_result_observations").clip(1)
-            obstacles[EffectRefusal.NO_VALUES] = (before.measured == 0) | (after.measured == 0)
-        covariates = {key: read_covariate(choices.labels[METADATA + key]) for key in settings.adjust_for}
-        every, doubts = (
-            replace(every, covariates=covariates),
-            [*measured.doubts, *self._doubts(checks, settings)],
+        self._measured = measured
+        self._every = replace(
+            measured.occasions,
+            recent=measured.occasions.recent if settings.follow_up_days else None,
+            covariates={key: read_covariate(choices.labels[METADATA + key]) for key in settings.adjust_for},
         )
 
-        def compare_rows(
-            rows: Column | None, *, by: Grouping | str, group: str | None, groups: int = 1
-        ) -> GroupEffect:
-            some = slice(None) if rows is None else rows
-            occasions, left_out, late = count_occasions(
-                every if rows is None else every.take(rows),
-                {code: mask[some] for code, mask in obstacles.items()},
-                asked=_within(at[some], period),
-                last=windows.last[some],
-                adopted_late=choices.adopted_late[some],
-                recurring=settings.follow_up_days is not None,
-            )
-            if measured.refusal:
-                occasions = replace(occasions, before=None, after=numpy.zeros(len(occasions)))
-            effect = compare(
-                occasions,
-                settings,
-                by=by,
-                group=group,
-                groups=groups,
-                left_out=left_out,
-                doubts=[*late, *(doubts if rows is None else ())],
-                refusal=measured.refusal,
-            )
-            unanswered = (
-                sum(self._unanswered.get(each, 0) for each in checks) if settings.decide_days is None else 0
-            )
-            effect = replace(
-                self._measurer.name_the_driver(effect, measured),
-                follow_up_days=days,
-                next_follow_up_ends_at=_earliest(due[some][~ended[some]]),
-                _unanswered=unanswered,
-            )
-            if self._with_curves and rows is None:
-                return replace(
-                    effect, curve=self._measurer.draw_curve(measured, _arms(occasions), settings, days)
-                )
-            return effect
+    def compare(
+        self, rows: Column | None, by: Grouping | str, group: str | None, groups: int = 1
+    ) -> GroupEffect:
+        """Compare all the choices, or those of one group among them."""
+        comparer, settings, measured = self._comparer, self._settings, self._measured
+        some = slice(None) if rows is None else rows
+        occasions, left_out, late = count_occasions(
+            self._every if rows is None else self._every.take(rows),
+            {code: mask[some] for code, mask in self._obstacles.items()},
+            asked=self._asked[some],
+            last=measured.windows.last[some],
+            adopted_late=self._choices.adopted_late[some],
+            recurring=settings.follow_up_days is not None,
+        )
+        if measured.refusal:
+            occasions = replace(occasions, before=None, after=numpy.zeros(len(occasions)))
+        effect = compare(
+            occasions,
+            settings,
+            by=by,
+            group=group,
+            groups=groups,
+            left_out=left_out,
+            doubts=[*late, *(self._doubts() if rows is None else ())],
+            refusal=measured.refusal,
+        )
+        due, curve = self._due[some], None
+        if comparer.with_curves and rows is None:
+            curve = comparer.measurer.draw_curve(measured, _arms(occasions), settings, self._days)
+        unanswered = sum(comparer.unanswered.get(each, 0) for each in self._choices.checks[1])
+        return replace(
+            comparer.measurer.name_the_driver(effect, measured),
+            curve=curve,
+            follow_up_days=self._days,
+            next_follow_up_ends_at=_earliest(due[due > comparer.now]),
+            _unanswered=unanswered if settings.decide_days is None else 0,
+        )
 
-        return compare_rows
-
-    def _doubts(self, checks: Sequence[str], settings: EffectSettings) -> Iterator[Caveat]:
-        if settings.measure in (Measure.VALUE, Measure.TOTAL) and len(checks) > 1:
+    def _doubts(self) -> Iterator[Caveat]:
+        yield from self._measured.doubts
+        checks = self._choices.checks[1]
+        if self._settings.measure in (Measure.VALUE, Measure.TOTAL) and len(checks) > 1:
             message = (
                 f"These values come from {len(checks):,} checks. "
                 "Unless they share a unit, group by check instead."
             )
             yield Caveat(code="values_of_several_checks", message=message)
-        for each in self._trials:
+        for each in self._comparer.trials:
             if each.check_key in checks:
                 message = (
                     f"The trial {show(each.name)} tests the advice on {show(each.check_key)}. "

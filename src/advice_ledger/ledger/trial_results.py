@@ -12,7 +12,7 @@ from advice_ledger.analysis.effect.conclusion import is_counted
 from advice_ledger.analysis.effect.judging import judge_trial
 from advice_ledger.analysis.effect.occasions import DAY, Column, read_covariate, to_ticks
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure
-from advice_ledger.analysis.effect.trials import TrialArm, TrialResult, TrialTerms
+from advice_ledger.analysis.effect.trials import MANY_UNREAD, UNDATED, TrialArm, TrialResult, TrialTerms
 from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK, Windows
 from advice_ledger.analysis.groups import METADATA
 from advice_ledger.analysis.words import fold_word
@@ -157,7 +157,7 @@ def _explain_gaps(
             "placed before or after it, and so do not count. If they came after, give them a later time, or "
             "start a new trial with assignments that are dated just before them."
         )
-        yield Caveat(code="readings_at_assignment", message=message)
+        yield Caveat(code=UNDATED, message=message)
         unread &= sides.undated == 0
     if not followed or unread.sum() < _MANY * followed or measured.refusal:
         return
@@ -176,7 +176,7 @@ def _explain_gaps(
         message = (
             f"Follow-up ended with no reading for {unread.sum():,} of {plural(followed, 'subject')}. {cause}"
         )
-        yield Caveat(code="many_without_readings", message=message)
+        yield Caveat(code=MANY_UNREAD, message=message)
 
 
 def _explain_unseen(

@@ -24,7 +24,7 @@ from advice_ledger.files.importing.mapping import MappingLike
 from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.instants import InstantLike, format_instant, parse_instant
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.results import Result, to_plain
+from advice_ledger.results import Caveat, Result, to_plain
 from advice_ledger.store.effect.trials import (
     insert_allocations,
     insert_stop,
@@ -217,7 +217,14 @@ class LedgerTrials(HasContext):
             found = load_result(measurer, terms, settings, context.now(), label)
             if by and label and not found.groups and found.advised.assigned + found.withheld.assigned:
                 refuse_unknown_key(connection, by, trial=name)
-            return found
+            if given.get("follow_up_days", terms.follow_up_days) == terms.follow_up_days:
+                return found
+            message = (
+                f"A trial's follow-up is one of its terms, so it stays {plural(terms.follow_up_days, 'day')}."
+            )
+            return replace(
+                found, warnings=(*found.warnings, Caveat(code="follow_up_is_fixed", message=message))
+            )
 
         return context.database.read(work, consistent=True)
 

@@ -1,9 +1,8 @@
 """The effect from the log alone: adopters against those who dismissed the advice at about the same time."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy
 
@@ -21,9 +20,6 @@ from advice_ledger.analysis.effect.occasions import (
     DAY,
     Column,
     Occasions,
-    Table,
-    count_distinct,
-    encode,
     first_of_each,
     to_instant,
 )
@@ -37,110 +33,6 @@ from advice_ledger.text import plural
 _OCCASIONS_A_BLOCK = 20
 _MOST_BLOCKS = 10
 _CHOSEN = Design(randomised=False)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Choices(Table):
-    """What people did with each piece of advice. `until` is when they changed their minds.
-
-    `adopted_late` is advice that was not adopted in time. `labels` has its source, or keys of its metadata.
-    """
-
-    check: Column
-    subject: Column
-    at: Column
-    adopted: Column
-    adopted_late: Column
-    until: Column
-    model_proposed: Column
-    id: Column | None
-    labels: Mapping[str, Column]
-
-    def in_order(self) -> "Choices":
-        """Put the earliest first, and break ties by id or else by subject, so that every database agrees."""
-        order = numpy.argsort(self.at, kind="stable")
-        is_tied = numpy.diff(self.at[order]) == 0
-        if is_tied.any():
-            names = encode(self.subject if self.id is None else self.id)[0]
-            order = numpy.lexsort((self.adopted, names, self.at))
-        return self.take(order)
-
-
-def joined(parts: Sequence[Choices]) -> Choices:
-    """They must have the same labels."""
-    first, *others = parts
-    if not others:
-        return first
-    names = [each.name for each in fields(first) if isinstance(getattr(first, each.name), numpy.ndarray)]
-    columns: dict[str, Any] = {
-        name: numpy.concatenate([getattr(each, name) for each in parts]) for name in names
-    }
-    labels = {name: numpy.concatenate([each.labels[name] for each in parts]) for name in first.labels}
-    return replace(first, **columns, labels=labels)
-
-
-class Counted(NamedTuple):
-    occasions: Occasions
-    left_out: Counter[Obstacle]
-    doubts: tuple[Caveat, ...]
-
-
-def count_occasions(
-    every: Occasions,
-    obstacles: Mapping[Obstacle, Column],
-    *,
-    asked: Column,
-    last: Column,
-    adopted_late: Column,
-    recurring: bool,
-) -> Counted:
-    """Of those `asked` for, keep each that has no obstacle or, unless they are `recurring`, each subject's first such.
-
-    They come earliest first, and each one's window ends at `last`.
-    """
-    subject, at = every.subject, every.at
-    if subject is None or at is None:
-        raise TypeError("a log's occasions have subjects and dates")
-    hindered, cause = numpy.zeros(len(every), dtype=bool), numpy.full(len(every), -1, dtype=numpy.int8)
-    for place, code in enumerate(OBSTACLES):
-        if code in obstacles:
-            cause[obstacles[code] & ~hindered] = place
-            hindered |= obstacles[code]
-    kept = asked & ~hindered
-    hindered &= asked
-    if recurring:
-        later, adoptions = int((adopted_late & kept).sum()), None
-    else:
-        kept[kept] = first_of_each(subject[kept])
-        hindered[hindered] = first_of_each(subject[hindered])
-        hindered &= ~numpy.isin(subject, subject[kept])
-        own = numpy.full(subject.max(initial=0) + 1, -1)
-        own[subject[kept]] = numpy.flatnonzero(kept)
-        first = own[subject]
-        since = (first >= 0) & (at >= at[first])
-        # The whole of a subject's window is credited to the advice, so every adoption in it is paid for.
-        adoptions = numpy.bincount(first[since & every.treated & (at <= last[first])], minlength=len(every))
-        later = count_distinct(subject[since & (every.treated | adopted_late) & ~every.treated[first]])
-    codes = list(OBSTACLES)
-    left_out = Counter(
-        {codes[place]: int(count) for place, count in enumerate(numpy.bincount(cause[hindered]))}
-    )
-    counted = replace(every, adoptions=adoptions).take(kept)
-    return Counted(counted, left_out, tuple(_adopted_later(later, counted, recurring)))
-
-
-def _adopted_later(count: int, counted: Occasions, recurring: bool) -> Iterator[Caveat]:
-    if not count:
-        return
-    dismissed = int((~counted.treated).sum())
-    message = (
-        f"Of {plural(dismissed, 'recommendation')} not adopted in time, {count:,} were adopted later, which "
-        "shrinks the effect. A longer decide_days would count them as adopted."
-        if recurring
-        else f"Of {plural(dismissed, 'subject')} that dismissed the advice, {count:,} adopted it later, which "
-        "shrinks the effect. Set follow_up_days to judge every decision by itself."
-    )
-    yield Caveat(code="dismissers_adopted_later", message=message)
 
 
 def compare(

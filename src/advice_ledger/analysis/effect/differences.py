@@ -39,7 +39,11 @@ def margin_between(first: Conclusion, second: Conclusion, tests: int = 1, scale:
     design, subjects = first._design, min(first._subjects, second._subjects)
     alpha = first._settings.alpha * design.share / tests
     once = design.one_look and second.one_look
-    z = one_look_z(subjects // 2, alpha) if once else anytime_z(first._subjects + second._subjects, alpha)
+    z = (
+        one_look_z(subjects // 2, subjects // 2, alpha)
+        if once
+        else anytime_z(first._subjects + second._subjects, alpha)
+    )
     margins = [
         (ours.effect - scale * theirs.effect) / (z * error)
         for ours, theirs in zip(_estimates(first), _estimates(second), strict=False)

@@ -176,10 +176,10 @@ def _fit_models(
 def _read_fits(found: Conclusion, occasions: Occasions, fits: Sequence[Fit]) -> Conclusion:
     design = found._design
     alpha = found._settings.alpha * design.share / design.groups
-    smaller_arm = min(occasions.subjects_in(treated=arm) for arm in (True, False))
+    treated, others = (occasions.subjects_in(treated=arm) for arm in (True, False))
 
     def z_at(subjects: float) -> float:
-        return one_look_z(smaller_arm, alpha) if design.one_look else anytime_z(subjects, alpha)
+        return one_look_z(treated, others, alpha) if design.one_look else anytime_z(subjects, alpha)
 
     *change, adjusted = (Estimate(effect=each.effect, standard_error=each.standard_error) for each in fits)
     found = replace(found, estimates=Estimates(change=change[0] if change else None, adjusted=adjusted))

@@ -22,6 +22,7 @@ from advice_ledger.text import plural
 _HEALTH_ALPHA = 0.05
 # A planned trial spends this much of its error rate on the looks before its end.
 _EARLY_SHARE = 0.2
+_UNEVEN = "follow_up_differs"
 _NO_DECISION = Caveat(
     code="no_adoption_logged",
     message="No decision is logged for the advised subjects, so the cost of one adoption is counted for each.",
@@ -60,7 +61,12 @@ def judge_trial(
         for name, rows in parts.items()
     }
     differ, difference = compare_groups(groups)
-    named = tuple(replace(each, by=by, group=name) for name, each in groups.items())
+    named = tuple(
+        replace(
+            each, by=by, group=name, warnings=tuple(own for own in each.warnings if own not in whole.warnings)
+        )
+        for name, each in groups.items()
+    )
     return replace(whole, by=by, groups=named, groups_differ=differ, difference=difference)
 
 
@@ -92,7 +98,11 @@ def _judge(
 
     advised, withheld = count_arm(True), count_arm(False)
     at = numpy.zeros(len(assigned), dtype=int) if assigned.at is None else assigned.at
-    doubts = [*found.warnings, *_doubts(terms, advised, withheld)]
+    health = list(_doubts(terms, advised, withheld))
+    is_mostly_unread = 2 * len(occasions) < counted.sum()
+    if found.effect is not None and is_mostly_unread and any(each.code == _UNEVEN for each in health):
+        found = refused(settings, design, EffectRefusal.MOST_WITHOUT_READINGS)
+    doubts = [*found.warnings, *health]
     if terms.stopped_at and any(
         at[counted & ~assigned.treated] + terms.follow_up_days * DAY > to_ticks(terms.stopped_at)
     ):
@@ -132,7 +142,7 @@ def _doubts(terms: TrialTerms, advised: TrialArmMeans, withheld: TrialArmMeans) 
             f"Follow-up ended with no reading for {shares[0]} advised subjects, but {shares[1]} withheld. "
             "Those that remain may not be alike, so the result can mislead."
         )
-        yield Caveat(code="follow_up_differs", message=message)
+        yield Caveat(code=_UNEVEN, message=message)
     if withheld.adopted:
         message = (
             f"{plural(withheld.adopted, 'withheld subject')} adopted it anyway, which shrinks the effect."

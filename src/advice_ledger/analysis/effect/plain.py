@@ -50,6 +50,7 @@ class EffectRefusal(StrEnum):
     NO_FOLLOW_UP_DAYS = "no_follow_up_days"
     FOLLOW_UP_UNDER_WAY = "follow_up_under_way"
     NO_PROPOSED_AT = "no_proposed_at"
+    MOST_WITHOUT_READINGS = "most_without_readings"
     CHECKS_DIFFER = "checks_differ"
 
 

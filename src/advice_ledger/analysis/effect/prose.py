@@ -51,6 +51,9 @@ _REFUSALS = {
         "This check has no good readings, so it has no bad rate. If it logs only events, such as failures or "
         "orders, set its measure to events (to count them) or total (to add up their values)."
     ),
+    EffectRefusal.MOST_WITHOUT_READINGS: (
+        "Most subjects have no reading, and the advice changes who has one, so those that do cannot be compared."
+    ),
     EffectRefusal.CHECKS_DIFFER: "Its checks are measured in different ways, so see the answer for each check.",
     EffectRefusal.NO_FOLLOW_UP_DAYS: (
         "Events and totals are counted over a fixed time after each decision. Set follow_up_days, such as 28."
@@ -272,7 +275,8 @@ def say_worth(result: "Conclusion") -> str | None:
         found = f"Anywhere from {amount(most, 2)} {better} {things} to {amount(-least, 2)} {worse}"
     else:
         ends = " to ".join(amount(end, 2) for end in sorted(map(abs, savings.avoided_interval)))
-        found = f"About {amount(abs(savings.avoided), 2)} {better if most > 0 else worse} {things} ({ends})"
+        size = abs(savings.avoided)
+        found = f"About {amount(size, 2 + (size >= 100))} {better if most > 0 else worse} {things} ({ends})"
     if savings.charged > savings.adoptions:
         found += f", among {plural(savings.charged, 'advised subject')}"
     elif savings.adoptions:
@@ -280,7 +284,7 @@ def say_worth(result: "Conclusion") -> str | None:
     if (net := _say_net(savings, result)) is None:
         return f"{found}, so it may be a loss." if least < 0 < most else f"{found}."
     if result.higher_is_better is None:
-        return f"{found}. Only if lower is better, {net}."
+        return f"{found}. If lower is better, {net}." if savings.avoided > 0 else f"{found}."
     return f"{found}. {net[0].upper()}{net[1:]}."
 
 

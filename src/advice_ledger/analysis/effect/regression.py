@@ -14,7 +14,7 @@ from advice_ledger.analysis.effect.occasions import Column, count_distinct
 _NOISE = 1e-10
 _NARROWEST_AT = 100
 _CELLS_AT_ONCE = 1_000_000
-_SMALL_ARM = 30
+_ENOUGH_FREEDOM = 30
 # An estimate is driven by a few outcomes when they make up this share of its variance.
 _FEW, _DRIVING_SHARE = 3, 0.9
 
@@ -120,10 +120,12 @@ def anytime_z(subjects: float, alpha: float) -> float:
     return math.sqrt(2 * (m + 1) / m * (math.log(m + 1) / 2 - log_alpha))
 
 
-def one_look_z(smaller_arm: int, alpha: float) -> float:
-    """Return the standard errors each side of an ordinary interval. A small arm's own error is uncertain."""
-    if smaller_arm >= _SMALL_ARM:
+def one_look_z(treated: int, others: int, alpha: float) -> float:
+    """Return the standard errors each side of an ordinary interval. Small arms' own errors are uncertain."""
+    # Welch's degrees of freedom, for arms of equal spread.
+    freedom = (1 / treated + 1 / others) ** 2 / sum(1 / (arm**2 * (arm - 1)) for arm in (treated, others))
+    if freedom >= _ENOUGH_FREEDOM:
         return -NormalDist().inv_cdf(alpha / 2)
     from scipy.special import stdtrit
 
-    return abs(float(stdtrit(smaller_arm - 1, alpha / 2)))
+    return abs(float(stdtrit(freedom, alpha / 2)))

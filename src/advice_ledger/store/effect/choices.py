@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 from sqlalchemy import ColumnElement, Connection, FromClause, and_, func, literal, select
 
-from advice_ledger.analysis.effect.comparing import Choices
+from advice_ledger.analysis.effect.choices import Choices
 from advice_ledger.analysis.effect.occasions import DAY, Column
 from advice_ledger.analysis.effect.windows import LAST_TICK
 from advice_ledger.analysis.groups import METADATA, Grouping
