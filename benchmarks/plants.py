@@ -11,7 +11,6 @@ import argparse
 import csv
 import tempfile
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import fmean
@@ -21,8 +20,8 @@ import numpy
 
 from advice_ledger import GradePolicy, Ledger
 from advice_ledger.analysis.effect.differences import compare_groups
-from advice_ledger.analysis.effect.occasions import DAY, split, to_ticks
-from advice_ledger.ledger.comparisons import Comparer, Followed
+from advice_ledger.analysis.effect.occasions import to_ticks
+from advice_ledger.ledger.comparisons import Comparer
 from advice_ledger.ledger.measuring import Measurer
 from advice_ledger.ledger.trial_results import load_result
 from advice_ledger.store.grades.settings import load_meanings
@@ -130,30 +129,20 @@ def ledger_of(world, plants):
         yield ledger
 
 
-def looks_at(ledger, connection, world, check):
-    """Yield the results at each look, the last look first. The log is read once for all of a comparison's."""
+def looks_at(connection, world, check):
+    """Yield the results at each look, the last look first. They are those of `answers`, without its charts."""
     measurer, meanings = Measurer(connection, GradePolicy()), load_meanings(connection, {})
-    settings = meanings.for_check(check)
     comparer = Comparer(measurer, meanings, LOOKS[0], with_curves=False)
     if world == "trial":
         [terms] = (each for each in comparer.trials if each.name == check)
+        settings = meanings.for_check(check)
         yield from ([load_result(measurer, terms, settings, look, with_curve=False)] for look in LOOKS)
         return
-    choices = comparer.load([check], SITE)[check].in_order()
-    followed = Followed(comparer, choices, settings)
-    groups = dict(split(choices.labels[SITE])) if world == "groups" else {None: numpy.arange(len(choices.at))}
-    for look in LOOKS:
-        ended = choices.at + FOLLOW_UP_DAYS * DAY <= to_ticks(look)
-        results = [
-            followed.compare(rows[ended[rows]], SITE, name, len(groups)) for name, rows in groups.items()
-        ]
-        if check == "0" and look == LOOKS[0]:  # this short cut gives just what a user is told
-            then = Ledger(replace(ledger._context, now=lambda: LOOKS[0]))
-            [answer] = then.answers([check], by=SITE if world == "groups" else None)
-            assert [each.result.interval for each in answer.groups or [answer]] == [
-                each.interval for each in results
-            ]
-        yield results
+    by = SITE if world == "groups" else None
+    choices = comparer.load([check], by)[check]
+    for comparer.now in map(to_ticks, LOOKS):
+        whole, *groups = comparer.for_check(check, choices.take(choices.at <= comparer.now), by)
+        yield groups or [whole]
 
 
 def each_plant(random, world, runs, factor):
@@ -161,7 +150,7 @@ def each_plant(random, world, runs, factor):
         plants = simulate(random, world, min(PLANTS_A_LEDGER, runs - start), factor)
         with ledger_of(world, plants) as ledger, ledger._context.database.reading() as connection:
             for number, plant in enumerate(plants):
-                yield plant, looks_at(ledger, connection, world, str(number))
+                yield plant, looks_at(connection, world, str(number))
 
 
 def measure_useless(random, world, runs):

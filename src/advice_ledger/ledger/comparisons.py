@@ -79,7 +79,7 @@ class Comparer:
     def for_check(self, check_key: str | None, choices: Choices, by: str | None) -> list[GroupEffect]:
         """Return the effect on one check, and then that in each of its groups."""
         choices = choices.in_order()
-        followed = Followed(self, choices, self._meanings.for_check(check_key))
+        followed = _Followed(self, choices, self._meanings.for_check(check_key))
         whole = followed.compare(None, Grouping.CHECK, check_key)
         if by is None or not has_label(choices.labels[by]):
             return [whole]
@@ -124,11 +124,11 @@ class Comparer:
                 continue
             choices = joined([own[key] for key in checks]).in_order()
             groups = max(rivals[key] for key in checks)
-            effects[name] = Followed(self, choices, settings, period).compare(None, by, name, groups)
+            effects[name] = _Followed(self, choices, settings, period).compare(None, by, name, groups)
         return effects
 
 
-class Followed:
+class _Followed:
     """Choices that are in order, with the log around them read once for all the groups among them."""
 
     def __init__(

@@ -157,8 +157,10 @@ def outcome_of(tally: Tally, settings: EffectSettings, log: LogSeen) -> Column:
 
 def per_follow_up(earlier: Column, at: Column, log: LogSeen, days: int) -> Column:
     """Scale what came before to one follow-up's length. Nothing is known of a time before the log began."""
-    watched = at - log.first
-    return numpy.where(watched > 0, earlier * (days * DAY / numpy.maximum(watched, DAY)), numpy.nan)
+    watched, length = at - log.first, days * DAY
+    # One event in a log's first day would otherwise pass for dozens, and drown the others' evidence.
+    shortest = max(min(length, numpy.median(watched) / 2), DAY)
+    return numpy.where(watched > 0, earlier * (length / numpy.maximum(watched, shortest)), numpy.nan)
 
 
 def doubt_the_log(log: LogSeen, at: Column, days: int, measure: Measure) -> Iterator[Caveat]:
