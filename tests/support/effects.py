@@ -10,14 +10,17 @@ from advice_ledger.analysis.effect.occasions import Occasions, to_ticks
 Subject = namedtuple("Subject", "treated at before after readings_before readings")
 
 
-def least_squares(outcomes, treated, blocks, covariate=None):
-    """Return the coefficient of `treated` and its HC2 standard error."""
-    import numpy
+def least_squares(outcomes, treated, blocks, *covariates, clusters=None):
+    """Return the coefficient of `treated` and its standard error, which is HC2 unless it is clustered."""
     from statsmodels.regression.linear_model import OLS
 
     terms = [[each == block for each in blocks] for block in set(blocks)]
-    design = numpy.array([treated, *terms, *([covariate] if covariate else [])], dtype=float).T
-    fitted = OLS(numpy.array(outcomes), design).fit(cov_type="HC2")
+    model = OLS(numpy.array(outcomes), numpy.array([treated, *terms, *covariates], dtype=float).T)
+    if clusters is None:
+        fitted = model.fit(cov_type="HC2")
+    else:
+        groups = numpy.unique(clusters, return_inverse=True)[1]
+        fitted = model.fit(cov_type="cluster", cov_kwds={"groups": groups})
     return fitted.params[0], fitted.bse[0]
 
 

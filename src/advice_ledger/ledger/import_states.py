@@ -17,7 +17,8 @@ from advice_ledger.text import plural, show
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-_MOST_CHECKS_HINTED = 50
+# A hint gets a bounded share of an import's time.
+_MOST_CHECKS_HINTED, _READINGS_SAMPLED = 50, 400
 # A few bad readings may just be a check's first.
 _MANY_BAD = 10
 
@@ -62,7 +63,7 @@ class States:
             each
             for each in doubted[:_MOST_CHECKS_HINTED]
             if meanings.for_check(each).measure is Measure.BAD_RATE
-            and not has_good_reading(connection, each, policy.for_check(each))
+            and not has_good_reading(connection, each, policy.for_check(each), among=_READINGS_SAMPLED)
         ]
 
     def _has_good(self, connection: "Connection", check_key: str, limits: GradeSettings) -> bool:

@@ -185,8 +185,8 @@ def _adopted_later(count: int, counted: Occasions, recurring: bool) -> Iterator[
         return
     dismissed = int((~counted.treated).sum())
     message = (
-        f"Of {plural(dismissed, 'recommendation')} not adopted in time, {count:,} were adopted later, which "
-        "shrinks the effect. A longer decide_days would count them as adopted."
+        f"Of {plural(dismissed, 'recommendation')} not adopted in time, {plural(count, 'was', 'were')} adopted later, "
+        "which shrinks the effect. A longer decide_days would count them as adopted."
         if recurring
         else f"Of {plural(dismissed, 'subject')} that dismissed the advice, {count:,} adopted it later, which "
         "shrinks the effect. Set follow_up_days to judge every decision by itself."

@@ -15,6 +15,7 @@ from advice_ledger.analysis.effect.conclusion import (
     Estimates,
     Needed,
     Savings,
+    is_counted,
     refused,
 )
 from advice_ledger.analysis.effect.covariates import Gap, as_terms, filled, find_fault, measure_gap, varies
@@ -47,6 +48,11 @@ def conclude(
         return replace(found, refusal_codes=(EffectRefusal.VALUES_TOO_LARGE,))
     if codes := too_small(occasions, settings, design):
         return replace(found, refusal_codes=codes)
+    if is_counted(found.measure) and not occasions.after.any():
+        reason = (
+            "The log has nothing in any follow-up. Check its dates and its ids, and that it is up to date."
+        )
+        return replace(found, refusal_codes=(EffectRefusal.NO_VARIATION,), _reason=reason)
     if fault := find_fault(occasions):
         return replace(found, refusal_codes=fault[:1], _reason=fault[1])
     terms = as_terms(occasions.covariates)

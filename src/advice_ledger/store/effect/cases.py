@@ -10,7 +10,7 @@ from advice_ledger.analysis.grading.rule import Question
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.analysis.groups import Grouping
 from advice_ledger.records import Kind
-from advice_ledger.store.db.dialects import as_given, given_rows, same
+from advice_ledger.store.db.dialects import as_given, given_rows
 from advice_ledger.store.grades.heads import ITS_SERIES
 from advice_ledger.store.grades.settings import settings_from_json
 from advice_ledger.store.grades.snapshots import LATEST_SNAPSHOT
@@ -95,14 +95,20 @@ def load_sources(connection: Connection, check_key: str) -> Sequence[str | None]
     return connection.scalars(query.distinct()).all()
 
 
-def has_good_reading(connection: Connection, check_key: str, limits: GradeSettings) -> bool:
-    """It goes series by series, since no index of the readings starts with their check."""
+def has_good_reading(
+    connection: Connection, check_key: str, limits: GradeSettings, *, among: int | None = None
+) -> bool:
+    """Look through all of a check's readings or, to bound the cost, only `among` so many of them."""
     bounds = {"bad_above": limits.bad_above, "bad_below": limits.bad_below}
     bad = is_bad(any(each is not None for each in bounds.values()))
-    good = select(observations.c.version).where(
-        same(observations, series, "subject_id", "check_key"), bad.is_not(True), standing(Kind.OBSERVATIONS)
+    # By way of the series, since no index of the readings starts with their check.
+    subjects = select(series.c.subject_id).where(series.c.check_key == check_key).limit(among)
+    readings = select(bad.label("bad")).where(
+        observations.c.subject_id.in_(subjects),
+        observations.c.check_key == check_key,
+        standing(Kind.OBSERVATIONS),
     )
-    query = select(series.c.subject_id).where(
-        series.c.check_key == check_key, good.limit(1).scalar_subquery().is_not(None)
+    some = readings.limit(among).subquery()
+    return (
+        connection.execute(select(some).where(some.c.bad.is_not(True)).limit(1), bounds).first() is not None
     )
-    return connection.scalar(query.limit(1), bounds) is not None

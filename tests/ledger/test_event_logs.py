@@ -1,0 +1,214 @@
+"""Logs of events and totals, advice that recurs or is ignored, and what was known beforehand."""
+
+from dataclasses import astuple
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from advice_ledger import InvalidValueError, Ledger
+from tests.support.builders import an_observation
+from tests.support.cases import a_case
+from tests.support.effects import least_squares, z_for
+from tests.support.events import advice, codes_of, day, events
+
+EVENTS = {"measure": "events", "follow_up_days": 20}
+FAILURES = "subject_id,check_key,observed_at\nm1,c,2025-01-02\nm1,c,2025-01-02\nm2,c,2025-01-03\n"
+
+
+@pytest.fixture
+def sqlite_ledger(sqlite_url):
+    with Ledger.open(sqlite_url) as opened:
+        yield opened
+
+
+def a_plant(machines=30):
+    """Return records, and a row for each decision. Adopting halves the failures of the next 20 days."""
+    random, records, rows = Random(3), events("first", [0], value=1), []
+    for machine in (f"m{number}" for number in range(machines)):
+        known = {"age": random.choice([None, *range(1, 9)]), "kind": random.choice(["a", "b", "c", None])}
+        choices = {start + random.random() * 10: random.random() < 0.5 for start in (80, 120, 160, 200)}
+        rate, failures = random.uniform(0.2, 0.4), {}
+        for at in (number + 0.5 for number in range(240)):
+            is_covered = any(adopted and 0 < at - when <= 20 for when, adopted in choices.items())
+            if random.random() < rate / (1 + is_covered):
+                failures[at] = random.random()
+                records += events(machine, [at], value=failures[at])
+        for at, adopted in choices.items():
+            records += advice(machine, at, adopted, metadata=known)
+            rows.append((at, machine, adopted, known, failures))
+    return records, sorted(rows)
+
+
+@pytest.mark.parametrize(("measure", "adjust_for"), [("events", []), ("total", ["age", "kind"])])
+def test_recurring_advice_is_clustered_by_subject_as_statsmodels_does_it(ledger, measure, adjust_for):
+    records, rows = a_plant()
+    ledger.add(*records)
+    at, machines, adopted, known, logs = zip(*rows, strict=True)
+
+    def between(first, last):
+        return [
+            sum(
+                value if measure == "total" else 1
+                for when, value in log.items()
+                if first < when - now <= last
+            )
+            for now, log in zip(at, logs, strict=True)
+        ]
+
+    before = [count * 20 / now for count, now in zip(between(-999, 0), at, strict=True)]
+    after, blocks = between(0, 20), [place * 6 // 120 for place in range(120)]
+    terms = [[each["age"] or 0 for each in known], [each["age"] is None for each in known]]
+    terms = [*terms, *([each["kind"] == word for each in known] for word in "abc")] if adjust_for else []
+    changes = [late - early for early, late in zip(before, after, strict=True)]
+    fits = [
+        least_squares(changes, adopted, blocks, *terms, clusters=machines),
+        least_squares(after, adopted, blocks, before, between(-20, 0), *terms, clusters=machines),
+    ]
+    ends = [effect + sign * z_for(30) * error for effect, error in fits for sign in (-1, 1)]
+
+    [found] = ledger.effect(
+        measure=measure, follow_up_days=20, adjust_for=adjust_for, cost_per_unit=50, cost_per_adoption=4
+    )
+
+    estimates = [astuple(each) for each in (found.estimates.change, found.estimates.adjusted)]
+    assert estimates == [pytest.approx(each, abs=1e-9) for each in fits]
+    assert found.interval == pytest.approx((min(ends), max(ends)))
+    assert (found.adopted.occasions, found.left_out) == (sum(adopted), {})
+    assert found.savings.net == pytest.approx(sum(adopted) * (-50 * found.effect - 4))
+    assert len(found.balance) == 6 * bool(adjust_for)
+
+
+def test_the_smallest_arm_is_counted_in_subjects_not_occasions(sqlite_ledger):
+    sqlite_ledger.add(*a_plant(8)[0])
+
+    [found] = sqlite_ledger.effect(**EVENTS)
+
+    assert min(found.adopted.occasions, found.dismissed.occasions) >= 10
+    assert found.refusal_codes == ("adopted_below_minimum", "dismissed_below_minimum")
+
+
+def test_a_log_of_failures_says_what_to_set_and_never_that_all_were_bad(sqlite_ledger):
+    sqlite_ledger.add(*a_plant()[0])
+
+    [unmeasured], [endless] = sqlite_ledger.answers(), sqlite_ledger.answers(measure="events")
+
+    assert "set its measure to events" in unmeasured.describe()
+    assert "100%" not in unmeasured.describe()
+    assert "Set follow_up_days" in endless.describe()
+
+
+def test_a_follow_up_counts_once_it_has_ended_and_a_log_that_is_behind_is_warned_of(ledger):
+    ledger.add(*events("a", [0, 12.5]), *advice("a", 10, True), *advice("b", 10, False))
+    ledger.add(*advice("a", 36_000, True))
+
+    [found] = ledger.effect(**EVENTS)
+
+    assert (found.adopted.before, found.adopted.after, found.dismissed.after) == (2, 1, 0)
+    assert (found.left_out, found.next_follow_up_ends_at) == ({"follow_up_under_way": 1}, day(36_020))
+    assert codes_of(found) == ["follow_ups_outlast_the_log"]
+
+
+def test_events_are_the_good_readings_if_higher_is_better_unless_none_has_a_state(sqlite_ledger):
+    sqlite_ledger.add(*events("a", [0, 11, 12]), *advice("a", 10, True))
+
+    def counted(**options):
+        return sqlite_ledger.effect(**EVENTS, **options)[0].adopted.after
+
+    assert counted(higher_is_better=True) == 2
+    sqlite_ledger.add(*events("a", [13], state="good"))
+    assert (counted(), counted(higher_is_better=True)) == (2, 1)
+
+
+def test_ignored_advice_counts_as_dismissed_once_its_days_to_decide_are_over(ledger):
+    for name, adopted, decided in (
+        ("soon", True, 12),
+        ("late", True, 14),
+        ("said", False, 30),
+        ("mute", None, None),
+    ):
+        ledger.add(*advice(name, 10, adopted, decided=decided), *events(name, [0, 12.5, 32.5]))
+
+    [found], [unset] = ledger.effect(decide_days=3, **EVENTS), ledger.answers(**EVENTS)
+
+    assert (found.adopted.occasions, found.dismissed.occasions) == (1, 3)
+    assert {each.first for each in found.decision_dates.values()} == {day(13)}
+    assert (found.adopted.after, found.dismissed.after) == (1, 1)
+    assert "Of 3 recommendations not adopted in time, 1 was adopted later" in found.warnings[0].message
+    assert "Nobody answered 1 recommendation" in unset.what_next
+
+
+def a_cohort(ledger, ages):
+    """Nobody has an earlier event. Dismissers have 3 more later ones."""
+    for number in range(60):
+        adopted = bool(number % 2)
+        known = {"age": ages(number, adopted), "serial": f"n{number}", "team": f"t{number // 3}"}
+        later = range(11, 12 + number % 3 + 3 * (not adopted))
+        ledger.add(*advice(f"s{number}", 10, adopted, metadata=known), *events(f"s{number}", later))
+
+
+@pytest.mark.parametrize(
+    ("gap", "adjust_for", "refusal", "said"),
+    [
+        (0, [], "arms_not_alike", "Nothing shows that the arms were alike"),
+        (3, ["age"], "arms_not_alike", "standard deviations on 'age'"),
+        (0, ["age"], None, "allowing for age"),
+        (0, ["agee"], "covariate_not_found", "Check its spelling"),
+        (0, ["serial"], "covariate_is_an_id", "like an id"),
+        (0, ["team"], "too_many_terms", "19 terms"),
+    ],
+)
+def test_a_finding_needs_evidence_that_the_arms_are_alike(sqlite_ledger, gap, adjust_for, refusal, said):
+    a_cohort(sqlite_ledger, lambda number, adopted: 30 + number // 2 % 7 + gap * adopted)
+
+    [answer] = sqlite_ledger.answers(adjust_for=adjust_for, **EVENTS)
+
+    assert said in answer.describe()
+    if refusal:
+        assert (answer.result.refusal_codes, answer.known_from) == ((refusal,), "description")
+        assert (answer.result.effect, answer.worth) == (None, None)
+    else:
+        assert (answer.finding, answer.result.effect) == ("helps", pytest.approx(-3, abs=0.01))
+
+
+def test_a_bad_rate_whose_earlier_readings_were_all_good_keeps_its_finding_with_a_warning(sqlite_ledger):
+    for number in range(24):
+        after, status = ("....", "xxx.", "x...", "xxxx")[number % 4], ("adopted", "dismissed")[number % 2]
+        sqlite_ledger.add(*a_case(f"s{number}", "...", after, status=status))
+
+    [found] = sqlite_ledger.effect()
+
+    assert (found.finding, codes_of(found)) == ("helps", ["baselines_do_not_vary"])
+
+
+def test_a_file_with_no_state_holds_events_with_the_ids_that_a_state_of_bad_gives(ledger):
+    Path("failures.csv").write_text(FAILURES)
+
+    first = ledger.import_files("failures.csv")
+    ledger.settings.set(EVENTS, check_key="c")
+    ledger.add(*advice("m1", 0, True), *advice("m3", 0, False))
+    again, marked = (
+        ledger.import_files("failures.csv"),
+        ledger.import_files("failures.csv", mapping={"set": {"state": "bad"}}),
+    )
+
+    assert first.added == 3
+    assert ["--check=c --measure events" in each for each in first.warnings] == [True]
+    assert [(each.duplicates, list(each.warnings)) for each in (again, marked)] == [(3, [])] * 2
+    assert ledger.effect()[0].adopted.after == 2
+
+
+def test_a_forgotten_state_is_not_taken_for_a_log_of_events(ledger):
+    Path("failures.csv").write_text(FAILURES)
+    Path("checks.csv").write_text("subject_id,check_key,observed_at,Result\nm1,d,2025-01-02,Pass\n")
+    ledger.add(an_observation(state="good"))
+
+    with pytest.raises(
+        InvalidValueError, match="need a column for state, since some of its readings are good"
+    ):
+        ledger.import_files("failures.csv")
+    with pytest.raises(InvalidValueError, match="'Result' looks like one"):
+        ledger.import_files("checks.csv")
+
+    ledger.settings.set(EVENTS, check_key="c")
+    assert ledger.import_files("failures.csv").added == 3
