@@ -9,6 +9,7 @@ mean 0.05. An alert comes on 25% of days with a failure and 1.2% of the others, 
 
 import argparse
 import csv
+import math
 import tempfile
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -37,7 +38,7 @@ WORLDS = {
     "streak": "85% after 2 failures in 14 days, else 25%",
     "wander": "The same, and each machine's rate wanders",
     "worse": "80% of the truly worse machines, else 25%",
-    "all": "All of these together",
+    "all": "All of these together, with their odds multiplied",
     "ignored": "By streak, within 2 days or never (decide_days)",
     "groups": f"By streak, in any of {SITES} groups of 30 machines",
     "trial": f"A trial planned for {PLANNED} of 200 machines",
@@ -78,7 +79,8 @@ def simulate(random, world, plants, factor):
             "streak": numpy.where(failures[max(day - 13, 0) : day + 1].sum(axis=0) >= 2, 0.85, 0.25),
             "worse": numpy.where(usual > 0.05, 0.8, 0.25),
         }
-        chances |= {"coin": 0.5, "trial": 0.5, "all": sum(chances.values()) / 3}
+        odds = math.prod(chance / (1 - chance) for chance in chances.values())
+        chances |= {"coin": 0.5, "trial": 0.5, "all": odds / (1 + odds)}
         adopted[day] = alerts[day] & (random.random(shape) < chances.get(world, chances["streak"]))
         for plant, machine in numpy.argwhere(adopted[day]):
             first = day + 1 + int(delays[day, plant, machine])

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 # A hint gets a bounded share of an import's time.
-_MOST_CHECKS_HINTED, _READINGS_SAMPLED = 50, 400
+_MOST_CHECKS_HINTED, _READINGS_SAMPLED = 50, 200
 # A few bad readings may just be a check's first.
 _MANY_BAD = 10
 
