@@ -100,7 +100,7 @@ def test_the_same_history_and_seed_learn_the_same_settings(history):
 def test_certified_settings_seldom_exceed_their_risk():
     rates = simulate(histories=40, size=1000, max_risk=0.05)
 
-    assert len(rates) >= 20
+    assert len(rates) >= 12  # about 45 % of such histories certify
     assert sum(risk > 0.05 for _, risk in rates) <= 2
 
 
@@ -121,9 +121,17 @@ def test_a_risk_must_be_a_share(max_risk):
         learn_settings([], max_risk)
 
 
-def test_the_watch_averages_four_bets_on_a_higher_risk():
+def test_the_watch_starts_four_bets_on_a_higher_risk_at_every_audit():
     risks = [0.05 + 0.95 * excess for excess in (0.02, 0.05, 0.15, 0.4)]
-    level = sum((a / 0.05) ** 2 * ((1 - a) / 0.95) ** 30 for a in risks) / 4
+    unstaked = [1] + [1 / math.log2(n + 4) for n in range(1, 33)]
+    level = unstaked[32] + sum(
+        (unstaked[start] - unstaked[start + 1])
+        * (a / 0.05) ** min(2, 32 - start)
+        * ((1 - a) / 0.95) ** max(0, 30 - start)
+        / 4
+        for a in risks
+        for start in range(32)
+    )
 
     watch = watch_certificate([True] * 30 + [False] * 2, 0.05)
 
@@ -131,7 +139,7 @@ def test_the_watch_averages_four_bets_on_a_higher_risk():
 
 
 def test_a_broken_certificate_stays_broken():
-    watch = watch_certificate([False, False] + [True] * 500, 0.05)
+    watch = watch_certificate([False] * 3 + [True] * 500, 0.05)
 
     assert (watch.broken, watch.level < 1) == (True, True)
 

@@ -6,7 +6,7 @@ import pytest
 
 from advice_ledger import InvalidValueError
 from advice_ledger.gate import certify_threshold, learn_settings
-from advice_ledger.gate.certificate import errors_to_break, watch_certificate
+from advice_ledger.gate.watch import Bets, watch_certificate
 from tests.gate.support import flawless
 
 
@@ -97,7 +97,10 @@ def test_bad_input_is_named(arguments, message):
 
 def test_the_margin_is_the_run_of_errors_that_breaks_the_certificate():
     outcomes = [True] * 60 + [False]
-    margin = errors_to_break(watch_certificate(outcomes, 0.1))
+    bets = Bets()
+    for each in outcomes:
+        bets = bets.after(0.1, correct=each)
+    margin = bets.errors_to_break(0.1)
 
     broken = [watch_certificate(outcomes + [False] * run, 0.1).broken for run in (margin - 1, margin)]
 

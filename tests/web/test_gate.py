@@ -48,8 +48,8 @@ def test_the_page_says_what_is_needed_what_is_promised_and_what_broke(judge, cli
         "at most 30 % of acts at a confidence of 0.9 or more are wrong. It covers 'approve' from 'v1'"
         in page()
     )
-    assert "would break after 7 more wrong audits in a row" in page()
-    judge.label(7, "reject")
+    assert "would break after 8 more wrong audits in a row" in page()
+    judge.label(8, "reject")
     assert "Certificate broken" in page()
     assert "Certificates that broke A risk of 30% for v1" in page()
 

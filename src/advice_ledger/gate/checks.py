@@ -215,6 +215,8 @@ def _apart(value: float, bar: float) -> tuple[str, str]:
     """Round to two decimals, or to as many as it takes for a near miss not to look like a tie."""
     for decimals in range(2, 18):
         shown = f"{value:.{decimals}f}", f"{bar:.{decimals}f}"
-        if shown[0] != shown[1] or value == bar:
+        # Nor may 0.9999 pass for 1.
+        whole = any(float(text) == 1 != each for text, each in zip(shown, (value, bar), strict=True))
+        if (shown[0] != shown[1] or value == bar) and not whole:
             break
     return shown

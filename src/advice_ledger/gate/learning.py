@@ -20,8 +20,9 @@ from advice_ledger.gate.certificate import (
 )
 from advice_ledger.gate.checks import cases_agree, clears_edge, familiarity, is_familiar, is_supported
 from advice_ledger.gate.evidence import PastCase, check_history, hash_history
+from advice_ledger.gate.limits import Limit
 from advice_ledger.gate.scope import Certificate
-from advice_ledger.gate.settings import GateSettings, GateSettingsDict
+from advice_ledger.gate.settings import GateSettings, GateSettingsDict, shared_settings
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import plural
 from advice_ledger.values import check_integer, convert_settings
@@ -81,6 +82,7 @@ class Provenance(Result):
     """Enough to check learned settings, and to learn the same ones again.
 
     `cases_needed` is about how many cases it would take in all, or `None` if more would not help.
+    `options` are the arguments of `learn` that chose the limits and the cases, where any were given.
     """
 
     history_hash: str
@@ -95,6 +97,7 @@ class Provenance(Result):
     attempt: int = 1
     cases_needed: int | None = None
     source: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -103,8 +106,8 @@ class LearnedSettings(Result):
 
     `acts_needed` is how many acts the testing half must have, none of them wrong, to certify the risk.
     `labels_needed` is about how many more labels it would take, or `None` if more would not help. The ledger
-    adds the rest: a threshold policy's `threshold`, the `certificate` that it saved, and how many audits
-    were `pending`.
+    adds the rest: a threshold policy's `limits` and, if one serves every call, its `threshold`; the
+    `certificate` that it saved; and how many audits were `pending`.
     """
 
     certified: bool
@@ -118,6 +121,16 @@ class LearnedSettings(Result):
     certificate: Certificate | None = field(default=None, compare=False)
     pending: int = field(default=0, compare=False)
     warnings: tuple[Caveat, ...] = field(default=(), compare=False)
+    limits: tuple[Limit, ...] = ()
+
+    def describe(self) -> str:
+        return self.summary
+
+    def to_dict(self) -> dict[str, Any]:
+        # Only the six checks have candidates to test, and bars.
+        return Result.to_dict(self) | (
+            {} if self.provenance.tested else {"settings": shared_settings(self.settings)}
+        )
 
 
 def learn_settings(
@@ -182,7 +195,8 @@ def _cases_to_certify(surest: CandidateTest, cases: int, max_risk: float, attemp
 
 def _split(cases: Sequence[PastCase], seed: int) -> tuple[list[PastCase], list[PastCase]]:
     # Python promises the same numbers from a seed in every version only for `random()`, not for `shuffle`.
-    draw = random.Random(seed).random
+    # Salted, or a history that was made up with the same seed would be split by its own values.
+    draw = random.Random(f"split:{seed}").random
     shuffled = sorted(range(len(cases)), key=lambda _: draw())
     half = len(cases) // 2
     # Each half keeps the history's order, which is far kinder to the processor's cache.

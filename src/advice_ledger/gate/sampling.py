@@ -3,12 +3,16 @@
 import hashlib
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from itertools import accumulate
 from typing import NamedTuple
 
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.gate.evidence import Evidence
+from advice_ledger.gate.limits import UNKNOWN
+from advice_ledger.instants import EARLIEST
 from advice_ledger.results import Caveat
 from advice_ledger.text import plural, show
 
@@ -18,27 +22,67 @@ _FEW_BLANKS = 0.05
 _KOLMOGOROV_ONE_SIDED_AT_1_PERCENT = 1.52
 
 
-class PastRow(NamedTuple):
-    """A ruling or a logged pair, with its label. `drawn` is `None` unless a random sample could have drawn it."""
+class Call(NamedTuple):
+    """A past proposal: a ruling of the policy if `ruled`, or else a logged pair. It is pending with no `label`.
+
+    `drawn` is `None` unless a random sample could have drawn it. It is `even` if it had the same chance of a
+    label as a call with any other action.
+    """
 
     id: str
-    source: str | None
     action: str
     confidence: float | None
     label: str | None
-    made_at: datetime
-    drawn: bool | None
-    evidence: str | None = None
+    group: str | None = None
+    drawn: bool | None = None
+    made_at: datetime = EARLIEST
+    segment: str | None = None
+    even: bool = True
+    ruled: bool = False
+    source: str | None = None
+    evidence: Evidence | None = None
     event: str | None = None
 
 
-def fair_rows(
-    rows: Sequence[PastRow], source: str, *, vouched: bool
-) -> tuple[Sequence[PastRow], list[Caveat]]:
+class Sampling(NamedTuple):
+    """How labels were chosen. The caller may have `vouched` that it was at random.
+
+    A sample `by_word` drew each action's calls with its own chance. That serves a risk `per_action` as it is.
+    For any other limit, each action is thinned to the least chance.
+    """
+
+    vouched: bool = False
+    by_word: bool = False
+    per_action: bool = False
+
+    def chances(self, rows: Sequence[Call]) -> Callable[[Call], float]:
+        pooled = Counter(row.action if self.by_word else "" for row in rows if row.drawn is not None)
+        drawn = Counter(row.action if self.by_word else "" for row in rows if row.drawn)
+        shares = {word: drawn[word] / count for word, count in pooled.items()}
+        return lambda row: shares.get(row.action, 1.0) if self.by_word else shares.get("", 0.0)
+
+    def evened(self, sampled: Sequence[Call], rows: Sequence[Call]) -> list[Call]:
+        """Thin the calls that were `sampled` from all the `rows`."""
+        if not self.by_word:
+            return list(sampled)
+        chance = self.chances(rows)
+        least = min(map(chance, rows), default=1.0)
+        thinned = (
+            row
+            if _lot(row, "thin:") * chance(row) < least
+            else row._replace(even=False)
+            if self.per_action
+            else None
+            for row in sampled
+        )
+        return [row for row in thinned if row is not None]
+
+
+def fair_rows(rows: Sequence[Call], source: str, how: Sampling) -> tuple[Sequence[Call], list[Caveat]]:
     """Return all of the rows, or a random sample. One with no label is pending, or is marked as wrong."""
     labelled = [row for row in rows if row.label]
     blanks = len(rows) - len(labelled)
-    if vouched or not blanks:
+    if not blanks or (how.vouched and not how.by_word):
         message = (
             f"This takes the {plural(len(labelled), 'labelled pair')} of {show(source)} to be all of its calls, "
             "or a random sample. If they were picked, such as the doubtful ones, the certificate does not hold."
@@ -46,13 +90,13 @@ def fair_rows(
         return labelled, [Caveat(code="assumes_random_sample", message=message)] if labelled else []
     if blanks <= _FEW_BLANKS * len(rows):
         message = f"{plural(blanks, 'pair')} of {show(source)} had no label, and counted as wrong."
-        marked = [row if row.label else row._replace(label=f"not {row.action}") for row in rows]
+        marked = [row if row.label else row._replace(label=UNKNOWN) for row in rows]
         return marked, [Caveat(code="blanks_count_as_wrong", message=message)]
-    pool = [row for row in rows if row.drawn is not None]
-    if drawn := sum(bool(row.drawn) for row in pool):
+    if any(row.drawn for row in rows):
         # Pairs that were labelled before the draw were no part of it, so they get the same chance now.
-        chance = drawn / len(pool)
-        return [row for row in rows if row.drawn or (row.drawn is None and _lucky(row, chance))], []
+        chance = how.chances(rows)
+        sampled = [row for row in rows if row.drawn or (row.drawn is None and _lucky(row, chance(row)))]
+        return _with_thinning(sampled, how.evened(sampled, rows))
     raise InvalidValueError(
         f"only {len(labelled):,} of the {plural(len(rows), 'pair')} of {show(source)} have a label, and no "
         "random sample drew them, so they may not speak for the rest; draw one with `review sample` and label "
@@ -62,34 +106,62 @@ def fair_rows(
     )
 
 
-def fair_audits(rows: Sequence[PastRow], *, vouched: bool) -> tuple[list[PastRow], list[Caveat]]:
+def fair_audits(rows: Sequence[Call], how: Sampling) -> tuple[list[Call], list[Caveat]]:
     """Leave out a source's audits that a sample passed over, and labels that were picked by hand.
 
     The rows are in ruling order. Labelling them from the oldest on is no picking.
     """
-    blanks = enumerate(accumulate(not row.label for row in rows), start=1)
-    in_turn = max((size for size, count in blanks if count <= _FEW_BLANKS * size), default=0)
-    pool = {at: row.drawn for at, row in enumerate(rows) if row.drawn is not None}
-    sampled = max(in_turn, max(pool, default=-1) + 1)
-    chance = sum(pool.values()) / (len(pool) or 1)
+    in_turn = _labelled_in_turn(rows)
+    sampled = max([in_turn, *(at + 1 for at, row in enumerate(rows) if row.drawn is not None)])
+    chance = how.chances(rows)
     picked = {
         row.id
         for row in rows[in_turn:sampled]
-        if row.label and not (_lucky(row, chance) if row.drawn is None else row.drawn)
+        if row.label and not (_lucky(row, chance(row)) if row.drawn is None else row.drawn)
     }
     if _surer_ones_were_labelled(rows[sampled:]):
         picked.update(row.id for row in rows[sampled:] if row.label)
-    kept = [row for row in rows if row.label or row.drawn is not False]
-    if vouched or not picked:
-        return kept, []
+    if how.vouched:
+        picked.clear()
+    kept, notes = drawn_audits(rows, how, leaving_out=picked)
+    if not picked:
+        return kept, notes
     message = (
         f"{plural(len(picked), 'label')} took no part: no random sample drew those calls, and they may not "
         "speak for the ones that still wait. Label the rest, or draw more with `review sample`."
     )
-    return [row for row in kept if row.id not in picked], [Caveat(code=LABELS_PICKED, message=message)]
+    return kept, [Caveat(code=LABELS_PICKED, message=message), *notes]
 
 
-def _surer_ones_were_labelled(rows: Sequence[PastRow]) -> bool:
+def drawn_audits(
+    rows: Sequence[Call], how: Sampling, *, leaving_out: Collection[str] = ()
+) -> tuple[list[Call], list[Caveat]]:
+    """Leave out the audits that a sample passed over, and even out what a sample by word drew."""
+    kept = [row for row in rows if (row.label or row.drawn is not False) and row.id not in leaving_out]
+    if not how.by_word:
+        return kept, []
+    whole = {row.id for row in rows[: _labelled_in_turn(rows)]}
+    last = max((row.id for row in rows if row.drawn is not None), default="")
+    sampled = [row for row in kept if row.id not in whole and row.id <= last]
+    others = [row for row in kept if row.id in whole or row.id > last]
+    evened, notes = _with_thinning(sampled, how.evened(sampled, rows))
+    return sorted([*others, *evened], key=lambda row: row.id), notes
+
+
+def _labelled_in_turn(rows: Sequence[Call]) -> int:
+    blanks = enumerate(accumulate(not row.label for row in rows), start=1)
+    return max((size for size, count in blanks if count <= _FEW_BLANKS * size), default=0)
+
+
+def _with_thinning(sampled: Sequence[Call], evened: list[Call]) -> tuple[list[Call], list[Caveat]]:
+    message = (
+        f"{plural(len(sampled) - len(evened), 'case')} took no part: a sample drew some actions more often than "
+        "others, which would tilt a risk over all acts. A max_risk for each action can use them all."
+    )
+    return evened, [Caveat(code="sample_by_word", message=message)] * (len(evened) < len(sampled))
+
+
+def _surer_ones_were_labelled(rows: Sequence[Call]) -> bool:
     """Such labels flatter a threshold. Calls below every labelled one are safe, since none would act."""
     labelled = sorted(row.confidence or 0.0 for row in rows if row.label)
     if not labelled:
@@ -106,5 +178,9 @@ def _surer_ones_were_labelled(rows: Sequence[PastRow]) -> bool:
     return gap > _KOLMOGOROV_ONE_SIDED_AT_1_PERCENT * math.sqrt(1 / len(labelled) + 1 / len(waiting))
 
 
-def _lucky(row: PastRow, chance: float) -> bool:
-    return bool(row.label) and int.from_bytes(hashlib.sha256(row.id.encode()).digest()[:6]) < chance * 2**48
+def _lucky(row: Call, chance: float) -> bool:
+    return bool(row.label) and _lot(row) < chance
+
+
+def _lot(row: Call, salt: str = "") -> float:
+    return int.from_bytes(hashlib.sha256((salt + row.id).encode()).digest()[:6]) / 2**48

@@ -1,6 +1,7 @@
 """What counts as the truth for a policy, and what a certificate was earned on."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal
@@ -8,12 +9,13 @@ from typing import Literal
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.gate.certificate import percent
 from advice_ledger.gate.evidence import Evidence
+from advice_ledger.gate.limits import UNKNOWN, Limit, describe_limits, some_names
 from advice_ledger.results import Result
-from advice_ledger.text import listed, plural, show
+from advice_ledger.text import listed, plural
 from advice_ledger.values import check_boolean, check_number, check_word, set_fields
 
+THRESHOLD = "threshold"  # a threshold policy's text and fingerprint
 _MAX_SETTLE_DAYS = 3650
-_NAMES_SHOWN = 8
 
 
 class Truth(StrEnum):
@@ -56,9 +58,14 @@ class PolicyTerms(Result):
 
     def verdict(self, action: str, label: str | None) -> bool | None:
         """Return whether a settled ruling was right, or `None` while that is pending."""
-        if label:
-            return label == action
-        return None if self.settle_days is None else self.no_news_is_good
+        truth = self.truth_of(action, label)
+        return None if truth is None else truth == action
+
+    def truth_of(self, action: str, label: str | None) -> str | None:
+        """Return the label that a settled ruling counts as having, or `None` while that is pending."""
+        if label or self.settle_days is None:
+            return label or None
+        return action if self.no_news_is_good else UNKNOWN
 
     def describe(self) -> str:
         label = "a reviewer's call" if self.truth is Truth.HUMAN else "the later outcome"
@@ -73,11 +80,12 @@ class PolicyTerms(Result):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Certificate(Result):
-    """A promise that at most `max_risk` of acts are wrong, and what it was earned on. Anything else is held.
+    """A promise that its `limits` hold together, and what it was earned on. Anything else is held.
 
-    `confidence` is what remains after this `attempt` on the same cases. `threshold` is `None` for the six
-    checks. A history from a file names no source, so `sources` may be `None`: it is then the first to ask.
-    `actions` is `None` if an earlier release kept no record of them.
+    `max_risk` bounds all acts together. `confidence` is what remains after this `attempt` on the same cases.
+    `threshold` is `None` for the six checks, and where each limit has its own. A history from a file names no
+    source, so `sources` may be `None`: it is then the first to ask. `actions` is `None` if an earlier release kept
+    no record of them. `groups` are those of the logged pairs that it used. `unbounded` says what it leaves open.
     """
 
     version: int
@@ -92,17 +100,57 @@ class Certificate(Result):
     evidence_fields: tuple[str, ...]
     cases: int
     act_rate: float
+    limits: tuple[Limit, ...] = ()
+    by: str | None = None
+    groups: tuple[str | None, ...] = ()
+    earned_at: datetime | None = field(default=None, compare=False)
+    unbounded: tuple[str, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        if not self.limits:
+            set_fields(self, limits=(Limit(kind="risk", share=self.max_risk, threshold=self.threshold),))
+        set_fields(self, unbounded=tuple(_unbounded(self)))
 
     def describe(self) -> str:
-        rule = "" if self.threshold is None else f" at a confidence of {self.threshold} or more"
-        actions = "the policy's actions" if self.actions is None else some_names(self.actions)
-        sources = "the first source to ask" if self.sources is None else some_names(self.sources)
-        fields = f", with {listed(self.evidence_fields)} in the evidence" if self.evidence_fields else ""
-        return (
-            f"With {percent(self.confidence)} confidence, at most {percent(self.max_risk)} of acts{rule} are "
-            f"wrong. It covers {actions} from {sources}{fields}, and was earned on "
-            f"{plural(self.cases, 'labelled case')} at attempt {self.attempt}."
-        )
+        if self.limits[1:] or self.by or self.limits[0].word:
+            promise = f"these limits hold together. {describe_limits(self.limits)}"
+        else:
+            rule = "" if self.threshold is None else f" at a confidence of {self.threshold} or more"
+            promise = f"at most {percent(self.max_risk)} of acts{rule} are wrong."
+        return f"With {percent(self.confidence)} confidence, {promise} {describe_scope(self)}"
+
+
+def describe_scope(certificate: Certificate) -> str:
+    actions = "the policy's actions" if certificate.actions is None else some_names(certificate.actions)
+    sources = "the first source to ask" if certificate.sources is None else some_names(certificate.sources)
+    fields = (
+        f", with {listed(certificate.evidence_fields)} in the evidence" if certificate.evidence_fields else ""
+    )
+    covers = (
+        f"It covers {actions} from {sources}{fields}, and was earned on "
+        f"{plural(certificate.cases, 'labelled case')} at attempt {certificate.attempt}."
+    )
+    return " ".join([covers, *certificate.unbounded])
+
+
+def source_of(certificate: Certificate) -> str | None:
+    """Return the one source that a threshold is for. The six checks' certificate is the whole policy's."""
+    return certificate.sources[0] if certificate.fingerprint == THRESHOLD and certificate.sources else None
+
+
+def words_of(certificate: Certificate) -> list[str]:
+    missed = [each.word for each in certificate.limits if each.kind == "missed" and each.word]
+    return [*(certificate.actions or ()), *missed]
+
+
+def _unbounded(certificate: Certificate) -> Iterator[str]:
+    if certificate.limits[0].word is None and len(certificate.actions or ()) != 1:
+        yield "It does not bound the errors of any one action."
+    bounded = tuple(sorted({each.word or "" for each in certificate.limits if each.kind == "missed"}))
+    others = f" other than {some_names(bounded)}" if bounded else ""
+    yield f"It does not bound how much of a true class{others} is missed."
+    if certificate.by is None:
+        yield "It does not bound the errors within any one group or segment."
 
 
 def why_outdated(certificate: Certificate, fingerprint: str, terms: PolicyTerms) -> str | None:
@@ -126,13 +174,7 @@ def why_uncovered(
                 f"the certificate covers the {noun} {some_names(known, 'or')}, not {some_names((given,))}; "
                 "review such cases, and learn again"
             )
-    for field in certificate.evidence_fields:
-        if getattr(evidence, field) is None:
-            return f"the certificate relies on {field}, which this evidence lacks; send it"
+    for name in certificate.evidence_fields:
+        if getattr(evidence, name) is None:
+            return f"the certificate relies on {name}, which this evidence lacks; send it"
     return None
-
-
-def some_names(names: tuple[str | None, ...], conjunction: str = "and") -> str:
-    shown = ["(no source)" if each is None else show(each) for each in names[:_NAMES_SHOWN]]
-    rest = len(names) - len(shown)
-    return listed([*shown, *([f"{rest:,} more"] if rest else [])] or ["none"], conjunction)

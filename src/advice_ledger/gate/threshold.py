@@ -1,10 +1,9 @@
 """Certifying a threshold on a model's confidence: fixed-sequence tests, restarted at four checkpoints."""
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import NamedTuple
 
 from advice_ledger.errors import InvalidValueError
@@ -48,7 +47,7 @@ class CertifiedThreshold(Result):
     summary: str
 
 
-class _Cut(NamedTuple):
+class Cut(NamedTuple):
     threshold: float
     acts: int
     wrong: int
@@ -74,16 +73,11 @@ def certify_threshold(
             "give one of each for every case",
             field="correct",
         )
-    cuts, confidence = _cuts(scores, rights), confidence_after(attempt)
-    if best := _walk(cuts, max_risk, attempt):
-        needed: int | None = 0
-        summary = (
-            f"Certified, with {percent(confidence)} confidence: at a confidence of {best.threshold} or more, "
-            f"at most {percent(max_risk)} of acts are wrong. Of {plural(len(scores), 'labelled case')}, "
-            f"{best.acts:,} ({percent(best.acts / len(scores))}) reach it, and {best.wrong:,} of those were wrong."
-        )
-    else:
-        needed, summary = _what_is_missing(cuts, len(scores), max_risk, attempt)
+    wrong = [score for score, right in zip(scores, rights, strict=True) if not right]
+    walk, confidence = Walk(max_risk, attempt), confidence_after(attempt)
+    cuts = to_cuts(scores, wrong)
+    best = walk.lowest_passing(cuts)
+    needed, missing = (0, "") if best else walk.what_is_missing(cuts)
     return CertifiedThreshold(
         certified=best is not None,
         threshold=best.threshold if best else None,
@@ -95,19 +89,91 @@ def certify_threshold(
         wrong=best.wrong if best else 0,
         act_rate=best.acts / len(scores) if best else 0.0,
         labels_needed=needed,
-        summary=summary,
+        summary=describe_cut(best, len(scores), max_risk, attempt) if best else f"Not certified: {missing}",
     )
 
 
-def could_certify(confidences: Sequence[float], max_risk: float, attempt: int) -> bool:
-    """Whether these cases would certify anything if all were right. It looks at no label."""
-    return _walk(_cuts(confidences, [True] * len(confidences)), max_risk, attempt) is not None
+def describe_cut(cut: Cut, cases: int, max_risk: float, attempt: int) -> str:
+    return (
+        f"Certified, with {percent(confidence_after(attempt))} confidence: at a confidence of {cut.threshold} or "
+        f"more, at most {percent(max_risk)} of acts are wrong. Of {plural(cases, 'labelled case')}, "
+        f"{cut.acts:,} ({percent(cut.acts / cases)}) reach it, and {cut.wrong:,} of those were wrong."
+    )
 
 
-def fewest_labels(max_risk: float, attempt: int = 1) -> int:
-    """Return how many labels certify a threshold if none is wrong."""
-    acts = acts_needed(max_risk, level=_gain(attempt))
-    return (acts - 1) * _STEPS // _CHECKPOINTS[-1] + 1
+def to_cuts(confidences: Iterable[float], of_wrong_calls: Iterable[float]) -> list[Cut]:
+    """Return each threshold, highest first. Cases that tie with it act too."""
+    scores, wrong = sorted(confidences), sorted(of_wrong_calls)
+    thresholds = [scores[-math.ceil(len(scores) * step / _STEPS)] for step in range(1, _STEPS + 1) if scores]
+    return [
+        Cut(each, len(scores) - bisect_left(scores, each), len(wrong) - bisect_left(wrong, each))
+        for each in thresholds
+    ]
+
+
+class Walk(NamedTuple):
+    """The tests of one risk. It is one of `shared` limits, which split the attempt's significance equally."""
+
+    max_risk: float
+    attempt: int = 1
+    shared: int = 1
+
+    def lowest_passing(self, cuts: Sequence[Cut], *, above: float = -math.inf) -> Cut | None:
+        """A pass hands its level on and a failure spends it, so the chance of any false pass is within their sum."""
+        best, level = None, 0.0
+        for step, cut in enumerate(cuts, start=1):
+            level += self._gain() * (step in _CHECKPOINTS)
+            if not level or risk_p_value(acts=cut.acts, wrong=cut.wrong, max_risk=self.max_risk) > level:
+                level = 0.0
+            elif cut.threshold > above:
+                best = cut
+        return best
+
+    def could_pass(self, cuts: Sequence[Cut]) -> bool:
+        """Whether these cases would certify anything if all were right. It looks at no label."""
+        return self.lowest_passing([cut._replace(wrong=0) for cut in cuts]) is not None
+
+    def fewest_labels(self) -> int:
+        """Return how many labels certify a threshold if none is wrong."""
+        return (acts_needed(self.max_risk, level=self._gain()) - 1) * _STEPS // _CHECKPOINTS[-1] + 1
+
+    def what_is_missing(self, cuts: Sequence[Cut], of: str = "") -> tuple[int | None, str]:
+        """Return about how many more labels it takes, and a sentence. `of` says which cases these are."""
+        cases, risk = cuts[-1].acts if cuts else 0, percent(self.max_risk)
+        opening, those = plural(cases, "labelled case") + of, " of those" * bool(of)
+        if not self.could_pass(cuts):
+            more = self.fewest_labels() - cases
+            return more, (
+                f"{opening} cannot show that at most {risk} of acts are wrong. Label at least "
+                f"{more:,} more{those}, drawn at random, and learn again; it takes more if some prove wrong."
+            )
+        tried, level = (
+            [cuts[step - 1] for step in _CHECKPOINTS],
+            self._replace(attempt=self.attempt + 1)._gain(),
+        )
+        totals = {
+            total: cut
+            for cut in tried
+            if (total := cases_needed(cut.acts / cases, cut.wrong / cut.acts, self.max_risk, level))
+        }
+        cut = totals[min(totals)] if totals else min(tried, key=lambda each: each.wrong / each.acts)
+        found = (
+            f"{opening} do not show that at most {risk} of acts are wrong. Of the {cut.acts:,} most "
+            f"confident, {cut.wrong:,} ({percent(cut.wrong / cut.acts)}) were wrong."
+        )
+        if not totals:
+            return (
+                None,
+                f"{found} At that rate more labels will not help: allow more risk, or improve the model.",
+            )
+        more = max(1, min(totals) - cases)
+        return (
+            more,
+            f"{found} At that rate it takes about {plural(more, 'more label')}{those}, drawn at random.",
+        )
+
+    def _gain(self) -> float:
+        return significance(self.attempt) / self.shared / len(_CHECKPOINTS)
 
 
 def _check_verdict(value: object, at: int) -> bool:
@@ -115,58 +181,3 @@ def _check_verdict(value: object, at: int) -> bool:
     if not isinstance(value, Hashable) or value not in {True, False}:
         raise InvalidValueError(f"correct[{at}] must be true or false, not {show(value)}", field="correct")
     return bool(value)
-
-
-def _gain(attempt: int) -> float:
-    return significance(attempt) / len(_CHECKPOINTS)
-
-
-def _cuts(confidences: Sequence[float], correct: Sequence[bool]) -> list[_Cut]:
-    """Return each threshold, highest first. Cases that tie with it act too."""
-    ranked = sorted(zip(confidences, correct, strict=True), reverse=True)
-    falling, wrong = [-score for score, _ in ranked], [0, *accumulate(not right for _, right in ranked)]
-    cuts = []
-    for step in range(1, _STEPS + 1) if ranked else ():
-        threshold = ranked[math.ceil(len(ranked) * step / _STEPS) - 1][0]
-        acts = bisect_right(falling, -threshold)
-        cuts.append(_Cut(threshold, acts, wrong[acts]))
-    return cuts
-
-
-def _walk(cuts: Sequence[_Cut], max_risk: float, attempt: int) -> _Cut | None:
-    """A pass hands its level on and a failure spends it, so the chance of any false pass is within their sum."""
-    best, level = None, 0.0
-    for step, cut in enumerate(cuts, start=1):
-        level += _gain(attempt) * (step in _CHECKPOINTS)
-        if level and risk_p_value(acts=cut.acts, wrong=cut.wrong, max_risk=max_risk) <= level:
-            best = cut
-        else:
-            level = 0.0
-    return best
-
-
-def _what_is_missing(
-    cuts: Sequence[_Cut], cases: int, max_risk: float, attempt: int
-) -> tuple[int | None, str]:
-    opening = f"Not certified: {plural(cases, 'labelled case')}"
-    if _walk([cut._replace(wrong=0) for cut in cuts], max_risk, attempt) is None:
-        more = fewest_labels(max_risk, attempt) - cases
-        return more, (
-            f"{opening} cannot show that at most {percent(max_risk)} of acts are wrong. Label at least "
-            f"{more:,} more, drawn at random, and learn again; it takes more if some prove wrong."
-        )
-    tried = [cuts[step - 1] for step in _CHECKPOINTS]
-    totals = {
-        total: cut
-        for cut in tried
-        if (total := cases_needed(cut.acts / cases, cut.wrong / cut.acts, max_risk, _gain(attempt + 1)))
-    }
-    cut = totals[min(totals)] if totals else min(tried, key=lambda each: each.wrong / each.acts)
-    found = (
-        f"{opening} do not show that at most {percent(max_risk)} of acts are wrong. Of the {cut.acts:,} most "
-        f"confident, {cut.wrong:,} ({percent(cut.wrong / cut.acts)}) were wrong."
-    )
-    if not totals:
-        return None, f"{found} At that rate more labels will not help: allow more risk, or improve the model."
-    more = max(1, min(totals) - cases)
-    return more, f"{found} At that rate it takes about {plural(more, 'more label')}, drawn at random."

@@ -19,6 +19,7 @@ class AsyncJournal(Awaiting):
 class AsyncLedgerGate(Awaiting):
     """The methods of `LedgerGate`, awaitable."""
 
+    certificates = awaitable(LedgerGate.certificates)
     certify = awaitable(LedgerGate.certify)
     decide = awaitable(LedgerGate.decide)
     learn = awaitable(LedgerGate.learn)

@@ -16,7 +16,7 @@ from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.files.sync import SyncLike
 from advice_ledger.ledger.cases import check_names
 from advice_ledger.ledger.context import Context, HasContext, time_sorted_id
-from advice_ledger.ledger.gate.in_force import check_certificate
+from advice_ledger.ledger.gate.watching import check_policy
 from advice_ledger.ledger.grades import Regraded, regrade_stale
 from advice_ledger.ledger.overview import OverviewMethods, Report
 from advice_ledger.ledger.saved_answers import save_answers
@@ -26,7 +26,7 @@ from advice_ledger.ledger.sync_failures import name_of, note_failure
 from advice_ledger.ledger.webhooks import WebhookMethods
 from advice_ledger.ledger.webhooks.notices import REPORT
 from advice_ledger.results import Result
-from advice_ledger.store.gate.policies import load_names, require_head
+from advice_ledger.store.gate.policies import load_names
 from advice_ledger.store.grades.settings import has_rival
 from advice_ledger.store.webhooks import enqueue_report
 from advice_ledger.text import plural, show
@@ -100,8 +100,7 @@ def check_gates(ledger: HasContext) -> None:
     """Find what no ruling has: a break after the last one, an unwatched certificate, or an act rate that moved."""
     context = ledger._context
     for name in context.database.read(load_names):
-        head = context.database.read(partial(require_head, name=name))
-        context.database.write(partial(check_certificate, head=head, stamp=context.stamp()))
+        context.database.write(partial(check_policy, name=name, stamp=context.stamp()))
 
 
 def keep_answers(ledger: HasContext) -> None:

@@ -1,7 +1,7 @@
 """What people have said about the items of the review queue."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
@@ -141,6 +141,11 @@ class ReviewEvent(Result):
     recorded_by: str | None
     blind: bool = False
     _pair_revision: int | None = field(default=None, repr=False)
+
+
+def count_facts(rows: Sequence[Row], events: Sequence[ReviewEvent]) -> int:
+    """Return an item's revision. Facts are only added, so no writer has a counter to keep."""
+    return len(rows) + sum(row["reason"] is not None for row in rows) + len(events)
 
 
 def insert_event(connection: Connection, event: ReviewEvent) -> None:

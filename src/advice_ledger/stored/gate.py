@@ -5,10 +5,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from advice_ledger.gate.certificate import percent
 from advice_ledger.gate.checks import Check
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.ruling import Cause, Outcome
+from advice_ledger.instants import format_instant
 from advice_ledger.results import Result
+from advice_ledger.text import show
+
+_OF_THE_SIX_CHECKS = ("event", "state_before", "state_after")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -18,7 +23,7 @@ class StoredRuling(Result):
     `settings` are those that applied, without their calibration scores. `pair_id` is set while the ruling
     has a judgment pair, which is where `human_judgment` and `later_outcome` come from. `metadata` is the case.
     Under a threshold policy each ruling is a first step, with no `evidence`, event or states. In a list, the
-    evidence has no `calibration_scores`.
+    evidence has no `calibration_scores`. `segment` is set under a certificate that has segments.
     """
 
     id: str
@@ -52,6 +57,16 @@ class StoredRuling(Result):
     human_judgment: str | None = None
     later_outcome: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    segment: str | None = None
+
+    def describe(self) -> str:
+        return self.explanation
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = Result.to_dict(self)
+        return {
+            name: value for name, value in plain.items() if self.evidence or name not in _OF_THE_SIX_CHECKS
+        }
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -62,3 +77,7 @@ class BrokenCertificate(Result):
     max_risk: float
     source: str | None
     broken_at: datetime
+
+    def describe(self) -> str:
+        of = "" if self.source is None else f" of {show(self.source)}"
+        return f"A certificate{of} for {percent(self.max_risk)} broke at {format_instant(self.broken_at)}."

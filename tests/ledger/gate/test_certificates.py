@@ -128,7 +128,7 @@ def test_an_edited_policy_does_not_learn_from_steps_that_it_no_longer_takes(gate
 
     learned = gate.learn("fraud", 0.3)
 
-    assert (learned.certified, learned.warnings[0].code) == (False, "policy_edited")
+    assert (learned.certified, learned.warnings[1].code) == (False, "policy_edited")
 
 
 @on_sqlite

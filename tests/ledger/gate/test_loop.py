@@ -18,7 +18,7 @@ def pair_of(ledger, ruling):
 
 
 def break_certificate(gate, propose):
-    for ruling in [propose(), propose()]:
+    for ruling in [propose(), propose(), propose()]:
         gate.review(ruling.id, later_outcome="approve")
 
 
@@ -122,7 +122,7 @@ def test_too_little_history_holds_everything_and_keeps_auditing_it_all(gate, pro
 
 def test_wrong_audited_acts_stop_the_gate_until_it_learns_again(ledger, gate, propose, certify):
     certify(audit_rate=1)
-    for ruling in [propose(), propose()]:
+    for ruling in [propose(), propose(), propose()]:
         ledger.fill_in(ruling.pair_id, later_outcome="approve")
 
     stopped = propose()
@@ -146,7 +146,7 @@ def test_the_watch_follows_the_order_in_which_outcomes_became_known(
     ledger, propose, certify, errors_first, outcome
 ):
     certify(audit_rate=1)
-    reports = [(propose().id, later) for later in ["block"] * 5 + ["approve"] * 2]
+    reports = [(propose().id, later) for later in ["block"] * 20 + ["approve"] * 3]
 
     for pair_id, later in reports[::-1] if errors_first else reports:
         ledger.fill_in(pair_id, later_outcome=later)
@@ -173,7 +173,8 @@ def test_the_very_next_ruling_is_held_whichever_way_the_breaking_outcome_came(
     ledger, propose, certify, tmp_path, door
 ):
     certify(audit_rate=1)
-    ledger.fill_in(propose().id, later_outcome="approve")
+    for _ in range(2):
+        ledger.fill_in(propose().id, later_outcome="approve")
     wrong = replace(pair_of(ledger, propose()), later_outcome="approve")
     if door == "retract, then correct":
         ledger.retract("pair", wrong.id, reason="in doubt")
@@ -196,15 +197,15 @@ def test_a_ruling_reads_only_the_outcomes_that_changed(ledger, gate, propose, ce
     certify(audit_rate=1)
     audits = [propose() for _ in range(4)]
     gate.set_settings("fraud", {"audit_rate": 0})
-    saving = Mock(wraps=watch.save_tally)
+    saving = Mock(wraps=watch.save_verdicts)
     propose()
-    monkeypatch.setattr(watch, "save_tally", saving)
+    monkeypatch.setattr(watch, "save_verdicts", saving)
 
     for ruling in audits:
         ledger.fill_in(ruling.id, later_outcome="block")
         propose(), propose()
 
-    assert [[audit.id for audit, _ in call.args[-1]] for call in saving.call_args_list] == [
+    assert [[id_ for _, id_ in call.args[-1]] for call in saving.call_args_list] == [
         [each.id] for each in audits
     ]
     assert gate.policy("fraud").watch.right == 4

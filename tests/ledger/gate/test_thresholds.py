@@ -180,7 +180,7 @@ def test_the_watch_follows_corrections_retractions_erasures_and_a_restore(judge,
     assert (watched.watch.right, watched.watch.wrong, watched.pending) == (2, 1, 1)
     with Ledger.open("sqlite:///restored.db") as restored:
         restored.restore(tmp_path / "export")
-        assert restored.gate.policy("judge") == judge.status
+        assert Ledger(replace(restored._context, now=lambda: judge.now)).gate.policy("judge") == judge.status
         assert restored.gate.learn("judge", RISK, source="v1").provenance.attempt == 2
 
 
@@ -272,7 +272,8 @@ def test_reviewing_the_surest_calls_certifies_nothing_for_the_doubtful_ones(judg
 
     picked = review(lambda each: each.id in drawn or not 0.02 < each.confidence < 0.6)
     judge.learn()
-    assert "unless they were picked by hand" in judge.status.progress[0].summary
+    (progress,) = judge.status.progress
+    assert (progress.labelled, "took no part" in progress.summary) == (picked.provenance.testing_cases, True)
     vouched = judge.learn(save=False, random_sample=True)
     whole = review(lambda each: True)
 

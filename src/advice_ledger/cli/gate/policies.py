@@ -21,6 +21,40 @@ from advice_ledger.gate.gate import build_gate
 from advice_ledger.ledger.gate import PolicyStatus
 from advice_ledger.text import plural, show
 
+
+def _to_shares(
+    _: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> float | dict[str, float] | None:
+    named = [value.rpartition("=") for value in values if "=" in value]
+    if not named and option.required:
+        return click.FLOAT(values[-1]) if values else None
+    if len(named) < len(values):
+        raise click.BadParameter("give each share with its word, such as block=0.1")
+    shares = {word.strip(): click.FLOAT(share) for word, _equals, share in named}
+    if len(shares) < len(named):
+        raise click.BadParameter("give each word only once")
+    return shares or None
+
+
+limit_options = combined(
+    click.option(
+        "--max-risk",
+        multiple=True,
+        required=True,
+        metavar="[ACTION=]X",
+        callback=_to_shares,
+        help="The share of acts that may be wrong. Repeat it to give each action its own.",
+    ),
+    click.option(
+        "--max-missed",
+        multiple=True,
+        metavar="WORD=X",
+        callback=_to_shares,
+        help="The share of a word's true cases on which the gate may act with another.",
+    ),
+    click.option("--by", metavar="FIELD", help="Certify each segment apart: group, or metadata.KEY."),
+)
+
 settings_options = combined(
     click.option("--settings", metavar="FILE", help="Settings as JSON, such as `gate learn --json` prints."),
     click.option("--min-strength", type=float, metavar="X", help="The agreement check's bar (1.05)."),
@@ -34,12 +68,10 @@ settings_options = combined(
     ),
 )
 
-truth_option = click.option(
-    "--truth", type=click.Choice(["human", "outcome"]), help="What an action must equal to be right."
-)
-
 terms_options = combined(
-    truth_option,
+    click.option(
+        "--truth", type=click.Choice(["human", "outcome"]), help="What an action must equal to be right."
+    ),
     click.option("--settle-days", type=float, metavar="X", help="Count a ruling only once it is this old."),
     click.option(
         "--no-news-is-good", is_flag=True, default=None, help="With no label by then it is right, not wrong."
@@ -47,7 +79,14 @@ terms_options = combined(
 )
 
 logged_options = combined(
-    click.option("--group", metavar="NAME", help="Of the source's logged pairs, only this group's."),
+    click.option(
+        "--group",
+        multiple=True,
+        metavar="NAME",
+        callback=lambda _, __, names: names or None,
+        help="Use the source's logged pairs of this group. Repeat it for more.",
+    ),
+    click.option("--since", metavar="INSTANT", help="Only the cases from this instant on (the last break)."),
     click.option("--random-sample", is_flag=True, help="You drew the labelled pairs at random yourself."),
 )
 
@@ -99,13 +138,24 @@ def save(name: str, policy: str, as_json: bool, **terms: Any) -> None:
 @click.option(
     "--audit-rate", type=float, metavar="X", help="The share audited once settings are learned (0.05)."
 )
+@click.option(
+    "--audit-in-doubt/--no-audit-in-doubt",
+    default=None,
+    help="Audit half of the acts while audits look bad (on).",
+)
+@click.option(
+    "--unwatched-days", type=float, metavar="X", help="How long an audit may wait for its label (7)."
+)
+@click.option(
+    "--hold-unwatched/--no-hold-unwatched", default=None, help="Hold while one has waited longer (off)."
+)
 @click.option("--hold", "hold_reason", metavar="REASON", help="Hold every action from now on.")
 @click.option("--release", is_flag=True, help="Undo --hold.")
 @json_option
 def set_settings(name: str, release: bool, as_json: bool, **flags: Any) -> None:
     """Change a policy's settings by hand.
 
-    Changing a bar gives up the certificate; --audit-rate, --hold and --release keep it.
+    Changing a bar gives up the certificate. The options on audits and holds keep it.
 
     \b
     Example:
@@ -219,13 +269,10 @@ def try_policy(
 
 @click.command()
 @click.argument("name", required=False)
-@click.option(
-    "--max-risk", type=float, required=True, metavar="X", help="The share of acts that may be wrong."
-)
+@limit_options
 @click.option(
     "--history", "history_file", metavar="FILE", help="Past cases; else the policy's audited rulings."
 )
-@click.option("--since", metavar="INSTANT", help="Only the cases from this instant on (the last break).")
 @click.option(
     "--source", metavar="NAME", help="Only this model's calls. A threshold also uses its logged pairs."
 )
@@ -235,7 +282,7 @@ def try_policy(
 @json_option
 def learn(
     name: str | None,
-    max_risk: float,
+    max_risk: Any,
     history_file: str | None,
     since: str | None,
     seed: int,
@@ -260,8 +307,10 @@ def learn(
         learned = open_ledger().gate.learn(
             name, max_risk, history=history, since=since, seed=seed, save=not dry_run, **chosen
         )
-    elif any(chosen.values()):
-        raise click.UsageError("--source, --group and --random-sample need a policy's NAME.")
+    elif any(chosen.values()) or isinstance(max_risk, dict):
+        raise click.UsageError(
+            "--source, --group, --random-sample and limits other than one --max-risk need a policy's NAME."
+        )
     elif history is not None:
         learned = learn_settings(history, max_risk, seed)
     else:

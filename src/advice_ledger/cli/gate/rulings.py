@@ -112,10 +112,18 @@ def rulings(as_json: bool, **filters: Any) -> None:
 @click.argument("ruling_id", metavar="ID")
 @json_option
 def explain(ruling_id: str, as_json: bool) -> None:
-    """Explain one ruling, check by check.
+    """Explain one ruling, and the certificate that it was made under.
 
     \b
     Example:
       advice-ledger gate explain ID
     """
-    (print_json if as_json else show_ruling)(open_ledger().gate.ruling(ruling_id))
+    gate = open_ledger().gate
+    ruling = gate.ruling(ruling_id)
+    issued = (
+        each for each in gate.certificates(ruling.policy) if each.certificate.version == ruling.certificate
+    )
+    if as_json:
+        print_json(ruling)
+    else:
+        show_ruling(ruling, next(issued, None))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from advice_ledger.cli.gate.policies import logged_options, report, terms_options, truth_option
+from advice_ledger.cli.gate.policies import limit_options, logged_options, report, terms_options
 from advice_ledger.cli.gate.rulings import key_option, metadata_option
 from advice_ledger.cli.gate.views import show_learned, show_ruling
 from advice_ledger.cli.options import json_option, open_ledger
@@ -19,7 +19,7 @@ from advice_ledger.cli.output import print_json, say
 def save_threshold(name: str, as_json: bool, **terms: Any) -> None:
     """Save a policy that acts on confidence alone.
 
-    It holds everything until `gate learn` certifies a threshold. By default a reviewer's call is the truth.
+    It holds everything until `gate certify` finds a threshold. By default a reviewer's call is the truth.
 
     \b
     Example:
@@ -31,23 +31,21 @@ def save_threshold(name: str, as_json: bool, **terms: Any) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option(
-    "--max-risk", type=float, required=True, metavar="X", help="The share of acts that may be wrong."
-)
+@limit_options
 @click.option("--source", metavar="NAME", help="The model whose calls were imported.")
-@truth_option
+@terms_options
 @logged_options
 @json_option
 def certify(name: str, as_json: bool, **flags: Any) -> None:
     """Certify a threshold from a model's labelled pairs.
 
-    This is `gate save-threshold` and `gate learn` in one step. The pairs must be all of the model's calls,
-    or a random sample.
+    It saves the policy NAME if that is new. Run it again as labels come in, or after a break. The pairs must be
+    all of the model's calls, or a random sample.
 
     \b
     Example:
-      advice-ledger import calls.csv
       advice-ledger gate certify judge --source model-v1 --max-risk 0.15
+      advice-ledger gate certify posts --source v1 --max-risk allow=0.05 --max-missed block=0.2
     """
     learned = open_ledger().gate.certify(name, **flags)
     (print_json if as_json else show_learned)(learned)

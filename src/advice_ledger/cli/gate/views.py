@@ -6,13 +6,18 @@ from collections.abc import Iterable, Sequence
 from advice_ledger.cli.output import Styled, print_table, say, show_summary, warn
 from advice_ledger.gate import GateSettings, LearnedSettings, Trial
 from advice_ledger.gate.certificate import percent
+from advice_ledger.gate.scope import describe_scope
+from advice_ledger.gate.standing import WatchedCertificate
 from advice_ledger.instants import format_instant
 from advice_ledger.ledger.gate import PolicyStatus, StoredRuling
 from advice_ledger.text import plural, show
 
 
 def show_policy(status: "PolicyStatus") -> None:
-    say(f"Policy {show(status.name)}, version {status.policy_version} ({status.fingerprint[:12]})", bold=True)
+    mark = f" ({status.fingerprint[:12]})" if status.kind == "checks" else ""
+    say(f"Policy {show(status.name)}, version {status.policy_version}{mark}: {status.standing}", bold=True)
+    for warning in status.warnings:
+        say(f"{warning.code.replace('_', ' ').upper()}. {warning.message}", bold=True)
     if status.kind == "checks":
         for line in (status.text or "A hand-built chart.").splitlines():
             say(line.expandtabs())
@@ -24,21 +29,35 @@ def show_policy(status: "PolicyStatus") -> None:
     elif not status.certificates:
         say("These settings promise no error rate.")
     for each in status.certificates:
-        state = "is broken" if each.watch.broken else "stands" if each.applies else "is outdated"
-        say()
-        say(
-            f"The certificate, that at most {_percent(each.watch.max_risk)} of acts are wrong, {state}.",
-            bold=True,
-        )
-        say(f"{each.certificate.describe()} {each.summary}")
+        _show_certificate(each)
     for step in status.progress:
-        whose = "Audits" if step.source is None else f"Audits of {show(step.source)}"
         say()
-        say(f"{whose}: {step.labelled:,} labelled and {step.pending:,} pending. {step.summary}")
+        say(step.describe())
     for broken in status.breaks:
-        of = "" if broken.source is None else f" of {show(broken.source)}"
-        say(f"A certificate{of} for {_percent(broken.max_risk)} broke at {format_instant(broken.broken_at)}.")
+        say(broken.describe())
     warn_of(status.faults)
+
+
+def _show_certificate(watched: WatchedCertificate) -> None:
+    certificate, state = (
+        watched.certificate,
+        "stands" if watched.standing == "stands" else f"is {watched.standing}",
+    )
+    whose = "" if watched.source is None else f" of {show(watched.source)}"
+    say()
+    say(
+        f"The certificate{whose}, that at most {_percent(certificate.max_risk)} of acts are wrong, {state}.",
+        bold=True,
+    )
+    if watched.limits[1:]:
+        say(f"With {_percent(certificate.confidence)} confidence, these limits hold together:")
+        for limit in watched.limits:
+            say(f"- {limit.describe()}")
+    say(f"{describe_scope(certificate) if watched.limits[1:] else certificate.describe()} {watched.summary}")
+    if watched.in_doubt:
+        say(f"Recent audits look bad, so {_percent(watched.audit_rate)} of such calls are audited for now.")
+    if watched.act_rate and not watched.act_rate.moved:
+        say(watched.act_rate.describe())
 
 
 def warn_of(faults: Iterable[str]) -> None:
@@ -49,9 +68,11 @@ def warn_of(faults: Iterable[str]) -> None:
 def show_policies(statuses: Sequence["PolicyStatus"]) -> None:
     rows = [(each.name, each.policy_version, _percent(each.audit_rate), _standing(each)) for each in statuses]
     print_table(["Policy", "Version", "Audited", "Standing"], rows, right=["Version", "Audited"])
+    for warning in (warning for each in statuses for warning in each.warnings):
+        warn(warning.message)
 
 
-def show_ruling(ruling: "StoredRuling") -> None:
+def show_ruling(ruling: "StoredRuling", under: WatchedCertificate | None = None) -> None:
     say(f"{ruling.outcome.upper()} {ruling.proposed_action or '(nothing proposed)'}", bold=True)
     say(ruling.explanation)
     say()
@@ -75,6 +96,17 @@ def show_ruling(ruling: "StoredRuling") -> None:
         say()
         say(
             f"{place}, from {show(ruling.state_before)} to {show(ruling.state_after)} on {show(ruling.event)}."
+        )
+    say(
+        f"It was made at {format_instant(ruling.recorded_at)}"
+        + ("." if ruling.certificate else ", with no certificate.")
+    )
+    if under is not None:
+        earned = under.certificate
+        state = "stands" if under.standing == "stands" else f"is now {under.standing}"
+        say(
+            f"Certificate {earned.version}, earned on {earned.earned_at:%Y-%m-%d}, was in force, and {state}. "
+            f"{earned.describe()}"
         )
     if ruling.pair_id:
         say(describe_review(ruling))
@@ -117,11 +149,11 @@ def show_rulings(rulings: Sequence["StoredRuling"]) -> None:
 
 
 def show_learned(learned: "LearnedSettings") -> None:
-    show_summary(learned.summary, learned.warnings)
+    show_summary(learned.summary, [each for each in learned.warnings if each.message not in learned.summary])
     provenance = learned.provenance
     say()
     if learned.certificate:
-        say(learned.certificate.describe())
+        say(describe_scope(learned.certificate))
     if provenance.tested:
         if learned.certified:
             say(f"Settings: {_bars(learned.settings)}.")
@@ -166,8 +198,10 @@ def _bars(settings: "GateSettings") -> str:
 
 def _standing(status: "PolicyStatus") -> str:
     if status.faults or (status.hold_reason and status.kind == "checks"):
-        return "holding everything"
-    risks = {each.watch.max_risk for each in status.certificates if each.applies and not each.watch.broken}
+        return "holding everything" + f" ({status.standing})" * bool(status.warnings)
+    risks = {
+        each.certificate.max_risk for each in status.certificates if each.applies and not each.watch.broken
+    }
     return f"certified for {_percent(max(risks))}" if status.standing == "certified" else status.standing
 
 

@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from advice_ledger.analysis.words import known_spelling
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.gate import Chart, PastCase, PolicyTerms, Truth
 from advice_ledger.gate.evidence import hash_history
-from advice_ledger.gate.history import Call, History, to_history
-from advice_ledger.gate.sampling import LABELS_PICKED, PastRow, fair_audits, fair_rows
-from advice_ledger.gate.scope import some_names
-from advice_ledger.gate.threshold import fewest_labels
+from advice_ledger.gate.history import History, to_history
+from advice_ledger.gate.limits import UNKNOWN, Asked, some_names
+from advice_ledger.gate.sampling import LABELS_PICKED, Call, Sampling, drawn_audits, fair_audits, fair_rows
+from advice_ledger.gate.threshold import Walk
 from advice_ledger.instants import format_instant
 from advice_ledger.results import Caveat
 from advice_ledger.store.gate import history, policies
-from advice_ledger.store.gate.rulings import to_evidence
+from advice_ledger.store.samples import sampled_by_word
 from advice_ledger.text import plural, show, suggest
 
 if TYPE_CHECKING:
@@ -29,18 +29,28 @@ class Wanted:
     """What a caller of `learn` asked for."""
 
     policy: str
-    max_risk: float
+    asked: Asked
     source: str | None
-    group: str | None
+    groups: tuple[str, ...]
     since: datetime | None
     random_sample: bool
     now: datetime
+
+    def as_options(self) -> dict[str, Any]:
+        given = {"group": list(self.groups), "random_sample": self.random_sample}
+        return self.asked.as_options() | {name: value for name, value in given.items() if value}
 
 
 def from_cases(connection: "Connection", wanted: Wanted, cases: Sequence[PastCase]) -> History:
     """A file names no source, so unless the caller does, it speaks for those that the policy has seen."""
     calls = [
-        Call(f"{wanted.policy}:{hash_history([each])}", None, each.action, None, each.evidence, each.correct)
+        Call(
+            f"{wanted.policy}:{hash_history([each])}",
+            each.action,
+            None,
+            each.action if each.correct else UNKNOWN,
+            evidence=each.evidence,
+        )
         for each in cases
     ]
     source = wanted.source
@@ -50,56 +60,77 @@ def from_cases(connection: "Connection", wanted: Wanted, cases: Sequence[PastCas
 
 def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, chart: Chart | None) -> History:
     """With no chart, the policy is a threshold."""
-    by_threshold = chart is None
-    audits = history.load_audits(connection, wanted.policy, terms.truth)
-    source = wanted.source
+    by_threshold, source, asked = chart is None, wanted.source, wanted.asked
     notes: list[Caveat] = []
     if by_threshold and source is None:
-        source, notes = _choose_source(connection, wanted, audits)
-    own = [row for row in audits if source in (None, row.source)]
-    logged, about_logged = _load_logged(connection, wanted, source, terms) if by_threshold else ([], [])
-    if source is not None and not own and not logged:
-        known = {row.source for row in audits if row.source}
+        source, notes = _choose_source(connection, wanted, terms)
+    breaks = (
+        each for each in policies.load_breaks(connection, wanted.policy) if each.source in (None, source)
+    )
+    start, settled_by = (
+        wanted.since or max((each.broken_at for each in breaks), default=None),
+        terms.settled_by(wanted.now),
+    )
+    own = history.load_audits(connection, wanted.policy, terms.truth, source=source, since=start, by=asked.by)
+    logged: Sequence[Call] = []
+    about_logged: list[Caveat] = []
+    if by_threshold and source is not None:
+        logged, about_logged = _load_logged(
+            connection, wanted, source, terms, dated=bool(start or settled_by)
+        )
+    if source is not None and not (own or logged or history.has_ruled(connection, wanted.policy, source)):
+        known = set(filter(None, history.count_labels(connection, wanted.policy, terms.truth)))
         raise _unknown_source(
             source, sorted(known.union(history.load_logged_sources(connection) * by_threshold))
         )
     if chart is not None:
         own, about_edits = _still_charted(own, chart)
         notes += about_edits
-    breaks = (
-        each for each in policies.load_breaks(connection, wanted.policy) if each.source in (None, source)
-    )
-    start = wanted.since or max((each.broken_at for each in breaks), default=None)
     if start is not None:
-        own, logged = ([row for row in rows if row.made_at >= start] for rows in (own, logged))
-        if wanted.since is None:
-            message = (
-                f"A certificate broke at {format_instant(start)}, so only cases since then count. "
-                "To use earlier ones too, give since."
-            )
-            notes.append(Caveat(code="since_the_break", message=message))
-    if (settled_by := terms.settled_by(wanted.now)) is not None:
-        if young := sum(row.made_at > settled_by for row in (*own, *logged)):
-            message = (
-                f"{plural(young, 'case')} had not settled, and will count after {terms.settle_days:g} days."
-            )
-            message += " A logged pair's age is from its judged_at, or else its import." * bool(logged)
-            notes.append(Caveat(code="not_settled", message=message))
+        logged = [row for row in logged if row.made_at >= start]
+        notes += [_since_the_break(start)] * (wanted.since is None)
+    how = Sampling(wanted.random_sample, sampled_by_word(connection, source), asked.is_per_action)
+    young = 0
+    if settled_by is not None:
+        young = sum(row.made_at > settled_by for row in (*own, *logged))
+        notes += [_not_settled(young, terms, some_logged=bool(logged))] * bool(young)
         own, logged = ([row for row in rows if row.made_at <= settled_by] for rows in (own, logged))
-    elif by_threshold:
-        own, about_audits = fair_audits(own, vouched=wanted.random_sample)
-        notes += about_audits
     else:
-        own = [row for row in own if row.label or row.drawn is not False]  # a sample passed the others over
+        own, about_audits = (fair_audits if by_threshold else drawn_audits)(own, how)
+        notes += about_audits
     if logged:
-        logged, about_sample = _fair(logged, wanted, str(source), terms, needed=not own)
-        notes += about_logged + about_sample
+        logged, about_sample = _fair(logged, wanted, str(source), terms, how, needed=not own)
+        about_logged += about_sample
     rows = [*logged, *own]
-    about_labels = () if any(each.code == LABELS_PICKED for each in notes) else _about_labels(rows, terms)
-    return to_history(_to_calls(rows, source, terms), source, [*notes, *about_labels])
+    actions, labels = (
+        {row.action for row in rows},
+        {each for each in {row.label for row in rows} - {UNKNOWN} if each},
+    )
+    _refuse_misspelt(rows, actions, labels)
+    asked.check_words(actions, labels)
+    notes += about_logged
+    if rows and not any(each.code == LABELS_PICKED for each in notes):
+        notes += _about_labels(actions, labels, terms)
+    if settled_by is not None:
+        rows = [row._replace(label=terms.truth_of(row.action, row.label)) for row in rows]
+    return replace(to_history(rows, source, notes, per_action=asked.is_per_action), unsettled=young)
 
 
-def _still_charted(rows: Sequence[PastRow], chart: Chart) -> tuple[list[PastRow], list[Caveat]]:
+def _since_the_break(start: datetime) -> Caveat:
+    message = (
+        f"A certificate broke at {format_instant(start)}, so only cases since then count. "
+        "To use earlier ones too, give since."
+    )
+    return Caveat(code="since_the_break", message=message)
+
+
+def _not_settled(young: int, terms: PolicyTerms, *, some_logged: bool) -> Caveat:
+    message = f"{plural(young, 'case')} had not settled, and will count after {terms.settle_days:g} days."
+    message += " A logged pair's age is from its judged_at, or else its import." * some_logged
+    return Caveat(code="not_settled", message=message)
+
+
+def _still_charted(rows: Sequence[Call], chart: Chart) -> tuple[list[Call], list[Caveat]]:
     actions = {state.name: state.action for state in chart.states}
     steps = {(arrow.event, actions[arrow.target]) for arrow in chart.arrows}
     kept = [row for row in rows if (row.event, row.action) in steps]
@@ -108,10 +139,9 @@ def _still_charted(rows: Sequence[PastRow], chart: Chart) -> tuple[list[PastRow]
     return kept, [Caveat(code="policy_edited", message=message)] if gone else []
 
 
-def _about_labels(rows: Sequence[PastRow], terms: PolicyTerms) -> Iterator[Caveat]:
+def _about_labels(actions: set[str], labels: set[str], terms: PolicyTerms) -> Iterator[Caveat]:
     """Name the two causes of a failure that its figures would put down to the model, or to too few cases."""
-    actions, labels = {row.action for row in rows}, {row.label for row in rows if row.label}
-    if rows and not labels and not terms.no_news_is_good:
+    if not labels and not terms.no_news_is_good:
         other = Truth.OUTCOME if terms.truth is Truth.HUMAN else Truth.HUMAN
         message = f"No case has a label yet. {terms.describe()} For the other, save the policy with truth '{other}'."
         yield Caveat(code="no_labels", message=message)
@@ -124,11 +154,10 @@ def _about_labels(rows: Sequence[PastRow], terms: PolicyTerms) -> Iterator[Cavea
 
 
 def _choose_source(
-    connection: "Connection", wanted: Wanted, audits: Sequence[PastRow]
+    connection: "Connection", wanted: Wanted, terms: PolicyTerms
 ) -> tuple[str | None, list[Caveat]]:
     """Two models' confidences do not compare, so take the newest that has enough labels to try."""
-    labels = Counter(dict.fromkeys((row.source for row in audits), 0))
-    labels.update(row.source for row in audits if row.label)
+    labels = Counter(history.count_labels(connection, wanted.policy, terms.truth))
     if not labels:
         if tried := list(filter(None, policies.load_last_attempts(connection, wanted.policy))):
             return tried[-1], []
@@ -137,7 +166,9 @@ def _choose_source(
             f"The policy has no rulings. To use logged pairs, give a source: {some_names(logged, 'or')}."
         )
         return None, [Caveat(code="no_rulings", message=message)] if logged else []
-    ready = [source for source, count in labels.items() if count >= fewest_labels(wanted.max_risk)]
+    ready = [
+        source for source, count in labels.items() if count >= Walk(wanted.asked.max_risk).fewest_labels()
+    ]
     chosen = ready[-1] if ready else labels.most_common(1)[0][0]
     others = tuple(source for source in labels if source != chosen)
     message = (
@@ -148,16 +179,12 @@ def _choose_source(
 
 
 def _load_logged(
-    connection: "Connection", wanted: Wanted, source: str | None, terms: PolicyTerms
-) -> tuple[Sequence[PastRow], list[Caveat]]:
-    if source is None:
-        return [], []
-    rows, notes = history.load_logged(connection, source, wanted.group, terms.truth), []
-    if not rows and wanted.source and not history.load_logged_sources(connection):
-        # A file of one model's calls seldom has a column for its name. It serves only the first model.
-        tried = policies.load_last_attempts(connection, wanted.policy)
-        first = next(filter(None, [*tried, *history.load_first_source(connection, wanted.policy)]), source)
-        rows = history.load_logged(connection, None, wanted.group, terms.truth) if first == source else []
+    connection: "Connection", wanted: Wanted, source: str, terms: PolicyTerms, *, dated: bool
+) -> tuple[Sequence[Call], list[Caveat]]:
+    logged_as = _logged_as(connection, wanted, source)
+    groups, notes = _choose_groups(connection, wanted, source, logged_as)
+    rows = history.load_logged(connection, logged_as, groups, terms.truth, dated=dated, by=wanted.asked.by)
+    if rows and logged_as is None:
         message = f"The logged pairs name no source, and were taken to be the calls of {show(source)}."
         notes.append(Caveat(code="source_assumed", message=message))
     scored = [row for row in rows if row.confidence is not None]
@@ -173,9 +200,41 @@ def _load_logged(
     return scored, notes
 
 
+def _choose_groups(
+    connection: "Connection", wanted: Wanted, source: str, logged_as: str | None
+) -> tuple[Sequence[str | None] | None, list[Caveat]]:
+    """A model's name is often shared, and another team's labels say nothing of this policy's cases."""
+    if not (wanted.groups or history.has_ruled(connection, wanted.policy, source)):
+        return None, []
+    known = tuple(filter(None, history.load_logged_groups(connection, logged_as)))
+    for name in wanted.groups:
+        if name not in (*known, wanted.policy):
+            hint = suggest(name, known) or f"; its groups are {some_names(known)}"
+            raise NotFoundError(
+                f"the source {show(source)} has no logged pairs in the group {show(name)}{hint}"
+            )
+    others = () if wanted.groups else tuple(each for each in known if each != wanted.policy)
+    message = (
+        f"The policy has rulings of its own, so the pairs of {show(source)} in the group {some_names(others, 'or')} "
+        "took no part. If they are this policy's kind of case, name each as a group."
+    )
+    return wanted.groups or (None, wanted.policy), [Caveat(code="other_groups", message=message)] * bool(
+        others
+    )
+
+
+def _logged_as(connection: "Connection", wanted: Wanted, source: str) -> str | None:
+    """A file of one model's calls seldom has a column for its name. It serves only the first model."""
+    if not wanted.source or history.has_logged_sources(connection):
+        return source
+    tried = policies.load_last_attempts(connection, wanted.policy)
+    first = next(filter(None, [*tried, *history.load_first_source(connection, wanted.policy)]), source)
+    return None if first == source else source
+
+
 def _fair(
-    rows: Sequence[PastRow], wanted: Wanted, source: str, terms: PolicyTerms, *, needed: bool
-) -> tuple[Sequence[PastRow], list[Caveat]]:
+    rows: Sequence[Call], wanted: Wanted, source: str, terms: PolicyTerms, how: Sampling, *, needed: bool
+) -> tuple[Sequence[Call], list[Caveat]]:
     if terms.no_news_is_good:  # silence is then a label
         rows = [row._replace(label=row.label or row.action) for row in rows]
     try:
@@ -183,37 +242,27 @@ def _fair(
             field = "human_judgment" if terms.truth is Truth.HUMAN else "later_outcome"
             raise InvalidValueError(
                 f"none of the {plural(len(rows), 'pair')} of {show(source)} has a {field}, which this policy takes "
-                f"as the truth; draw at least {fewest_labels(wanted.max_risk):,} with `review sample` and label "
-                "them, or choose the other truth",
+                f"as the truth; draw at least {Walk(wanted.asked.max_risk).fewest_labels():,} with `review sample` "
+                "and label them, or choose the other truth",
                 field="truth",
             )
-        return fair_rows(rows, source, vouched=wanted.random_sample)
+        return fair_rows(rows, source, how)
     except InvalidValueError as error:
         if needed:
             raise
         return [], [Caveat(code="logged_pairs_left_out", message=f"Only rulings were used: {error}.")]
 
 
-def _to_calls(rows: Sequence[PastRow], source: str | None, terms: PolicyTerms) -> list[Call]:
-    actions = {row.action for row in rows}
-    for row in rows:
-        if row.label and row.label not in actions and known_spelling(row.label, [row.action]):
+def _refuse_misspelt(rows: Sequence[Call], actions: set[str], labels: set[str]) -> None:
+    suspects = {label for label in labels - actions if known_spelling(label, actions)}
+    for row in rows if suspects else ():
+        if row.label in suspects:
             raise InvalidValueError(
                 f"the pair {show(row.id)} has the label {show(row.label)}, which differs from the known word "
-                f"{show(row.action)} only by case or spaces and would count as wrong; `correct` it",
+                f"{show(known_spelling(row.label, actions))} only by case or spaces and would count as wrong; "
+                "`correct` it",
                 code="misspelt_word",
             )
-    return [
-        Call(
-            row.id,
-            source or row.source,
-            row.action,
-            row.confidence,
-            to_evidence(row.evidence),
-            terms.verdict(row.action, row.label),
-        )
-        for row in rows
-    ]
 
 
 def _unknown_source(source: str, known: Sequence[str]) -> NotFoundError:

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.gate import Chart, GateSettings, PolicyTerms, Truth
 from advice_ledger.gate.gate import build_gate
-from advice_ledger.gate.scope import TruthLike
-from advice_ledger.gate.settings import GateSettingsDict
+from advice_ledger.gate.scope import THRESHOLD, TruthLike
+from advice_ledger.gate.settings import SHARED_SETTINGS, GateSettingsDict, shared_settings
+from advice_ledger.gate.standing import WatchedCertificate
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.ledger.gate.in_force import check_certificate, load_in_force
-from advice_ledger.ledger.gate.status import PolicyStatus, load_status
+from advice_ledger.ledger.gate.in_force import load_in_force
+from advice_ledger.ledger.gate.status import PolicyStatus, load_certificates, load_status
+from advice_ledger.ledger.gate.watching import keep_watch
 from advice_ledger.store.gate import policies
-from advice_ledger.store.gate.policies import THRESHOLD
-from advice_ledger.text import show
+from advice_ledger.text import listed, show
 from advice_ledger.values import check_id, check_integer, convert, convert_settings
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class PolicyMethods(HasContext):
         If its chart changes, entities need a reset, and a certificate no longer applies. The last three
         arguments are as for `save_threshold`.
         """
-        terms = given_terms(Truth.OUTCOME, truth, settle_days, no_news_is_good)
+        terms = _given_terms(Truth.OUTCOME, truth, settle_days, no_news_is_good)
         return self._save(name, build_gate(policy).chart, policy if isinstance(policy, str) else None, terms)
 
     def save_threshold(
@@ -54,29 +55,30 @@ class PolicyMethods(HasContext):
         or as right if `no_news_is_good`. Given none of the three, a name keeps those it has.
         """
         return self._save(
-            name, None, THRESHOLD, given_terms(Truth.HUMAN, truth, settle_days, no_news_is_good)
+            name, None, THRESHOLD, _given_terms(Truth.HUMAN, truth, settle_days, no_news_is_good)
         )
 
     def set_settings(self, policy: str, settings: GateSettings | GateSettingsDict) -> PolicyStatus:
         """Replace a policy's settings, or with a mapping only those that it names. `None` restores a default.
 
-        Changing more than `audit_rate` and `hold_reason` gives up the certificate. It mends no broken one.
+        Changing a bar of the six checks gives up the certificate. It mends no broken one.
         """
         name = check_id(policy, "policy")
 
         def work(connection: "Connection") -> PolicyStatus:
             policies.lock_policy(connection, name)
             head, stamp = policies.require_head(connection, name), self._context.stamp()
-            gate, old, _, kept = load_in_force(connection, head)
+            in_force = load_in_force(connection, head)
+            old, kept = in_force.settings, in_force.certificates
             new = _changed(old, settings)
-            if replace(new, audit_rate=old.audit_rate, hold_reason=old.hold_reason) != old:
-                if gate is None:
+            if replace(new, **shared_settings(old)) != old:
+                if in_force.gate is None:
                     raise InvalidValueError(
-                        f"{show(name)} is a threshold policy, which takes only audit_rate and hold_reason; "
+                        f"{show(name)} is a threshold policy, which takes only {listed(SHARED_SETTINGS)}; "
                         "its threshold comes from learning",
                         field="settings",
                     )
-                broken = check_certificate(connection, head, stamp)
+                broken = keep_watch(connection, head, stamp).broken
                 kept = tuple(each for each in kept if each.version in broken)
             if new != old:
                 policies.insert_settings(connection, name, new, after=head, certificates=kept, stamp=stamp)
@@ -94,6 +96,13 @@ class PolicyMethods(HasContext):
         now = self._context.now()
         return self._context.database.read(
             lambda each: [load_status(each, name, now) for name in policies.load_names(each)], consistent=True
+        )
+
+    def certificates(self, policy: str) -> list[WatchedCertificate]:
+        """Return every certificate that a policy has had, oldest first, with what its audits found."""
+        name, context = check_id(policy, "policy"), self._context
+        return context.database.read(
+            lambda each: load_certificates(each, name, context.now()), consistent=True
         )
 
     def settings(self, policy: str, *, version: int | None = None) -> GateSettings:
@@ -136,7 +145,7 @@ class PolicyMethods(HasContext):
         return self._context.database.write(work, create=True)
 
 
-def given_terms(
+def _given_terms(
     default: Truth, truth: TruthLike | None, settle_days: float | None, no_news_is_good: bool | None
 ) -> PolicyTerms | None:
     if truth is None and settle_days is None and no_news_is_good is None:

@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, Any
 from advice_ledger.analysis.words import check_spelling
 from advice_ledger.errors import ConflictError, InvalidValueError, NotFoundError
 from advice_ledger.gate.ruling import Outcome, OutcomeLike
-from advice_ledger.ledger.context import HasContext
-from advice_ledger.ledger.gate.in_force import check_certificate, load_in_force
+from advice_ledger.ledger.context import HasContext, time_sorted_id
+from advice_ledger.ledger.gate.in_force import load_in_force
+from advice_ledger.ledger.gate.labels import write_label
 from advice_ledger.records import Kind
 from advice_ledger.store.gate import policies, rulings
-from advice_ledger.store.gate.rulings import StoredRuling, lock_entity, reset_entity, reset_outdated
+from advice_ledger.store.gate.rulings import lock_entity, reset_entity, reset_outdated
 from advice_ledger.store.records import revisions
-from advice_ledger.store.records.writes import FILLED_IN, correct_locked, lock_latest
+from advice_ledger.store.records.writes import lock_latest
+from advice_ledger.store.review_leases import end_lease
+from advice_ledger.store.reviews import Action, ItemKind, ReviewEvent, count_facts, load_events_by_item
 from advice_ledger.store.tables.base import Stamp
+from advice_ledger.stored.gate import StoredRuling
 from advice_ledger.text import show
 from advice_ledger.values import check_boolean, check_id, check_integer, check_items, check_word
 
@@ -82,7 +86,7 @@ class RulingMethods(HasContext):
         """Record the action that a person chose, the action that turned out to be right, or both.
 
         The proposal was right if its action equals the one that the policy takes as the truth. A known word
-        that is spelt another way is refused. A repeat changes nothing.
+        that is spelt another way is refused. A repeat changes nothing, and `reviews.undo` takes one back.
         """
         ruling_id = check_id(ruling_id, "ruling_id")
         given = {"human_judgment": human_judgment, "later_outcome": later_outcome}
@@ -99,8 +103,17 @@ def _review(
 ) -> StoredRuling:
     ruling = _require(connection, ruling_id)
     prepare_pair(connection, ruling, said, stamp())
-    _fill_in(connection, ruling, said, stamp())
-    watch_ruling(connection, ruling, stamp())
+    latest = lock_latest(connection, Kind.PAIRS, (ruling_id,))
+    if latest["reason"] is not None:
+        raise ConflictError(f"the judgment pair of ruling {show(ruling_id)} was retracted")
+    for field, value in said.items():
+        if not latest[field]:
+            _label(connection, ruling, field, value, stamp())
+        elif latest[field] != value:
+            raise ConflictError(
+                f"ruling {show(ruling_id)} already has the {field} {show(latest[field])}; "
+                "to change it, undo that review, or `correct` the pair of that id"
+            )
     return _require(connection, ruling_id)  # if an erasure came first, this undoes it all
 
 
@@ -134,15 +147,6 @@ def refuse_stray_pairs(connection: "Connection", pairs: Iterable[Mapping[str, An
             )
 
 
-def watch_ruling(connection: "Connection", ruling: StoredRuling, stamp: Stamp) -> None:
-    """After a ruling's label has changed, put any break on record at once, so that no undoing can hide it."""
-    if ruling.audited and ruling.outcome is Outcome.ACT:
-        head = policies.require_head(connection, ruling.policy)
-        # Half-way through a day's reports, those still to come would count as wrong. The next ruling will ask.
-        if policies.terms_of(head).settle_days is None:
-            check_certificate(connection, head, stamp)
-
-
 def case_of(metadata: Mapping[str, Any], entity_id: str, event: str, outcome: Outcome) -> dict[str, Any]:
     """Return the metadata of a ruling's pair: the caller's own, and then the gate's."""
     own = {"entity_id": entity_id, "event": event, "gate": outcome.value}
@@ -156,21 +160,24 @@ def add_pair(
     rulings.insert_pair(connection, ruling, case, stamp, auto_accepted=auto_accepted)
 
 
-def _fill_in(connection: "Connection", ruling: StoredRuling, said: dict[str, str], stamp: Stamp) -> None:
-    latest = lock_latest(connection, Kind.PAIRS, (ruling.id,))
-    if latest["reason"] is not None:
-        raise ConflictError(f"the judgment pair of ruling {show(ruling.id)} was retracted")
-    for name, value in said.items():
-        if latest[name] and latest[name] != value:
-            raise ConflictError(
-                f"ruling {show(ruling.id)} already has the {name} {show(latest[name])}; "
-                "to change it, `correct` the pair of that id"
-            )
-    row = {**latest, **said}
-    if "human_judgment" in said and not latest["human_judgment"]:
-        row |= {"judged_at": stamp.recorded_at, "auto_accepted": False, "resolution": None}
-    # As a correction, since adding would take a revision that was once undone for a duplicate.
-    correct_locked(connection, Kind.PAIRS, latest, row, FILLED_IN, stamp)
+def _label(connection: "Connection", ruling: StoredRuling, field: str, value: str, stamp: Stamp) -> None:
+    rows = revisions.require_rows(connection, Kind.PAIRS, (ruling.id,))
+    call = Action.AFFIRM if value == rows[-1]["engine_judgment"] else Action.OVERRIDE
+    event = ReviewEvent(
+        id=f"review-{time_sorted_id(stamp.recorded_at)}",
+        kind=ItemKind.PAIR,
+        item_id=ruling.id,
+        revision=count_facts(rows, load_events_by_item(connection, ItemKind.PAIR, [ruling.id])[ruling.id]),
+        action=Action.OUTCOME if field == "later_outcome" else call,
+        value=value,
+        note=None,
+        undoes=None,
+        undone=False,
+        **stamp._asdict(),
+    )
+    write_label(connection, rows[-1], event, ruling)
+    if event.action is call:
+        end_lease(connection, (ItemKind.PAIR, ruling.id))
 
 
 def _require(connection: "Connection", ruling_id: str) -> StoredRuling:

@@ -1,45 +1,53 @@
 """How a policy stands: what its certificates say, how near they are to breaking, and what to do next."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.gate import Certificate, GateSettings, PolicyTerms, Provenance, Truth, Watch
-from advice_ledger.gate.certificate import acts_needed, errors_to_break, percent
-from advice_ledger.gate.scope import why_outdated
-from advice_ledger.gate.threshold import fewest_labels
-from advice_ledger.ledger.gate.in_force import BROKEN, InForce, load_in_force, read_watch
-from advice_ledger.results import Result
-from advice_ledger.store.gate import history, policies
-from advice_ledger.store.gate.policies import BrokenCertificate, PolicyHead
-from advice_ledger.store.gate.watch import count_audits
-from advice_ledger.text import plural
+from advice_ledger.gate.auditing import breaking_level
+from advice_ledger.gate.certificate import acts_needed, percent
+from advice_ledger.gate.kinds import Policy
+from advice_ledger.gate.limits import check_limits
+from advice_ledger.gate.sampling import LABELS_PICKED
+from advice_ledger.gate.scope import source_of
+from advice_ledger.gate.settings import shared_settings
+from advice_ledger.gate.standing import WatchedCertificate as WatchedCertificate
+from advice_ledger.gate.standing import (
+    summarise,
+    tell_of_break,
+    tell_of_move,
+    tell_of_unwatched,
+    watch_limit,
+)
+from advice_ledger.gate.threshold import Walk
+from advice_ledger.ledger.context import time_sorted_id
+from advice_ledger.ledger.gate.history import Wanted, from_ledger
+from advice_ledger.ledger.gate.in_force import load_certificate, load_in_force
+from advice_ledger.ledger.gate.watching import Survey, is_unwatched, measure_act_rate
+from advice_ledger.results import Caveat, Result
+from advice_ledger.store.gate import history, policies, watch
+from advice_ledger.store.gate.policies import PolicyHead
+from advice_ledger.stored.gate import BrokenCertificate
+from advice_ledger.text import plural, show
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 # Until someone has asked for a risk, progress is measured against this one.
 _EXAMPLE_RISK = 0.10
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class WatchedCertificate(Result):
-    """`pending` audits have no label yet, or have not settled. It `applies` unless the policy has been edited."""
-
-    certificate: Certificate
-    watch: Watch
-    applies: bool
-    pending: int
-    errors_to_break: int
-    summary: str
+_POINTS_OF_HISTORY = 60
+_LABELS_LEFT_OUT = (LABELS_PICKED, "other_groups", "logged_pairs_left_out")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LabelProgress(Result):
     """How near a source, or with `None` the whole policy, is to a certificate for `max_risk`.
 
-    `labels_needed` is how many more it takes at least, or `None` if more would not help.
+    `labels_needed` is how many more it takes at least, or `None` if more would not help. `options` are the
+    other arguments of the last `learn`, which this takes to be given again.
     """
 
     source: str | None
@@ -48,6 +56,11 @@ class LabelProgress(Result):
     pending: int
     labels_needed: int | None
     summary: str
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def describe(self) -> str:
+        whose = "Calls" if self.source is None else f"Calls of {show(self.source)}"
+        return f"{whose}: {self.labelled:,} labelled and {self.pending:,} pending. {self.summary}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -56,7 +69,8 @@ class PolicyStatus(Result):
 
     `audit_rate` and `hold_reason` are those that apply now, which the ledger may have set over the settings'.
     `watch` and `provenance` are the newest certificate's. `progress` is for whatever has none that stands.
-    `standing` is `certified`, `not certified`, `certificate broken`, `certificate outdated` or `on hold`.
+    `standing` is `certified`, `not certified`, `certificate broken`, `certificate outdated`, `on hold`,
+    `certificate unwatched`, or `partly certified` if only some sources' stand. `warnings` need a person.
     """
 
     name: str
@@ -76,111 +90,203 @@ class PolicyStatus(Result):
     certificates: tuple[WatchedCertificate, ...]
     breaks: tuple[BrokenCertificate, ...]
     progress: tuple[LabelProgress, ...]
+    warnings: tuple[Caveat, ...] = ()
+
+    def describe(self) -> str:
+        return " ".join(
+            [f"Policy {show(self.name)}: {self.standing}.", *(each.describe() for each in self.certificates)]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return Result.to_dict(self) | (
+            {} if self.kind == "checks" else {"settings": shared_settings(self.settings)}
+        )
 
 
-def load_status(connection: "Connection", name: str, now: datetime) -> PolicyStatus:
+def load_status(connection: "Connection", name: str, now: datetime, *, brief: bool = False) -> PolicyStatus:
+    """If `brief`, it has no progress and no history, and takes no longer with age."""
     head = policies.require_head(connection, name)
     policy, text = load_in_force(connection, head), policies.load_policy(connection, head)
-    watched = tuple(_watch(connection, head, policy, each, now) for each in policy.certificates)
-    standing = [each.certificate for each in watched if each.applies and not each.watch.broken]
-    hold_reason = policy.settings.hold_reason
+    watched = tuple(_watch(connection, head, policy, each, now, brief=brief) for each in policy.certificates)
+    standing = [each for each in watched if each.applies and not each.watch.broken]
+    unwatched = bool(standing) and all(each.unwatched for each in standing)
+    hold_reason = policy.why_stopped(
+        broken=bool(watched) and not standing and watched[-1].watch.broken, unwatched=unwatched
+    )
     if watched and not standing:
-        outdated = why_outdated(watched[-1].certificate, head.fingerprint, policy.terms)
-        hold_reason = BROKEN if watched[-1].watch.broken else hold_reason or outdated
+        hold_reason = hold_reason or policy.why_outdated(watched[-1].certificate)
     elif not (watched or policy.gate):
         hold_reason = hold_reason or "no threshold is certified yet"
-    breaks = policies.load_breaks(connection, name)
-    # A break that no ruling has yet put on record starts the count afresh too.
-    starts = {each.source: each.broken_at for each in breaks} | {
-        None if policy.gate else (each.certificate.sources or (None,))[0]: now
-        for each in watched
-        if each.watch.broken and each.certificate.version not in head.alarmed
-    }
+    breaks, usual_rate = policies.load_breaks(connection, name), policy.audit_rate(None, in_doubt=False)
     return PolicyStatus(
         name=name,
         kind="checks" if policy.gate else "threshold",
-        standing=_standing(policy, watched, stands=bool(standing)),
+        standing=_standing(policy, watched, standing),
         text=text if policy.gate and isinstance(text, str) else None,
         terms=policy.terms,
         fingerprint=head.fingerprint,
         policy_version=head.policy_version,
         settings_version=head.settings_version,
         settings=policies.load_settings(connection, name, head.settings_version),
-        audit_rate=policy.settings.audit_rate if head.ever_certified and not hold_reason else 1.0,
+        audit_rate=1.0 if hold_reason else max((each.audit_rate for each in standing), default=usual_rate),
         hold_reason=hold_reason,
         faults=policy.gate.faults if policy.gate else (),
         watch=watched[-1].watch if watched else None,
         provenance=policies.load_provenance(connection, name, head.certificate or head.settings_version),
         certificates=watched,
         breaks=breaks,
-        progress=tuple(
-            _progress(connection, name, policy._replace(certificates=tuple(standing)), starts, now)
-        ),
+        progress=() if brief else tuple(_progress(connection, head, policy, watched, breaks, now)),
+        warnings=tuple(warning for each in watched for warning in each.warnings),
     )
 
 
-def _standing(policy: InForce, watched: Sequence[WatchedCertificate], *, stands: bool) -> str:
+def load_certificates(connection: "Connection", name: str, now: datetime) -> list[WatchedCertificate]:
+    head = policies.require_head(connection, name)
+    policy, found = load_in_force(connection, head), []
+    for version, ended_at in policies.load_endings(connection, name).items():
+        each = _watch(
+            connection, head, policy, load_certificate(connection, name, version), now, ended_at=ended_at
+        )
+        found.append(each)
+    return found
+
+
+def _standing(
+    policy: Policy, watched: Sequence[WatchedCertificate], standing: Sequence[WatchedCertificate]
+) -> str:
     if not watched:
         return "not certified"
-    if stands:
-        return "on hold" if policy.settings.hold_reason else "certified"
-    return "certificate broken" if watched[-1].watch.broken else "certificate outdated"
+    if not standing:
+        return "certificate broken" if watched[-1].watch.broken else "certificate outdated"
+    if policy.settings.hold_reason:
+        return "on hold"
+    if len(standing) < len(watched):
+        return "partly certified"
+    return "certificate unwatched" if any(each.unwatched for each in standing) else "certified"
 
 
 def _watch(
-    connection: "Connection", head: PolicyHead, policy: InForce, certificate: Certificate, now: datetime
+    connection: "Connection",
+    head: PolicyHead,
+    policy: Policy,
+    certificate: Certificate,
+    now: datetime,
+    *,
+    brief: bool = False,
+    ended_at: datetime | None = None,
 ) -> WatchedCertificate:
-    watch = read_watch(connection, head, certificate, now)
-    pending = max(0, count_audits(connection, head.name, certificate.version) - watch.right - watch.wrong)
-    margin = errors_to_break(watch)
-    summary = f"Of its audited acts, {watch.right:,} proved right and {watch.wrong:,} wrong"
-    summary += f", with {pending:,} pending." if pending else "."
-    if watch.broken:
-        summary += " That broke it."
-        hopeful = watch.wrong <= certificate.max_risk * (watch.right + watch.wrong + pending)
-        if pending and hopeful and certificate.terms.settle_days is None:
-            summary += (
-                " The break depends on the pending audits: if errors come to light sooner than right acts do, "
-                "give the policy settle_days."
+    name, version = head.name, certificate.version
+    unread = watch.load_unread(connection, name) if head.has_unread else []
+    last = watch.to_readings(head.findings).get(version)
+    survey, limits = Survey(connection, name, certificate, last, unread, now, save=False), []
+    for number, limit in enumerate(certificate.limits):
+        found, of = survey.advance(number), watch.Watching(name, version, number)
+        past = (
+            []
+            if brief
+            else [
+                *watch.load_tallies(connection, of, found.resumed_at, most=_POINTS_OF_HISTORY),
+                *found.tallies,
+            ]
+        )
+        shown = past[:: -(len(past) // (_POINTS_OF_HISTORY + 1) + 1)][::-1]
+        limits.append(
+            watch_limit(
+                limit, found.bets, breaking_level(certificate), [(at, bets) for (at, _), bets in shown]
             )
+        )
+    broken, reading = version in head.alarmed or (survey.broke and not ended_at), survey.reading
+    applies = not (ended_at or policy.why_outdated(certificate))
+    unwatched = applies and is_unwatched(policy, certificate, reading, broken, now)
+    if (settled_by := certificate.terms.settled_by(now)) is None:
+        pending = watch.count_waiting(connection, name, version) + survey.newly_waiting
     else:
-        summary += f" It would break after {plural(margin, 'more wrong audit')} in a row."
-        if pending >= margin:
-            summary += " So whether it stands depends on the pending audits."
+        pending = watch.count_audited_acts(
+            connection, name, version, after=f"ruling-{time_sorted_id(settled_by)[:16]}~"
+        )
+    rate = measure_act_rate(connection, name, certificate) if applies and not broken else None
+    nearest = min(limits, key=lambda each: (each.errors_to_break, -each.nearness))
+    warnings = [
+        *(
+            [tell_of_break(name, certificate, [each.limit for each in limits if each.watch.broken])]
+            if broken
+            else []
+        ),
+        *([tell_of_unwatched(name, certificate, policy.settings, reading)] if unwatched else []),
+        *([tell_of_move(name, certificate, rate)] if rate and rate.moved else []),
+    ]
+    states = {"broken": broken, "replaced": ended_at, "outdated": not applies, "unwatched": unwatched}
+    holds = not applies or policy.why_stopped(broken=broken, unwatched=unwatched)
     return WatchedCertificate(
         certificate=certificate,
-        watch=watch,
-        applies=why_outdated(certificate, head.fingerprint, policy.terms) is None,
+        watch=replace(nearest.watch, broken=broken),
+        applies=applies,
         pending=pending,
-        errors_to_break=margin,
-        summary=summary,
+        errors_to_break=0 if broken else nearest.errors_to_break,
+        summary=summarise(certificate, limits, pending, broken=broken, ended=bool(ended_at)),
+        source=source_of(certificate),
+        standing=next((word for word, holds_true in states.items() if holds_true), "stands"),
+        limits=tuple(limits),
+        unwatched=unwatched,
+        waiting_since=reading.waiting_since,
+        in_doubt=bool(reading.doubted) and not holds,
+        audit_rate=1.0 if holds else policy.audit_rate(certificate, in_doubt=bool(reading.doubted)),
+        act_rate=rate,
+        ended_at=ended_at,
+        warnings=() if ended_at else tuple(warnings),
     )
 
 
 def _progress(
-    connection: "Connection", name: str, policy: InForce, starts: dict[str | None, datetime], now: datetime
+    connection: "Connection",
+    head: PolicyHead,
+    policy: Policy,
+    watched: Sequence[WatchedCertificate],
+    breaks: Sequence[BrokenCertificate],
+    now: datetime,
 ) -> Iterator[LabelProgress]:
-    """Count labels without looking at them, since each look would have to count as an attempt."""
-    if policy.gate and policy.certificates:
+    """Count the labels that `learn` would use, without testing them, since each test would be an attempt."""
+    standing = {each.source for each in watched if each.applies and not each.watch.broken}
+    if policy.gate and standing:
         return
-    terms, tried = policy.terms, policies.load_last_attempts(connection, name)
-    counts = history.count_labels(
-        connection, name, terms.truth, settled_by=terms.settled_by(now), starts=starts
-    )
-    sources: list[str | None] = [*sorted(filter(None, {*counts, *tried}))]
-    if policy.gate:
-        sources = []
-        counts = {None: (sum(each[0] for each in counts.values()), sum(each[1] for each in counts.values()))}
+    tried = policies.load_last_attempts(connection, head.name)
     latest = max(tried.values(), key=lambda each: each[0], default=None)
-    for source in sources or [None]:
-        if policy.certificate_for(source) or (source is None and policy.certificates):
-            continue
-        labelled, pending = counts.get(source, (0, 0))
+    sources: list[str | None] = []
+    if not policy.gate:
+        sources += sorted(
+            filter(None, {*history.count_labels(connection, head.name, policy.terms.truth), *tried})
+        )
+    # A break that no ruling has yet put on record starts the count afresh too.
+    fresh = {
+        each.source: now
+        for each in watched
+        if each.watch.broken and each.certificate.version not in head.alarmed
+    }
+    starts = {each.source: each.broken_at for each in breaks} | fresh
+    for source in (each for each in sources or [None] if each not in standing):
         own = latest if policy.gate else tried.get(source)
-        risk = asked[1].max_risk if (asked := own or latest) else _EXAMPLE_RISK
-        total: int | None = 2 * acts_needed(risk) - 1 if policy.gate else fewest_labels(risk)
+        risk, options = (
+            asked[1].max_risk if (asked := own or latest) else _EXAMPLE_RISK,
+            own[1].options if own else {},
+        )
+        wanted = Wanted(
+            policy=head.name,
+            asked=check_limits(options.get("max_risk", risk), options.get("max_missed"), options.get("by")),
+            source=source,
+            groups=tuple(options.get("group", ())),
+            since=fresh.get(source),
+            random_sample=options.get("random_sample", False),
+            now=now,
+        )
+        try:
+            past = from_ledger(connection, wanted, policy.terms, policy.gate.chart if policy.gate else None)
+            labelled, pending, obstacle = len(past.labelled), len(past.pending) + past.unsettled, ""
+            left_out = [each.message for each in past.warnings if each.code in _LABELS_LEFT_OUT]
+        except (InvalidValueError, NotFoundError) as error:
+            labelled, pending, obstacle, left_out = 0, 0, f"Nothing can be certified yet: {error}.", []
+        total: int | None = 2 * acts_needed(risk) - 1 if policy.gate else Walk(risk).fewest_labels()
         if own and not own[1].act_rate and own[0] >= starts.get(source, own[0]):
-            labelled, total = max(labelled, own[1].ordering_cases + own[1].testing_cases), own[1].cases_needed
+            total = own[1].cases_needed
         needed = None if total is None else max(0, total - labelled)
         yield LabelProgress(
             source=source,
@@ -188,7 +294,8 @@ def _progress(
             labelled=labelled,
             pending=pending,
             labels_needed=needed,
-            summary=_next_step(needed, pending, risk, terms),
+            summary=" ".join([obstacle or _next_step(needed, pending, risk, policy.terms), *left_out]),
+            options=options,
         )
 
 
@@ -199,10 +306,9 @@ def _next_step(needed: int | None, pending: int, risk: float, terms: PolicyTerms
             "Allow more risk, or improve the model."
         )
     if not needed:
-        unless = ", unless they were picked by hand" if pending and not terms.settle_days else ""
-        return f"There are enough labels to try for a risk of {percent(risk)}{unless}. Learn now."
+        return f"There are enough labels to try for a risk of {percent(risk)}. Learn now."
     if not pending:
-        step = "Send the gate more proposals."
+        step = "Send the gate more proposals, or draw a sample of the calls that wait."
     elif terms.settle_days:
         step = "Keep reporting results while the pending audits settle."
     else:

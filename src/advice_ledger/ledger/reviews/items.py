@@ -14,7 +14,6 @@ from advice_ledger.records import Decision, JudgmentPair, Kind, Recommendation
 from advice_ledger.results import Caveat, Result
 from advice_ledger.store.effect.trials import load_withheld
 from advice_ledger.store.gate import policies, rulings
-from advice_ledger.store.gate.rulings import StoredRuling
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import Row, to_record
 from advice_ledger.store.review_leases import load_leaseholders
@@ -30,11 +29,13 @@ from advice_ledger.store.reviews import (
     ItemKey,
     ItemKind,
     ReviewEvent,
+    count_facts,
     count_readings_since,
     load_decision_rows,
     load_events_by_item,
 )
 from advice_ledger.store.tables.base import Stamp
+from advice_ledger.stored.gate import StoredRuling
 from advice_ledger.text import is_blank, plural
 
 if TYPE_CHECKING:
@@ -155,7 +156,7 @@ def _load_recommendations(
         item = ReviewItem(
             kind=ItemKind.RECOMMENDATION,
             origin=Origin.RECOMMENDATION,
-            revision=_revision([*its_rows, *decided[id_]], events[id_]),
+            revision=count_facts([*its_rows, *decided[id_]], events[id_]),
             proposed=advice.text,
             recommendation=advice,
             decisions=decisions,
@@ -240,9 +241,9 @@ def _pair_item(
     return ReviewItem(
         kind=ItemKind.PAIR,
         origin=origin,
-        revision=_revision(rows, events),
+        revision=count_facts(rows, events),
         proposed=pair.engine_judgment,
-        current=ruling.state_before if ruling else None,
+        current=ruling.state_before if ruling and ruling.evidence else None,
         reason=reason,
         pair=pair,
         ruling=ruling,
@@ -271,11 +272,6 @@ def _origin_of(ruling: StoredRuling | None) -> tuple[Origin, str | None]:
     if ruling is not None and ruling.audited:
         return Origin.AUDIT, _DRAWN_FOR_AUDIT
     return Origin.PAIR, None
-
-
-def _revision(rows: Sequence[Row], reviews: Sequence[ReviewEvent]) -> int:
-    """Count the facts about an item. They are only added, so no writer has a counter to keep."""
-    return len(rows) + sum(row["reason"] is not None for row in rows) + len(reviews)
 
 
 def _shared_fields(

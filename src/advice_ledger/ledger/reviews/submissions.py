@@ -1,13 +1,12 @@
 """Reviewing: an event and its effect in one transaction, if the item is still as the reviewer read it."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from advice_ledger.analysis.words import check_spelling, known_spelling
 from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.ledger.context import HasContext, time_sorted_id
-from advice_ledger.ledger.gate.rulings import watch_ruling
+from advice_ledger.ledger.gate.labels import revise_pair, stale, write_label
 from advice_ledger.ledger.reviews.blind import as_seen, counts_as_blind
 from advice_ledger.ledger.reviews.items import ItemState, ReviewItem, open_opinions, require_item
 from advice_ledger.records import (
@@ -16,7 +15,6 @@ from advice_ledger.records import (
     Kind,
     Observation,
     Recommendation,
-    Resolution,
     State,
     Status,
 )
@@ -24,7 +22,7 @@ from advice_ledger.store.gate import rulings
 from advice_ledger.store.gate.rulings import lock_entity
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import RecordKey, Row, differences, name_of, to_row
-from advice_ledger.store.records.writes import FILLED_IN, add_rows, lock_latest, retract_record
+from advice_ledger.store.records.writes import add_rows, lock_latest, retract_record
 from advice_ledger.store.review_leases import end_lease
 from advice_ledger.store.review_settings import load_used_words
 from advice_ledger.store.reviews import (
@@ -92,8 +90,7 @@ class SubmissionMethods(HasContext):
             if item.pair is not None and value is not None:
                 word = _spell(connection, item, item.pair, value, new_word=new_word)
             event = self._event(item, *_in_effect(item, chosen, word), note)
-            added = _apply(connection, item, event, latest)
-            insert_event(connection, replace(event, _pair_revision=added))
+            _apply(connection, item, event, latest)
             if chosen in _CALLS[checked]:
                 end_lease(connection, (checked, id))
             return self._reread(connection, item)
@@ -150,7 +147,7 @@ def _lock(
     latest = lock_latest(connection, kind.records, (id,))
     item = require_item(connection, kind, id, viewer)
     if item.revision != revision:
-        raise _stale(item)
+        raise stale(item.kind, item.id)
     return item, latest
 
 
@@ -231,23 +228,14 @@ def _obstacle(item: ReviewItem, action: Action) -> str:
     return "has no check key to hold an outcome" if item.decisions else "has no outcome until it is decided"
 
 
-def _stale(item: ReviewItem) -> ConflictError:
-    return ConflictError(
-        f"{item.kind} {show(item.id)} has changed since you read it; nothing was saved, so read it again",
-        code="stale_review",
-    )
-
-
-def _apply(connection: "Connection", item: ReviewItem, event: ReviewEvent, latest: Row) -> int | None:
-    """Carry a review out. Return the revision of the pair that it added, if it added one."""
+def _apply(connection: "Connection", item: ReviewItem, event: ReviewEvent, latest: Row) -> None:
+    """Carry a review out, and put it on record."""
+    if item.pair is not None and event.action is not Action.NOTE and not _awaits_another(item, event):
+        write_label(connection, latest, event, item.ruling)
+        return
     if item.recommendation is not None and event.action is not Action.NOTE:
         _add_record(connection, item.recommendation, event)
-    elif item.pair is not None and event.action is not Action.NOTE and not _awaits_another(item, event):
-        added = _revise_pair(connection, item, latest, _said(item.pair, event), FILLED_IN, event)
-        if item.ruling is not None:
-            watch_ruling(connection, item.ruling, _stamp(event))
-        return added
-    return None
+    insert_event(connection, event)
 
 
 def _awaits_another(item: ReviewItem, event: ReviewEvent) -> bool:
@@ -275,7 +263,7 @@ def _revert(
         said = differences(Kind.PAIRS, before, after)
         if latest["reason"] is not None or any(row[name] != after[name] for row in since for name in said):
             raise _amended(done, name_of(Kind.PAIRS, [item.id]))
-        _revise_pair(connection, item, latest, {name: before[name] for name in said}, _UNDONE, undo)
+        revise_pair(connection, latest, {name: before[name] for name in said}, _UNDONE, undo)
     elif done.action in CALLS_ON_PAIRS and done not in open_opinions(item.events):
         raise ConflictError("that call helped to settle its pair; first undo the later call that settled it")
 
@@ -316,30 +304,6 @@ def _retract_record(
     corrected = lock_latest(connection, kind, key)["revision"] > 1
     if corrected or not retract_record(connection, kind, key, _UNDONE, _stamp(undo)):
         raise _amended(done, name_of(kind, key))
-
-
-def _said(pair: JudgmentPair, event: ReviewEvent) -> dict[str, Any]:
-    if event.action is Action.OUTCOME:
-        return {"later_outcome": event.value}
-    judged = {"judged_at": pair.judged_at or event.recorded_at}
-    if event.action is Action.COULD_NOT_CONFIRM:
-        return judged | {"resolution": Resolution.COULD_NOT_CONFIRM.value}
-    return judged | {"human_judgment": event.value}
-
-
-def _revise_pair(
-    connection: "Connection",
-    item: ReviewItem,
-    latest: Row,
-    fields: Mapping[str, Any],
-    reason: str,
-    event: ReviewEvent,
-) -> int:
-    # An import fills pairs in without their lock. Only one writer can retract a revision, and that settles it.
-    if not revisions.replace(connection, Kind.PAIRS, latest, {**latest, **fields}, reason, _stamp(event)):
-        raise _stale(item)
-    added: int = latest["revision"] + 1
-    return added
 
 
 def _amended(done: ReviewEvent, name: str) -> ConflictError:

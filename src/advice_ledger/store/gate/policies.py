@@ -12,24 +12,24 @@ from sqlalchemy import Connection, Executable, Table, Text, bindparam, cast, fun
 from advice_ledger.errors import NotFoundError
 from advice_ledger.gate.chart import Chart
 from advice_ledger.gate.learning import CandidateTest, Provenance
-from advice_ledger.gate.scope import Certificate, PolicyTerms
+from advice_ledger.gate.limits import Limit
+from advice_ledger.gate.scope import THRESHOLD, Certificate, PolicyTerms, source_of
 from advice_ledger.gate.settings import GateSettings
 from advice_ledger.results import to_plain
 from advice_ledger.store.db.dialects import POSTGRESQL, same, take_lock, upsert
+from advice_ledger.store.gate import watch
 from advice_ledger.store.tables.base import Stamp
-from advice_ledger.store.tables.gate import UNREAD, alarms, policies, settings, watched
+from advice_ledger.store.tables.gate import alarms, policies, settings
 from advice_ledger.stored.gate import BrokenCertificate as BrokenCertificate
 from advice_ledger.text import show, suggest
 from advice_ledger.values import canonical_json
-
-THRESHOLD = "threshold"  # a threshold policy's text and fingerprint
 
 
 class PolicyHead(NamedTuple):
     """What is in force under a policy's name, without the long texts.
 
-    `certificate` is the newest one's version. `unread_since` is the time of the oldest audited act that the
-    watch has yet to read.
+    `certificate` is the newest one's version. `findings` are those of the watch's last reading, and it
+    `has_unread` audits if any has changed since.
     """
 
     name: str
@@ -41,7 +41,8 @@ class PolicyHead(NamedTuple):
     settings_at: datetime
     ever_certified: bool
     certificate: int | None
-    unread_since: datetime | None
+    findings: str | None
+    has_unread: bool
     alarmed: frozenset[int]
 
 
@@ -84,10 +85,23 @@ def load_settings(connection: Connection, name: str, version: int) -> GateSettin
 
 
 def load_certificates(connection: Connection, name: str, version: int) -> tuple[Certificate, ...]:
+    """Return those that were in force under a version of the settings. The earliest releases kept none."""
     found = json.loads(_load(connection, settings, name, version, "certificates").certificates or "[]")
-    for each in found:
-        each |= {key: tuple(value) for key, value in each.items() if isinstance(value, list)}
-    return tuple(Certificate(**each | {"terms": PolicyTerms(**each["terms"])}) for each in found)
+    return tuple(_to_certificate(connection, name, each) for each in found)
+
+
+def load_endings(connection: Connection, name: str) -> dict[int, datetime | None]:
+    """Return the version of every certificate, oldest first, with when it was replaced or given up."""
+    query = select(*settings.c["recorded_at", "certificate", "certificates"]).where(settings.c.policy == name)
+    ends: dict[int, datetime | None] = {}
+    in_force: set[int] = set()
+    for at, newest, text in connection.execute(query.order_by(settings.c.version)):
+        before, in_force = (
+            in_force,
+            {newest, *(each["version"] for each in json.loads(text or "[]"))} - {None},
+        )
+        ends |= dict.fromkeys(in_force) | dict.fromkeys(before - in_force, at)
+    return ends
 
 
 def load_origin(connection: Connection, name: str, version: int) -> tuple[datetime, str]:
@@ -101,6 +115,12 @@ def load_origin(connection: Connection, name: str, version: int) -> tuple[dateti
 def load_provenance(connection: Connection, name: str, version: int) -> Provenance | None:
     text = _load(connection, settings, name, version, "provenance").provenance
     return None if text is None else _to_provenance(text)
+
+
+def require_provenance(connection: Connection, name: str, version: int) -> Provenance:
+    if (provenance := load_provenance(connection, name, version)) is None:
+        raise NotFoundError(f"the gate policy {show(name)} has no certificate of version {version}")
+    return provenance
 
 
 def load_last_attempts(connection: Connection, name: str) -> dict[str | None, tuple[datetime, Provenance]]:
@@ -120,12 +140,8 @@ def load_breaks(connection: Connection, name: str) -> tuple[BrokenCertificate, .
     query = select(alarms.c.certificate, alarms.c.recorded_at, settings.c.max_risk).join(settings, broke)
     breaks = []
     for version, at, risk in connection.execute(query.where(alarms.c.policy == name)).all():
-        thresholds = (
-            each for each in load_certificates(connection, name, version) if each.threshold is not None
-        )
-        source = next(
-            (each.sources[0] for each in thresholds if each.version == version and each.sources), None
-        )
+        found = (each for each in load_certificates(connection, name, version) if each.version == version)
+        source = next(map(source_of, found), None)
         breaks.append(BrokenCertificate(version=version, max_risk=risk, source=source, broken_at=at))
     return tuple(sorted(breaks, key=lambda each: (each.broken_at, each.version)))
 
@@ -177,9 +193,27 @@ def insert_settings(
     connection.execute(settings.insert(), row | stamp._asdict())
 
 
-def raise_alarm(connection: Connection, name: str, certificate: int, stamp: Stamp) -> None:
-    statement = upsert(connection.dialect.name, alarms).on_conflict_do_nothing()
-    connection.execute(statement, {"policy": name, "certificate": certificate, **stamp._asdict()})
+def raise_alarm(connection: Connection, name: str, certificate: int, stamp: Stamp) -> bool:
+    """Return `False` if the break was on record already."""
+    statement = upsert(connection.dialect.name, alarms).on_conflict_do_nothing().returning(alarms.c.policy)
+    row = {"policy": name, "certificate": certificate, **stamp._asdict()}
+    return connection.scalar(statement, row) is not None
+
+
+def _to_certificate(connection: Connection, name: str, stored: dict[str, Any]) -> Certificate:
+    given: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()
+    }
+    given.pop("unbounded", None)
+    limits = (
+        {key: value for key, value in each.items() if key != "summary"} for each in given.get("limits", ())
+    )
+    given |= {
+        "terms": PolicyTerms(**given["terms"]),
+        "limits": tuple(Limit(**each) for each in limits),
+        "earned_at": _load(connection, settings, name, given["version"], "recorded_at").recorded_at,
+    }
+    return Certificate(**given)
 
 
 def _to_provenance(text: str) -> Provenance:
@@ -209,7 +243,7 @@ def _head_query(dialect: str) -> Executable:
         select(
             *policies.c["policy", "version", "fingerprint", "terms"],
             *settings.c["version", "digest", "recorded_at", "ever_certified", "certificate"],
-            select(func.min(watched.c.ruled_at)).where(watched.c.policy == name, UNREAD).scalar_subquery(),
+            *watch.head_columns(dialect, name),
             select(broken).where(alarms.c.policy == name).scalar_subquery(),
         )
         .join_from(policies, settings, same(policies, settings, "policy"))

@@ -6,7 +6,21 @@ from dataclasses import fields
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Executable, Row, Select, Text, and_, bindparam, func, not_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Select,
+    Text,
+    and_,
+    bindparam,
+    case,
+    func,
+    not_,
+    select,
+    update,
+)
 
 from advice_ledger.gate.checks import Check, Trust
 from advice_ledger.gate.evidence import Evidence
@@ -26,6 +40,7 @@ from advice_ledger.values import canonical_json
 ITS_LIVE_PAIR = and_(pairs.c.id == rulings.c.id, standing(Kind.PAIRS))
 _DETAILS = ("checks", "reason", "explanation", "settings", "fingerprint")
 LABELS = {Truth.HUMAN: pairs.c.human_judgment, Truth.OUTCOME: pairs.c.later_outcome}
+_MOST_RULINGS_READ = 10_000  # so that a source that has fallen silent costs no more with age
 _ADDING = rulings.insert()
 _RESETTING = update(entities).where(entities.c.state.is_not(None)).values(state=None, fingerprint=None)
 _ADVANCING = (
@@ -38,10 +53,13 @@ _ADVANCING = (
 _COLUMNS = [each.name for each in fields(StoredRuling) if each.name in rulings.c]
 
 
-def insert_ruling(connection: Connection, ruling: StoredRuling, request_digest: str) -> bool:
+def insert_ruling(
+    connection: Connection, ruling: StoredRuling, request_digest: str, audit: str | None
+) -> bool:
     """Return `False` if another ruling has taken its idempotency key."""
     row = {name: getattr(ruling, name) for name in _COLUMNS} | {
         "request_digest": request_digest,
+        "audit": audit and str(audit),
         "outcome": ruling.outcome.value,
         "cause": ruling.cause.value,
         "evidence": canonical_json(to_plain(ruling.evidence)),
@@ -110,6 +128,22 @@ def load_page_of_rulings(
     if after is not None:
         query = query.where(rulings.c.id < after)
     return [_to_ruling(row) for row in connection.execute(query.order_by(rulings.c.id.desc()).limit(limit))]
+
+
+def load_recent_acts(connection: Connection, policy: str, certificate: int, limit: int) -> list[bool]:
+    """Return whether each of a certificate's latest calls was acted on, newest first. Pauses do not count."""
+    latest = select(*rulings.c["id", "certificate", "cause"]).where(rulings.c.policy == policy)
+    ruled = latest.order_by(rulings.c.id.desc()).limit(_MOST_RULINGS_READ).subquery()
+    judged = [Cause.CHECKS_PASSED.value, Cause.CHECKS_FAILED.value, Cause.OUTSIDE_CERTIFICATE.value]
+    query = select(ruled.c.cause).where(ruled.c.certificate == certificate, ruled.c.cause.in_(judged))
+    causes = connection.scalars(query.order_by(ruled.c.id.desc()).limit(limit))
+    return [cause == Cause.CHECKS_PASSED for cause in causes]
+
+
+def label_of(truth: Truth) -> ColumnElement[str | None]:
+    """A judgment that a rule accepted is no person's."""
+    label = func.nullif(LABELS[truth], "")
+    return case((~pairs.c.auto_accepted, label)) if truth is Truth.HUMAN else label
 
 
 def to_evidence(text: str | None) -> Evidence | None:

@@ -15,7 +15,7 @@ from advice_ledger.results import Result
 from advice_ledger.store.answers import forget_count
 from advice_ledger.store.db.dialects import lock_tables, on_postgresql
 from advice_ledger.store.db.statistics import analyse
-from advice_ledger.store.gate.watch import unwatch
+from advice_ledger.store.gate.watch import keep_out_readers, unwatch
 from advice_ledger.store.reviews import ItemKind
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import entities, rulings
@@ -109,9 +109,10 @@ def _erase_readings(connection: Connection, subject_id: str) -> dict[str, int]:
 
 def erase_entity(connection: Connection, entity_id: str) -> dict[str, int]:
     """Delete what the gate holds about an entity, under an erasure permit. Return the counts by name."""
+    about_it = rulings.c.entity_id == entity_id
+    keep_out_readers(connection, about_it)
     # Or a ruling that is under way would outlive it.
     lock_tables(connection, [entities, rulings], purpose="erase")
-    about_it = rulings.c.entity_id == entity_id
     unwatch(connection, about_it)
     delete_where(connection, entities, entities.c.entity_id == entity_id)
     return {

@@ -1,5 +1,7 @@
 """The gate's policies, settings, entity states and rulings."""
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -74,7 +76,16 @@ attempts = Table(
     info=FACTS,
 )
 
-# Bookkeeping: how many attempts have used each case, which is known only by a hash.
+# Bookkeeping: the cases that have been in so many attempts, each known only by a hash, thousands to a row.
+tried = Table(
+    "ledger_gate_tried",
+    metadata,
+    Column("attempts", Integer, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("hashes", Text, nullable=False),
+)
+
+# The same as earlier releases kept it. The next attempt moves these rows into `tried`.
 tried_cases = Table(
     "ledger_gate_tried_cases",
     metadata,
@@ -82,31 +93,70 @@ tried_cases = Table(
     Column("attempts", Integer, nullable=False),
 )
 
-UNREAD = text("changes > 0")
+UNREAD, WAITS = text("changes > 0"), text("waits")
+_REBUILT = {"exported": False}
 
-# Bookkeeping: each audited act under a certificate, and what the tally counts it as. Triggers on pairs and
-# retractions add to `changes`, whoever writes, so a ruling reads only what is new and a restore rebuilds it.
+# Bookkeeping: each audit that a certificate's watch counts. Triggers on pairs and retractions add to `changes`,
+# whoever writes, so a ruling reads only what is new, and a restore rebuilds this and the next three tables.
 watched = Table(
     "ledger_gate_watched",
     metadata,
     Column("id", Key, primary_key=True),
     Column("policy", Key, nullable=False),
     Column("certificate", Integer, nullable=False),
+    Column("acted", Boolean, nullable=False),
     Column("ruled_at", Instant, nullable=False),
+    Column("noticed_at", Instant, nullable=False),
     Column("changes", Integer, nullable=False),
-    Column("counted", Boolean),
-    Index("ledger_gate_watched_unread", "policy", "ruled_at", postgresql_where=UNREAD, sqlite_where=UNREAD),
-    info={"exported": False},
+    Column("waits", Boolean),  # for its label, when it was last read
+    Index("ledger_gate_watched_unread", "policy", "noticed_at", postgresql_where=UNREAD, sqlite_where=UNREAD),
+    Index(
+        "ledger_gate_watched_waiting",
+        *("policy", "certificate", "acted", "ruled_at"),
+        postgresql_where=WAITS,
+        sqlite_where=WAITS,
+    ),
+    info=_REBUILT,
 )
 
+
+def _place_in_a_watch() -> list[Column[Any]]:
+    return [
+        Column("policy", Key, primary_key=True),
+        Column("certificate", Integer, primary_key=True),
+        Column("limit_number", Integer, primary_key=True),
+        Column("counts_at", Instant, primary_key=True),
+        Column("id", Key, primary_key=True),
+    ]
+
+
+# Whether each audit was within each limit, in the order in which they count.
+verdicts = Table(
+    "ledger_gate_verdicts",
+    metadata,
+    *_place_in_a_watch(),
+    Column("correct", Boolean, nullable=False),
+    Index("ledger_gate_verdicts_by_id", "id"),
+    info=_REBUILT,
+)
+
+# The watch's bets after some of those verdicts, and always after the last that has counted.
 tallies = Table(
-    "ledger_gate_tallies",
+    "ledger_gate_tallies", metadata, *_place_in_a_watch(), Column("bets", Text, nullable=False), info=_REBUILT
+)
+
+# What rulings need to know of the watch. The highest number is in force. Rows are added, not updated: within
+# one transaction, PostgreSQL would have to pass every earlier version of an updated row.
+readings = Table(
+    "ledger_gate_readings",
     metadata,
     Column("policy", Key, primary_key=True),
-    Column("certificate", Integer, primary_key=True),
-    Column("right_acts", BigInteger, nullable=False),
-    Column("wrong_acts", BigInteger, nullable=False),
-    info={"exported": False},
+    Column("number", BigInteger, primary_key=True),
+    Column("read_at", Instant, nullable=False),
+    Column("writer", BigInteger),  # PostgreSQL's transaction
+    Column("turns", Integer, nullable=False),  # how many readings that transaction has made
+    Column("findings", Text, nullable=False),
+    info=_REBUILT,
 )
 
 # Bookkeeping. Its row is the lock that orders one entity's steps. No state means the policy's start.
@@ -153,6 +203,8 @@ rulings = Table(
     # 1 for a hold, and the audit rate for an act. Older rows have that rate only in `details`.
     Column("review_chance", Double),
     Column("metadata", Text),  # the case, with its keys in the order written
+    Column("segment", Key),
+    Column("audit", Text),  # why it was audited; earlier releases did not say
     one_of("outcome", ["act", "hold"]),
     CheckConstraint("proposed_action IS NOT NULL OR (outcome = 'hold' AND NOT audited)", name="action"),
     Index("ledger_gate_rulings_by_key", "idempotency_key", unique=True),

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, Response
 from advice_ledger.analysis.words import known_spelling
 from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.gate.ruling import Outcome
-from advice_ledger.store.gate.rulings import StoredRuling
+from advice_ledger.ledger.gate import StoredRuling
 from advice_ledger.values import check_word
 from advice_ledger.web.access import Writing
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url

@@ -1,0 +1,254 @@
+"""Finding the thresholds that keep a model's calls within several limits at once."""
+
+import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from advice_ledger.gate.certificate import (
+    acts_needed,
+    confidence_after,
+    excess_p_value,
+    percent,
+    risk_p_value,
+    significance,
+)
+from advice_ledger.gate.limits import (
+    UNKNOWN,
+    Asked,
+    Limit,
+    describe_limits,
+    risk_limit_for,
+    some_names,
+    verdict_on,
+)
+from advice_ledger.gate.sampling import Call
+from advice_ledger.gate.threshold import Cut, Walk, describe_cut, to_cuts
+from advice_ledger.results import Caveat
+from advice_ledger.text import plural, show
+
+# Laxer than a certificate's own test: refusing wrongly costs some labels, and certifying wrongly costs wrong acts.
+_CONTRADICTED_AT = 0.10
+_GAPS_SHOWN = 8
+
+
+@dataclass(slots=True)
+class Findings:
+    """The limits that were certified, and for each that was not, why. `needed` is in labels of any kind."""
+
+    limits: list[Limit] = field(default_factory=list)
+    cuts: dict[Limit, Cut] = field(default_factory=dict)
+    gaps: list[Caveat] = field(default_factory=list)
+    needed: list[int | None] = field(default_factory=list)
+
+    def lack(self, code: str, message: str, more: float | None) -> None:
+        self.gaps.append(Caveat(code=code, message=message))
+        self.needed.append(None if more is None else math.ceil(more))
+
+
+class Certifier:
+    """Labelled calls, split into the parts that each earn a threshold."""
+
+    def __init__(self, calls: Sequence[Call], asked: Asked) -> None:
+        self._calls, self._asked = calls, asked
+        self._segments: Mapping[str | None, Sequence[Call]] = {None: calls}
+        if asked.by is not None:
+            parts = defaultdict(list)
+            for call in calls:
+                if call.segment is not None:
+                    parts[call.segment].append(call)
+            self._segments = {name: parts[name] for name in sorted(parts)}
+        self._cuts = {
+            (segment, action): _cuts_of(
+                its if action is None else [each for each in its if each.action == action]
+            )
+            for segment, its in self._segments.items()
+            for action in asked.risks
+        }
+
+    def could_certify(self, attempt: int) -> bool:
+        """Whether any part would pass if all of its calls were right. It looks at no label."""
+        tested, shared = self._tested(attempt)
+        return any(self._could_pass(segment, attempt, shared) for segment in tested)
+
+    def certify(self, attempt: int) -> Findings:
+        found, (tested, shared) = Findings(), self._tested(attempt)
+        for segment in tested if self._asked.by else (None,):
+            self._certify_segment(found, segment, attempt, shared)
+        if self._asked.by:
+            self._name_the_thin(found, tested, attempt, shared)
+        if (rest := len(found.gaps) - _GAPS_SHOWN) > 1:
+            found.gaps[_GAPS_SHOWN:] = [
+                Caveat(code="limit_not_certified", message=f"{rest:,} more limits were not certified.")
+            ]
+        return found
+
+    def act_rate(self, found: Findings) -> float:
+        if self._asked.is_single and found.limits and all(each.even for each in self._calls):
+            return found.cuts[found.limits[0]].acts / len(self._calls)
+        even = [each for each in self._calls if each.even] or self._calls
+        return sum(would_act(found.limits, even)) / (len(even) or 1)
+
+    def describe(self, found: Findings, attempt: int) -> str:
+        if not found.limits:
+            return "Not certified: " + " ".join(each.message for each in found.gaps)
+        if self._asked.is_single:
+            return describe_cut(found.cuts[found.limits[0]], len(self._calls), self._asked.max_risk, attempt)
+        cuts = [found.cuts[each] for each in found.limits if each.kind == "risk"]
+        acts, cases = sum(each.acts for each in cuts), len(self._calls)
+        return (
+            f"Certified, with {percent(confidence_after(attempt))} confidence that these limits hold together. "
+            f"{describe_limits(found.limits)} Any other call is held. Of {plural(cases, 'labelled case')}, "
+            f"{acts:,} ({percent(acts / cases)}) would act, "
+            f"and {sum(each.wrong for each in cuts):,} of those were wrong."
+        )
+
+    def _tested(self, attempt: int) -> tuple[list[str | None], int]:
+        """Return the segments worth testing, and how many limits they make. A thin one takes no share."""
+        each = len(self._asked.risks) + len(self._asked.missed)
+        tested = [segment for segment in self._segments if self._could_pass(segment, attempt, each)]
+        return tested, each * max(1, len(tested))
+
+    def _could_pass(self, segment: str | None, attempt: int, shared: int) -> bool:
+        risks = self._asked.risks.items()
+        return any(
+            Walk(risk, attempt, shared).could_pass(self._cuts[segment, action]) for action, risk in risks
+        )
+
+    def _certify_segment(self, found: Findings, segment: str | None, attempt: int, shared: int) -> None:
+        calls, place = self._segments[segment], "" if segment is None else f" in the segment {show(segment)}"
+        missed = [
+            Limit(kind="missed", share=share, word=word, segment=segment)
+            for word, share in self._asked.missed.items()
+        ]
+        floors = {each: self._floor(found, each, significance(attempt) / shared, place) for each in missed}
+        passed = []
+        for action, risk in self._asked.risks.items():
+            walk, cuts = Walk(risk, attempt, shared), self._cuts[segment, action]
+            of = place if action is None else f" of the action {show(action)}{place}"
+            floor, binding = max(
+                ((floor, each.word) for each, floor in floors.items() if each.word != action),
+                default=(-math.inf, None),
+            )
+            if best := walk.lowest_passing(cuts, above=floor):
+                passed.append(
+                    Limit(kind="risk", share=risk, word=action, segment=segment, threshold=best.threshold)
+                )
+                found.cuts[passed[-1]] = best
+            elif not walk.lowest_passing(cuts):
+                more, why = walk.what_is_missing(cuts, of)
+                found.lack(
+                    "limit_not_certified",
+                    why,
+                    more and more * (len(self._calls) / cuts[-1].acts if cuts else 1),
+                )
+            elif floor < math.inf:
+                message = (
+                    f"The calls{of} are within their risk only at thresholds that miss too much of {show(binding)}. "
+                    "Allow more to be missed, or improve the model."
+                )
+                found.lack("limit_not_certified", message, None)
+        own = [each for each in calls if each.ruled]
+        for limit in [*passed, *missed] if 0 < len(own) < len(calls) else ():
+            if contradiction := _contradiction(limit, passed, own, place):
+                found.lack("audits_contradict", contradiction, None)
+                passed = [
+                    each
+                    for each in passed
+                    if (each != limit if limit.kind == "risk" else each.word == limit.word)
+                ]
+        found.limits += passed and [*passed, *missed]
+
+    def _floor(self, found: Findings, limit: Limit, level: float, place: str) -> float:
+        """Return the confidence that other actions' thresholds must be above, by an exact binomial bound."""
+        calls = [each for each in self._segments[limit.segment] if each.even]
+        cases = sum(each.label == limit.word for each in calls)
+        suspects = sorted(
+            (
+                (each.confidence or 0.0, each.label == UNKNOWN)
+                for each in calls
+                if each.label in (limit.word, UNKNOWN)
+                and each.action != limit.word
+                and (each.action in self._asked.risks or not self._asked.is_per_action)
+            ),
+            reverse=True,
+        )
+
+        def fails(misses: int) -> bool:
+            unlabelled = sum(blank for _, blank in suspects[:misses])
+            return risk_p_value(acts=cases + unlabelled, wrong=misses, max_risk=limit.share) > level
+
+        too_many = bisect_left(range(len(suspects) + 1), True, key=fails)
+        if too_many:
+            return suspects[too_many - 1][0] if too_many <= len(suspects) else -math.inf
+        more = acts_needed(limit.share, level=level) - cases
+        in_all = more * len(self._calls) / max(cases, 1)
+        message = (
+            f"{plural(cases, 'labelled case')}{place} whose truth is {show(limit.word)} cannot show that at most "
+            f"{percent(limit.share)} are missed, so every other action is held. It takes at least {more:,} more of "
+            f"those, and more if some were missed"
+        )
+        found.lack(
+            "too_few_of_a_class",
+            message + f": about {in_all:,.0f} more labels, drawn at random." if cases else f"{message}.",
+            in_all,
+        )
+        return math.inf
+
+    def _name_the_thin(
+        self, found: Findings, tested: Sequence[str | None], attempt: int, shared: int
+    ) -> None:
+        sizes = {name: len(its) for name, its in self._segments.items() if name not in tested}
+        each = len(self._asked.risks) + len(self._asked.missed)
+        fewest = Walk(self._asked.max_risk, attempt, shared + each * bool(tested)).fewest_labels()
+        if sizes:
+            largest = max(sizes, key=sizes.__getitem__)
+            more = max(1, fewest - sizes[largest])
+            message = (
+                f"There are too few labels in the segment {some_names(tuple(sizes), 'or')}, so its calls are held. "
+                f"{show(largest)} has {sizes[largest]:,}, and needs at least {more:,} more."
+            )
+            found.lack("thin_segment", message, more * len(self._calls) / sizes[largest])
+        if (outside := len(self._calls) - sum(map(len, self._segments.values()))) or not self._calls:
+            message = (
+                f"{plural(outside, 'labelled case')} had no {self._asked.by}, and such calls are held. "
+                f"A segment needs at least {fewest:,} labels."
+            )
+            found.lack("no_segment", message, fewest)
+
+
+def would_act(limits: Sequence[Limit], calls: Sequence[Call]) -> list[bool]:
+    thresholds = {}
+    for kind in {(each.action, each.segment) for each in calls}:
+        limit = risk_limit_for(limits, *kind)
+        thresholds[kind] = math.inf if limit is None else limit.threshold or 0.0
+    return [(each.confidence or 0.0) >= thresholds[each.action, each.segment] for each in calls]
+
+
+def _cuts_of(calls: Sequence[Call]) -> list[Cut]:
+    wrong = [each.confidence or 0.0 for each in calls if each.label != each.action]
+    return to_cuts([each.confidence or 0.0 for each in calls], wrong)
+
+
+def _contradiction(limit: Limit, passed: Sequence[Limit], own: Sequence[Call], place: str) -> str | None:
+    verdicts = Counter(_verdicts(limit, passed, own))
+    wrong, cases = verdicts[False], verdicts[False] + verdicts[True]
+    if (
+        wrong <= cases * limit.share
+        or excess_p_value(acts=cases, wrong=wrong, max_risk=limit.share) > _CONTRADICTED_AT
+    ):
+        return None
+    what = f"{show(limit.word)} " if limit.word else ""
+    found = f"{what}cases would be missed" if limit.kind == "missed" else f"{what}acts would be wrong"
+    return (
+        f"The policy's own audits contradict the logged pairs{place}: {wrong:,} of its {cases:,} {found} "
+        f"({percent(wrong / cases)}), against a limit of {percent(limit.share)}. To learn from its audits alone, "
+        "give the policy's name as the group."
+    )
+
+
+def _verdicts(limit: Limit, passed: Sequence[Limit], calls: Sequence[Call]) -> Iterator[bool | None]:
+    for call, acted in zip(calls, would_act(passed, calls), strict=True):
+        if call.even or limit.kind == "risk":
+            yield verdict_on(limit, call.action, call.label or UNKNOWN, acted=acted)

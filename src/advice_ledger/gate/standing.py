@@ -1,0 +1,154 @@
+"""How a certificate stands: how near each limit is to breaking, and what needs a person."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from advice_ledger.gate.auditing import Reading
+from advice_ledger.gate.limits import Limit
+from advice_ledger.gate.scope import Certificate, Truth, source_of
+from advice_ledger.gate.settings import GateSettings
+from advice_ledger.gate.watch import ActRate, Bets, Watch
+from advice_ledger.results import Caveat, Result
+from advice_ledger.text import plural, show
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class WatchPoint(Result):
+    """A watch's `level` after so many `audits`."""
+
+    at: datetime
+    audits: int
+    level: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class WatchedLimit(Result):
+    """`nearness` runs from 0, with no evidence against the limit, to 1 at a break. `history` is oldest first."""
+
+    limit: Limit
+    watch: Watch
+    errors_to_break: int
+    nearness: float
+    history: tuple[WatchPoint, ...] = field(default=(), compare=False)
+
+    def describe(self) -> str:
+        watch = self.watch
+        if self.limit.kind == "missed":
+            found, error = (
+                f"Of such audited cases, {watch.wrong:,} of {watch.right + watch.wrong:,} were missed.",
+                "miss",
+            )
+        else:
+            found, error = (
+                f"Of such audited acts, {watch.wrong:,} of {watch.right + watch.wrong:,} were wrong.",
+                "error",
+            )
+        margin = plural(self.errors_to_break, f"more {error}", "more misses" if error == "miss" else None)
+        return f"{self.limit.summary} {found} " + (
+            "That broke it." if watch.broken else f"{margin} in a row would break it."
+        )
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class WatchedCertificate(Result):
+    """`standing` is `stands`, `unwatched`, `broken`, `outdated` or `replaced`. One limit's break ends them all.
+
+    `watch` and `errors_to_break` are those of the limit that is nearest to breaking. `pending` audits have no label
+    yet, or have not settled. It `applies` unless the policy has been edited or it was replaced, at `ended_at`.
+    """
+
+    certificate: Certificate
+    watch: Watch
+    applies: bool
+    pending: int
+    errors_to_break: int
+    summary: str
+    source: str | None = None
+    standing: str = "stands"
+    limits: tuple[WatchedLimit, ...] = ()
+    unwatched: bool = False
+    waiting_since: datetime | None = None
+    in_doubt: bool = False
+    audit_rate: float = 1.0
+    act_rate: ActRate | None = None
+    ended_at: datetime | None = None
+    warnings: tuple[Caveat, ...] = ()
+
+    def describe(self) -> str:
+        state = "stands" if self.standing == "stands" else f"is {self.standing}"
+        return f"The certificate{_whose(self.certificate)} {state}. {self.summary}"
+
+
+def watch_limit(
+    limit: Limit, bets: Bets, breaks_at: float, history: Sequence[tuple[datetime, Bets]]
+) -> WatchedLimit:
+    watch = bets.to_watch(limit.share, breaks_at)
+    return WatchedLimit(
+        limit=limit,
+        watch=watch,
+        errors_to_break=0 if watch.broken else bets.errors_to_break(limit.share, breaks_at),
+        nearness=1.0 if watch.broken else max(0.0, math.log(watch.level) / math.log(breaks_at)),
+        history=tuple(WatchPoint(at=at, audits=each.audits, level=each.level) for at, each in history),
+    )
+
+
+def summarise(
+    certificate: Certificate, limits: Sequence[WatchedLimit], pending: int, *, broken: bool, ended: bool
+) -> str:
+    risks = [each.watch for each in limits if each.limit.kind == "risk"]
+    right, wrong = sum(each.right for each in risks), sum(each.wrong for each in risks)
+    summary = f"Of its audited acts, {right:,} proved right and {wrong:,} wrong"
+    summary += f", with {pending:,} pending." if pending else "."
+    if broken:
+        summary += " Its audits broke it." if limits[1:] else " That broke it."
+        hopeful = any(
+            each.broken and each.wrong <= each.max_risk * (each.right + each.wrong + pending)
+            for each in risks
+        )
+        if pending and hopeful and certificate.terms.settle_days is None:
+            summary += (
+                " The break depends on the pending audits: if errors come to light sooner than right acts do, "
+                "give the policy settle_days."
+            )
+    if broken or ended:
+        return summary
+    margin = min(each.errors_to_break for each in limits)
+    summary += f" It would break after {plural(margin, 'more wrong audit')} in a row."
+    return summary + " So whether it stands depends on the pending audits." * (pending >= margin)
+
+
+def tell_of_break(name: str, certificate: Certificate, limits: Sequence[Limit]) -> Caveat:
+    disproved = f" Audits disproved this: {limits[0].summary}" if limits else ""
+    return Caveat(
+        code="certificate_broken",
+        message=f"The certificate{_whose(certificate)} under {show(name)} is broken, so its calls are all held."
+        f"{disproved} Label the held calls, and learn again.",
+    )
+
+
+def tell_of_unwatched(
+    name: str, certificate: Certificate, settings: GateSettings, reading: Reading
+) -> Caveat:
+    effect = (
+        "its calls are held until then" if settings.hold_unwatched else "until then, drift would go unseen"
+    )
+    step = "Review them" if certificate.terms.truth is Truth.HUMAN else "Report their outcomes"
+    slow = certificate.terms.truth is Truth.OUTCOME and certificate.terms.settle_days is None
+    return Caveat(
+        code="certificate_unwatched",
+        message=f"The certificate{_whose(certificate)} under {show(name)} is unwatched: audits have waited since "
+        f"{reading.waiting_since:%Y-%m-%d}. {step}; {effect}."
+        + " If outcomes take longer, give the policy settle_days."
+        * slow,
+    )
+
+
+def tell_of_move(name: str, certificate: Certificate, rate: ActRate) -> Caveat:
+    message = f"The act rate{_whose(certificate)} under {show(name)} has moved. {rate.summary}"
+    return Caveat(code="act_rate_moved", message=message)
+
+
+def _whose(certificate: Certificate) -> str:
+    return "" if (source := source_of(certificate)) is None else f" of {show(source)}"

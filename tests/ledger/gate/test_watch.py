@@ -1,0 +1,238 @@
+"""The months after a certificate is earned: its watch, its doubt, and what is said when nobody looks."""
+
+import json
+import random
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import select
+
+from advice_ledger import Ledger
+from advice_ledger.gate import watch_certificate
+from advice_ledger.ledger.gate import proposals, watching
+from advice_ledger.store.tables.events import outbox
+from advice_ledger.store.tables.gate import rulings
+from tests.gate.support import on_sqlite
+from tests.ledger.gate.test_thresholds import RISK, Judge, codes
+
+
+@pytest.fixture
+def judge(ledger):
+    return Judge(ledger)
+
+
+@pytest.fixture
+def told(judge, engine):
+    """Returns the gate's events that have been queued, after a look such as `refresh` takes."""
+    events = ["certificate.broken", "certificate.unwatched", "act_rate.moved"]
+    judge.ledger.add_webhook("ops", "http://127.0.0.1:9/", events=events)
+
+    def queued(*, look=False):
+        context = judge.ledger._context
+        if look:
+            context.database.write(lambda each: watching.check_policy(each, "judge", context.stamp()))
+        with engine.connect() as connection:
+            messages = connection.scalars(select(outbox.c.message).order_by(outbox.c.item_id))
+            return [json.loads(each)["type"] for each in messages]
+
+    return queued
+
+
+def test_the_ledger_agrees_with_the_pure_rule_through_late_labels_undoing_and_erasure(judge):
+    judge.certify()
+    dice, labels = random.Random(1), {}
+    waiting = [judge.ask() for _ in range(24)]
+    dice.shuffle(waiting)
+
+    for turn, ruling in enumerate(waiting):
+        labels[ruling.id] = turn % 5 != 2
+        judge.gate.review(ruling.id, human_judgment="approve" if labels[ruling.id] else "reject")
+        if turn in (9, 20):
+            item = judge.ledger.reviews.item("pair", waiting[turn - 7].id)
+            judge.ledger.reviews.undo(item.events[0].id, revision=item.revision)
+            del labels[item.id]
+        if turn == 15:
+            judge.ledger.erase(waiting[3].entity_id, reason="asked to")
+            del labels[waiting[3].id]
+        if turn % 3 == 0:
+            assert judge.status.watch == watch_certificate(labels.values(), RISK)
+
+    (watched,) = judge.status.certificates
+    history = watched.limits[0].history
+    assert (watched.watch, watched.pending) == (watch_certificate(labels.values(), RISK), 2)
+    assert [point.audits for point in history] == list(range(1, 22))
+    assert history[-1].level == watched.watch.level
+
+
+def test_a_long_transaction_of_the_callers_sees_its_own_labels(judge, engine):
+    judge.certify()
+
+    with engine.begin() as connection:
+        gate = judge.ledger.within(connection).gate
+        outcomes = []
+        for number, label in enumerate(["approve"] * 15 + ["reject"] * 16):
+            ruling = gate.propose("judge", f"in-{number}", "approve", 0.9, source="v1")
+            if ruling.outcome == "act":
+                gate.review(ruling.id, human_judgment=label)
+                outcomes.append(label == "approve")
+
+    assert not watch_certificate(outcomes[:-1], RISK).broken
+    assert (judge.status.watch, judge.status.watch.broken) == (watch_certificate(outcomes, RISK), True)
+
+
+@on_sqlite
+@pytest.mark.parametrize(("audit_in_doubt", "chance"), [(True, 0.5), (False, 0.05)])
+def test_half_of_the_acts_are_audited_while_in_doubt(judge, monkeypatch, audit_in_doubt, chance):
+    judge.certify(audit_rate=0.05)
+    judge.gate.set_settings("judge", {"audit_in_doubt": audit_in_doubt})
+    monkeypatch.setattr(proposals, "chance", lambda: 0.01)
+    judge.label(30)
+
+    doubting = judge.label(6, "reject")[-1].review_chance, judge.ask().review_chance, judge.status.audit_rate
+    judge.label(2)
+
+    assert doubting == (0.05, chance, chance)
+    assert (judge.ask().review_chance, judge.status.standing) == (0.05, "certified")
+
+
+def test_a_break_is_told_once_and_names_its_source(judge, told):
+    judge.certify()
+    judge.certify(source="v2")
+
+    judge.label(9, "reject")
+
+    status = judge.status
+    assert told(look=True) == ["certificate.broken"]
+    assert (status.standing, status.hold_reason, codes(status)) == (
+        "partly certified",
+        None,
+        {"certificate_broken"},
+    )
+    assert [(each.source, each.standing) for each in status.certificates] == [
+        ("v1", "broken"),
+        ("v2", "stands"),
+    ]
+    assert "every action of 'v1' is being held" in judge.ask().reason
+
+
+@pytest.mark.parametrize("hold", [False, True])
+def test_a_certificate_whose_audits_wait_too_long_is_unwatched_until_they_are_done(judge, told, hold):
+    judge.certify()
+    first, second = judge.ask(), judge.ask()
+    judge.gate.set_settings("judge", {"audit_rate": 0, "hold_unwatched": hold})
+    judge.now += timedelta(days=6, hours=23)
+    assert (judge.ask().outcome, judge.status.standing, told()) == ("act", "certified", [])
+
+    judge.now += timedelta(hours=2)
+    status, ruling = judge.status, judge.ask()
+    judge.gate.review(first.id, human_judgment="approve")
+    still = judge.status.certificates[0]
+    item = judge.ledger.reviews.item("pair", second.id)
+    judge.ledger.reviews.submit("pair", second.id, "could_not_confirm", revision=item.revision, note="gone")
+
+    assert (status.standing, codes(status)) == ("certificate unwatched", {"certificate_unwatched"})
+    assert (ruling.outcome, "waited too long" in ruling.explanation) == ("hold" if hold else "act", True)
+    assert (still.unwatched, still.waiting_since) == (True, second.recorded_at)
+    assert (judge.ask().outcome, judge.status.standing) == ("act", "certified")
+    assert told(look=True) == ["certificate.unwatched"]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("good_news", "days", "unwatched"), [(False, 36, False), (False, 38, True), (True, 38, False)]
+)
+def test_the_wait_begins_once_an_audit_has_settled(judge, good_news, days, unwatched):
+    judge.gate.save_threshold("judge", truth="outcome", settle_days=30, no_news_is_good=good_news)
+    judge.certify(later_outcome="approve", judged_at="2026-01-01")
+    judge.ask()
+
+    judge.now += timedelta(days=days)
+
+    assert judge.status.certificates[0].unwatched is unwatched
+
+
+@on_sqlite
+def test_a_moved_act_rate_is_noticed_with_no_labels_and_told_once(judge, told):
+    watching._ruled.clear()
+    judge.certify(audit_rate=0)
+    for _ in range(50):
+        judge.ask()
+    assert (judge.status.certificates[0].act_rate.moved, told(look=True)) == (False, [])
+
+    for _ in range(50):
+        judge.ask(0.2)
+
+    assert told() == told(look=True) == ["act_rate.moved"]
+    assert "50 % of the last 100 calls, against 100 %" in judge.status.warnings[0].message
+
+
+@on_sqlite
+def test_what_broke_under_an_earlier_releases_rule_stays_broken(gate, propose, certify, ledger, engine):
+    certify(audit_rate=1)
+    audits = [propose(), propose()]
+    with engine.begin() as connection:
+        connection.exec_driver_sql("DROP TRIGGER ledger_gate_rulings_no_update")
+        connection.execute(rulings.update().values(audit=None))
+
+    for ruling in audits:
+        ledger.fill_in(ruling.id, later_outcome="approve")
+
+    assert (gate.policy("fraud").watch.level < 20, propose().outcome) == (True, "hold")
+
+
+def test_past_certificates_keep_their_dates_and_audits_through_a_restore(judge, tmp_path):
+    judge.certify()
+    late = judge.ask()
+    judge.label(2)
+    judge.log(40)
+    second = judge.learn(source="v1")
+    judge.gate.review(late.id, human_judgment="reject")
+    judge.ledger.export(tmp_path / "export")
+
+    first, last = judge.gate.certificates("judge")
+
+    assert (first.standing, first.watch.right, first.watch.wrong) == ("replaced", 2, 1)
+    assert first.certificate.earned_at < late.recorded_at < first.ended_at <= last.certificate.earned_at
+    assert (last.certificate, last.standing, last.ended_at) == (second.certificate, "stands", None)
+    with Ledger.open("sqlite:///restored.db") as restored:
+        restored.restore(tmp_path / "export")
+        then = Ledger(replace(restored._context, now=lambda: judge.now))
+        assert then.gate.certificates("judge") == judge.gate.certificates("judge")
+
+
+def test_a_report_on_a_ruling_is_a_review_that_can_be_undone(judge):
+    judge.certify(audit_rate=0)
+    act, reviews = judge.ask(), judge.ledger.reviews
+    judge.gate.review(act.id, human_judgment="reject", later_outcome="approve")
+    item = reviews.item("pair", act.id)
+
+    reviews.undo(item.events[0].id, revision=item.revision)
+
+    assert [(each.action, each.value) for each in item.events] == [
+        ("override", "reject"),
+        ("outcome", "approve"),
+    ]
+    ruling = judge.gate.ruling(act.id)
+    assert (ruling.human_judgment, ruling.later_outcome, reviews.queue().items) == (None, "approve", ())
+
+
+@on_sqlite
+def test_a_thresholds_user_meets_none_of_the_six_checks_words(judge):
+    judge.certify()
+    hold = judge.ask(0.1)
+    results = [hold, judge.status, judge.learn(source="v1"), judge.ledger.reviews.item("pair", hold.id)]
+
+    text = json.dumps([each.to_dict() for each in results])
+
+    assert [
+        word for word in ("knife_edge", "min_strength", "state_before", '"current": ""') if word in text
+    ] == []
+
+
+@on_sqlite
+def test_a_threshold_near_one_is_shown_with_enough_digits(judge):
+    judge.certify(confidence=0.9999)
+
+    assert "0.99989 is below the certified threshold of 0.99990" in judge.ask(0.99989).reason
+    assert "0.9999 reaches the certified threshold of 0.9999" in judge.ask(0.9999).explanation
