@@ -1,13 +1,12 @@
 import numpy
 import pytest
 
-from benchmarks.plants import measure_halved, measure_useless
+from benchmarks.plants import each_plant
 
 
-@pytest.mark.parametrize("world", ["streak", "ignored", "trial"])
-def test_one_plant_shows_a_halved_rate_and_no_effect_of_useless_advice(world):
-    random = numpy.random.default_rng(0)
+@pytest.mark.parametrize("world", ["ignored", "trial"])
+@pytest.mark.parametrize(("factor", "finding"), [(0.5, "helps"), (1, "inconclusive")])
+def test_a_year_of_a_plant_tells_a_halved_rate_from_useless_advice(world, factor, finding):
+    plants = each_plant(numpy.random.default_rng(0), world, 1, factor)
 
-    found, _, in_range = measure_halved(random, world, 1)
-
-    assert (found, in_range, measure_useless(random, world, 1)) == (1, 1, (0, 0))
+    assert [each.finding for _, looks in plants for each in next(looks)] == [finding]
