@@ -77,6 +77,9 @@ from .analysis.evidence import Finding as Finding
 from .analysis.evidence import weigh_evidence as weigh_evidence
 from .analysis.filters import GradeFilters as GradeFilters
 from .analysis.filters import PairFilters as PairFilters
+from .analysis.grading.detail import DecisionDetail as DecisionDetail
+from .analysis.grading.detail import Place as Place
+from .analysis.grading.detail import PlacedReading as PlacedReading
 from .analysis.grading.grade import Grade as Grade
 from .analysis.grading.grade import Secondary as Secondary
 from .analysis.grading.grade import Window as Window
@@ -98,6 +101,7 @@ from .analysis.ranking import RankingSettings as RankingSettings
 from .analysis.ranking import RankingSettingsDict as RankingSettingsDict
 from .analysis.ranking import RankingStrategy as RankingStrategy
 from .analysis.ranking import ranking_confidence as ranking_confidence
+from .analysis.study.results import StudyResult as StudyResult
 from .errors import BusyError as BusyError
 from .errors import ConflictError as ConflictError
 from .errors import InvalidValueError as InvalidValueError
@@ -108,8 +112,10 @@ from .events import EventType as EventType
 from .events import Receiver as Receiver
 from .events import Webhook as Webhook
 from .files.config import read_grade_policy as read_grade_policy
+from .files.plots.choosing import plot as plot
 from .files.problems import BadRowsError as BadRowsError
 from .files.problems import RowProblem as RowProblem
+from .files.study import study as study
 from .frames.libraries import to_frame as to_frame
 from .ledger.async_ledger import AsyncLedger as AsyncLedger
 from .ledger.async_parts import AsyncJournal as AsyncJournal
@@ -125,15 +131,11 @@ from .ledger.gate.status import PolicyStatus as PolicyStatus
 from .ledger.gate.status import WatchedCertificate as WatchedCertificate
 from .ledger.grades import Regraded as Regraded
 from .ledger.grades import VerdictChange as VerdictChange
-from .ledger.history import DecisionDetail as DecisionDetail
-from .ledger.history import Place as Place
-from .ledger.history import PlacedReading as PlacedReading
 from .ledger.imports import Imported as Imported
 from .ledger.ledger import Ledger as Ledger
 from .ledger.overview import GradeCounts as GradeCounts
 from .ledger.overview import Report as Report
 from .ledger.overview import StatusCounts as StatusCounts
-from .ledger.plots import plot as plot
 from .ledger.records import Added as Added
 from .ledger.refresh import Refreshed as Refreshed
 from .ledger.reviews import LedgerReviews as LedgerReviews

@@ -7,6 +7,7 @@ import pytest
 from advice_ledger import GradePolicy, GradeSettings, InvalidValueError, Ledger
 from advice_ledger.ledger.regrader import Regrader
 from tests.support.builders import a_holding_log, an_observation
+from tests.support.cases import an_arm
 from tests.support.serving import client_for
 
 STRICT = {"propose_threshold": 1}  # under which the holding log does not hold
@@ -152,3 +153,38 @@ def test_a_server_that_was_killed_stops_counting_as_live(ledger):
     )
 
     assert regrader(Ledger(later)).run_once() == 1
+
+
+IN_DOLLARS = {"cost_per_unit": 100, "cost_per_adoption": 5, "currency": "USD", "title": "Oil it"}
+
+
+def test_what_a_check_means_has_the_same_history_and_makes_no_grade_stale(ledger):
+    ledger.add(*a_holding_log())
+    ledger.regrade()
+
+    ledger.settings.set({"unit": "faults"})
+    ledger.settings.set(IN_DOLLARS | {"adjust_for": ["age"], "measure": "events"}, check_key="c")
+
+    assert (ledger.grade_counts().stale, ledger.regrade().graded) == (0, 0)
+    assert [each.version for each in ledger.settings.history()] == [1, 2]
+    assert ledger.settings.set(GradePolicy(STRICT)).overrides["c"]["adjust_for"] == ["age"]
+    assert ledger.grade_counts().stale == 1
+
+
+def test_stored_costs_are_used_everywhere_until_a_flag_overrides_one(ledger, cli):
+    ledger.add(*an_arm("adopted", ["....", "x..."] * 5), *an_arm("dismissed", ["xxx.", "xx.."] * 5))
+    cli(
+        "settings",
+        "set",
+        "--check",
+        "c",
+        *(f"--{key.replace('_', '-')}={each}" for key, each in IN_DOLLARS.items()),
+    )
+    ledger.report("out.html")
+
+    assert (ledger.answers()[0].net, ledger.effect()[0].savings.net) == pytest.approx((1950, 1950))
+    assert "+1,950 USD" in Path("out.html").read_text(encoding="utf-8")
+    assert cli.json("answers", "--cost-per-adoption", 0)[0]["net"] == pytest.approx(2000)
+    assert "two currencies" in cli("answers", "--currency", "EUR", "--cost-per-unit", 1, exit_code=1).stderr
+    elsewhere = cli("settings", "set", "--check", "d", "--cost-per-unit", 1, "--currency", "EUR")
+    assert "more than one currency, 'EUR' and 'USD'" in elsewhere.stderr

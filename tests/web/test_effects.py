@@ -1,4 +1,7 @@
+import html
 from pathlib import Path
+
+import pytest
 
 from tests.support.cases import a_case, an_arm
 from tests.support.console import words_of
@@ -14,7 +17,7 @@ def helpful_advice():
 def test_the_overview_and_the_report_lead_with_the_answer_even_before_any_grade(sqlite_ledger):
     sqlite_ledger.add(*helpful_advice(), *a_case("odd", check_key="<script>"))
     with client_for(sqlite_ledger) as console:
-        assert "1 helps and 1 is not known yet" in words_of(console.get("/"))
+        assert "Keep “c”. Find out about “<script>”." in words_of(console.get("/"))
         sqlite_ledger.regrade()
         overview = console.get("/").text
     sqlite_ledger.report("out.html", cost_per_unit=100)
@@ -23,10 +26,10 @@ def test_the_overview_and_the_report_lead_with_the_answer_even_before_any_grade(
     for page in (overview, report):
         parts = [
             "by about 50 points",
-            "A comparison of 10",
             "About 20 fewer",
+            "A comparison of 10",
             "<polyline",
-            "Only a description",
+            "only a description",
             "Verdicts on",
         ]
         assert sorted(parts, key=page.index) == parts
@@ -42,9 +45,71 @@ def test_many_kinds_of_advice_each_get_a_line_on_the_overview(sqlite_ledger):
     with client_for(sqlite_ledger) as console:
         shown = words_of(console.get("/"))
 
-    assert "check-f Not known yet No estimate Description" in shown
-    assert "Note: The trial 'last'" in shown
-    assert "Only the first 4 of 6 are told in full" in shown
+    assert "Find out about 6 kinds of advice." in shown
+    assert shown.count("only a description") == 6
+    assert "Note The trial 'last'" in shown
+
+
+def test_costs_saved_in_the_console_turn_a_keep_into_a_stop(sqlite_ledger):
+    sqlite_ledger.add(*helpful_advice())
+    typed = {"title": "<i>Oil it", "currency": "EUR", "cost_per_unit": "", "cost_per_adoption": "900"}
+
+    with client_for(sqlite_ledger) as console:
+        refused = words_of(console.post("/settings?check=c", data=typed), 422)
+        assert sqlite_ledger.settings.show().version == 0
+        overview = words_of(console.post("/settings?check=c", data=typed | {"cost_per_unit": "100"}))
+        form = console.get("/settings?check=c").text
+
+    assert "“Cost of one adoption” needs “Cost of one unit” too" in refused
+    assert "Stop “<i>Oil it”. Stop <i>Oil it 7,000 EUR net loss" in overview
+    assert 'value="900"' in form
+
+
+def test_the_overview_and_the_report_answer_by_group_and_keep_currencies_apart(sqlite_ledger):
+    others = [
+        *an_arm("adopted", ["....", "x..."] * 5, check_key="d"),
+        *an_arm("dismissed", ["xxx.", "xx.."] * 5, check_key="d"),
+    ]
+    sqlite_ledger.add(*helpful_advice(), *others, *a_case("far", metadata={"site": "north"}))
+    for check_key, currency in (("c", "USD"), ("d", "EUR")):
+        sqlite_ledger.settings.set({"cost_per_unit": 1, "currency": currency}, check_key=check_key)
+    sqlite_ledger.report("out.html", by="site")
+
+    with client_for(sqlite_ledger) as console:
+        assert "did you mean 'site'" in words_of(console.get("/?by=Site"))
+        for page in (console.get("/?by=site").text, Path("out.html").read_text(encoding="utf-8")):
+            assert "<bdi>north</bdi>" in page
+            assert "more than one currency, EUR and USD" in page
+
+
+def test_a_report_lists_no_wall_of_refusals(sqlite_ledger):
+    sqlite_ledger.add(*an_arm("adopted", ["x"] * 5))
+    sqlite_ledger.regrade()
+    assert sqlite_ledger.report("none.html").listed == 0
+    sqlite_ledger.add(*a_case("judged"))
+    sqlite_ledger.regrade()
+
+    assert sqlite_ledger.report("one.html").listed == 1
+    none = Path("none.html").read_text(encoding="utf-8")
+    assert "all 5 grades are refused. The commonest cause is too few readings after" in none
+    assert "Appendix" not in none
+
+
+@pytest.mark.parametrize(
+    ("typed", "field", "problem"),
+    [
+        ({"cost_per_adoption": "5"}, "cost_per_unit", "“Cost of one adoption” needs “Cost of one unit”"),
+        ({"since": "2026-01-01", "until": "2026-01-01"}, "until", "“And before”"),
+        ({"key": "Site"}, "key", "did you mean 'site'"),
+    ],
+)
+def test_a_mistake_in_the_effects_form_is_shown_beside_its_field(sqlite_ledger, typed, field, problem):
+    sqlite_ledger.add(*a_case("far", metadata={"site": "north"}))
+
+    with client_for(sqlite_ledger) as console:
+        page = console.get("/effects", params=typed).text
+
+    assert problem in html.unescape(page.partition(f'name="{field}"')[2].partition("</label>")[0])
 
 
 def test_the_effects_page_takes_the_commands_options_and_ignores_empty_boxes(sqlite_ledger):
@@ -66,6 +131,9 @@ def test_a_trial_can_be_started_and_stopped_in_the_console(sqlite_ledger):
     with client_for(sqlite_ledger) as console:
         console.post("/effects/start-trial", data=TERMS)
         assert "<b>/t Not known yet No estimate. No follow-up has ended" in words_of(console.get("/effects"))
+        assert "Fill this in" in words_of(
+            console.post("/effects/start-trial", data=TERMS | {"name": ""}), 422
+        )
         console.post("/effects/stop-trial", params={"name": TERMS["name"]})
 
     assert sqlite_ledger.trials.list()[0].stopped_at is not None

@@ -22,7 +22,7 @@ from advice_ledger.cli.flags import flags_for
 from advice_ledger.cli.options import given, json_option, open_ledger
 from advice_ledger.cli.output import Styled, figure, print_json, say, show_section, show_summary
 from advice_ledger.cli.trends import full_option, pair_options, say_no_pairs, show_trend
-from advice_ledger.ledger.plots import save_plot
+from advice_ledger.files.plots.choosing import save_plot
 from advice_ledger.text import plural, show
 
 _HEADERS = ("Describes", "Calls", "Labelled", "Accuracy", "95% interval")

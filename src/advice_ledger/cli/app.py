@@ -27,13 +27,14 @@ _COMMANDS = {
     },
     "Whether the advice worked": {
         "answers": ("effect.answers", "Say whether each kind of advice worked, and what it was worth."),
+        "study": ("study.study", "Say what an experiment or a cohort shows, from one table."),
         "trial": ("trials.trial", "Withhold advice from a random few, to prove what it does."),
         "effect": ("effect.effect", "Compare those who adopted advice with those who dismissed it."),
         "report": ("exports.report", "Write the answers and the verdicts as one HTML file."),
         "regrade": ("grades.regrade", "Grade every decision that is new or has new readings."),
         "grades": ("grades.grades", "List the latest grade of each decision."),
         "grade": ("grades.grade", "Grade one decision."),
-        "settings": ("settings.settings", "Store the grade settings that every process uses."),
+        "settings": ("settings.settings", "Store what a check means and costs, and how to grade."),
         "history": ("grades.history", "Show how one decision's grade changed, and why."),
     },
     "How far an engine can be trusted": {

@@ -57,7 +57,7 @@ def answers(checks: tuple[str, ...], history: bool, plot: Path | None, as_json: 
         ledger.answer_history(names) if history else ledger.answers(names, **given(options))
     )
     if plot:
-        from advice_ledger.ledger.plots import save_plot
+        from advice_ledger.files.plots.choosing import save_plot
 
         save_plot(found, plot)
     (print_json if as_json else _show_history if history else show_answers)(found)

@@ -10,6 +10,8 @@ from advice_ledger.cli.options import given, json_option, open_ledger
 from advice_ledger.cli.output import print_json, progress, say
 from advice_ledger.text import plural
 
+_LISTED = 5000
+
 
 @click.command()
 @click.argument("folder", metavar="DIR")
@@ -37,11 +39,11 @@ def export(folder: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("file")
-@click.option("--limit", type=click.IntRange(min=1), help="List at most this many decisions (5000).")
+@click.option("--limit", type=click.IntRange(min=1), help=f"List at most this many decisions ({_LISTED}).")
 @flags_for(EffectSettings, ForWhom)
 @json_option
 def report(file: str, as_json: bool, **options: Any) -> None:
-    """Write whether the advice worked as one HTML page, with the decisions as an appendix.
+    """Write what to stop, keep and find out as one HTML page, with the decisions as an appendix.
 
     The page has no script and loads nothing. Its verdicts are the saved ones, so run `regrade` first.
 
@@ -52,7 +54,9 @@ def report(file: str, as_json: bool, **options: Any) -> None:
     written = open_ledger().report(file, **given(options))
     if as_json:
         print_json(written)
-    elif written.listed < written.graded:
+    elif written.listed == (options["limit"] or _LISTED) < written.graded:
         say(f"Wrote {file}, with the first {written.listed:,} of {written.graded:,} decisions; see --limit.")
+    elif not written.listed:
+        say(f"Wrote {file}.")
     else:
         say(f"Wrote {file}, with {plural(written.listed, 'decision')}.")

@@ -1,21 +1,19 @@
 """One decision in full: its snapshots, what led to each, and the readings around it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
-from enum import StrEnum
+from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from advice_ledger.analysis.grading.detail import DecisionDetail, Place, PlacedReading
 from advice_ledger.analysis.grading.grade import build_grade
 from advice_ledger.analysis.grading.rule import Question, Reading, count_readings, is_bad
 from advice_ledger.analysis.grading.settings import GradePolicy, GradeSettings
 from advice_ledger.analysis.grading.snapshot import Snapshot, explain_change
 from advice_ledger.ledger.context import Context
 from advice_ledger.ledger.grades import assess_heads
-from advice_ledger.records import Decision, Kind, Recommendation
-from advice_ledger.results import Result
+from advice_ledger.records import Kind
 from advice_ledger.store.grades.heads import Head, load_head
 from advice_ledger.store.grades.readings import VersionedReading, load_changes, load_nearest
 from advice_ledger.store.grades.snapshots import HistoryStep, load_steps
@@ -27,46 +25,6 @@ if TYPE_CHECKING:
 
 READINGS_A_SIDE = 150
 HISTORY_PAGE = 25
-
-
-class Place(StrEnum):
-    """Where a grade put a reading."""
-
-    BASELINE = "baseline"
-    RESULT = "result"
-    UNEXPOSED = "unexposed"
-    OUTSIDE = "outside"
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class PlacedReading(Result):
-    """`bad` is as the grade saw it, which goes by `value` when the settings have limits."""
-
-    observed_at: datetime
-    bad: bool
-    value: float | None
-    place: Place
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class DecisionDetail(Result):
-    """`snapshot` is the latest saved one, or a mere look if there is none. `retraction` is the reason for one.
-
-    `readings` are a page of those that stand now, earliest first. If `more_readings` is set there are
-    `earlier_readings` or `later_readings` on other pages. `superseded_by` is the id of a later decision.
-    """
-
-    decision: Decision
-    recommendation: Recommendation
-    snapshot: Snapshot
-    stale: bool
-    retraction: str | None
-    history: tuple[Snapshot, ...]
-    readings: tuple[PlacedReading, ...]
-    more_readings: bool
-    earlier_readings: bool = False
-    later_readings: bool = False
-    superseded_by: str | None = None
 
 
 def load_history(

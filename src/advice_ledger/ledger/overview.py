@@ -1,16 +1,20 @@
 """The saved grades across decisions: lists, counts, recent changes and the report."""
 
+import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Unpack
 
+from advice_ledger.analysis.effect.plain import DEFAULT_MIN_PER_ARM
 from advice_ledger.analysis.effect.settings import EffectOptions
-from advice_ledger.analysis.evidence import Finding, find_change
+from advice_ledger.analysis.evidence import DEFAULT_ALPHA, Finding, find_change
 from advice_ledger.analysis.filters import GradeFilter, GradeFilters
+from advice_ledger.analysis.grading.detail import DecisionDetail
 from advice_ledger.analysis.grading.prose import REFUSAL_CAUSES
 from advice_ledger.analysis.grading.rule import Counts, Refusal, Verdict
 from advice_ledger.analysis.grading.snapshot import Snapshot
@@ -18,10 +22,10 @@ from advice_ledger.errors import InvalidValueError
 from advice_ledger.extras import needs_extra
 from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.frames.notebook import ResultList
-from advice_ledger.ledger.context import Context
+from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.ledger.effect import EffectMethods
 from advice_ledger.ledger.grades import VerdictChange
-from advice_ledger.ledger.history import DecisionDetail, load_detail
+from advice_ledger.ledger.history import load_detail
 from advice_ledger.records import Status
 from advice_ledger.results import Result
 from advice_ledger.store.grades.lists import Listed, VerdictCount, count_graded, count_verdicts, load_latest
@@ -55,9 +59,13 @@ class GradeCounts(Result):
     def graded(self) -> int:
         return sum(self.adopted.verdicts.values()) + sum(self.dismissed.verdicts.values())
 
+    @property
+    def _refused(self) -> int:
+        return self.adopted.verdicts[Verdict.REFUSED] + self.dismissed.verdicts[Verdict.REFUSED]
+
     def explain_refusals(self) -> str | None:
         """If most grades are refused, give the commonest cause."""
-        refused = self.adopted.verdicts[Verdict.REFUSED] + self.dismissed.verdicts[Verdict.REFUSED]
+        refused = self._refused
         if 2 * refused <= self.graded:
             return None
         counts = Counter(self.adopted.refusal_codes) + Counter(self.dismissed.refusal_codes)
@@ -81,7 +89,7 @@ class Report(Result):
     graded: int
 
 
-class OverviewMethods(EffectMethods):
+class OverviewMethods(HasContext):
     def grades(
         self,
         *,
@@ -151,17 +159,33 @@ class OverviewMethods(EffectMethods):
         )
         return self._context.database.read(load, consistent=True)
 
-    def report(self, path: PathLike, *, limit: int = 5000, **options: Unpack[EffectOptions]) -> Report:
-        """Write the `answers`, the verdict counts and the first `limit` decisions as one HTML file."""
+    def report(
+        self,
+        path: PathLike,
+        *,
+        limit: int = 5000,
+        by: str | None = None,
+        min_per_arm: int = DEFAULT_MIN_PER_ARM,
+        alpha: float = DEFAULT_ALPHA,
+        **options: Unpack[EffectOptions],
+    ) -> Report:
+        """Write the `answers`, the verdict counts and the first `limit` decisions as one HTML file.
+
+        Where most grades are refused, it lists only the decisions that have a verdict.
+        """
         limit = check_integer(limit, "limit", minimum=1)
         with needs_extra("web", "writing a report"):
             from advice_ledger.files.pages.rendering import check_report_path, save_report
 
         file = check_report_path(Path(check_path(path)))
-        counts, snapshots = self.grade_counts(), self.grades(limit=limit)
+        answers = EffectMethods(self._context).answers(by=by, min_per_arm=min_per_arm, alpha=alpha, **options)
+        counts = self.grade_counts()
+        verdicts = (Verdict.HOLDING, Verdict.NOT_HOLDING) if counts.explain_refusals() else (None,)
+        lists = (self.iter_grades(verdict=each, limit=limit) for each in verdicts)
+        snapshots = list(islice(heapq.merge(*lists, key=attrgetter("decision_id")), limit))
         save_report(
             file,
-            answers=self.answers(**options),
+            answers=answers,
             counts=counts,
             changes=self.recent_changes(),
             snapshots=snapshots,

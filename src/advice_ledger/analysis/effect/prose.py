@@ -263,7 +263,7 @@ def say_needed(result: "Conclusion") -> str | None:
     return f"Any effect is under {_with_unit(most, result)}."
 
 
-def say_worth(result: "Conclusion") -> str | None:
+def say_worth(result: "Conclusion", *, with_net: bool = True) -> str | None:
     if (savings := result.savings) is None:
         return None
     things = _things(result)
@@ -281,6 +281,8 @@ def say_worth(result: "Conclusion") -> str | None:
         found += f", among {plural(savings.charged, 'advised subject')}"
     elif savings.adoptions:
         found += f", from {plural(savings.adoptions, 'adoption')}"
+    if not with_net:
+        return f"{found}."
     if (net := _say_net(savings, result)) is None:
         return f"{found}, so it may be a loss." if least < 0 < most else f"{found}."
     if result.higher_is_better is None:

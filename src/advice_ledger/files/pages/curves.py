@@ -38,9 +38,8 @@ def lay_out(result: Conclusion) -> CurveChart | None:
     points = [point for arm in curve.arms.values() for point in arm]
     if not points:
         return None
-    is_rate = result.measure is Measure.BAD_RATE
-    ends = [end for point in points for end in _band(point, is_rate)]
-    ticks = _ticks(0 if is_rate else min(ends), max(ends))
+    ends = [end for point in points for end in _band(point, result)]
+    ticks = _ticks(min(ends) if result.measure is Measure.VALUE else min(0, *ends), max(ends))
     first, last = min(0, *(each.time for each in points)), max(0, *(each.time for each in points))
 
     def down(level: float) -> float:
@@ -50,13 +49,13 @@ def lay_out(result: Conclusion) -> CurveChart | None:
         return " ".join(f"{(time - first) / (last - first):.4f},{down(level):.4f}" for time, level in levels)
 
     def draw(name: str, arm: Sequence[CurvePoint], treated: bool) -> ArmLine:
-        low, high = ([(each.time, _band(each, is_rate)[end]) for each in arm] for end in (0, 1))
+        low, high = ([(each.time, _band(each, result)[end]) for each in arm] for end in (0, 1))
         # The last point twice, so that an arm with only one still shows as a dot.
         line = trace((each.time, each.mean) for each in (*arm, arm[-1]))
         return ArmLine(name, treated, line, trace([*high, *reversed(low)]))
 
     return CurveChart(
-        title="Bad readings" if is_rate else "Mean value",
+        title=title_of(result),
         arms=[draw(name, arm, not place) for place, (name, arm) in enumerate(curve.arms.items()) if arm],
         ticks=[(down(each), prose.level(each, result)) for each in ticks],
         moment=-first / (last - first),
@@ -65,10 +64,20 @@ def lay_out(result: Conclusion) -> CurveChart | None:
     )
 
 
-def _band(point: CurvePoint, is_rate: bool) -> tuple[float, float]:
+def title_of(result: Conclusion) -> str:
+    """A point of the curve is not a whole follow-up, but counts and totals are scaled to one."""
+    title = (
+        prose.measured(result).removeprefix("the ").replace("in a subject's next", "for each subject, per")
+    )
+    return title[0].upper() + title[1:]
+
+
+def _band(point: CurvePoint, result: Conclusion) -> tuple[float, float]:
     reach = _ERRORS_A_BAND * (point.standard_error or 0)
     low, high = point.mean - reach, point.mean + reach
-    return (max(low, 0), min(high, 1)) if is_rate else (low, high)
+    if result.is_share:
+        return max(low, 0), min(high, 1)
+    return (max(low, 0) if result.measure is Measure.EVENTS else low), high
 
 
 def _ticks(low: float, high: float) -> list[float]:

@@ -8,11 +8,13 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from advice_ledger.analysis.effect import prose as effect_prose
-from advice_ledger.analysis.effect.answers import summarise_answers
 from advice_ledger.analysis.grading import prose
 from advice_ledger.analysis.grading.snapshot import Snapshot
+from advice_ledger.analysis.groups import label_of, noun_of
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.files.pages.actions import by_action, say_currencies, say_money, say_what_to_do
 from advice_ledger.files.pages.curves import lay_out
+from advice_ledger.files.paths import new_file
 from advice_ledger.instants import format_instant
 from advice_ledger.text import plural, printable, show
 
@@ -45,7 +47,12 @@ def make_environment(*packages: str) -> Environment:
         footnotes_of=footnotes_of,
         effect_prose=effect_prose,
         lay_out=lay_out,
-        summarise_answers=summarise_answers,
+        by_action=by_action,
+        label_of=label_of,
+        noun_of=noun_of,
+        say_currencies=say_currencies,
+        say_money=say_money,
+        say_what_to_do=say_what_to_do,
     )
     return environment
 
@@ -89,4 +96,5 @@ def check_report_path(path: Path) -> Path:
 
 def save_report(path: Path, **contents: object) -> None:
     page = make_environment().get_template("report.html").render(stylesheet=STYLESHEET, **contents)
-    path.write_text(page, encoding="utf-8")
+    with new_file(path) as draft:
+        draft.write_text(page, encoding="utf-8")

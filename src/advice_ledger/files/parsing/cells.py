@@ -38,7 +38,7 @@ _PLACEHOLDERS = frozenset(
     for spelling in (word, word.lower(), word.upper(), word.capitalize())
 )
 _FORMATTED_IN = tuple(gap + word for gap in "-_:/" for word in ("None", "undefined", "null", "nan", "NaN"))
-_BOOLEANS = {
+BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0"], False),
 }
@@ -116,7 +116,7 @@ def read_text(cell: object, field: str) -> str | None:
 def read_boolean(cell: object, field: str) -> bool | None:
     if is_missing(cell):
         return None
-    found = _BOOLEANS.get(plain(cell_text(cell)))
+    found = BOOLEANS.get(plain(cell_text(cell)))
     if found is None:
         message = f"{field} must be true or false (or yes or no, 1 or 0), not {show(cell)}"
         raise InvalidValueError(message, field=field)

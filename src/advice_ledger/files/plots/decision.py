@@ -1,30 +1,21 @@
 """One decision: its two rates, and its readings if they are at hand."""
 
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Any, Protocol
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from advice_ledger.analysis.evidence import weigh_evidence
+from advice_ledger.analysis.grading.detail import PlacedReading
 from advice_ledger.analysis.grading.grade import Grade
 from advice_ledger.analysis.grading.prose import describe_grade
 from advice_ledger.files.plots.canvas import BLUE, GREEN, RED, Picture, new_figure, short, show_dates
 
 
-class ShownReading(Protocol):
-    @property
-    def observed_at(self) -> datetime: ...
-    @property
-    def bad(self) -> bool: ...
-    @property
-    def value(self) -> float | None: ...
-    @property
-    def place(self) -> str: ...
-
-
-def draw_decision(grade: Grade, readings: Sequence[ShownReading] = (), doubts: Sequence[str] = ()) -> Picture:
+def draw_decision(
+    grade: Grade, readings: Sequence[PlacedReading] = (), doubts: Sequence[str] = ()
+) -> Picture:
     figure = new_figure(5 if readings else 2.5, [describe_grade(grade)], doubts)
     figure.suptitle(
         f"{short(grade.subject_id)}, {short(grade.check_key)}: {grade.verdict}", x=0.02, ha="left"
@@ -52,7 +43,7 @@ def _draw_rates(axes: Axes, grade: Grade) -> None:
     axes.xaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _draw_readings(axes: Axes, grade: Grade, readings: Sequence[ShownReading]) -> None:
+def _draw_readings(axes: Axes, grade: Grade, readings: Sequence[PlacedReading]) -> None:
     has_values = all(each.value is not None for each in readings)
     counted = [each for each in readings if each.place in ("baseline", "result")]
     kinds = (

@@ -12,6 +12,7 @@ from advice_ledger.web.console import (
     gate,
     review_team,
     reviews,
+    settings,
     signing_in,
 )
 from advice_ledger.web.console.memo import Memo
@@ -27,7 +28,7 @@ def install(app: FastAPI) -> None:
     """Add the console's pages and static files to the app."""
     app.state.console_memo = Memo()
     app.exception_handler(curtain.CurtainError)(curtain.show)
-    for module in (decisions, answer_history, reviews, review_team, curtain, effects, *_SHOW_CALLS):
+    for module in (decisions, answer_history, reviews, review_team, curtain, effects, settings, *_SHOW_CALLS):
         guards = [Depends(signing_in.refuse_anothers_form)]
         guards += [Depends(curtain.guard)] if module in _SHOW_CALLS else []
         app.include_router(module.router, include_in_schema=False, dependencies=guards)

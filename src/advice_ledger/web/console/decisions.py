@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
+from advice_ledger.analysis.effect.settings import ForWhom
+from advice_ledger.analysis.grading.detail import DecisionDetail, Place, PlacedReading
 from advice_ledger.analysis.grading.grade import question_of
 from advice_ledger.analysis.grading.rule import window_bounds
-from advice_ledger.ledger.history import DecisionDetail, Place, PlacedReading
+from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.ledger.refresh import keep_answers
 from advice_ledger.ledger.status import survey
 from advice_ledger.web.access import Writing
+from advice_ledger.web.console.effects import size_of
+from advice_ledger.web.console.forms import Form
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
 
 router = APIRouter()
@@ -23,15 +27,26 @@ _COUNTED = 1000
 
 
 @router.get("/")
-def overview(page: Page) -> Response:
+def overview(request: Request, page: Page) -> Response:
     ledger = page.ledger
     status, saved, policies = survey(ledger)
+    form, answers = Form(request.query_params, ForWhom), saved.answers
+    if by := form.values.get("by"):
+        try:
+            answers = page.remembered(
+                ("answers", by, ledger.settings.show().version),
+                lambda: tuple(ledger.answers(by=by)),
+                lambda found: size_of(each.result for each in found),
+            )
+        except (InvalidValueError, NotFoundError) as error:
+            form.refuse(error, "by")
     return page.show(
         "overview.html",
+        form=form,
         ledger_status=status,
         saved=saved,
         policies=policies,
-        answers=saved.answers,
+        answers=answers,
         counts=saved.counts,
         changes=ledger.recent_changes(),
         waiting=ledger.reviews.counts(),

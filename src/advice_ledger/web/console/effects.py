@@ -1,87 +1,101 @@
 """The pages that ask what advice did: effects and trials, and each source's track record."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from http import HTTPStatus
+from typing import Any
 
-from fastapi import APIRouter, Form, Response
-from pydantic import BeforeValidator
+from fastapi import APIRouter, Request, Response
 
 from advice_ledger.analysis.effect.comparison import GroupEffect
-from advice_ledger.analysis.effect.trials import TrialResult, describe_terms
-from advice_ledger.analysis.groups import METADATA, Grouping, check_grouping_or_key, noun_of
+from advice_ledger.analysis.effect.settings import CheckMeaning
+from advice_ledger.analysis.effect.trials import TrialResult
+from advice_ledger.analysis.groups import METADATA, Grouping, check_grouping_or_key
+from advice_ledger.errors import ConflictError, InvalidValueError, NotFoundError
+from advice_ledger.options import option
 from advice_ledger.track_record.groups import GroupRanking
 from advice_ledger.web.access import Writing
+from advice_ledger.web.console.forms import Form, Posted
 from advice_ledger.web.console.rendering import Page, see
 
 router = APIRouter()
-# A form sends its empty boxes too.
-_EMPTY_IS_NONE = BeforeValidator(lambda typed: typed or None)
-_Cost = Annotated[float | None, _EMPTY_IS_NONE]
 _READINGS_A_RECORD = 100
 
 
+@dataclass(frozen=True)
+class _Compared:
+    since: str | None = option(None, "Decided from", "Only decisions made on or after this day.")
+    until: str | None = option(None, "And before", "Only decisions made before this day.")
+    key: str | None = option(None, "Group by a metadata key", "A key of the recommendations' metadata.")
+
+
+@dataclass(frozen=True)
+class _NewTrial:
+    name: str | None = option(None, "Name", "What to call the trial.")
+    check_key: str | None = option(None, "Check key", "The check whose advice it withholds.")
+    withhold: float | None = option(None, "Share to withhold", "Such as 0.1 for a tenth.")
+    follow_up_days: int | None = option(None, "Days of follow-up", "How long each subject is followed.")
+    planned_subjects: int | None = option(
+        None, "Planned subjects (optional)", "For a narrower, final answer."
+    )
+
+
 @router.get("/effects")
-def effects(
-    page: Page,
-    by: str = Grouping.CHECK,
-    key: str = "",
-    since: str = "",
-    until: str = "",
-    measure: str = "",
-    higher_is_better: Annotated[bool | None, _EMPTY_IS_NONE] = None,
-    cost_per_unit: _Cost = None,
-    cost_per_adoption: _Cost = None,
-) -> Response:
-    ledger, grouping = page.ledger, check_grouping_or_key(METADATA + key.strip() if key.strip() else by)
-    dates = _given(since=since, until=until)
-    options = _given(
-        measure=measure,
-        higher_is_better=higher_is_better,
-        cost_per_unit=cost_per_unit,
-        cost_per_adoption=cost_per_adoption,
-    )
-    trials = []
-    for terms in ledger.trials.list():
-        judge = partial(ledger.trials.result, terms.name, **options)
-        result = (
-            judge()
-            if options
-            else page.remembered(("trial", terms.name), judge, lambda each: size_of([each]))
-        )
-        trials.append((terms, result))
-    compare, is_fixed = (
-        partial(ledger.effect, by=grouping, **dates, **options),
-        isinstance(grouping, Grouping),
-    )
-    found = (
-        page.remembered(("effect", grouping), compare, size_of)
-        if is_fixed and not dates | options
-        else compare()
-    )
+def effects(request: Request, page: Page, by: str = Grouping.CHECK) -> Response:
+    form = Form(request.query_params, _Compared, CheckMeaning)
+    return _show(page, by, form, Form({"withhold": 0.1, "follow_up_days": 90}, _NewTrial))
+
+
+def _show(page: Page, by: str, form: Form, new_trial: Form) -> Response:
+    grouping = check_grouping_or_key(METADATA + form.typed["key"] if "key" in form.typed else by)
+    found: list[GroupEffect] = []
+    trials: list[TrialResult] = []
+    try:
+        if not form.problems:
+            found, trials = _judge(page, grouping, form.values)
+    except (InvalidValueError, NotFoundError) as error:
+        is_key = "key" in form.typed and getattr(error, "field", None) in ("by", None)
+        form.refuse(error, "key" if is_key else None)
     return page.show(
         "effects.html",
+        status=HTTPStatus.UNPROCESSABLE_ENTITY if form.problems or new_trial.problems else HTTPStatus.OK,
         effects=found,
         trials=trials,
         by=grouping,
-        metadata_key="" if is_fixed else noun_of(grouping),
-        asked=dates | options,
-        describe_terms=describe_terms,
+        form=form,
+        new_trial=new_trial,
     )
+
+
+def _judge(
+    page: Page, by: Grouping | str, asked: dict[str, Any]
+) -> tuple[list[GroupEffect], list[TrialResult]]:
+    ledger = page.ledger
+    options = {name: value for name, value in asked.items() if not hasattr(_Compared, name)}
+    compare = partial(ledger.effect, by=by, since=asked.get("since"), until=asked.get("until"), **options)
+    version = ledger.settings.show().version
+    found = compare() if asked else page.remembered(("effect", by, version), compare, size_of)
+    trials = []
+    for terms in ledger.trials.list():
+        judge = partial(ledger.trials.result, terms.name, **options)
+        trials.append(
+            judge() if options else page.remembered((terms, version), judge, lambda each: size_of([each]))
+        )
+    return found, trials
 
 
 @router.post("/effects/start-trial")
-def start_trial(
-    ledger: Writing,
-    name: Annotated[str, Form()],
-    check_key: Annotated[str, Form()],
-    withhold: Annotated[float, Form()],
-    follow_up_days: Annotated[int, Form()],
-) -> Response:
-    ledger.trials.start(
-        name.strip(), check_key=check_key.strip(), withhold=withhold, follow_up_days=follow_up_days
-    )
-    return see("/effects")
+def start_trial(ledger: Writing, page: Page, posted: Posted) -> Response:
+    form = Form(posted, _NewTrial)
+    form.require("name", "check_key", "withhold", "follow_up_days")
+    try:
+        if not form.problems:
+            ledger.trials.start(**form.values)
+            return see("/effects")
+    except (ConflictError, InvalidValueError) as error:
+        form.refuse(error, getattr(error, "field", None) or "name")
+    return _show(page, Grouping.CHECK, Form({}, _Compared, CheckMeaning), form)
 
 
 @router.post("/effects/stop-trial")
@@ -109,10 +123,6 @@ def size_of(results: Iterable[GroupEffect | TrialResult]) -> int:
         )
         for each in results
     )
-
-
-def _given(**values: object) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None and value != ""}
 
 
 def _decisions_ranked(ranking: GroupRanking) -> int:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
 
 from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.options import Option, options_of, split_keys
@@ -10,6 +12,13 @@ from advice_ledger.text import show
 
 _BOOLEANS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _QUOTED_OR_WORD = re.compile(r"(?<!\w)'[^']*'|\w+")
+
+
+async def _read_posted(request: Request) -> Mapping[str, Any]:
+    return await request.form()
+
+
+Posted = Annotated[Mapping[str, Any], Depends(_read_posted)]
 
 
 class Form:
@@ -25,6 +34,9 @@ class Form:
                 self.values[name] = self.options[name].check(_parse(self.options[name], text), name)
             except InvalidValueError as error:
                 self.refuse(error, name)
+
+    def require(self, *names: str) -> None:
+        self.problems |= {name: "fill this in" for name in names if name not in self.typed}
 
     def refuse(self, error: LedgerError, field: str | None = None) -> None:
         """Put an error beside its field, in the labels' words. One that has no field here goes under ""."""

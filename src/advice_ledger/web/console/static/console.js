@@ -87,9 +87,16 @@ let retry;
 let refreshing = false;
 let behind = false;
 
+function isEdited(field) {
+  if (field.matches("select")) return field.selectedIndex !== Math.max(0, [...field.options].findIndex((each) => each.defaultSelected));
+  return field.value !== field.defaultValue || field.checked !== field.defaultChecked;
+}
+
+// What the server filled in was not written by the visitor, unless it is a refused form sent back.
 function isBeingWritten(region) {
+  const refused = region.querySelector("[role=alert]");
   return all("input:not([type=hidden]), textarea, select", region).some(
-    (field) => field.value !== "" || field === document.activeElement,
+    (field) => isEdited(field) || field === document.activeElement || (refused && field.value),
   );
 }
 

@@ -8,11 +8,12 @@ from advice_ledger.analysis.breakdown import Trend
 from advice_ledger.analysis.calibration.measure import Calibration
 from advice_ledger.analysis.effect.answers import Answer
 from advice_ledger.analysis.effect.snapshots import AnswerSnapshot
+from advice_ledger.analysis.effect.trials import TrialResult
+from advice_ledger.analysis.grading.detail import DecisionDetail
 from advice_ledger.analysis.grading.grade import Grade
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.errors import InvalidTypeError, InvalidValueError
 from advice_ledger.extras import needs_extra
-from advice_ledger.ledger.history import DecisionDetail
 from advice_ledger.text import show
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _STALE = "The grade is stale: readings or settings have changed since."
 
 
 def plot(result: object) -> "Picture":
-    """Return a matplotlib figure of a grade, a `decision_detail`, effects, saved answers, a calibration or a trend.
+    """Return a matplotlib figure of a grade, a `decision_detail`, effects, a study, saved answers or a calibration.
 
     For a trend, pass the result of `accuracy` or `divergence` with `every=`, or any result's `trend`.
     """
@@ -71,13 +72,18 @@ def _draw(result: object) -> "Picture":
     several: Sequence[Any] = result if isinstance(result, Sequence) else [result]
     if several and all(isinstance(each, AnswerSnapshot) for each in several):
         return answer_history.draw_answer_history(several)
-    effects: list[Any] = [each.result if isinstance(each, Answer) else each for each in several]
+    effects: list[Any] = [part for each in several for part in _with_groups(each)]
     if not effects:
         raise InvalidValueError("there is nothing to plot: the list is empty")
     if others := [each for each in effects if not isinstance(each, effect.AnyEffect)]:
         given = "a list of " * (several is result) + type(others[0]).__name__
         raise InvalidTypeError(f"plot draws one grade, effects, a calibration or a trend, not {given}")
     return effect.draw_effects(effects)
+
+
+def _with_groups(result: Any) -> list[Any]:
+    whole = (result, *(result.groups if isinstance(result, Answer | TrialResult) else ()))
+    return [each.result if isinstance(each, Answer) else each for each in whole]
 
 
 def _doubts_on(detail: DecisionDetail) -> list[str]:

@@ -1,0 +1,259 @@
+"""What one table shows, for each arm, outcome and group."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy
+
+from advice_ledger.analysis.effect import prose
+from advice_ledger.analysis.effect.answers import Answer, answer_from
+from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion, Design, KnownFrom
+from advice_ledger.analysis.effect.covariates import find_fault, measure_gap
+from advice_ledger.analysis.effect.differences import compare_groups
+from advice_ledger.analysis.effect.estimation import DRIVEN, conclude, is_too_large, summarise
+from advice_ledger.analysis.effect.occasions import Column, Covariate, Occasions
+from advice_ledger.analysis.effect.plain import EffectFinding, EffectRefusal
+from advice_ledger.analysis.effect.regression import one_look_z
+from advice_ledger.analysis.groups import fields_of
+from advice_ledger.analysis.study.settings import StudySettings
+from advice_ledger.errors import InvalidValueError
+from advice_ledger.results import Caveat
+from advice_ledger.text import listed, plural, show
+
+ONE_LOOK_NOTE = "A study is one look, so each range is the ordinary one. It does not allow for looking again."
+COHORT_CAVEAT = "The arms were not drawn at random, so what was not allowed for may explain a difference."
+_BEYOND_CHANCE = 3  # standard errors
+
+
+class Labels(NamedTuple):
+    """Each row's position among the `names`. `None` stands for an empty cell."""
+
+    codes: Column
+    names: Sequence[str | None]
+
+
+class StudyTable(NamedTuple):
+    """NaN is a missing number. `lines` say where each row is in its file, counted in `unit`."""
+
+    arms: Labels
+    control: str
+    outcomes: Mapping[str, Column]
+    before: Mapping[str, Column]
+    covariates: Mapping[str, Covariate]
+    subjects: Column | None
+    groups: Labels | None
+    lines: Column
+    unit: str
+    warnings: Sequence[Caveat]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Compared:
+    """These come first in the JSON and in a frame."""
+
+    arm: str
+    control: str
+    outcome: str
+    by: str | None
+    group: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyResult(Conclusion, _Compared):
+    """What one `arm` did to one `outcome` in one `group`, compared with the `control`.
+
+    Where the arms cannot be compared it is only a description, and has no `effect`. `groups_differ` and
+    `difference` are a test among all the groups of this arm and outcome.
+    """
+
+    treated: ArmMeans
+    untreated: ArmMeans
+    randomised: bool
+    without_outcome: int
+    groups_differ: bool | None = None
+    difference: str | None = None
+    _arm_column: str
+
+    def describe(self) -> str:
+        """Say what was found, what it was worth, and how we know."""
+        said = Conclusion.describe(self), self._say_how_known(), self.difference
+        return prose.paragraph(f"{self._name()}.", *said, ONE_LOOK_NOTE if self.interval else None)
+
+    def _name(self) -> str:
+        group = "empty" if self.group is None else self.group
+        return (
+            f"{self._called(self.arm)}, on {self.outcome}{f', where {self.by} is {group}' if self.by else ''}"
+        )
+
+    def _called(self, arm: str) -> str:
+        """A bare 1 or yes means nothing without its column."""
+        is_bare = not any(map(str.isalpha, arm)) or len(arm) < 4 or arm.lower() in ("true", "false")
+        return f"{self._arm_column} = {arm}" if is_bare else arm
+
+    def _arms(self) -> tuple[str, str]:
+        return show(self._called(self.arm)), show(self._called(self.control))
+
+    def _say_size(self) -> str | None:
+        arm, control = self._arms()
+        if self.effect is not None or self.treated.after is None or self.untreated.after is None:
+            return prose.say_size(self, arm, control)
+        ours, theirs = (prose.level(each, self) for each in (self.treated.after, self.untreated.after))
+        return (
+            f"With {arm}, {prose.measured(self)} was {ours}, against {theirs} with {control}. "
+            "That is only a description."
+        )
+
+    def _say_next(self) -> str | None:
+        if not self.refusal_codes:
+            return prose.say_needed(self)
+        arm, control = self._arms()
+        reason = prose.say_refusal(self, {f"with {arm}": self.treated, f"with {control}": self.untreated})
+        if EffectRefusal.ARMS_NOT_ALIKE in self.refusal_codes:
+            reason += " If the arms were drawn at random, say so with randomised."
+        return reason
+
+    def _say_how_known(self) -> str:
+        arm, control = self._arms()
+        allowed = [
+            *(["the earlier outcome"] if self.treated.before is not None else []),
+            *self._settings.adjust_for,
+        ]
+        return (
+            f"{'A randomised experiment' if self.randomised else 'A comparison'} of "
+            f"{plural(self.treated.subjects, 'subject')} with {arm} and {self.untreated.subjects:,} with {control}"
+            f"{f', allowing for {listed(allowed)}' if allowed and self.effect is not None else ''}."
+        )
+
+    def _known_from(self) -> KnownFrom:
+        is_described = self.effect is None and None not in (self.treated.after, self.untreated.after)
+        return KnownFrom.DESCRIPTION if is_described else super()._known_from()
+
+
+def as_answers(results: Sequence[StudyResult], title: str | None = None) -> list[Answer]:
+    """Tell each result as an answer. A test of the groups is told once, with the last of them."""
+    last = {(each.arm, each.outcome): each for each in results}
+    return [
+        replace(
+            answer_from(each, check_key=None, title=f"{title}: {each._name()}" if title else each._name()),
+            difference=each.difference if each is last[each.arm, each.outcome] else None,
+        )
+        for each in results
+    ]
+
+
+def study_table(table: StudyTable, settings: StudySettings) -> list[StudyResult]:
+    _refuse_ids(table)
+    codes, names = table.arms
+    is_control = codes == names.index(table.control)
+    arms = {name: code for code, name in enumerate(names) if name is not None and name != table.control}
+    results = []
+    for (arm, code), outcome in product(arms.items(), table.outcomes):
+        rows = numpy.flatnonzero(is_control | (codes == code))
+        groups = {
+            group: _compare(table, settings, arm, outcome, group, some) for group, some in _split(table, rows)
+        }
+        differ, difference = _test_groups(groups.values(), tests=len(arms) * len(table.outcomes))
+        results += [replace(each, groups_differ=differ, difference=difference) for each in groups.values()]
+    return [replace(each, warnings=(*each.warnings, *_one_of_many(each, len(results)))) for each in results]
+
+
+def _test_groups(groups: Iterable[StudyResult], tests: int) -> tuple[bool | None, str | None]:
+    """The tests of all the arms and outcomes share one error rate."""
+    return compare_groups(
+        {
+            f"{each.by} = {each.group or 'empty'}": replace(
+                each, _design=each._design._replace(share=1 / tests)
+            )
+            for each in groups
+        }
+    )
+
+
+def _refuse_ids(table: StudyTable) -> None:
+    """On the whole table, since in a part of it a row's number would pass for a measurement."""
+    everyone = Occasions(
+        treated=table.lines, after=table.lines, subject=table.subjects, covariates=table.covariates
+    )
+    if (fault := find_fault(everyone)) and fault[0] is not EffectRefusal.TOO_MANY_TERMS:
+        raise InvalidValueError(fault[1], field="adjust_for")
+
+
+def _split(table: StudyTable, rows: Column) -> Iterator[tuple[str | None, Column]]:
+    if table.groups is None:
+        yield None, rows
+        return
+    codes = table.groups.codes[rows]
+    for code in numpy.unique(codes):
+        yield table.groups.names[code], rows[codes == code]
+
+
+def _compare(
+    table: StudyTable, settings: StudySettings, arm: str, outcome: str, group: str | None, rows: Column
+) -> StudyResult:
+    in_arm = table.arms.codes == table.arms.names.index(arm)
+    missing = numpy.isnan(table.outcomes[outcome][rows])
+    occasions = Occasions(
+        treated=in_arm,
+        after=table.outcomes[outcome],
+        before=table.before.get(outcome),
+        subject=table.subjects,
+        row=table.lines,
+        covariates=table.covariates,
+    ).take(rows[~missing])
+    doubts = [*table.warnings, *_doubt_the_gaps(outcome, missing, in_arm[rows])]
+    if occasions.subjects < len(occasions):
+        occasions = replace(occasions, adoptions=numpy.ones(len(occasions), dtype=int))
+        if settings.cost_per_adoption:
+            message = "Subjects have several rows, and the cost of one adoption is counted for every row."
+            doubts.append(Caveat(code="charged_by_row", message=message))
+    found = conclude(occasions, settings, Design(settings.randomised, one_look=True, outcome=outcome))
+    found = replace(found, finding=found.headline)
+    place = f" It is on {table.unit} {found._driving_row}."
+    own = (replace(each, message=each.message + place * (each.code == DRIVEN)) for each in found.warnings)
+    measured = not is_too_large(occasions)
+    return StudyResult(
+        **fields_of(replace(found, warnings=(*own, *doubts))),
+        arm=arm,
+        control=table.control,
+        outcome=outcome,
+        by=settings.by,
+        group=group,
+        treated=summarise(occasions, treated=True, measured=measured),
+        untreated=summarise(occasions, treated=False, measured=measured),
+        randomised=settings.randomised,
+        without_outcome=int(missing.sum()),
+        _arm_column=settings.arm,
+    )
+
+
+def _doubt_the_gaps(outcome: str, missing: Column, treated: Column) -> Iterator[Caveat]:
+    if not missing.any():
+        return
+    message = (
+        f"Left out: {plural(int(missing.sum()), 'row')} of {len(missing):,}, with no {show(outcome)}. "
+        "If an empty cell means 0, write 0."
+    )
+    yield Caveat(code="outcomes_missing", message=message)
+    if (
+        min(treated.sum(), (~treated).sum()) > 1
+        and abs(measure_gap(missing, treated).errors) > _BEYOND_CHANCE
+    ):
+        ours, theirs = (f"{int(missing[arm].sum()):,} of {int(arm.sum()):,}" for arm in (treated, ~treated))
+        message = (
+            f"The outcome is missing for {ours} in this arm, but {theirs} in the control. "
+            "Those that remain may not be alike, so the result can mislead."
+        )
+        yield Caveat(code="follow_up_differs", message=message)
+
+
+def _one_of_many(result: StudyResult, count: int) -> Iterator[Caveat]:
+    """Among many ordinary intervals some exclude zero by chance, so say which findings that could explain."""
+    if count == 1 or result.estimates is None or result.finding is EffectFinding.INCONCLUSIVE:
+        return
+    z = one_look_z(min(result.treated.subjects, result.untreated.subjects), result._settings.alpha / count)
+    both = filter(None, (result.estimates.change, result.estimates.adjusted))
+    if any(abs(each.effect) <= z * each.standard_error for each in both):
+        message = f"This is one of {count:,} results, and among so many a finding this weak can be chance."
+        yield Caveat(code="one_of_many", message=message)
