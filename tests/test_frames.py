@@ -25,6 +25,7 @@ def one_of_each(demo):
     waiting = [
         *(demo.decision_detail(decision), demo.effect(), demo.answers(), demo.rank(), demo.grade_counts()),
         *(demo.divergence(every="month"), demo.calibration(), demo.accuracy(every="month")),
+        demo.trials.result(demo.trials.list()[0].name),
         *(demo.gate.rulings(limit=1), demo.gate.policies(), demo.reviews.counts(), demo.settings.show()),
         *(demo.regrade(dry_run=True), demo.recent_changes(), demo.revisions("decision", decision)),
     ]
@@ -145,14 +146,14 @@ def test_a_decisions_plot_shows_its_readings_and_rates():
 
 def test_an_effects_plot_shows_both_arms_and_the_interval(demo):
     effects = demo.effect()
-    helps = next(each for each in effects if each.finding == "helps")
+    helps = next(each for each in effects if each.finding == "helps" and each.is_share)
 
     arms, interval = plot(helps).axes
 
     assert list(arms.lines[0].get_ydata()) == [each.mean for each in helps.curve.arms["adopted"]]
     assert list(interval.collections[0].get_segments()[0][:, 0]) == [100 * end for end in helps.interval]
-    assert "refused" in texts_of(plot(effects))
-    assert "trial" in texts_of(plot(demo.answers()[0]))
+    assert "not known yet" in texts_of(plot(effects))
+    assert "trial" in texts_of(plot(demo.answers(["oil-quality"])[0]))
 
 
 def test_trends_and_calibrations_are_plotted_with_their_warnings(demo):

@@ -73,6 +73,13 @@ def test_costs_in_two_currencies_are_never_mixed():
         InvalidValueError, match="two currencies: cost_per_unit is stored in 'USD', not 'EUR'"
     ):
         Meanings({}, stored, {"currency": "EUR", "cost_per_adoption": 1}).for_check("a")
-    with pytest.raises(InvalidValueError, match=r"'a' and 'b' differ in currency \('USD' and 'EUR'\)"):
+    with pytest.raises(InvalidValueError, match="two currencies: 'a' in 'USD' and 'b' in 'EUR'"):
         Meanings({}, stored, {}).for_checks(["a", "b"])
     assert Meanings({}, stored, IN_DOLLARS).for_checks(["a", "b"]).currency == "USD"
+
+
+def test_checks_are_pooled_without_money_if_they_cost_differently_and_not_at_all_if_measured_differently():
+    meanings = Meanings({}, {"a": IN_DOLLARS, "b": {"unit": "leaks"}, "c": {"measure": "events"}}, {})
+
+    assert meanings.for_checks(["a", "b"]) == EffectSettings()
+    assert meanings.for_checks(["b", "c"]) is None

@@ -29,7 +29,7 @@ def test_the_overview_and_the_report_lead_with_the_answer_even_before_any_grade(
             "About 20 fewer",
             "A comparison of 10",
             "<polyline",
-            "only a description",
+            "Only a description",
             "Verdicts on",
         ]
         assert sorted(parts, key=page.index) == parts
@@ -46,7 +46,7 @@ def test_many_kinds_of_advice_each_get_a_line_on_the_overview(sqlite_ledger):
         shown = words_of(console.get("/"))
 
     assert "Find out about 6 kinds of advice." in shown
-    assert shown.count("only a description") == 6
+    assert shown.count("Only a description") == 6
     assert "Note The trial 'last'" in shown
 
 
@@ -57,7 +57,8 @@ def test_costs_saved_in_the_console_turn_a_keep_into_a_stop(sqlite_ledger):
     with client_for(sqlite_ledger) as console:
         refused = words_of(console.post("/settings?check=c", data=typed), 422)
         assert sqlite_ledger.settings.show().version == 0
-        overview = words_of(console.post("/settings?check=c", data=typed | {"cost_per_unit": "100"}))
+        console.post("/settings?check=c", data=typed | {"cost_per_unit": "100"})
+        overview = words_of(console.get("/"))
         form = console.get("/settings?check=c").text
 
     assert "“Cost of one adoption” needs “Cost of one unit” too" in refused

@@ -50,7 +50,7 @@ def given(flags: Mapping[str, Any]) -> Any:
 
 
 def _own_policy(options: GlobalOptions, flags: Any) -> "GradePolicy | None":
-    from advice_ledger.analysis.grading.settings import GradePolicy, layered_policy
+    from advice_ledger.analysis.grading.settings import GradePolicy, grading_in, layered_policy
     from advice_ledger.cli.output import warn
     from advice_ledger.files.config import DEFAULT_CONFIG, read_grade_policy
     from advice_ledger.ledger import Ledger
@@ -64,7 +64,8 @@ def _own_policy(options: GlobalOptions, flags: Any) -> "GradePolicy | None":
         stored = ledger.settings.show() if options.config is None else None
     if not has_file:
         return layered_policy(stored.common, stored.overrides, flags) if stored else GradePolicy(flags)
-    if stored and stored.version and read_grade_policy() != layered_policy(stored.common, stored.overrides):
+    has_grading = stored and any(map(grading_in, (stored.common, *stored.overrides.values())))
+    if stored and has_grading and read_grade_policy() != layered_policy(stored.common, stored.overrides):
         warn(
             f"{DEFAULT_CONFIG} in this folder stands in for the ledger's stored settings, and differs from them"
         )

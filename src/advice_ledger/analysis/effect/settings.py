@@ -140,22 +140,30 @@ class Meanings:
                 raise
             raise InvalidValueError(f"for the check {show(check_key)}, {error}", field=error.field) from None
 
-    def for_checks(self, check_keys: Iterable[str]) -> EffectSettings:
-        """Return the settings for a group that spans checks, which must mean and cost the same."""
+    def for_checks(self, check_keys: Iterable[str]) -> EffectSettings | None:
+        """Return the settings for a group that spans checks, or `None` if they are not measured alike.
+
+        Checks that only cost differently are pooled with no money.
+        """
         found = {key: self.for_check(key) for key in sorted(set(check_keys))}
         if len(found) <= 1:
             return next(iter(found.values())) if found else self.for_check(None)
-        (first_key, first), *others = found.items()
-        for name in ("currency", *(each for each in options_of(CheckMeaning) if each != "title")):
-            for key, other in others:
-                if (ours := getattr(first, name)) != (theirs := getattr(other, name)):
-                    raise InvalidValueError(
-                        f"the checks {show(first_key)} and {show(key)} differ in {name} "
-                        f"({_as_text(ours)} and {_as_text(theirs)}), so they cannot be pooled; "
-                        "answer for each check apart, or give them the same settings",
-                        field=name,
-                    )
-        return replace(first, title=self._given.get("title"))
+        priced = {each.currency: key for key, each in found.items() if each.currency and each.cost_per_unit}
+        if len({each.casefold() for each in priced}) > 1:
+            costs = listed(f"{show(key)} in {show(currency)}" for currency, key in priced.items())
+            raise InvalidValueError(
+                f"a group has costs in two currencies: {costs}; nothing is converted, so group by check, "
+                "or give every cost in one currency",
+                field="currency",
+            )
+        pooled = {replace(each, title=self._given.get("title")) for each in found.values()}
+        if len(pooled) > 1:
+            pooled = {
+                replace(each, currency=None, cost_per_unit=None, cost_per_adoption=None) for each in pooled
+            }
+        if len(pooled) > 1 and all(each.measure is Measure.BAD_RATE for each in pooled):
+            pooled = {replace(each, unit=None) for each in pooled}
+        return pooled.pop() if len(pooled) == 1 else None
 
     def currencies(self) -> list[str]:
         """Return the currencies that the stored costs are in."""
@@ -182,7 +190,3 @@ def check_one_currency(beneath: Mapping[str, Any], over: Mapping[str, Any]) -> N
 def _lay(beneath: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     check_one_currency(beneath, over)
     return {**beneath, **over}
-
-
-def _as_text(value: object) -> str:
-    return "unset" if value in (None, ()) else show(list(value) if isinstance(value, tuple) else value)

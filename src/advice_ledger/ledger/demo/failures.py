@@ -56,6 +56,8 @@ def _log(subject_id: str, start: datetime, draw: random.Random) -> Iterator[Reco
                 text=f"Service {subject_id}.",
             )
             status: StatusLike = "adopted" if draw.random() < 0.5 else "dismissed"
-            yield Decision(id=f"dec-{name}", recommendation_id=f"rec-{name}", status=status, decided_at=at)
+            yield Decision(
+                id=f"dec-wear-{name}", recommendation_id=f"rec-{name}", status=status, decided_at=at
+            )
             if status == "adopted":
                 serviced_until = day + _FOLLOW_UP_DAYS
