@@ -1,13 +1,16 @@
 """The main paths, in real Chromium."""
 
+from datetime import timedelta
+
 import httpx
 from playwright.sync_api import expect
 
-from advice_ledger import Ledger
+from advice_ledger import Decision, Ledger
 from advice_ledger.ledger.refresh import keep_answers
 from advice_ledger.store import answers
 from advice_ledger.web.console.rendering import url
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
+from tests.support.cases import an_arm
 from tests.support.console import a_pair, add_hold
 from tests.support.serving import serving
 
@@ -154,3 +157,27 @@ def test_markup_in_every_field_shows_as_text_and_fits_a_phone(visit, site, sqlit
             "[document.body.innerText, document.images.length, document.body.scrollWidth - innerWidth]"
         )
         assert ([each for each in texts if each not in text], images, overflow) == ([], 0, 0), address
+
+
+def test_effects_follow_new_readings_whether_or_not_a_form_is_being_filled_in(visit, site, sqlite_ledger):
+    adopters = an_arm("adopted", ["....", "x..."] * 5)
+    sqlite_ledger.add(*adopters, *an_arm("dismissed", ["xxx.", "xx.."] * 5))
+    page = visit(site, "/effects")
+    expect(page.locator("h3")).to_contain_text("Helps")
+    page.get_by_text("Start a trial").click()
+    page.get_by_label("Check key").fill("half-typed")
+
+    sqlite_ledger.add(
+        *(
+            an_observation(
+                subject_id=each.id, observed_at=each.decided_at + timedelta(hours=hour), state="bad"
+            )
+            for each in adopters
+            if isinstance(each, Decision)
+            for hour in range(5, 60)
+        )
+    )
+    keep_answers(sqlite_ledger)
+
+    expect(page.locator("h3")).to_contain_text("Harms")
+    expect(page.get_by_label("Check key")).to_have_value("half-typed")
