@@ -163,6 +163,16 @@ def test_bad_terms_are_refused_before_a_database_is_touched(terms):
         Ledger.open().trials.start("t", **TERMS | terms)
 
 
+def test_assignments_of_placeholders_or_of_subjects_spelt_otherwise_get_a_warning(ledger, trials, tmp_path):
+    ledger.add(a_recommendation(subject_id="pump"))
+    path = tmp_path / "arms.csv"
+    path.write_text("subject_id,withheld,assigned_at\nPUMP,yes,2026-02-01\nundefined,no,2026-02-01\n")
+
+    placeholder, near = trials.import_assignments("t", path).warnings
+
+    assert ("'undefined' is what programs write" in placeholder, "'pump' and 'PUMP'" in near) == (True, True)
+
+
 def test_terms_and_first_assignments_never_change(trials):
     first = trials.assign("t", "s", at=AT, withheld=True)
 

@@ -12,7 +12,7 @@ from advice_ledger.cli.review_team import COMMANDS, filter_options
 from advice_ledger.cli.samples import sample, samples
 from advice_ledger.ledger.reviews import ReviewEvent, ReviewItem
 from advice_ledger.ledger.reviews.items import case_of
-from advice_ledger.store.reviews import ActionLike, ItemKindLike
+from advice_ledger.stored.reviews import ActionLike, ItemKindLike
 from advice_ledger.text import listed, show
 
 _KINDS = click.Choice(["recommendation", "pair"])

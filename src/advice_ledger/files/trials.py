@@ -26,7 +26,7 @@ from advice_ledger.files.importing.fields import Converter, field_converter, par
 from advice_ledger.files.importing.layouts import matching
 from advice_ledger.files.importing.mapping import PLACEHOLDER, FileMapping, MappingLike, load_mapping
 from advice_ledger.files.importing.metadata import MetadataReader
-from advice_ledger.files.parsing.cells import cell_text, plain
+from advice_ledger.files.parsing.cells import cell_text, placeholders, plain
 from advice_ledger.files.problems import BadRowsError, RowProblem, file_error
 from advice_ledger.records import RECORD_FIELDS, Kind
 from advice_ledger.text import listed, show
@@ -72,6 +72,11 @@ def read_allocations(
         for chunk in table.chunks():
             found.allocations.extend(reader.read(chunk))
             found.lines.extend(chunk.lines)
+    if odd := sorted(placeholders([each.subject_id for each in found.allocations])):
+        warn(
+            f"{table.source}: subject_id {show(odd[0])} is what programs write when they have none, and its "
+            "rows count as one subject"
+        )
     return found
 
 

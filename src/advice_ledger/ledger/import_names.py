@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from advice_ledger.batches import ColumnBatch
 from advice_ledger.records import Kind
-from advice_ledger.store.bulk.matches import Match
 from advice_ledger.store.records.names import load_names, load_names_in_use
 from advice_ledger.text import printable, show
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+    from advice_ledger.store.bulk.matches import Match
 
 _NOUNS = {
     "subject_id": "subjects",
@@ -42,7 +43,7 @@ class Names:
             if joins and len(names) < _MAX_NAMES:
                 names.update(filter(None, batch.columns.get(field, ())))
 
-    def note_series(self, decisions: Collection[Match]) -> None:
+    def note_series(self, decisions: Collection["Match"]) -> None:
         self._given["subject_id"].update(each.subject_id for each in decisions)
         self._given["check_key"].update(each.check_key for each in decisions)
 
@@ -58,7 +59,7 @@ def near_names(connection: "Connection", field: str, names: Collection[str]) -> 
     guesses = {each for name in sorted(names)[:_MAX_GUESSED] for each in _spellings(name.strip())}
     stored = load_names(connection, field, guesses.difference(names), sample=_MAX_NAMES)
     alike: defaultdict[str, list[str]] = defaultdict(list)
-    for name in sorted(stored.union(names)):
+    for name in sorted(stored.union(islice(names, _MAX_NAMES))):
         alike[_folded(name).removesuffix(".0").removesuffix(".")].append(name)
     twins = [own for own in alike.values() if len(own) > 1 and any(name in names for name in own)]
     for own in islice(twins, _MAX_CONFIRMED):

@@ -24,6 +24,7 @@ from advice_ledger.files.importing.mapping import MappingLike
 from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.instants import InstantLike, format_instant, parse_instant
 from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.import_names import near_names
 from advice_ledger.results import Caveat, Result, to_plain
 from advice_ledger.store.effect.trials import (
     insert_allocations,
@@ -161,20 +162,24 @@ class LedgerTrials(HasContext):
         latest_first = sorted(file.allocations, key=lambda each: each.assigned_at)[::-1]
         firsts = list({each.subject_id: each for each in latest_first}.values())
 
-        def work(connection: "Connection") -> tuple[int, dict[str, Allocation]]:
+        def work(connection: "Connection") -> tuple[int, dict[str, Allocation], list[str]]:
             terms = require_trial(connection, name)
             new = (each for each in firsts if terms._is_open_at(each.assigned_at))
             added = insert_allocations(connection, name, new, stamp)
             stored = {each.subject_id: each for each in load_allocations(connection, name)}
             for row, each in enumerate(file.allocations):
                 _check_agrees(terms, each, stored.get(each.subject_id), partial(file.error, row))
-            return added, stored
+            return (
+                added,
+                stored,
+                list(near_names(connection, "subject_id", {each.subject_id for each in firsts})),
+            )
 
-        added, stored = self._context.database.write(work)
+        added, stored, near = self._context.database.write(work)
         return AssignmentsImported(
             added=added,
             duplicates=len(file.allocations) - added,
-            warnings=(*warnings, *_disagreements(firsts, stored)),
+            warnings=(*warnings, *near, *_disagreements(firsts, stored)),
         )
 
     def stop(self, name: str) -> TrialTerms:

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import fields
 from datetime import datetime
-from enum import StrEnum
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
@@ -25,49 +24,21 @@ from sqlalchemy import (
 from advice_ledger.analysis.words import same_name
 from advice_ledger.errors import NotFoundError
 from advice_ledger.records import Kind, Recommendation
-from advice_ledger.results import Result
 from advice_ledger.store.db.dialects import same
 from advice_ledger.store.grades.search import has_word
 from advice_ledger.store.records.rows import Row, retraction_of, standing
 from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import decisions, observations, pairs, recommendations
 from advice_ledger.store.tables.reviews import reviews
+from advice_ledger.stored.reviews import Action as Action
+from advice_ledger.stored.reviews import ActionLike as ActionLike
+from advice_ledger.stored.reviews import ItemKind as ItemKind
+from advice_ledger.stored.reviews import ItemKindLike as ItemKindLike
+from advice_ledger.stored.reviews import ReviewEvent as ReviewEvent
 from advice_ledger.text import show
 
-
-class ItemKind(StrEnum):
-    """In the queue's order: a held action is more urgent than advice."""
-
-    PAIR = "pair"
-    RECOMMENDATION = "recommendation"
-
-    @property
-    def records(self) -> Kind:
-        return Kind(f"{self}s")
-
-
-ItemKindLike = ItemKind | Literal["pair", "recommendation"]
 ItemKey = tuple[ItemKind, str]
 
-
-class Action(StrEnum):
-    ADOPT = "adopt"
-    DISMISS = "dismiss"
-    AFFIRM = "affirm"
-    OVERRIDE = "override"
-    COULD_NOT_CONFIRM = "could_not_confirm"
-    OUTCOME = "outcome"
-    NOTE = "note"
-    UNDO = "undo"
-    JUDGE = "judge"
-
-
-ActionLike = (
-    Action
-    | Literal[
-        "adopt", "dismiss", "affirm", "override", "could_not_confirm", "outcome", "note", "undo", "judge"
-    ]
-)
 
 # `judge` is stored as whichever of the first two it came to.
 CALLS_ON_PAIRS = (Action.AFFIRM, Action.OVERRIDE, Action.COULD_NOT_CONFIRM)
@@ -119,28 +90,6 @@ SETTLES = and_(
     reviews.c.action.in_([each.value for each in (Action.ADOPT, Action.DISMISS, *CALLS_ON_PAIRS)]),
     ~_undos_of(reviews).exists(),
 )
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class ReviewEvent(Result):
-    """One review. `revision` is the item's as the reviewer read it, and `value` a judgment or an outcome.
-
-    `blind` says that the engine's call was hidden. A call that you may not see yet is a `judge` with no value.
-    """
-
-    id: str
-    kind: ItemKind
-    item_id: str
-    revision: int
-    action: Action
-    value: str | None
-    note: str | None
-    undoes: str | None
-    undone: bool
-    recorded_at: datetime
-    recorded_by: str | None
-    blind: bool = False
-    _pair_revision: int | None = field(default=None, repr=False)
 
 
 def count_facts(rows: Sequence[Row], events: Sequence[ReviewEvent]) -> int:

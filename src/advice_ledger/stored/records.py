@@ -1,5 +1,6 @@
 """What became of records: their revisions, and erasures."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -18,3 +19,14 @@ class Revision(Result):
     retracted_at: datetime | None
     retracted_by: str | None
     reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Erasure(Result):
+    """An entry in the log of erasures: how many rows went and why, but not whose they were."""
+
+    id: str
+    reason: str
+    counts: Mapping[str, int]
+    recorded_at: datetime
+    recorded_by: str | None

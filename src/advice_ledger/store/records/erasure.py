@@ -2,16 +2,12 @@
 
 import json
 import uuid
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, delete, exists, select
 
 from advice_ledger.errors import NotFoundError
 from advice_ledger.records import Kind
-from advice_ledger.results import Result
 from advice_ledger.store.answers import forget_count
 from advice_ledger.store.db.dialects import lock_tables, on_postgresql
 from advice_ledger.store.db.statistics import analyse
@@ -37,21 +33,11 @@ from advice_ledger.store.tables.reviews import leases, reviews, waiting_pairs
 from advice_ledger.store.tables.samples import draws, frames, pool, redraws
 from advice_ledger.store.tables.trials import assignments
 from advice_ledger.store.webhooks import erase_orphaned_deliveries
+from advice_ledger.stored.records import Erasure as Erasure
 from advice_ledger.text import show
 from advice_ledger.values import canonical_json
 
 _MANY_READINGS = 2000
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Erasure(Result):
-    """An entry in the log of erasures: how many rows went and why, but not whose they were."""
-
-    id: str
-    reason: str
-    counts: Mapping[str, int]
-    recorded_at: datetime
-    recorded_by: str | None
 
 
 def erase_subject(connection: Connection, subject_id: str, reason: str, stamp: Stamp) -> Erasure:
