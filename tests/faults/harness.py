@@ -4,6 +4,7 @@ Quick by default. With ADVICE_LEDGER_TEST_LONG set (`make faults`), it runs at f
 """
 
 import json
+import math
 import os
 import random
 import sys
@@ -14,10 +15,12 @@ from contextlib import contextmanager
 from sqlalchemy import text
 
 from advice_ledger import Ledger
+from advice_ledger.gate import watch_certificate
 from advice_ledger.store.db.engines import make_engine
 from tests.support import warm
 
 LONG = bool(os.environ.get("ADVICE_LEDGER_TEST_LONG"))
+FICKLE = "fickle"  # a check whose answer the writers keep changing
 
 
 def sized(*, quick, long):
@@ -75,9 +78,9 @@ def check_promises(url, events):
     """Every acknowledged write is there once, no batch is half there, and every grade can be recomputed."""
     from tests.faults.writer import batch_readings
 
-    stored = Counter(query(url, "SELECT subject_id, id FROM ledger_observations"))
+    stored = Counter(query(url, "SELECT subject_id, id FROM ledger_observations WHERE check_key = 'c'"))
     standing = set(query(url, "SELECT subject_id, id FROM ledger_current_observations"))
-    decided = {id for (id,) in query(url, "SELECT id FROM ledger_current_decisions")}
+    decided = {id for (id,) in query(url, "SELECT id FROM ledger_current_decisions") if FICKLE not in id}
     acknowledged = {event["batch"] for event in events if "batch" in event}
     assert acknowledged, "nothing was written, so nothing was tested"
 
@@ -96,6 +99,48 @@ def check_promises(url, events):
         assert len(dict(rows)) == len(rows), "a question that was asked again got a second answer"
         assert {tuple(event[key]) for event in events if key in event} <= set(rows)
     check_grades(url)
+
+
+@contextmanager
+def hearing_events(url):
+    """Afterwards, each break and each change of an answer must have come under one id, and the watch must add up."""
+    from tests.support.serving import receiving
+    from tests.support.troubles import advice_that, later, told
+
+    with receiving() as receiver:
+        with Ledger.open(url) as ledger:
+            ledger.add(*advice_that("helps", check_key=FICKLE))
+            ledger.add_webhook("all", receiver.url, events=["answer.changed", "certificate.broken"])
+            ledger.refresh()
+        yield
+        with Ledger.open(url) as ledger:
+            assert (
+                later(ledger, minutes=2).refresh().errors == {}
+            )  # by when a dead sender's claims have run out
+            assert [each.pending for each in ledger.webhooks()] == [0]
+            history, answers, policies = ledger.answer_history(), ledger.answers(), ledger.gate.policies()
+
+    ids = (headers["webhook-id"] for _, headers, _ in receiver.received)
+    messages = [each["data"] for each in dict(zip(ids, told(receiver), strict=True)).values()]
+    changes = [each for each in history if each.previous_finding not in (None, each.finding)]
+    assert sorted(
+        (each["check_key"], each["snapshot"]["number"]) for each in messages if "snapshot" in each
+    ) == [(each.check_key, each.number) for each in changes]
+    assert {each.check_key: each.finding for each in history} == {
+        each.check_key: each.finding for each in answers
+    }
+    breaks = sorted(query(url, "SELECT policy, certificate FROM ledger_gate_alarms"))
+    assert sorted((each["policy"], each["certificate"]) for each in messages if "policy" in each) == breaks
+    assert (changes and breaks) or not LONG, "nothing happened, so nothing was tested"
+    for watched in (each for policy in policies if policy.name == "drifting" for each in policy.certificates):
+        [(wrong,)] = query(
+            url,
+            "SELECT count(*) FROM ledger_ruling_history WHERE policy = 'drifting' AND outcome = 'act' "
+            f"AND certificate = {watched.certificate.version} AND human_judgment = 'reject'",
+        )
+        pure = watch_certificate([False] * wrong, 0.3)
+        assert (watched.watch.wrong, watched.watch.broken) == (wrong, pure.broken)
+        assert math.isclose(watched.watch.level, pure.level)
 
 
 def check_grades(url):

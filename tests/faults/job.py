@@ -1,4 +1,4 @@
-"""A process that runs one import, sync or regrade, for a test to kill."""
+"""A process that runs one import, sync, refresh or regrade, for a test to kill."""
 
 import sys
 
@@ -14,6 +14,8 @@ def main(url, job, argument):
             ledger.import_files(argument)
         elif job == "sync":
             ledger.sync(argument)
+        elif job == "refresh":
+            ledger.refresh()
         else:
             ledger.regrade({"baseline_days": int(argument)})
         print("done", flush=True)

@@ -29,6 +29,7 @@ def do_the_main_job(ledger):
     assert ledger.regrade().changed == 2
     assert counts_of(ledger.grade("d1")) == ("refused", 2, 2, 1, 3)
     assert ledger.verify().checked == 2
+    assert (ledger.refresh().errors, ledger.status().needs) == ({}, ())
     assert ledger.divergence().overall.total_pairs == 0
     assert ledger.erase("s", reason="asked").counts["observations"] == 6
 

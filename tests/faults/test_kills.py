@@ -6,8 +6,9 @@ from contextlib import closing
 import psycopg
 
 from advice_ledger import Ledger
-from tests.faults.harness import check_grades, processes, query, sized, wait_until
+from tests.faults.harness import FICKLE, check_grades, hearing_events, processes, query, sized, wait_until
 from tests.support.builders import a_decision, a_recommendation, an_observation
+from tests.support.troubles import certify, disprove
 
 SERIES, READINGS = 100, 2000
 STORED = "SELECT (SELECT count(*) FROM ledger_observations), (SELECT count(*) FROM ledger_pairs)"
@@ -93,6 +94,16 @@ def test_a_sync_killed_at_any_moment_mirrors_one_state_of_its_source(url, ledger
             takes = finished or takes
             ledger.sync(sync)
             assert query(url, mirrored) == after
+
+
+def test_a_refresh_killed_at_any_moment_tells_of_each_change_under_one_id(url, ledger):
+    draw, takes = random.Random(0), None
+    with hearing_events(url):
+        certify(ledger)
+        disprove(ledger)
+        for attempt in range(sized(quick=2, long=30)):
+            ledger.settings.set({"higher_is_better": attempt % 2 == 0}, check_key=FICKLE)
+            takes = run(url, "refresh", "", kill_after=takes and draw.uniform(0, takes)) or takes
 
 
 def test_a_killed_importer_gives_up_its_locks_in_the_middle_of_a_statement(postgres_url, tmp_path):

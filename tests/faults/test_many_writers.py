@@ -1,4 +1,4 @@
-from tests.faults.harness import check_promises, events_of, processes, query, sized
+from tests.faults.harness import check_promises, events_of, hearing_events, processes, query, sized
 from tests.support.citus import CITUS_URL
 
 
@@ -10,9 +10,10 @@ def run_writers(url, count, steps):
 
 
 def test_sixteen_writers_lose_nothing_and_see_no_deadlock(url):
-    events = run_writers(url, 16, sized(quick=10, long=200))
+    with hearing_events(url):
+        events = run_writers(url, 16, sized(quick=10, long=200))
 
-    assert [event for event in events if "error" in event] == []
+    assert [event for event in events if "error" in event or event.get("failed_steps")] == []
     check_promises(url, events)
     if url.startswith("postgresql") and url != CITUS_URL:
         # Retries would hide a wrong lock order, at a second for each deadlock.

@@ -13,7 +13,15 @@ from sqlalchemy import event
 
 from advice_ledger import BusyError, Ledger, LedgerError
 from advice_ledger.store.db.engines import make_engine
-from tests.faults.harness import check_grades, check_promises, processes, query, sized, wait_until
+from tests.faults.harness import (
+    check_grades,
+    check_promises,
+    hearing_events,
+    processes,
+    query,
+    sized,
+    wait_until,
+)
 from tests.support import postgres
 from tests.support.builders import a_holding_log, an_observation, counts_of
 
@@ -25,9 +33,12 @@ DROP_THE_OTHERS = "SELECT pg_terminate_backend(pid, 5000) " + THE_OTHERS
 
 
 def under_load(url, fault, times):
+    with hearing_events(url):
+        strike(url, fault, times)
+
+
+def strike(url, fault, times):
     """Run writers until the fault has struck so many times, with new writes before and after each."""
-    with Ledger.open(url) as ledger:
-        ledger.upgrade()
     events = []
 
     def listen(writer):

@@ -14,8 +14,16 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from advice_ledger import AsyncLedger, Decision, Ledger, LedgerError, Observation, Recommendation
-from tests.faults.harness import wait_for_go
+from advice_ledger import (
+    AsyncLedger,
+    Decision,
+    JudgmentPair,
+    Ledger,
+    LedgerError,
+    Observation,
+    Recommendation,
+)
+from tests.faults.harness import FICKLE, wait_for_go
 
 SUBJECTS = [f"s{number}" for number in range(8)]
 
@@ -101,6 +109,31 @@ def propose(ledger, batch):
     return {"ruled": [f"e{batch}", ruling.id]}
 
 
+def drift(ledger, batch):
+    """A model that is certified, and then errs until its certificate breaks."""
+    source, gate = f"v{batch % 2}", ledger.gate
+    if source not in (each.source for each in gate.save_threshold("drifting").certificates):
+        labels = {
+            "engine_judgment": "approve",
+            "human_judgment": "approve",
+            "confidence": 0.9,
+            "source": source,
+        }
+        ledger.add(*(JudgmentPair(id=f"{source}/{number}", **labels) for number in range(30)))
+        gate.set_settings("drifting", {"audit_rate": 1})
+        gate.learn("drifting", 0.3, source=source)
+    for case in (f"w{batch}/{number}" for number in range(3)):
+        ruling = gate.propose("drifting", case, "approve", 0.9, source=source, idempotency_key=case)
+        gate.review(ruling.id, human_judgment="reject")
+    return {"ruled": [case, ruling.id]}
+
+
+def refresh(ledger, batch):
+    """Turning one check's direction round changes its answer."""
+    ledger.settings.set({"higher_is_better": batch % 2 == 0}, check_key=FICKLE)
+    return {"failed_steps": ledger.refresh().errors}
+
+
 class Awaited:
     """An `AsyncLedger` that is called like a `Ledger`. Some calls are first cancelled on their way."""
 
@@ -122,7 +155,8 @@ class Awaited:
 
 
 BATCH_WRITES = {"add": add_batch, "import": import_batch, "sync": sync_batch}
-ACTIONS = ["add", *BATCH_WRITES, "add one", "retract", "grade", "regrade", "assign", "propose"]
+OTHER_WRITES = {"assign": assign, "propose": propose, "drift": drift, "refresh": refresh}
+ACTIONS = ["add", *BATCH_WRITES, "add one", "retract", "grade", "regrade", *OTHER_WRITES]
 
 
 def step(ledger, draw, batches, written):
@@ -132,8 +166,8 @@ def step(ledger, draw, batches, written):
         result = BATCH_WRITES[action](ledger, batch)
         written.append(batch)
         return {"batch": batch, "added": result.added}
-    if action in ("assign", "propose"):
-        return (assign if action == "assign" else propose)(ledger, draw.randrange(min(batches, 200)))
+    if action in OTHER_WRITES:
+        return OTHER_WRITES[action](ledger, draw.randrange(min(batches, 200)))
     batch = draw.choice(written)
     reading = draw.choice(batch_readings(batch))
     if action == "add one":

@@ -12,7 +12,7 @@ from advice_ledger.store import answers as stored
 from tests.support.builders import a_recommendation, an_observation
 from tests.support.serving import receiving, receiving_mail
 from tests.support.sources import Plant
-from tests.support.troubles import advice_that, certify, later, told
+from tests.support.troubles import advice_that, certify, disprove, later, propose, told
 
 EVENTS = ["answer.changed", "certificate.broken", "certificate.unwatched", "act_rate.moved", "sync.failed"]
 on_sqlite = pytest.mark.parametrize("url", ["sqlite"], indirect=True)
@@ -40,6 +40,45 @@ def test_a_healthy_ledger_needs_nobody(cli, ledger):
     assert cli("status").stdout == "Nothing needs a person.\n"
     assert cli("refresh").stdout == "Graded 24 decisions, saved 1 answer and sent 0 messages.\n"
     assert cli("refresh").stdout == "Graded 0 decisions, saved 0 answers and sent 0 messages.\n"
+
+
+def test_a_break_after_the_last_ruling_is_listed_logged_and_told_once(cli, ledger, receiver, caplog):
+    ledger.add_webhook("verdicts", f"{receiver.url}&old")
+    certify(ledger)
+    disprove(ledger)
+    assert "advice-ledger gate show judge" in cli("status", exit_code=1).stdout
+
+    ledger.refresh()
+    propose(ledger)
+    ledger.refresh()
+
+    assert types(receiver) == ["certificate.broken"]
+    assert [each.partition(":")[0] for each in caplog.messages] == ["certificate.broken"]
+    assert needs(ledger) == [("certificate_broken", "judge")]
+
+
+def test_each_spell_of_being_unwatched_is_told_once(ledger, receiver):
+    certify(ledger)
+    for spell in (1, 2):
+        audit, a_week_on = propose(later(ledger, days=10 * spell)), later(ledger, days=10 * spell + 8)
+        a_week_on.refresh()
+        a_week_on.refresh()
+        assert types(receiver) == ["certificate.unwatched"] * spell
+        assert needs(a_week_on) == [("certificate_unwatched", "judge")]
+
+        a_week_on.gate.review(audit.id, human_judgment="approve")
+        a_week_on.refresh()
+        assert needs(a_week_on) == []
+
+
+def test_an_act_rate_that_moves_is_told_once(ledger, receiver):
+    certify(ledger)
+    for number in range(45):
+        propose(ledger, confidence=0.1)
+        if number % 10 == 4:
+            ledger.refresh()
+
+    assert (types(receiver), needs(ledger)) == (["act_rate.moved"], [("act_rate_moved", "judge")])
 
 
 def test_advice_that_harms_is_listed_until_a_month_after_it_was_last_given(cli, ledger):
@@ -98,6 +137,20 @@ def test_without_a_ledger_both_say_so_and_make_none(plain_cli, tmp_path):
     assert "there is no ledger" in plain_cli("refresh", exit_code=1).stderr
     assert "plant.toml" in plain_cli("refresh", "plant.toml", exit_code=1).stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_webhook_is_listed_if_it_fails_or_nobody_sends_its_messages(cli, ledger, receiver):
+    certify(ledger)
+    disprove(ledger)
+    propose(ledger)
+    assert (needs(ledger)[1:], needs(later(ledger, hours=2))[1:]) == ([], [("webhook_waiting", "ops")])
+
+    receiver.statuses.append(500)
+    assert "the webhook 'ops' failed: answered 500" in cli("refresh", exit_code=1).stderr
+    assert needs(ledger)[1:] == [("webhook_failing", "ops")]
+
+    later(ledger, minutes=1).refresh()
+    assert needs(ledger)[1:] == []
 
 
 @on_sqlite

@@ -10,7 +10,6 @@ from advice_ledger import __version__
 from advice_ledger.analysis.effect.answers import Answer, AnswerAction
 from advice_ledger.analysis.effect.snapshots import AnswerSnapshot, due_at, ripens_at, say_news, take_snapshot
 from advice_ledger.analysis.groups import Grouping
-from advice_ledger.errors import BusyError
 from advice_ledger.events import Event, EventType
 from advice_ledger.frames.notebook import ResultList
 from advice_ledger.ledger.cases import check_names, require_groups
@@ -29,7 +28,6 @@ from advice_ledger.store.result_json import dump_result, load_result
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-_ATTEMPTS = 5
 _CONFIRM_EVERY = timedelta(seconds=20)
 # In a large ledger even looking for changes takes a pass, so readers trust a count that was confirmed this lately.
 _TRUSTED_FOR = timedelta(minutes=1)
@@ -94,7 +92,8 @@ def read_answers(context: Context) -> SavedAnswers:
 def save_answers(context: Context) -> list[AnswerSnapshot]:
     """Count again if anything has changed, and return the snapshots that this added."""
     database = context.database
-    for _ in range(_ATTEMPTS):
+    # Whoever overtakes a second attempt began after the first, and so has counted all that it would have.
+    for _ in range(2):
         now = context.now()
         # First, so that a write during the count leaves it behind.
         last, inputs = database.read(lambda each: (saved.load_last_count(each), _load_inputs(each, context)))
@@ -105,7 +104,7 @@ def save_answers(context: Context) -> list[AnswerSnapshot]:
         work = partial(_save, counted=_count(context), after=last, inputs=inputs, now=now)
         if (added := database.write(work)) is not None:
             return added
-    raise BusyError("others keep saving the answers; try again")
+    return []
 
 
 def _count(context: Context) -> _Counted:
