@@ -19,7 +19,7 @@ def draw_answer_history(history: Sequence[AnswerSnapshot]) -> Picture:
     charts = [(each[-1], *chart) for each in by_check if (chart := to_chart(each))[1]]
     if not charts:
         raise InvalidValueError("there is nothing to plot: no saved answer has an estimate yet")
-    notes = [f"Bars are the ranges. Green helps, and red harms. {prose.LOOKS_NOTE}"]
+    notes = ["Each bar is the range at that time. Green helps, and red harms."]
     if charts[_MOST_CHECKS:]:
         notes.append(f"These are the first {_MOST_CHECKS} of {len(charts):,} checks.")
     charts = charts[:_MOST_CHECKS]
