@@ -57,6 +57,19 @@ def test_a_break_after_the_last_ruling_is_listed_logged_and_told_once(cli, ledge
     assert needs(ledger) == [("certificate_broken", "judge")]
 
 
+def test_a_break_is_listed_for_as_long_as_its_source_asks(ledger):
+    certify(ledger)
+    disprove(ledger)
+    ledger.refresh()
+    propose(later(ledger, days=20))
+    later(ledger, days=45).gate.propose("judge", "case", "approve", confidence=0.9, source="v2")
+
+    assert (needs(later(ledger, days=49)), needs(later(ledger, days=51))) == (
+        [("certificate_broken", "judge")],
+        [],
+    )
+
+
 def test_each_spell_of_being_unwatched_is_told_once(ledger, receiver):
     certify(ledger)
     for spell in (1, 2):

@@ -19,6 +19,7 @@ from advice_ledger.ledger.sync_failures import SYNC_TROUBLES, forget_failure
 from advice_ledger.results import Result
 from advice_ledger.store.answers import load_latest_snapshots
 from advice_ledger.store.gate.policies import load_names
+from advice_ledger.store.metrics import has_asked
 from advice_ledger.store.troubles import load_troubles
 from advice_ledger.store.webhooks import load_oldest_due, load_webhooks
 from advice_ledger.text import plural, show, suggest
@@ -27,7 +28,7 @@ from advice_ledger.values import check_id
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-# Advice that was stopped still harmed, for ever. It must leave the list, or nobody would read the list.
+# Stopped advice still harmed, and a retired model's certificate stays broken. Listed for ever, they would hide the rest.
 _STOPPED_AFTER = timedelta(days=30)
 _LONGEST_BEHIND = timedelta(days=1)
 _LONGEST_UNSENT = timedelta(hours=1)
@@ -100,9 +101,9 @@ def survey(ledger: HasContext) -> Survey:
     saved, now = read_answers(context), context.now()
 
     def work(connection: "Connection") -> Survey:
-        policies = [load_status(connection, name, now) for name in load_names(connection)]
+        policies = [load_status(connection, name, now, brief=True) for name in load_names(connection)]
         needs = (
-            *_in_the_gate(policies),
+            *_in_the_gate(connection, policies, now),
             *_advice_to_stop(connection, saved, now),
             *_finished_trials(saved),
             *_failing_syncs(connection),
@@ -123,17 +124,16 @@ def _need(code: str, name: str | None, summary: str, next_step: str, command: st
     return Need(code=NeedCode(code), name=name, summary=summary, next_step=next_step, command=typed)
 
 
-def _in_the_gate(policies: Sequence[PolicyStatus]) -> Iterator[Need]:
+def _in_the_gate(connection: "Connection", policies: Sequence[PolicyStatus], now: datetime) -> Iterator[Need]:
+    long_ago = now - _STOPPED_AFTER
     for policy in policies:
-        if any(each.watch.broken for each in policy.certificates):
-            summary = f"A certificate under {show(policy.name)} is broken, so its calls are all held."
-            yield _need(
-                "certificate_broken",
-                policy.name,
-                summary,
-                "See its audits.",
-                "gate show {}",
-            )
+        old_breaks = {each.version for each in policy.breaks if each.broken_at < long_ago}
+        for each in policy.certificates:
+            if each.certificate.version not in old_breaks or has_asked(
+                connection, policy.name, each.source, long_ago
+            ):
+                for warning in each.warnings:
+                    yield _need(warning.code, policy.name, warning.message, "See its audits.", "gate show {}")
 
 
 def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime) -> Iterator[Need]:
@@ -148,7 +148,7 @@ def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime
             yield _need(
                 "advice_harms" if each.finding == "harms" else "advice_loses_money",
                 each.check_key,
-                prose.paragraph(f"Stop {name_advice(each.check_key)}.", each.why, each.how_much),
+                f"Stop {name_advice(each.check_key) if each.title == each.check_key else show(each.title)}. {each.why}",
                 f"Read the evidence, and stop giving it. It leaves this list {_STOPPED_AFTER.days} days later.",
                 "answers {}",
             )

@@ -83,6 +83,10 @@ class ReadingTools:
         found = self._ledger.answers(checks, **options)
         return {"items": [each.to_dict() | {"result": _without_curve(each.result)} for each in found]}
 
+    def status(self) -> object:
+        """List what needs a person, such as a broken certificate or advice that harms, with each next step."""
+        return self._ledger.status()
+
     def list_trials(self) -> object:
         """List the randomised trials. Before showing advice on the check of one, call `assign_to_trial`."""
         return {"items": self._ledger.trials.list()}

@@ -7,7 +7,7 @@ from fastapi import FastAPI
 
 from advice_ledger import __version__
 from advice_ledger.ledger import Ledger
-from advice_ledger.web import api, console, problems
+from advice_ledger.web import api, console, metrics, problems
 from advice_ledger.web.guards import Guards, HeadAsGet, answer_crash, check_host
 
 
@@ -25,6 +25,7 @@ def create_app(ledger: Ledger, *, needs_tokens: bool = False, hosts: Collection[
     app.state.ledger = ledger
     app.state.needs_tokens = needs_tokens or bool(hosts)
     app.state.stopping = threading.Event()
+    metrics.install(app)
     app.add_middleware(HeadAsGet)
     app.add_middleware(Guards, hosts=None if needs_tokens and not hosts else set(map(check_host, hosts)))
     app.add_exception_handler(Exception, answer_crash)

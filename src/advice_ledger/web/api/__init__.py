@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from advice_ledger.errors import InvalidValueError, SchemaError
 from advice_ledger.text import show, suggest
 from advice_ledger.web.access import CurrentVisitor, public
-from advice_ledger.web.api import analyses, gate, grades, pairs, records, reviews, stream, trials
+from advice_ledger.web.api import analyses, gate, grades, pairs, records, reviews, status, stream, trials
 from advice_ledger.web.api.openapi import describe, query_parameters
 
 _router = APIRouter(prefix="/api", generate_unique_id_function=lambda route: route.name)
@@ -25,9 +25,9 @@ class Health(BaseModel):
 @public
 def get_health(request: Request) -> Health:
     """Answer 200 if the database is reachable and has this release's schema, and else 503. Needs no token."""
-    status = request.app.state.ledger.schema_status()
-    if status.state != "current":
-        raise SchemaError(f"the schema at {status.database} is {status.state}")
+    schema = request.app.state.ledger.schema_status()
+    if schema.state != "current":
+        raise SchemaError(f"the schema at {schema.database} is {schema.state}")
     return Health(status="ok")
 
 
@@ -59,7 +59,7 @@ def _refuse_stray_parameters(request: Request, _: CurrentVisitor) -> None:
             raise InvalidValueError(f"give {name} only once", field=name)
 
 
-for _module in (records, grades, pairs, analyses, trials, gate, reviews, stream):
+for _module in (records, grades, pairs, analyses, trials, gate, reviews, status, stream):
     _router.include_router(_module.router, prefix="/v1", dependencies=[Depends(_refuse_stray_parameters)])
 
 
