@@ -192,8 +192,9 @@ def test_the_report_is_written_and_mailed_with_its_gist_and_no_secret_is_shown(c
 
     [mail] = mailbox.received
     [attached] = mail.iter_attachments()
-    assert "1 thing needs a person.\n- Stop the advice on 'c'." in mail.get_body().get_content().replace(
-        "\r", ""
+    assert (
+        "1 thing needs a person.\n- Stop the advice on 'c'. It harms."
+        in mail.get_body().get_content().replace("\r", "")
     )
     assert attached.get_payload(decode=True).decode() == Path("weekly.html").read_text(encoding="utf-8")
     assert "did you mean 'boss'" in shown[2].stderr

@@ -101,6 +101,7 @@ def test_without_a_flag_every_tool_only_reads(ledger):
         "divergence": {"thresholds": {"min_comparable_pairs": 1}},
         "answers": {"cost_per_unit": 5},
         "list_trials": {},
+        "status": {},
         "accuracy": {"every": "week"},
         "calibration": {},
         "compare": {"first": "v1", "second": "v2"},

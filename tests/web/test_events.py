@@ -1,9 +1,8 @@
 """A break reaches programs and people once, whatever becomes of the servers and the other receivers."""
 
+import html
 import re
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -14,7 +13,8 @@ from advice_ledger import Ledger
 from advice_ledger.ledger.refresh import check_gates
 from advice_ledger.ledger.webhooks import notices
 from advice_ledger.store.tables.events import outbox, webhooks
-from tests.support.serving import eventually, receiving_mail, serving
+from tests.support import warm
+from tests.support.serving import client_for, eventually, receiving_mail, serving
 from tests.support.troubles import advice_that, certify, disprove, later, propose, told
 
 BROKEN = ["certificate.broken"]
@@ -59,7 +59,7 @@ def test_two_servers_tell_a_program_and_a_person_once_and_a_dead_receiver_delays
 
 
 def test_a_server_killed_while_it_sends_loses_nothing_and_another_sends_it_once(
-    ledger, engine, receiver, mailbox
+    ledger, url, engine, receiver, mailbox, capfd
 ):
     certify(ledger)
     disprove(ledger)
@@ -69,14 +69,13 @@ def test_a_server_killed_while_it_sends_loses_nothing_and_another_sends_it_once(
         port = silent.getsockname()[1]
         ledger.add_webhook("program", f"http://127.0.0.1:{port}/", events=BROKEN)
         ledger.add_webhook("person", f"mailto://127.0.0.1:{port}?from=a@example.com", events=BROKEN)
-        address = ledger._context.database.url.render_as_string(hide_password=False)
-        command = [sys.executable, "-m", "advice_ledger", "--db", address, "serve", "--port", "0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        server = warm.Process("-m", "advice_ledger", "--db", url, "serve", "--port", 0)
+        with server.stdin, server.stdout:
             try:
                 under_way = [silent.accept()[0] for _ in range(2)]
             finally:
                 server.kill()
-            log = server.stderr.read()
+                server.wait()
         for each in under_way:
             each.close()
     with engine.begin() as connection:
@@ -88,7 +87,7 @@ def test_a_server_killed_while_it_sends_loses_nothing_and_another_sends_it_once(
         eventually(lambda: not unsent(ledger))
 
     assert ([each["type"] for each in told(receiver)], len(mailbox.received)) == (BROKEN, 1)
-    assert len(re.findall("WARNING .*certificate.broken: .*'judge'", log)) == 1
+    assert len(re.findall("WARNING .*certificate.broken: .*'judge'", capfd.readouterr().err)) == 1
 
 
 def test_of_many_who_find_a_break_at_once_one_queues_it(ledger, receiver):
@@ -148,3 +147,28 @@ def test_slack_and_teams_are_known_and_their_addresses_never_shown(url):
     assert notices.is_for_people(url, has_events=True)
     assert notices.is_usable(url)
     assert "hunter2" not in notices.without_secrets(url)
+
+
+def test_the_api_and_the_overview_say_the_same_of_a_ledger_that_has_only_a_gate(ledger, api):
+    certify(ledger)
+    client = client_for(ledger)
+    healthy = client.get("/").text
+    disprove(ledger)
+
+    [need], page = api.get("/status").json()["needs"], html.unescape(client.get("/").text)
+
+    assert ("Nothing needs a person" in healthy, "No decisions yet" in healthy + page) == (True, False)
+    assert page.index(need["summary"]) < page.index("Certificate broken") < page.index("Waiting for a person")
+
+
+def test_a_refresh_over_http_saves_the_history_that_the_console_draws(sqlite_ledger):
+    sqlite_ledger.add(*advice_that("helps", check_key="<b>"))
+    client = client_for(sqlite_ledger)
+    assert "No saved answer yet" in client.get("/answer-history").text
+
+    [saved] = client.post("/api/v1/refresh").json()["answers"]
+
+    assert client.get("/api/v1/answers/history", params={"checks": "<b>"}).json()["items"] == [saved]
+    page = client.get("/answer-history", params={"check": "<b>"}).text
+    assert (page.count("<circle"), saved["effect_in_words"] in page, "<b>" in page) == (1, True, False)
+    assert client.get("/answer-history?check=other").status_code == 404

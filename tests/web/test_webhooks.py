@@ -7,18 +7,17 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy import select
 
-from advice_ledger import ConflictError, InvalidValueError, Ledger
+from advice_ledger import ConflictError, InvalidValueError
 from advice_ledger.ledger.webhooks import delivery as delivering
 from advice_ledger.ledger.webhooks import signed as signing
 from advice_ledger.store.tables.events import outbox
 from tests.support.builders import a_decision, a_holding_log, a_recommendation, an_observation
 from tests.support.serving import receiving
+from tests.support.troubles import later
 
 
 def a_refuting_reading():
@@ -35,10 +34,6 @@ def flip(ledger, count=1):
     ledger.regrade()
     ledger.add(a_refuting_reading())
     ledger.regrade()
-
-
-def later(ledger, **span):
-    return Ledger(replace(ledger._context, now=lambda: datetime.now(UTC) + timedelta(**span)))
 
 
 def pending(ledger):

@@ -28,7 +28,7 @@ from advice_ledger.values import check_id
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-# Stopped advice still harmed, and a retired model's certificate stays broken. Listed for ever, they would hide the rest.
+# Stopped advice still harmed, and a retired model's certificate stays broken. Neither is news for ever.
 _STOPPED_AFTER = timedelta(days=30)
 _LONGEST_BEHIND = timedelta(days=1)
 _LONGEST_UNSENT = timedelta(hours=1)

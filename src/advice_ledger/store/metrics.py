@@ -32,4 +32,5 @@ def measure_queue(connection: Connection, kind: ItemKind) -> tuple[int, datetime
     waiting, table = select_waiting(connection, kind).subquery(), RECORD_TABLES[kind.records]
     logged = select(table.c.recorded_at).where(same(table, waiting, "id"), table.c.revision == 1)
     query = select(func.count(), func.min(logged.scalar_subquery())).select_from(waiting)
-    return connection.execute(query).one()._tuple()
+    size, oldest = connection.execute(query).one()
+    return size, oldest

@@ -19,6 +19,7 @@ from advice_ledger.ledger.status import NeedCode, survey
 from advice_ledger.web.access import Reading
 
 _PREFIX = "advice_ledger_"
+_API = "/api/v1/"
 _MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _STANDINGS = ("stands", "unwatched", "broken", "outdated")
 _SECONDS = (0.01, 0.05, 0.25, 1, 5, 30)
@@ -139,6 +140,8 @@ class CountRequests:
         def count(status: int) -> None:
             nonlocal answered
             answered, route = True, getattr(scope.get("route"), "path", "unknown")
+            if scope["path"].startswith(_API):  # FastAPI may leave out the prefix of an included router
+                route = _API + route.removeprefix(_API).removeprefix("/")
             method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
             self._requests.labels(method, route, status).inc()
             self._seconds.labels(route).observe(time.perf_counter() - started)
