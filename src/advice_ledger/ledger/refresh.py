@@ -17,7 +17,7 @@ from advice_ledger.files.sync import SyncLike
 from advice_ledger.ledger.cases import check_names
 from advice_ledger.ledger.context import Context, HasContext, time_sorted_id
 from advice_ledger.ledger.gate.watching import check_policy
-from advice_ledger.ledger.grades import Regraded, regrade_stale
+from advice_ledger.ledger.grades import regrade_stale
 from advice_ledger.ledger.overview import OverviewMethods, Report
 from advice_ledger.ledger.saved_answers import save_answers
 from advice_ledger.ledger.status import survey
@@ -43,7 +43,7 @@ class Refreshed(Result):
     """What each step did. `answers` has the snapshots that were added. `errors` says why a step failed."""
 
     synced: Sequence[Synced]
-    regraded: Regraded | None
+    graded: int
     answers: Sequence[AnswerSnapshot]
     report: Report | None
     delivered: int
@@ -51,7 +51,7 @@ class Refreshed(Result):
 
     def describe(self) -> str:
         """Say in one sentence what was done."""
-        graded = plural(self.regraded.graded if self.regraded else 0, "decision")
+        graded = plural(self.graded, "decision")
         saved, sent = plural(len(self.answers), "answer"), plural(self.delivered, "message")
         return f"Graded {graded}, saved {saved} and sent {sent}."
 
@@ -88,7 +88,7 @@ class RefreshMethods(HasContext):
         refused = {f"the webhook {show(name)}": why for name, why in (sent.errors if sent else {}).items()}
         return Refreshed(
             synced=tuple(filter(None, synced)),
-            regraded=regraded,
+            graded=regraded.graded if regraded else 0,
             answers=tuple(answers or ()),
             report=written if report else None,
             delivered=sent.delivered if sent else 0,

@@ -139,7 +139,7 @@ class CountRequests:
 
         def count(status: int) -> None:
             nonlocal answered
-            answered, route = True, getattr(scope.get("route"), "path", "unknown")
+            answered, route = True, getattr(scope.get("route"), "path_format", "unknown")
             if scope["path"].startswith(_API):  # FastAPI may leave out the prefix of an included router
                 route = _API + route.removeprefix(_API).removeprefix("/")
             method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
