@@ -158,13 +158,16 @@ def count_occasions(
             cause[obstacles[code] & ~hindered] = place
             hindered |= obstacles[code]
     kept = asked & ~hindered
-    hindered &= asked
     if recurring:
+        hindered &= asked
         later, adoptions = int((adopted_late & kept).sum()), None
     else:
-        kept[kept] = first_of_each(subject[kept])
-        hindered[hindered] = first_of_each(subject[hindered])
-        hindered &= ~numpy.isin(subject, subject[kept])
+        # A subject's first decision with enough readings is its own, even if those readings have no values.
+        chosen = kept | (asked & (cause == list(OBSTACLES).index(EffectRefusal.NO_VALUES)))
+        chosen[chosen] = first_of_each(subject[chosen])
+        unread = asked & ~numpy.isin(subject, subject[chosen])
+        unread[unread] = first_of_each(subject[unread])
+        kept, hindered = kept & chosen, unread | (hindered & chosen)
         own = numpy.full(subject.max(initial=0) + 1, -1)
         own[subject[kept]] = numpy.flatnonzero(kept)
         first = own[subject]
