@@ -147,6 +147,7 @@ from .ledger.reviews.queue import RecentReview as RecentReview
 from .ledger.reviews.queue import ReviewPage as ReviewPage
 from .ledger.reviews.queue import ReviewProgress as ReviewProgress
 from .ledger.reviews.queue import WaitingCounts as WaitingCounts
+from .ledger.schema import include_name as include_name
 from .ledger.settings import LedgerSettings as LedgerSettings
 from .ledger.status import LedgerStatus as LedgerStatus
 from .ledger.status import Need as Need
@@ -171,17 +172,16 @@ from .records import Status as Status
 from .results import Caveat as Caveat
 from .row_changes import RowAction as RowAction
 from .row_changes import RowChange as RowChange
-from .store.db.schema import SchemaStatus as SchemaStatus
-from .store.db.schema import include_name as include_name
-from .store.gate.policies import BrokenCertificate as BrokenCertificate
-from .store.gate.rulings import StoredRuling as StoredRuling
-from .store.records.erasure import Erasure as Erasure
-from .store.records.revisions import Revision as Revision
-from .store.review_settings import ReviewRules as ReviewRules
-from .store.reviews import Action as Action
-from .store.reviews import ItemKind as ItemKind
-from .store.reviews import ReviewEvent as ReviewEvent
-from .store.tokens import Scope as Scope
-from .store.tokens import Token as Token
+from .stored.gate import BrokenCertificate as BrokenCertificate
+from .stored.gate import StoredRuling as StoredRuling
+from .stored.records import Erasure as Erasure
+from .stored.records import Revision as Revision
+from .stored.reviews import Action as Action
+from .stored.reviews import ItemKind as ItemKind
+from .stored.reviews import ReviewEvent as ReviewEvent
+from .stored.reviews import ReviewRules as ReviewRules
+from .stored.schema import SchemaStatus as SchemaStatus
+from .stored.tokens import Scope as Scope
+from .stored.tokens import Token as Token
 
 __version__: str

@@ -50,6 +50,10 @@ def test_every_type_that_a_user_meets_can_be_imported():
     assert sorted(f"{each.__module__}.{each.__name__}" for each in ours - public) == []
 
 
+def test_no_public_name_is_defined_in_the_store():
+    assert [name for name, each in exported().items() if ".store." in getattr(each, "__module__", "")] == []
+
+
 def test_each_word_of_an_enum_type_checks_as_text():
     unions = [typing.get_args(each) for each in everything_met() if typing.get_origin(each) is typing.Union]
     pairs = [

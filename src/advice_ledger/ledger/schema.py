@@ -1,8 +1,11 @@
 """The database's schema: its state, and upgrading it."""
 
+from collections.abc import Mapping
+
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.store.db.citus import distribute
-from advice_ledger.store.db.schema import SchemaStatus, refuse_newer
+from advice_ledger.store.db.schema import is_our_table, refuse_newer
+from advice_ledger.stored.schema import SchemaStatus
 from advice_ledger.values import check_integer
 
 
@@ -29,3 +32,8 @@ class SchemaMethods(HasContext):
         database, status = self._context.database, self.schema_status()
         refuse_newer(status)
         return migration_script(database.dialect, database.schema_name, status.revision)
+
+
+def include_name(name: str | None, type_: str, parent_names: Mapping[str, str | None]) -> bool:
+    """Pass this as `context.configure(include_name=...)` in the application's `env.py`."""
+    return type_ != "table" or not is_our_table(str(name))

@@ -37,7 +37,8 @@ _PLACEHOLDERS = frozenset(
     )
     for spelling in (word, word.lower(), word.upper(), word.capitalize())
 )
-_FORMATTED_IN = tuple(gap + word for gap in "-_:/" for word in ("None", "undefined", "null", "nan", "NaN"))
+_FORMATTED_WORDS = ("None", "undefined", "null", "nan", "NaN")
+_FORMATTED_IN = tuple(gap + word for gap in "-_:/" for word in _FORMATTED_WORDS)
 BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0"], False),
@@ -88,7 +89,11 @@ def is_missing(cell: object) -> bool:
 def placeholders(ids: Sequence[str | None], *, whole: bool = False) -> frozenset[str]:
     """Return the ids such as `undefined` and, unless `whole`, those such as `user-undefined`."""
     found = frozenset(each for each in _PLACEHOLDERS.intersection(ids) if each)
-    return found.union(each for each in (() if whole else set(ids)) if each and each.endswith(_FORMATTED_IN))
+    distinct = [] if whole else list(filter(None, set(ids)))
+    # One search of them all spares the usual file a look at each.
+    if not any(map("".join(distinct).__contains__, _FORMATTED_WORDS)):
+        return found
+    return found.union(each for each in distinct if each.endswith(_FORMATTED_IN))
 
 
 def cell_text(cell: object) -> str:

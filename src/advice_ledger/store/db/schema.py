@@ -1,7 +1,5 @@
 """Which revision of the schema a database has. Asking imports no Alembic."""
 
-from collections.abc import Mapping
-
 from sqlalchemy import Column, Connection, MetaData, Table, Text, select, text
 
 from advice_ledger.errors import SchemaError
@@ -61,7 +59,5 @@ def _has_version_table(connection: Connection) -> bool:
     return connection.scalar(query, parameters) is not None
 
 
-def include_name(name: str | None, type_: str, parent_names: Mapping[str, str | None]) -> bool:
-    """Pass this as `context.configure(include_name=...)` in the application's `env.py`."""
-    is_ours = name in (version_table.name, *metadata.tables) or str(name).startswith(RETIRED_PREFIX)
-    return type_ != "table" or not is_ours
+def is_our_table(name: str) -> bool:
+    return name in (version_table.name, *metadata.tables) or name.startswith(RETIRED_PREFIX)
