@@ -252,7 +252,7 @@ def _one_of_many(result: StudyResult, count: int) -> Iterator[Caveat]:
     """Among many ordinary intervals some exclude zero by chance, so say which findings that could explain."""
     if count == 1 or result.estimates is None or result.finding is EffectFinding.INCONCLUSIVE:
         return
-    z = one_look_z(min(result.treated.subjects, result.untreated.subjects), result._settings.alpha / count)
+    z = one_look_z(result.treated.subjects, result.untreated.subjects, result._settings.alpha / count)
     both = filter(None, (result.estimates.change, result.estimates.adjusted))
     if any(abs(each.effect) <= z * each.standard_error for each in both):
         message = f"This is one of {count:,} results, and among so many a finding this weak can be chance."
