@@ -4,13 +4,17 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lowest lint bench faults constraints
+.PHONY: demo test quick lowest lint bench faults constraints
 
 demo: .venv/.core
 	@$(BIN)/advice-ledger demo
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 $(ARGS)
+
+# The pure rules, the files and the use cases, on SQLite alone.
+quick: .venv/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --no-server $(addprefix tests/,analysis gate track_record files ledger) $(ARGS)
 
 # The lowest versions that pyproject.toml allows, beside old releases of the drivers that applications bring.
 LOWEST_TESTS := tests/test_floors.py tests/ledger/test_demo.py tests/ledger/test_async_ledger.py tests/store/db/test_promises.py

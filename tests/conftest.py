@@ -34,6 +34,18 @@ if (
     tempfile.tempdir = MEMORY
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-server", action="store_true", help="Leave out the tests that need PostgreSQL.")
+
+
+def pytest_collection_modifyitems(config, items):
+    def needs_server(item):
+        return "postgres" in item.name or {"postgres_server", "local_binaries"} & set(item.fixturenames)
+
+    if config.getoption("no_server"):
+        items[:] = [item for item in items if not needs_server(item)]
+
+
 def pytest_collection_finish():
     """The libraries that the tests import hold millions of objects, which each full collection would visit."""
     gc.freeze()
@@ -48,7 +60,9 @@ def _away_from_real_ledgers(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def postgres_server():
+def postgres_server(request):
+    if request.config.getoption("no_server"):
+        pytest.skip("needs PostgreSQL")
     with postgres.find_server(fsync="off", full_page_writes="off", max_connections=200) as url:
         yield url or missing("PostgreSQL: set ADVICE_LEDGER_TEST_URL, start Docker or install it")
 
