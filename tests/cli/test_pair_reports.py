@@ -59,7 +59,7 @@ def test_calibration_on_public_data_warns_of_its_selected_outcomes(cli):
 
 
 def test_the_commands_print_what_the_ledger_returns_for_the_demo(cli, ledger):
-    story = " ".join(fill_pairs(ledger))
+    fill_pairs(ledger)
 
     divergence = cli.json("divergence", "--group-by", "source", "--group", "day-shift", "--example-limit", 0)
     calibration = cli.json("calibration", "--binning", "equal-count", "--bins", 4, "--since", "2020-01-01")
@@ -70,7 +70,9 @@ def test_the_commands_print_what_the_ledger_returns_for_the_demo(cli, ledger):
     )
     assert calibration == ledger.calibration({"binning": "equal-count", "bin_count": 4}).to_dict()
     assert (len(divergence["groups"]), len(calibration["skipped"])) == (4, 3)
-    assert "From a confidence of 0.9 up" in story
+    assert "From a confidence of 0.9 up" in " ".join(
+        cli("calibration", "--source", "vibration-model").stdout.split()
+    )
 
 
 def test_divergence_shows_who_was_right_only_for_groups_that_clear_the_floors(plain_cli, add):

@@ -1,9 +1,8 @@
-from advice_ledger import Ledger, describe_divergence
-from advice_ledger.ledger.demo import fill_demo
+def test_the_demo_fits_two_screens_and_its_figures_are_those_of_its_ledger(demo_file, demo_ledger):
+    shown = demo_file.with_suffix(".txt").read_text()
+    answers = demo_ledger.answers()
 
-
-def test_the_figures_that_the_demo_prints_are_those_of_its_ledger(sqlite_url):
-    with Ledger.open(sqlite_url) as ledger:
-        story = " ".join(fill_demo(ledger))
-
-        assert describe_divergence(ledger.divergence()) in story
+    assert sum(len(line) // 120 + 1 for line in shown.splitlines()) <= 50
+    assert {each.finding for each in answers} > {"helps"}
+    assert [each.title for each in answers if each.title not in shown] == []
+    assert max(answers, key=lambda each: each.net).describe() in " ".join(shown.split())

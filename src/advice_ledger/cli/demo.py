@@ -6,14 +6,15 @@ from pathlib import Path
 
 import click
 
-from advice_ledger.cli.effect import show_answers
-from advice_ledger.cli.grades import show_grades, show_history
+from advice_ledger.analysis.effect import prose
+from advice_ledger.analysis.effect.answers import Answer
+from advice_ledger.cli.effect import styled_finding
+from advice_ledger.cli.grades import show_history
 from advice_ledger.cli.options import json_option
-from advice_ledger.cli.output import print_json, say
+from advice_ledger.cli.output import print_json, print_table, say
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.demo import fill_demo
-from advice_ledger.ledger.demo.grades import FEATURED, TURNS
-from advice_ledger.ledger.demo.trial import TRIAL
+from advice_ledger.ledger.demo.grades import TURNS
 from advice_ledger.text import printable, show
 
 
@@ -33,7 +34,7 @@ def demo(file: Path | None, as_json: bool) -> None:
     """
     url = f"sqlite:///{_claim(file)}"
     with Ledger.open(url) as ledger:
-        paragraphs = fill_demo(ledger)
+        about_the_gate = fill_demo(ledger)
         if as_json:
             print_json(
                 {
@@ -45,25 +46,27 @@ def demo(file: Path | None, as_json: bool) -> None:
                 }
             )
             return
-        say(
-            "This story is made-up. Three recommenders advise on a plant's machines, and weekly checks follow."
-        )
-        say("To test the advice on oil, it was withheld from some gearboxes at random.")
-        _heading("Did the advice work?")
+        say("This story is made-up. Recommenders advise on a plant's machines, and checks follow.")
+        _heading("Did our advice work?")
+        answers = ledger.answers()
+        print_table(["Advice", "Finding", "Action", "Effect", "Net"], map(_in_brief, answers))
         say()
-        show_answers(ledger.answers(), brief=True)
-        _heading("Each decision also gets a verdict")
-        show_grades([ledger.grade(decision_id) for decision_id in FEATURED])
-        _heading(f"A grade changes when new readings arrive: {TURNS}")
+        say(max(answers, key=lambda each: each.net or 0).describe())
+        _heading(f"Each decision is graded too, and its grade changes as readings arrive: {TURNS}")
         show_history(ledger.history(TURNS))
-    _heading("How far the engine can be trusted")
-    for paragraph in paragraphs:
-        say(paragraph)
+    _heading("May our model act alone?")
+    say(about_the_gate)
     _heading("Look around")
     click.echo(printable(f"  export ADVICE_LEDGER_URL={shlex.quote(url)}"))
-    about_advice = "answers", f"trial result {TRIAL}", "effect", f"grade {TURNS}", "track-record"
-    for command in (*about_advice, "accuracy --every month", "divergence", "calibration", "serve"):
-        click.echo(f"  advice-ledger {command}")
+    click.echo("  advice-ledger answers    # with how we know, and what to do next")
+    click.echo(
+        "  advice-ledger serve      # the console, which also shows how far each engine can be trusted"
+    )
+
+
+def _in_brief(answer: Answer) -> tuple[object, ...]:
+    figures = prose.in_brief(answer.result), prose.net_in_brief(answer.result)
+    return answer.title, styled_finding(answer.finding), prose.ACTIONS[answer.action].lower(), *figures
 
 
 def _claim(file: Path | None) -> Path:

@@ -110,7 +110,7 @@ def say_finding(name: str, finding: EffectFinding) -> None:
     say(f"{name}: {styled_finding(finding).text}", bold=True)
 
 
-def show_answers(found: Sequence[Answer], *, brief: bool = False) -> None:
+def show_answers(found: Sequence[Answer]) -> None:
     for place, each in enumerate(found):
         if place:
             say()
@@ -121,14 +121,14 @@ def show_answers(found: Sequence[Answer], *, brief: bool = False) -> None:
             each.how_we_know,
             each.worth,
             each.what_next,
-            *(() if brief else each.notes),
+            *each.notes,
         ):
             if line:
                 say(f"  {line}")
         show_groups(each.by, (group.result for group in each.groups), each.difference)
     if not found:
         say(_EMPTY)
-    elif not brief and any(each.known_from is KnownFrom.COMPARISON for each in found):
+    elif any(each.known_from is KnownFrom.COMPARISON for each in found):
         say()
         say(prose.COMPARISON_CAVEAT)
 

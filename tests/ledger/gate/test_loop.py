@@ -224,7 +224,7 @@ def test_changing_a_bar_by_hand_gives_up_the_certificate_but_a_pause_does_not(ga
 
 def test_the_demo_proposes_holds_reviews_learns_and_acts(sqlite_url):
     with Ledger.open(sqlite_url) as ledger:
-        story = " ".join(fill_gate(ledger))
+        story = fill_gate(ledger)
         later = ledger.gate.rulings(limit=20)
 
     assert "Certified, with 95 % confidence" in story

@@ -9,11 +9,12 @@ from advice_ledger.ledger.demo.trial import fill_trial
 from advice_ledger.ledger.ledger import Ledger
 
 
-def fill_demo(ledger: Ledger) -> list[str]:
-    """Fill an empty ledger, and return the paragraphs that tell the story of the pairs and the gate."""
+def fill_demo(ledger: Ledger) -> str:
+    """Fill an empty ledger, and return the story of its gate."""
     fill_grades(ledger)
     fill_trial(ledger)
     fill_failures(ledger)
-    # First, since these add pairs that the figures must count.
-    about_the_gate, about_the_team = fill_gate(ledger), fill_reviews(ledger)
-    return [*fill_pairs(ledger), *about_the_team, *about_the_gate]
+    story = fill_gate(ledger)
+    fill_reviews(ledger)
+    fill_pairs(ledger)
+    return story

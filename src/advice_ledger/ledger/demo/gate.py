@@ -15,37 +15,23 @@ _REVIEWED, _LATER = 140, 20
 _MAX_RISK = 0.10
 
 
-def fill_gate(ledger: Ledger) -> list[str]:
-    """Add this part of the story, and return a few short paragraphs that tell it."""
+def fill_gate(ledger: Ledger) -> str:
+    """Add a threshold and a policy with six checks, and return the story of the first."""
     # One transaction, since waiting for the disk 500 times would be most of the demo.
     return ledger._context.database.write(lambda each: _tell(ledger.within(each).gate), create=True)
 
 
-def _tell(gate: LedgerGate) -> list[str]:
+def _tell(gate: LedgerGate) -> str:
     draw = random.Random(_SEED)
-    about_the_threshold = tell_threshold(gate)
+    story = tell_threshold(gate)
     gate.save_policy(_NAME, _POLICY)
-    reviewed = [
+    for ruling, needed in _work_orders(gate, draw, range(_REVIEWED)):
         gate.review(
             ruling.id, human_judgment=needed if draw.random() < 0.95 else "wait", later_outcome=needed
         )
-        for ruling, needed in _work_orders(gate, draw, range(_REVIEWED))
-    ]
-    holds = [ruling for ruling in reviewed if ruling.outcome == "hold"]
-    example = next(
-        ruling for ruling in holds if ruling.failed == ("support",) and ruling.later_outcome == "wait"
-    )
-    learned = gate.learn(_NAME, _MAX_RISK)
-    later = [ruling for ruling, _ in _work_orders(gate, draw, range(_REVIEWED, _REVIEWED + _LATER))]
-    acts = sum(ruling.outcome == "act" for ruling in later)
-    return [
-        about_the_threshold,
-        f"May vibration-model order spare parts alone? Of its first {_REVIEWED} proposals the gate held "
-        f"{len(holds)}, and a technician reviewed them all. Take {example.entity_id}: {example.explanation} "
-        "The part turned out not to be needed.",
-        f"The gate then learned its settings from those outcomes. {learned.summary} Of the next {_LATER} "
-        f"proposals it acted on {acts}, and held {_LATER - acts} for review.",
-    ]
+    gate.learn(_NAME, _MAX_RISK)
+    list(_work_orders(gate, draw, range(_REVIEWED, _REVIEWED + _LATER)))
+    return story
 
 
 def _work_orders(gate: LedgerGate, draw: random.Random, numbers: range) -> Iterator[tuple[StoredRuling, str]]:

@@ -12,7 +12,6 @@ from advice_ledger.records import Decision, Observation, Recommendation, Status,
 
 # One decision for each thing worth seeing. The first one's verdict changes as readings arrive.
 TURNS = "dec-pump-7"
-FEATURED = (TURNS, "dec-fan-2", "dec-press-4", "dec-boiler-1", "dec-kiln-3")
 
 _Logged = Recommendation | Decision | Observation
 

@@ -6,9 +6,6 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from advice_ledger.analysis.accuracy.prose import describe_accuracy, describe_comparison
-from advice_ledger.analysis.calibration.prose import describe_threshold
-from advice_ledger.analysis.divergence import describe_divergence
 from advice_ledger.ledger.ledger import Ledger
 from advice_ledger.records import JudgmentPair
 
@@ -34,26 +31,12 @@ _SOURCES = (
 )
 
 
-def fill_pairs(ledger: Ledger) -> list[str]:
-    """Add this part of the story, and return a few short paragraphs that tell it."""
+def fill_pairs(ledger: Ledger) -> None:
     draw = random.Random(_SEED)
     today = ledger._context.now().replace(hour=0, minute=0, second=0, microsecond=0)
     alarms = [pair for source in _SOURCES for pair in _alarms(draw, source, today)]
     ledger.add(*alarms)
     _try_the_next_version(ledger, [pair for pair in alarms if pair.source == _OLD and pair.human_judgment])
-    calibration = ledger.calibration()
-    known = [each for each in calibration.by_source if each.source in {source.name for source in _SOURCES}]
-    worst, *_, best = sorted(known, key=lambda each: each.empirical_accuracy or 0)
-    return [
-        f"The recommenders also triage alarms beside a technician. {describe_divergence(ledger.divergence())}",
-        f"Does their confidence mean anything? {worst.source} states {worst.mean_predicted_confidence:.0%} "
-        f"and the technician agrees {worst.empirical_accuracy:.0%} of the time. {best.source} states "
-        f"{best.mean_predicted_confidence:.0%} and earns {best.empirical_accuracy:.0%}.",
-        f"When could {best.source} act alone? {describe_threshold(best, calibration.settings)}",
-        f"{_NEW} was tried on the same alarms, and a random {_SAMPLE} of its calls were reviewed. "
-        + describe_accuracy(ledger.accuracy(source=_NEW)),
-        f"Is it better? {describe_comparison(ledger.compare(_OLD, _NEW))}",
-    ]
 
 
 def _try_the_next_version(ledger: Ledger, judged: list[JudgmentPair]) -> None:

@@ -11,13 +11,12 @@ _CALLS = ("run", "inspect", "stop")
 _REVIEWED, _LEFT = 32, 4
 
 
-def fill_reviews(ledger: Ledger) -> list[str]:
-    """Add this part of the story, and return the paragraph that tells it."""
+def fill_reviews(ledger: Ledger) -> None:
     # One transaction, since a commit for each review would be most of the time.
-    return ledger._context.database.write(lambda each: _tell(ledger.within(each)), create=True)
+    ledger._context.database.write(lambda each: _review(ledger.within(each)), create=True)
 
 
-def _tell(ledger: Ledger) -> list[str]:
+def _review(ledger: Ledger) -> None:
     draw = random.Random(_SEED)
 
     def call(truth: str, care: float) -> str:
@@ -46,7 +45,3 @@ def _tell(ledger: Ledger) -> list[str]:
             reviews.submit(
                 item.kind, item.id, "judge", revision=item.revision, value=call(truths[item.id], 0.92)
             )
-    return [
-        "Do the technicians agree with each other? Two of them judged a batch of alarms without seeing the "
-        f"engine's call. {ledger.reviews.agreement().summary}"
-    ]
