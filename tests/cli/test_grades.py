@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -171,6 +172,16 @@ def test_db_status_follows_db_upgrade(plain_cli):
     assert plain_cli.json("db", "status", exit_code=1)["state"] == "missing"
     plain_cli("db", "upgrade")
     assert "up to date" in plain_cli("db", "status").stdout
+
+
+def test_help_shows_the_everyday_commands_and_says_how_to_see_the_rest(plain_cli):
+    def listed(flag):
+        return set(re.findall(r"^  ([a-z][a-z-]+)  +[A-Z]", plain_cli(flag).stdout, re.MULTILINE))
+
+    assert {"import", "answers", "gate"} <= listed("--help")
+    assert len(listed("--help")) <= 13
+    assert "advice-ledger --help-all" in plain_cli("--help").stdout
+    assert listed("--help-all") == set(main.commands)
 
 
 def test_the_demo_shows_every_verdict_and_a_change_in_a_ledger_of_its_own(plain_cli, demo_file):

@@ -25,7 +25,8 @@ _COMMANDS = {
         "status": ("status.status", "List what needs a person."),
         "serve": ("service.serve", "Run the console and the HTTP API."),
     },
-    "Whether the advice worked": {
+    "Did our advice work?": {
+        "settings": ("settings.settings", "Store what a check means and costs, and how to grade."),
         "answers": ("effect.answers", "Say whether each kind of advice worked, and what it was worth."),
         "study": ("study.study", "Say what an experiment or a cohort shows, from one table."),
         "trial": ("trials.trial", "Withhold advice from a random few, to prove what it does."),
@@ -34,10 +35,9 @@ _COMMANDS = {
         "regrade": ("grades.regrade", "Grade every decision that is new or has new readings."),
         "grades": ("grades.grades", "List the latest grade of each decision."),
         "grade": ("grades.grade", "Grade one decision."),
-        "settings": ("settings.settings", "Store what a check means and costs, and how to grade."),
         "history": ("grades.history", "Show how one decision's grade changed, and why."),
     },
-    "How far an engine can be trusted": {
+    "May our model act alone?": {
         "accuracy": ("accuracy.accuracy", "Estimate how often it is right, over all of its calls."),
         "compare": ("accuracy.compare", "Say whether another source does better on the same cases."),
         "calibration": ("calibration.calibration", "Compare its confidence with how often it was right."),
@@ -64,6 +64,13 @@ _COMMANDS = {
         "mcp": ("service.mcp", "Offer the ledger to an agent as tools."),
     },
 }
+# What `--help` shows. `--help-all` shows the rest too.
+_EVERYDAY = {
+    *("demo", "import", "status", "serve"),
+    *("settings", "answers", "study", "trial", "report", "grades"),
+    *("accuracy", "gate", "review"),
+}
+_ALL = "advice_ledger.help_all"
 _PLACES = {name: place for section in _COMMANDS.values() for name, (place, _) in section.items()}
 
 
@@ -76,9 +83,19 @@ class _LazyCommands(UserDict[str, Any]):
 
 class _App(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        shown = _PLACES if ctx.meta.get(_ALL) else _EVERYDAY
         for heading, section in _COMMANDS.items():
-            with formatter.section(heading):
-                formatter.write_dl([(f"{name:<12}", summary) for name, (_, summary) in section.items()])
+            rows = [(f"{name:<12}", summary) for name, (_, summary) in section.items() if name in shown]
+            if rows:
+                formatter.write_paragraph()
+                formatter.write(f"{heading}\n")
+                with formatter.indentation():
+                    formatter.write_dl(rows)
+        if shown is _EVERYDAY:
+            formatter.write_paragraph()
+            formatter.write_text(
+                "For history, sync, corrections, exports and the rest: advice-ledger --help-all"
+            )
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -92,6 +109,13 @@ class _App(click.Group):
                 raise  # click ends quietly when a reader such as `head` has had enough
             place = f"{printable(str(error.filename))}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from error
+
+
+def _help_all(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        context.meta[_ALL] = True
+        click.echo(context.get_help())
+        context.exit()
 
 
 @click.group(
@@ -132,6 +156,14 @@ class _App(click.Group):
     help="How long to wait for a free connection; by default 30.",
 )
 @click.version_option(__version__, prog_name="advice-ledger")
+@click.option(
+    "--help-all",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_help_all,
+    help="Show every command.",
+)
 @click.pass_context
 def main(context: click.Context, /, **options: Any) -> None:
     """Log advice, decisions and outcomes, and find out whether the advice worked.
