@@ -10,12 +10,11 @@ from advice_ledger.analysis.grading import Grade, Verdict, describe_grade
 from advice_ledger.analysis.grading.grade import Window
 from advice_ledger.analysis.grading.prose import EVIDENCE_CAVEAT, finding_of, rule_in_brief, warnings_on
 from advice_ledger.analysis.grading.snapshot import Snapshot, describe_change
-from advice_ledger.cli.options import given, grade_settings_options, json_option, open_ledger
+from advice_ledger.cli.options import given, grade_settings_options, json_option, open_ledger, open_part
 from advice_ledger.cli.output import Styled, print_json, print_json_list, print_table, progress, say
 from advice_ledger.instants import format_instant
-from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.grades import Regraded
-from advice_ledger.ledger.overview import GradeCounts
+from advice_ledger.ledger.overview import GradeCounts, OverviewMethods
 from advice_ledger.text import plural, show
 
 
@@ -135,10 +134,14 @@ def grades(
     """
     if counts and output is not None:
         raise click.UsageError("--counts and --output cannot be combined.")
-    ledger, filters = open_ledger(), given(flags)
+    filters = given(flags)
     if output is not None:
-        _report_written(ledger.write_grades(output, after=after, limit=limit, **filters), output, as_json)
-    elif counts and as_json:
+        _report_written(
+            open_ledger().write_grades(output, after=after, limit=limit, **filters), output, as_json
+        )
+        return
+    ledger = open_part(OverviewMethods)
+    if counts and as_json:
         print_json(ledger.grade_counts(**filters))
     elif counts:
         _show_summary(ledger, filters)
@@ -155,8 +158,7 @@ def _report_written(count: int, path: str, as_json: bool) -> None:
         say(f"Wrote {plural(count, 'grade')} to {path}.")
 
 
-def _show_page(ledger: "Ledger", filters: dict[str, Any], after: str | None, limit: int) -> None:
-
+def _show_page(ledger: OverviewMethods, filters: dict[str, Any], after: str | None, limit: int) -> None:
     found = ledger.grades(after=after, limit=limit + 1, **filters)
     if not found:
         say("No grade matches." if filters or after else "There are no grades yet.")
@@ -169,8 +171,7 @@ def _show_page(ledger: "Ledger", filters: dict[str, Any], after: str | None, lim
     _show_summary(ledger, filters)
 
 
-def _show_summary(ledger: "Ledger", filters: dict[str, Any]) -> None:
-
+def _show_summary(ledger: OverviewMethods, filters: dict[str, Any]) -> None:
     counts = ledger.grade_counts(**filters)
     show_counts(counts)
     show_backlog(counts)

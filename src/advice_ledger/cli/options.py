@@ -12,6 +12,7 @@ from advice_ledger.errors import NotFoundError, SchemaError
 if TYPE_CHECKING:
     from advice_ledger.analysis.grading.settings import GradePolicy
     from advice_ledger.ledger import Ledger
+    from advice_ledger.ledger.context import HasContext
 
 
 class GlobalOptions(NamedTuple):
@@ -23,25 +24,36 @@ class GlobalOptions(NamedTuple):
     pool_timeout: float | None
 
 
+_Part = TypeVar("_Part", bound="HasContext")
+
+
 def open_ledger(
     settings_flags: Mapping[str, Any] | None = None, *, lock_timeout: float | None = None
 ) -> "Ledger":
     """Open the ledger until the command ends. Its grade settings are the flags, over the file's or the stored."""
     from advice_ledger.ledger import Ledger
 
-    context = click.get_current_context()
-    options: GlobalOptions = context.obj
-    policy = _own_policy(options, given(settings_flags or {}))
-    ledger = context.with_resource(
-        Ledger.open(
-            options.db,
-            schema=options.schema,
-            settings=policy,
-            lock_timeout=lock_timeout if options.lock_timeout is None else options.lock_timeout,
-            pool_timeout=options.pool_timeout,
-        )
+    return open_part(Ledger, settings_flags, lock_timeout=lock_timeout)
+
+
+def open_part(
+    part: type[_Part], settings_flags: Mapping[str, Any] | None = None, *, lock_timeout: float | None = None
+) -> _Part:
+    """Like `open_ledger`, with one family of its methods, so that a brief command need not import the others."""
+    from advice_ledger.ledger.context import open_context
+
+    command = click.get_current_context()
+    options: GlobalOptions = command.obj
+    context = open_context(
+        options.db,
+        schema=options.schema,
+        create=True,
+        settings=_own_policy(options, given(settings_flags or {})),
+        lock_timeout=lock_timeout if options.lock_timeout is None else options.lock_timeout,
+        pool_timeout=options.pool_timeout,
     )
-    return ledger if options.actor is None else ledger.acting_as(options.actor)
+    command.call_on_close(context.database.close)
+    return part(context if options.actor is None else context.acting_as(options.actor))
 
 
 def given(flags: Mapping[str, Any]) -> Any:
@@ -53,11 +65,12 @@ def _own_policy(options: GlobalOptions, flags: Any) -> "GradePolicy | None":
     from advice_ledger.analysis.grading.settings import GradePolicy, grading_in, layered_policy
     from advice_ledger.cli.output import warn
     from advice_ledger.files.config import DEFAULT_CONFIG, read_grade_policy
-    from advice_ledger.ledger import Ledger
 
     has_file = options.config is not None or DEFAULT_CONFIG.exists()
     if not (has_file or flags):
         return None
+    from advice_ledger.ledger import Ledger
+
     stored = None
     # The command itself will say why a ledger cannot be read.
     with suppress(NotFoundError, SchemaError), Ledger.open(options.db, schema=options.schema) as ledger:

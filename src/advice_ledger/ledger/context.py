@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from advice_ledger.store.db.database import Database
 from advice_ledger.store.db.transactions import Checkout, from_their_engine
 from advice_ledger.store.grades.settings import load_policy
 from advice_ledger.store.tables.base import Stamp
-from advice_ledger.values import check_number
+from advice_ledger.values import check_id, check_number
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine
@@ -38,6 +38,9 @@ class Context:
 
     def stamp(self) -> Stamp:
         return Stamp(self.now(), self.actor)
+
+    def acting_as(self, actor: str) -> "Context":
+        return replace(self, actor=check_id(actor, "actor"))
 
     @property
     def policy(self) -> GradePolicy:

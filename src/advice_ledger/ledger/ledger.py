@@ -186,7 +186,7 @@ class Ledger(
 
     def acting_as(self, actor: str) -> Self:
         """Return this ledger with `actor` recorded as the author of whatever is written through it."""
-        return type(self)(replace(self._context, actor=check_id(actor, "actor")))
+        return type(self)(self._context.acting_as(actor))
 
     def close(self) -> None:
         """Close the ledger's own connections. An engine that you passed in is left open."""
