@@ -455,6 +455,8 @@ def test_decisions_that_follow_the_empty_pages_hint_are_named_found_and_retracte
     page.goto("/decision?id=d1")
     ledger.retract("decision", "d1", reason="wrong")
     expect(page.locator("h1")).to_have_text("d1 Retracted")
+    page.goto("/divergence?min_divergent_rate=7")
+    expect(page.get_by_role("alert")).to_have_text(re.compile("^“[^_]+” must be from 0 to 1"))
 
 
 def test_four_browsers_clear_the_queue_together(sit, ledger):

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from functools import cache
 
-from sqlalchemy import ColumnElement, Text, and_, exists, func, literal_column, or_
+from sqlalchemy import ColumnElement, Text, and_, exists, func, literal_column, or_, select, tuple_
 
 from advice_ledger.store.db.dialects import POSTGRESQL
 from advice_ledger.store.tables.grades import heads
@@ -21,7 +21,9 @@ for _column in (_advice.check_key, _advice.source, _advice.text):
 _ITS_ADVICE = and_(
     _advice.id == heads.c.recommendation_id, _advice.revision == heads.c.recommendation_revision
 )
-_ITS_DECISION = and_(decisions.c.id == heads.c.decision_id, decisions.c.revision == heads.c.decision_revision)
+# Not correlated: one pass over a short column costs less than a look-up for each head.
+_ITS_DECISION = tuple_(heads.c.decision_id, heads.c.decision_revision)
+_DECISIONS = select(decisions.c.id, decisions.c.revision).correlate(None)
 _TERM = re.compile(r"""["'\u201c\u201e\u2018]([^"\u201c\u201d]+?)["'\u201d\u201c\u2019](?!\S)|(\S+)""")
 _LAST_CASED = 0x1E943
 _MOST_DOUBLE_S = 4
@@ -42,7 +44,7 @@ def has_every_word(dialect: str, search: str) -> list[ColumnElement[bool]]:
         or_(
             has_word(dialect, heads.c.decision_id, word),
             exists().where(_ITS_ADVICE, has_word(dialect, _ADVICE_TEXT, word)),
-            exists().where(_ITS_DECISION, has_word(dialect, decisions.c.decided_by, word)),
+            _ITS_DECISION.in_(_DECISIONS.where(has_word(dialect, decisions.c.decided_by, word))),
         )
         for word in terms_of(search)
     ]
