@@ -4,7 +4,10 @@ import pytest
 from sqlalchemy import create_engine
 
 from advice_ledger import Ledger
+from advice_ledger.ledger.gate import proposals
 from tests.gate.support import FRAUD, evidence
+from tests.ledger.gate.test_limits import certify_posts
+from tests.ledger.gate.test_thresholds import Judge
 from tests.support.console import a_pair
 
 
@@ -54,6 +57,22 @@ def test_pages_and_steps_either_way_follow_one_order(ledger, blind):
     assert [item.id for page in pages for item in page.items] == ids
     assert [reviews.next_item(after=f"pair:{each}").id for each in ids[:-1]] == ids[1:]
     assert [reviews.next_item(before=f"pair:{each}").id for each in ids[1:]] == ids[:-1]
+
+
+def test_a_hold_that_the_watch_counts_takes_an_audits_turn(ledger, monkeypatch):
+    certify_posts(judge := Judge(ledger))
+    ids = []
+    for lot in (0.99, 0.99, 0.01, 0.01):
+        monkeypatch.setattr(proposals, "chance", lambda lot=lot: lot)
+        ids.append(judge.ask(0.7, action="allow").id)
+    reviews, by_turns = ledger.acting_as("day").reviews, [ids[n] for n in (0, 2, 1, 3)]
+
+    assert [reviews.next_item(after=f"pair:{each}").id for each in by_turns[:-1]] == by_turns[1:]
+    reviews.release("pair", by_turns[-1])
+    for expected in by_turns:
+        item = reviews.next_item()
+        assert item.id == expected
+        answer(reviews, item)
 
 
 def test_a_page_skips_nothing_when_others_review_meanwhile(ledger):

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, and_, exists, select, tuple_
 
 from advice_ledger.store.db.dialects import take_lock, try_lock, upsert
+from advice_ledger.store.review_order import LANE_OF_RULING
 from advice_ledger.store.reviews import ItemKey, ItemKind
 from advice_ledger.store.tables.gate import rulings
-from advice_ledger.store.tables.reviews import leases
+from advice_ledger.store.tables.reviews import HOLDS, leases
 
 
 class Desk(NamedTuple):
@@ -25,9 +26,9 @@ def is_open_elsewhere(kind: ItemKind, id: ColumnElement[str], desk: Desk, now: d
 
 
 def last_leased_a_hold(connection: Connection, desk: Desk) -> bool:
-    query = select(rulings.c.outcome).join_from(leases, rulings, rulings.c.id == leases.c.item_id)
+    query = select(LANE_OF_RULING).join_from(leases, rulings, rulings.c.id == leases.c.item_id)
     latest = query.where(~_at(desk)).order_by(leases.c.expires_at.desc()).limit(1)
-    return bool(connection.scalar(latest) == "hold")
+    return bool(connection.scalar(latest) == HOLDS)
 
 
 def sit_at(connection: Connection, desk: Desk, now: datetime) -> ItemKey | None:

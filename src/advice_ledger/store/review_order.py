@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, case, func, literal, or_, select, tuple_
 
 from advice_ledger.store.reviews import CALLS_ON_PAIRS, ItemKind
 from advice_ledger.store.tables.gate import rulings
@@ -21,6 +21,8 @@ _OTHER_LANE = {HOLDS: AUDITS, AUDITS: HOLDS}
 _RANDOM_FROM = 23
 _SHUFFLED = (func.substr(_ID, _RANDOM_FROM + 1), _ID)
 _LATEST_REVIEWS = 50
+# As in the trigger that queues a ruling: a hold that the watch counts is an audit.
+LANE_OF_RULING = case((or_(rulings.c.outcome == "act", rulings.c.audit == "watched"), AUDITS), else_=HOLDS)
 
 
 class Turn(NamedTuple):
@@ -35,9 +37,9 @@ def leading_lane(connection: Connection, reviewer: str | None) -> int:
     """An audit is due if the last ruling that this reviewer judged was a hold, or the last that anyone did."""
     for whose in ([], [reviews.c.recorded_by == reviewer]):
         latest = select(reviews).where(*whose).order_by(reviews.c.id.desc()).limit(_LATEST_REVIEWS).subquery()
-        query = select(rulings.c.outcome).join_from(latest, rulings, rulings.c.id == latest.c.item_id)
+        query = select(LANE_OF_RULING).join_from(latest, rulings, rulings.c.id == latest.c.item_id)
         query = query.where(latest.c.kind == ItemKind.PAIR.value, latest.c.action.in_(CALLS_ON_PAIRS))
-        if connection.scalar(query.order_by(latest.c.id.desc()).limit(1)) == "hold":
+        if connection.scalar(query.order_by(latest.c.id.desc()).limit(1)) == HOLDS:
             return AUDITS
     return HOLDS
 

@@ -33,7 +33,7 @@ from advice_ledger.store.gate.policies import require_head
 from advice_ledger.store.pairs import matching
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.review_leases import Desk, is_open_elsewhere, last_leased_a_hold
-from advice_ledger.store.review_order import Turn
+from advice_ledger.store.review_order import LANE_OF_RULING, Turn
 from advice_ledger.store.review_settings import has_blind_policy, setting_of
 from advice_ledger.store.reviews import (
     IS_CALL,
@@ -49,7 +49,6 @@ from advice_ledger.store.tables.gate import rulings
 from advice_ledger.store.tables.records import pairs, recommendation_heads, recommendations
 from advice_ledger.store.tables.reviews import (
     AUDITS,
-    HOLDS,
     OTHER_PAIRS,
     review_settings,
     reviews,
@@ -219,8 +218,8 @@ def _locate(connection: Connection, place: Place) -> tuple[int, Sequence[Any]]:
         return _ADVICE, (id_,)
     if draw := connection.execute(select(draws).where(draws.c.pair_id == id_, _QUEUED)).first():
         return _DRAWN, (-draw.sample, draw.position)
-    if outcome := connection.scalar(select(rulings.c.outcome).where(rulings.c.id == id_)):
-        return _RULINGS, Turn(id_, HOLDS if outcome == "hold" else AUDITS, other)
+    if (lane := connection.scalar(select(LANE_OF_RULING).where(rulings.c.id == id_))) is not None:
+        return _RULINGS, Turn(id_, lane, other)
     if connection.scalar(select(exists().where(pairs.c.id == id_))):
         return _OTHER_PAIRS, (id_,)
     return _RULINGS, ()  # it was erased, so repeat items rather than skip any
