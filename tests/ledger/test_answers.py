@@ -145,6 +145,8 @@ def test_an_unknown_key_to_group_by_is_named(sqlite_ledger):
         sqlite_ledger.answers(by="Site")
     with pytest.raises(NotFoundError, match="no assignment of the trial 't' has the metadata key 'Site'"):
         sqlite_ledger.trials.result("t", by="Site")
+    sqlite_ledger.add(*advice("s0", 0, True, metadata={"team": "a"}))
+    assert "The trial's assignments have no 'team'" in sqlite_ledger.answers(by="team")[0].notes[0]
 
 
 def test_a_planned_trial_is_cautious_until_its_size_and_then_gives_one_final_answer(ledger):

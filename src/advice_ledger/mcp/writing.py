@@ -58,12 +58,13 @@ class WritingTools:
         """Save a fresh grade for every decision whose readings or settings changed."""
         return self._ledger.regrade()
 
-    def assign_to_trial(self, trial: str, subject_id: str) -> object:
+    def assign_to_trial(self, trial: str, subject_id: str, metadata: dict[str, Any] | None = None) -> object:
         """Ask just before showing a subject the advice under trial. If `withheld`, log it but do not show it.
 
-        The first call starts the subject's follow-up, and later ones give the same arm.
+        The first call starts the subject's follow-up, and later ones give the same arm. `metadata` is what is
+        known of the subject beforehand, such as its site.
         """
-        return self._ledger.trials.assign(trial, subject_id)
+        return self._ledger.trials.assign(trial, subject_id, metadata=metadata)
 
     def draw_sample(
         self,

@@ -11,6 +11,7 @@ from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect
 from advice_ledger.analysis.effect.conclusion import Conclusion, KnownFrom, is_counted
 from advice_ledger.analysis.effect.plain import EffectFinding
 from advice_ledger.analysis.effect.trials import TrialResult
+from advice_ledger.analysis.groups import noun_of
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import listed, plural, show
 
@@ -86,6 +87,9 @@ def give_answer(
     doubts = list(_disagreements(best, others))
     if isinstance(best, TrialResult):
         parts, best = best.groups, replace(best, groups=())
+        if by and groups and not parts:
+            message = f"The trial's assignments have no {show(noun_of(by))}, so it has no answer for each."
+            doubts.append(Caveat(code="groups_not_known", message=message))
     answer = answer_from(
         replace(best, warnings=(*doubts, *best.warnings)) if doubts else best,
         check_key=check_key,
