@@ -118,12 +118,23 @@ def test_a_word_is_counted_only_where_it_is_clear_which_is_better(people):
         )
         return found[0].outcome, found[0].finding
 
+    assert counted(["relapse", "none"]) == ("came=relapse", "raises")
     assert counted(["left", "stayed"]) == ("came=left", "raises")
     assert counted(["left", "stayed"], "came=Stayed", higher_is_better=True) == ("came=Stayed", "harms")
     assert counted(["fail", "pass"], higher_is_better=True) == ("came=pass", "harms")
     assert counted(["fail", "pass"], higher_is_better=False) == ("came=fail", "harms")
     with pytest.raises(InvalidValueError, match="give the outcome as 'came=left' or 'came=stayed'"):
         counted(["left", "stayed"], higher_is_better=True)
+
+
+def test_a_row_of_totals_and_a_mistyped_arm_are_named(people):
+    table = people.drop(columns="id").assign(arm=people.arm.mask(people.id == 0, "call."))
+    Path("t.csv").write_text(table.to_csv(index=False) + "Total,,1,,2,3,600\n")
+
+    said = [each.message for each in study("t.csv", **TRIAL | {"outcome": "came"})[0].warnings]
+
+    assert "t.csv: passed over line 602, which looks like a row of totals." in said
+    assert "t.csv: the arm 'call.' has only 1 row; did you mean 'call'?" in said
 
 
 def test_gaps_and_a_wild_value_are_named(people):

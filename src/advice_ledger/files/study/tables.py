@@ -14,7 +14,7 @@ from advice_ledger.analysis.effect.occasions import Column, Covariate
 from advice_ledger.analysis.study.results import Labels, StudyTable
 from advice_ledger.analysis.study.settings import StudySettings
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.formats.chunks import Table, fold, header_score, names_totals, refuse_repeats
+from advice_ledger.files.formats.chunks import Chunk, Table, fold, header_score, names_totals, refuse_repeats
 from advice_ledger.files.formats.frames import read_frame
 from advice_ledger.files.formats.nested import with_paths
 from advice_ledger.files.formats.tables import describe_table, find_column, open_tables
@@ -154,46 +154,52 @@ class _Reader:
             groups=groups,
             lines=self._lines,
             unit=self._table.unit,
-            warnings=[Caveat(code="file", message=f"{source}: {each}.") for each in self._warnings],
+            warnings=[
+                Caveat(code="file", message=f"{source}: {each}{'.' * (each[-1] != '?')}")
+                for each in self._warnings
+            ],
         )
 
     def _gather(self) -> Column:
-        lines, last = [], None
-        for chunk in self._table.chunks():
-            if chunk.broken:
-                raise BadRowsError(chunk.broken)
-            if not chunk.lines:
+        lines: list[Column] = []
+        for whole in self._table.chunks():
+            if whole.broken:
+                raise BadRowsError(whole.broken)
+            if not whole.lines or not (chunk := self._without_totals(whole)).lines:
                 continue
             for name, column in self._columns.items():
                 column.add(cells := chunk.columns.get(name) or [None] * len(chunk.lines))
-                is_doubtful = not last and not self._decimal and self._table.separator not in (None, ",")
+                is_doubtful = not lines and not self._decimal and self._table.separator not in (None, ",")
                 if is_doubtful and (cell := possible_thousands(cells)):
                     self._warn(f"read the point in {show(cell)} as decimal; for thousands, use --decimal ,")
             span = chunk.lines
             lines.append(
                 numpy.arange(span.start, span.stop) if isinstance(span, range) else numpy.array(span)
             )
-            last = chunk
-        if last is None:
+        if not lines:
             raise self._error("it has no rows", "table")
-        if names_totals(cells[-1] for cells in last.columns.values()):
-            self._warn(
-                f"{self._table.unit} {last.lines[-1]} looks like a row of totals; if it is one, remove it"
-            )
         return numpy.concatenate(lines)
+
+    def _without_totals(self, chunk: Chunk) -> Chunk:
+        arms = chunk.columns.get(self.settings.arm, ())
+        is_named = names_totals(cells[-1] for cells in chunk.columns.values())
+        if not is_named or (arms and not is_gap(arms[-1]) and arms[-1] in arms[:-1]):
+            return chunk
+        self._warn(f"passed over {self._table.unit} {chunk.lines[-1]}, which looks like a row of totals")
+        return Chunk(chunk.lines[:-1], {name: cells[:-1] for name, cells in chunk.columns.items()})
 
     def _arms(self) -> tuple[Labels, str]:
         column, wanted = self.settings.arm, self.settings.control
         key = None if wanted is None else label_key(wanted)
-        # "None" is a likely name for an arm, but "NA" is one only if it is the control.
-        arms = self._labels(
-            column, "arm", _MOST_ARMS, lambda each: is_gap(each) and each not in ("none", key)
-        )
+        arms = self._labels(column, "arm", _MOST_ARMS, lambda each: _is_no_word(each) and each != key)
         names = {label_key(name): name for name in arms.names if name is not None}
         if None in arms.names:
             self._warn(
                 f"left out {plural(int((arms.codes == len(names)).sum()), 'row')} with no {show(column)}"
             )
+        for name, size in zip(names.values(), numpy.bincount(arms.codes), strict=False):
+            if size < self.settings.min_per_arm and (near := suggest(name, {*names.values()} - {name})):
+                self._warn(f"the arm {show(name)} has only {plural(int(size), 'row')}{near}")
         if len(names) < 2:
             only = f"only one arm, {_some(arms.names)}" if names else "no arm"
             message = f"{show(column)} has {only}, so there is nothing to compare"
@@ -243,15 +249,13 @@ class _Reader:
             if numpy.isnan(numbers).all():
                 raise self._error(f"{show(column)} is empty in every row; name another column", use)
             return column, numbers
-        labels = self._columns[column].as_labels(
-            lambda each: is_gap(each) and each != label_key(word), self._warn
-        )
+        labels = self._columns[column].as_labels(_is_no_word, self._warn)
         keys = [label_key(name) for name in labels.names if name is not None]
-        if word is None and all(key in BOOLEANS for key in keys):
-            name, ones = column, [BOOLEANS[key] for key in keys]
+        if word is None and {*keys} <= {*BOOLEANS, "none"}:
+            name, ones = column, [BOOLEANS.get(key, math.nan) for key in keys]
         else:
             if word is None and (len(keys) != 2 or any(map(_LOOKS_LIKE_A_NUMBER.search, keys))):
-                row, fault = faults[0]
+                row, fault = _odd_one_out(labels, faults)
                 fix = (
                     f"correct the cell or, to count one word among several, give {column}=WORD as the outcome"
                 )
@@ -285,7 +289,7 @@ class _Reader:
         numbers, faults = self._columns[column].as_numbers()
         if not faults:
             return Covariate(numbers)
-        labels = self._columns[column].as_labels(lambda each: is_gap(each) and each != "none", self._warn)
+        labels = self._columns[column].as_labels(_is_no_word, self._warn)
         numeric = sum(bool(_LOOKS_LIKE_A_NUMBER.fullmatch(name or "")) for name in labels.names)
         if numeric > max(_FEW_NUMBERS, len(labels.names) / 2):
             row, fault = faults[0]
@@ -306,6 +310,17 @@ class _Reader:
         return BadRowsError(
             [RowProblem(source=table.source, unit=table.unit, line=line, column=column, message=message)]
         )
+
+
+def _is_no_word(key: str) -> bool:
+    """Among words, "none" is one of them."""
+    return is_gap(key) and key != "none"
+
+
+def _odd_one_out(labels: Labels, faults: Sequence[tuple[int, str]]) -> tuple[int, str]:
+    """Blame the rarest cell that is no number, which in a column of yes and no is neither of those."""
+    sizes = numpy.bincount(labels.codes)
+    return min(faults, key=lambda fault: sizes[labels.codes[fault[0]]])
 
 
 def _some(names: Sequence[str | None]) -> str:
