@@ -81,11 +81,11 @@ class StudyResult(Conclusion, _Compared):
         said = Conclusion.describe(self), self._say_how_known(), self.difference
         return prose.paragraph(f"{self._name()}.", *said, ONE_LOOK_NOTE if self.interval else None)
 
-    def _name(self) -> str:
-        group = "empty" if self.group is None else self.group
-        return (
-            f"{self._called(self.arm)}, on {self.outcome}{f', where {self.by} is {group}' if self.by else ''}"
-        )
+    def _name(self, *, is_only_arm: bool = False) -> str:
+        title, arm = self._settings.title, self._called(self.arm)
+        advice = arm if title is None else title if is_only_arm else f"{title}: {arm}"
+        where = f", where {self.by} is {self.group or 'empty'}" if self.by else ""
+        return f"{advice}, on {self.outcome}{where}"
 
     def _called(self, arm: str) -> str:
         """A bare 1 or yes means nothing without its column."""
@@ -131,12 +131,13 @@ class StudyResult(Conclusion, _Compared):
         return KnownFrom.DESCRIPTION if is_described else super()._known_from()
 
 
-def as_answers(results: Sequence[StudyResult], title: str | None = None) -> list[Answer]:
+def as_answers(results: Sequence[StudyResult]) -> list[Answer]:
     """Tell each result as an answer. A test of the groups is told once, with the last of them."""
+    arms = {each.arm for each in results}
     last = {(each.arm, each.outcome): each for each in results}
     return [
         replace(
-            answer_from(each, check_key=None, title=f"{title}: {each._name()}" if title else each._name()),
+            answer_from(each, check_key=None, title=each._name(is_only_arm=len(arms) == 1)),
             difference=each.difference if each is last[each.arm, each.outcome] else None,
         )
         for each in results

@@ -57,7 +57,7 @@ def study(
             from advice_ledger.files.pages.rendering import check_report_path, save_report
         save_report(
             check_report_path(Path(check_path(report))),
-            answers=in_order(as_answers(results, settings.title)),
+            answers=in_order(as_answers(results)),
             made_at=datetime.now(UTC),
             rows=len(found.lines),
             method=prose.paragraph(ONE_LOOK_NOTE, None if settings.randomised else COHORT_CAVEAT),
