@@ -14,7 +14,9 @@ from advice_ledger.analysis.groups import label_of, noun_of
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.pages.actions import by_action, say_currencies, say_money, say_what_to_do
 from advice_ledger.files.pages.curves import lay_out
+from advice_ledger.files.pages.watches import lay_out_watch
 from advice_ledger.files.paths import new_file
+from advice_ledger.gate.scope import describe_scope
 from advice_ledger.instants import format_instant
 from advice_ledger.text import plural, printable, show
 
@@ -46,6 +48,7 @@ def make_environment(*packages: str) -> Environment:
         prose=prose,
         footnotes_of=footnotes_of,
         effect_prose=effect_prose,
+        describe_scope=describe_scope,
         lay_out=lay_out,
         by_action=by_action,
         label_of=label_of,
@@ -53,6 +56,7 @@ def make_environment(*packages: str) -> Environment:
         say_currencies=say_currencies,
         say_money=say_money,
         say_what_to_do=say_what_to_do,
+        lay_out_watch=lay_out_watch,
     )
     return environment
 

@@ -91,6 +91,7 @@ class PolicyStatus(Result):
     breaks: tuple[BrokenCertificate, ...]
     progress: tuple[LabelProgress, ...]
     warnings: tuple[Caveat, ...] = ()
+    actions: tuple[str, ...] = ()
 
     def describe(self) -> str:
         return " ".join(
@@ -137,6 +138,7 @@ def load_status(connection: "Connection", name: str, now: datetime, *, brief: bo
         breaks=breaks,
         progress=() if brief else tuple(_progress(connection, head, policy, watched, breaks, now)),
         warnings=tuple(warning for each in watched for warning in each.warnings),
+        actions=tuple(dict.fromkeys(policy.actions())),
     )
 
 
