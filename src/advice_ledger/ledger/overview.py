@@ -169,13 +169,14 @@ class OverviewMethods(HasContext):
         alpha: float = DEFAULT_ALPHA,
         **options: Unpack[EffectOptions],
     ) -> Report:
-        """Write the `answers`, the verdict counts and the first `limit` decisions as one HTML file.
+        """Write the `answers`, certificates, verdict counts and the first `limit` decisions as one HTML file.
 
         Where most grades are refused, it lists only the decisions that have a verdict.
         """
         limit = check_integer(limit, "limit", minimum=1)
         with needs_extra("web", "writing a report"):
             from advice_ledger.files.pages.rendering import check_report_path, save_report
+        from advice_ledger.ledger.gate.status import load_accounts
 
         file = check_report_path(Path(check_path(path)))
         answers = EffectMethods(self._context).answers(by=by, min_per_arm=min_per_arm, alpha=alpha, **options)
@@ -186,6 +187,9 @@ class OverviewMethods(HasContext):
         save_report(
             file,
             answers=answers,
+            policies=self._context.database.read(
+                partial(load_accounts, now=self._context.now()), consistent=True
+            ),
             counts=counts,
             changes=self.recent_changes(),
             snapshots=snapshots,

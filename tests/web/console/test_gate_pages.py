@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
@@ -115,3 +116,24 @@ def test_every_action_of_a_policy_is_offered_as_an_outcome_and_an_undo_is_not_re
     undo = re.search(r'action="(/ruling/undo[^"]*)"', saved.text)[1].replace("&amp;", "&")
     assert "Turned out right not known" in words_of(console.post(undo, follow_redirects=True))
     assert "has changed since you read it" in words_of(console.post(undo), 409)
+
+
+def test_the_report_gives_an_auditor_every_certificate_with_what_acted_and_what_broke_it(ledger, tmp_path):
+    certify(ledger, "<i>v1", max_risk=0.05)
+    audit(ledger, "<i>v1", "allow", *["block"] * 3)
+    audit(ledger, "<i>v1", *["allow"] * 40)
+    assert ledger.gate.learn("posts", 0.3, source="<i>v1").certified
+    audit(ledger, "<i>v1", "allow")
+
+    ledger.report(tmp_path / "gate.html")
+
+    page = (tmp_path / "gate.html").read_text(encoding="utf-8")
+    words = words_of(SimpleNamespace(status_code=200, text=page.partition("</style>")[2]))
+    newer, older = re.split(r"Certificate of <i>v1", words)[1:]
+    assert "<i>v1" not in page
+    assert "May the engine act alone?" in words
+    assert "No grades yet" not in words
+    assert "Of 45 rulings, the engine acted alone on 5, and 40 were held" in words
+    assert re.search(r"Stands Earned .* 40 labelled cases .* Acted alone 1 time,", newer)
+    assert re.search(r"Broken Earned .* Broke .* 300 labelled cases .* Acted alone 4 times,", older)
+    assert "Audits found 3 of 4 such acts wrong" in older

@@ -30,6 +30,7 @@ from advice_ledger.ledger.gate.watching import Survey, is_unwatched, measure_act
 from advice_ledger.results import Caveat, Result
 from advice_ledger.store.gate import history, policies, watch
 from advice_ledger.store.gate.policies import PolicyHead
+from advice_ledger.store.gate.totals import Totals, count_rulings
 from advice_ledger.stored.gate import BrokenCertificate
 from advice_ledger.text import plural, show
 
@@ -151,6 +152,20 @@ def load_certificates(connection: "Connection", name: str, now: datetime) -> lis
         )
         found.append(each)
     return found
+
+
+def load_accounts(
+    connection: "Connection", now: datetime
+) -> list[tuple[PolicyStatus, list[WatchedCertificate], dict[int | None, Totals]]]:
+    """Return what an auditor asks of each policy: how it stands, all of its certificates, and what acted."""
+    return [
+        (
+            load_status(connection, name, now, brief=True),
+            load_certificates(connection, name, now),
+            count_rulings(connection, name),
+        )
+        for name in policies.load_names(connection)
+    ]
 
 
 def _standing(

@@ -27,4 +27,4 @@ def count_rulings(connection: Connection, policy: str) -> dict[int | None, Total
         func.max(acted_at),
     )
     rows = connection.execute(query.where(rulings.c.policy == policy).group_by(rulings.c.certificate))
-    return {version: Totals(*figures) for version, *figures in rows}
+    return {row[0]: Totals._make(row[1:]) for row in rows}
