@@ -141,7 +141,7 @@ def looks_at(connection, world, check):
         yield from ([load_result(measurer, terms, settings, look, with_curve=False)] for look in LOOKS)
         return
     by = SITE if world == "groups" else None
-    choices = comparer.load([check], by)[check]
+    choices = comparer.load([check], by)[check].in_order()
     for comparer.now in map(to_ticks, LOOKS):
         whole, *groups = comparer.for_check(check, choices.take(choices.at <= comparer.now), by)
         yield groups or [whole]

@@ -58,7 +58,7 @@ def load_answers(
         refuse_unknown_key(connection, asked_by, has_advice=bool(found or tried))
     answers = []
     for name in {*found, *tried}:
-        key, choices = name or None, found.get(name)
+        key, choices = name or None, found.pop(name).in_order() if name in found else None
         whole, *groups = [None] if choices is None else comparer.for_check(key, choices, by)
         title = meanings.for_check(key).title or (key and choices and _usual_text(connection, key, choices))
         answers.append(

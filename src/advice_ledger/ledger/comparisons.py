@@ -77,8 +77,7 @@ class Comparer:
         return found
 
     def for_check(self, check_key: str | None, choices: Choices, by: str | None) -> list[GroupEffect]:
-        """Return the effect on one check, and then that in each of its groups."""
-        choices = choices.in_order()
+        """Return the effect on one check, and then that in each of its groups. The choices are in order."""
         followed = _Followed(self, choices, self._meanings.for_check(check_key))
         whole = followed.compare(None, Grouping.CHECK, check_key)
         if by is None or not has_label(choices.labels[by]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import filterfalse
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy
@@ -121,8 +122,7 @@ class Measurer:
         values = _needs_values(settings)
         # Where no row means zero, it matters when the whole log began and ended.
         if is_counted(settings.measure) and (check_key, values) not in self._whole_logs:
-            asked = set(names)
-            names += [each for each in load_subjects(self.connection, check_key) if each not in asked]
+            names += filterfalse(set(names).__contains__, load_subjects(self.connection, check_key))
             self._whole_logs[check_key, values] = log
         start = 0
         for page in self._loader.pages(check_key, names, self.policy.for_check(check_key), values=values):

@@ -135,8 +135,7 @@ def _explain_gaps(
     measurer: Measurer, terms: TrialTerms, measured: Measured, ended: Column, settings: EffectSettings
 ) -> Iterator[Caveat]:
     sides, counted = measured.sides, is_counted(settings.measure)
-    known = None if sides.in_series.any() else load_subjects(measurer.connection, terms.check_key)
-    if known is not None and not known:
+    if not sides.in_series.any() and not list(load_subjects(measurer.connection, terms.check_key)):
         # Otherwise a mistyped key shows only when the follow-up has ended.
         others = Counter(load_checks_of(measurer.connection, measured.windows.subject[:_SUBJECTS_LOOKED_UP]))
         hint = f", but its subjects have readings of {show(others.most_common()[0][0])}" if others else ""

@@ -63,10 +63,11 @@ class Choices(Table):
     def in_order(self) -> "Choices":
         """Put the earliest first, and break ties by id or else by subject, so that every database agrees."""
         order = numpy.argsort(self.at, kind="stable")
-        is_tied = numpy.diff(self.at[order]) == 0
-        if is_tied.any():
-            names = encode(self.subject if self.id is None else self.id)[0]
-            order = numpy.lexsort((self.adopted, names, self.at))
+        same = numpy.diff(self.at[order]) == 0
+        places = numpy.flatnonzero(numpy.append(same, False) | numpy.append(False, same))
+        if len(tied := order[places]):
+            names = encode((self.subject if self.id is None else self.id)[tied])[0]
+            order[places] = tied[numpy.lexsort((self.adopted[tied], names, self.at[tied]))]
         return self.take(order)
 
 

@@ -108,7 +108,8 @@ def encode(values: Sequence[Hashable] | Column) -> tuple[Column, list[Any]]:
     """Return each value's position among the distinct values, and those in order, with `None` last."""
     cells = values.tolist() if isinstance(values, numpy.ndarray) else values
     found: set[Any] = set(cells)
-    distinct = [*sorted(found - {None}, key=str), *found & {None}]
+    distinct = [*sorted((each for each in found if each is not None), key=str), *found & {None}]
+    del found  # with a million ids, it is as large as all that follows
     places = {value: place for place, value in enumerate(distinct)}
     return numpy.fromiter(map(places.__getitem__, cells), numpy.int32, len(cells)), distinct
 

@@ -97,10 +97,10 @@ def _packed_series(shape: _Shape) -> tuple[Executable, list[packing.Packed]]:
     return grouped.group_by(given.c.position, each.subject_id), columns
 
 
-def load_subjects(connection: Connection, check_key: str) -> Sequence[str]:
-    """Return the subjects that have had a reading on a check."""
+def load_subjects(connection: Connection, check_key: str) -> Iterator[str]:
+    """Yield the subjects that have had a reading on a check."""
     query = select(series.c.subject_id).where(series.c.check_key == check_key, series.c.version > 0)
-    return connection.scalars(query.order_by(series.c.subject_id)).all()
+    yield from connection.scalars(query)
 
 
 def load_checks_of(connection: Connection, subjects: Collection[str]) -> list[str]:
