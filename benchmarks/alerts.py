@@ -4,7 +4,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import psycopg
 from advice_ledger import Ledger
 from advice_ledger.ledger import saved_answers
 from advice_ledger.ledger.demo import fill_demo
+from advice_ledger.ledger.metrics import Meter
 from benchmarks.pages import fetch, print_row, write_log
 from benchmarks.timing import median_seconds, seconds
 from tests.support import postgres
@@ -40,15 +41,19 @@ def time_refresh(ledger, url, decisions):
 
 
 def time_first_visits(ledgers, *, minutes):
-    """Each visit is to a new application that has no result in memory, that long after a refresh."""
-    clients = {}
+    """Each visit comes that long after a refresh, and finds no result in memory."""
+    clocks = {}
+
+    def on_its_clock(side):
+        return Ledger(replace(ledgers[side]._context, now=lambda: clocks[side]))
+
+    for side, ledger in ledgers.items():
+        clocks[side] = ledger.status().answers_as_of + timedelta(minutes=minutes)
+    clients = {side: client_for(on_its_clock(side)) for side in ledgers}
 
     def start(side):
-        ledgers[side].refresh()
         saved_answers._read.cache_clear()
-        context = replace(ledgers[side]._context, now=lambda: datetime.now(UTC) + timedelta(minutes=minutes))
-        clients[side] = client_for(Ledger(context))
-        fetch(clients[side], "/api/health")
+        clients[side].app.state.meter = Meter()
 
     visits = {
         "Overview": lambda side: fetch(clients[side], "/"),

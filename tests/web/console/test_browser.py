@@ -83,7 +83,7 @@ def test_a_large_ledgers_overview_follows_the_saved_answers(visit, site, sqlite_
     keep_answers(sqlite_ledger)
 
     expect(page.get_by_label("1 adopted and holding")).to_be_visible()
-    expect(page.get_by_text("has been logged since")).to_have_count(0)
+    expect(page.get_by_text("may have changed since")).to_have_count(0)
 
 
 def test_a_token_signs_in_and_forms_work_without_script(visit, sqlite_ledger):
