@@ -64,7 +64,7 @@ BARE_LIKE = text(
     + " OR ".join(f"lower({field}) LIKE '%turbine%'" for field in _FIELDS)
 )
 # In a large ledger these show the last count, and the browser then asks for a recount. Both are timed.
-WHOLE_LEDGER_PAGES = {"Overview": "/", "Track records": "/track-records", "Effects": "/effects"}
+WHOLE_LEDGER_PAGES = {"Track records": "/track-records", "Effects": "/effects"}
 
 
 def write_log(folder, decisions):

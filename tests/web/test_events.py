@@ -158,7 +158,7 @@ def test_the_api_and_the_overview_say_the_same_of_a_ledger_that_has_only_a_gate(
     [need], page = api.get("/status").json()["needs"], html.unescape(client.get("/").text)
 
     assert ("Nothing needs a person" in healthy, "No decisions yet" in healthy + page) == (True, False)
-    assert page.index(need["summary"]) < page.index("Certificate broken") < page.index("Waiting for a person")
+    assert page.index(need["summary"]) < page.index("Certificate broken") < page.index("Waiting for review")
 
 
 def test_a_refresh_over_http_saves_the_history_that_the_console_draws(sqlite_ledger):

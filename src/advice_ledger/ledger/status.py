@@ -32,6 +32,11 @@ if TYPE_CHECKING:
 _STOPPED_AFTER = timedelta(days=30)
 _LONGEST_BEHIND = timedelta(days=1)
 _LONGEST_UNSENT = timedelta(hours=1)
+_GATE_STEPS = {
+    "certificate_broken": "See what the audits found before you certify it again.",
+    "certificate_unwatched": "See how many audits wait, and work through them.",
+    "act_rate_moved": "Find out what has changed in the model or its cases.",
+}
 
 
 class NeedCode(StrEnum):
@@ -133,7 +138,9 @@ def _in_the_gate(connection: "Connection", policies: Sequence[PolicyStatus], now
                 connection, policy.name, each.source, long_ago
             ):
                 for warning in each.warnings:
-                    yield _need(warning.code, policy.name, warning.message, "See its audits.", "gate show {}")
+                    yield _need(
+                        warning.code, policy.name, warning.message, _GATE_STEPS[warning.code], "gate show {}"
+                    )
 
 
 def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime) -> Iterator[Need]:
