@@ -1,4 +1,4 @@
-"""`propose` against a bare insert, and a ruling just after an outcome: python -m benchmarks.gate_propose [ROUNDS]
+"""`propose` against a bare insert and after many audits: python -m benchmarks.gate_propose [AUDITS]
 
 It uses temporary SQLite files, and scratch databases on the PostgreSQL server that the tests use.
 """
@@ -8,14 +8,21 @@ import json
 import sys
 import tempfile
 from contextlib import ExitStack, closing
+from datetime import timedelta
+from functools import partial
+
+from sqlalchemy import select
 
 from advice_ledger import JudgmentPair, Ledger
+from advice_ledger.store.db.dialects import chunks
 from advice_ledger.store.db.engines import make_engine
+from advice_ledger.store.tables.gate import rulings
+from advice_ledger.store.tables.records import pairs
 from benchmarks.speed import report
 from benchmarks.timing import median_seconds
 from tests.support import postgres
 
-AUDITS = (500, 20_000)
+FEW, ONE_BY_ONE, ROUNDS = 100, 500, 300
 CASE = {"question": "Which answer is better?", "answer": "The first, because it cites its sources. " * 5}
 CASES = (f"case-{number}" for number in itertools.count())
 
@@ -30,9 +37,20 @@ def propose(gate, confidence=0.95):
     return gate.propose("p", next(CASES), "yes", confidence, source="model", metadata=CASE)
 
 
-def audit(gate, acts):
+def audit(ledger, connection, count):
+    """Most are copies of the first, since the ledger would take long to make so many. The watch reads them all."""
+    gate = ledger.within(connection).gate
     gate.set_settings("p", {"audit_rate": 1})
-    for _ in range(acts):
+    first = gate.review(propose(gate).id, human_judgment="yes").id
+    ruling = connection.execute(select(rulings).filter_by(id=first)).one()._asdict()
+    pair = connection.execute(select(pairs).filter_by(id=first, revision=2)).one()._asdict()
+    for numbers in chunks(range(count - ONE_BY_ONE), 1000):
+        now = ledger._context.now()
+        copies = [{"id": f"ruling-{n:028}", "recorded_at": now + timedelta(microseconds=n % 1000)} for n in numbers]
+        connection.execute(rulings.insert(), [ruling | each for each in copies])
+        connection.execute(pairs.insert(), [pair | each | {"revision": 1} for each in copies])
+        propose(gate)
+    for _ in range(min(count, ONE_BY_ONE) - 1):
         gate.review(propose(gate).id, human_judgment="yes")
 
 
@@ -63,34 +81,44 @@ def against_a_bare_insert(ledger, url, rounds):
         report.ratio(f"propose, {name} / bare insert", times[name], times["bare"], at_most=4)
 
 
-def after_an_outcome(ledgers, rounds):
-    for ledger, count in zip(ledgers, AUDITS, strict=True):
-        audit(ledger.gate, count)
-    sides = {at: (lambda gate=each.gate: propose(gate)) for at, each in enumerate(ledgers)}
-    few, many = median_seconds(
-        sides, rounds=rounds, before_each=lambda at: ledgers[at].fill_in(sides[at]().id, human_judgment="yes")
-    ).values()
-    report.ratio(f"a ruling after an outcome: {AUDITS[1]:,} audits / {AUDITS[0]:,}", many, few, at_most=1.3)
+def against_a_young_one(name, gates):
+    """Each timed ruling is the one that reads a new label, or else one that has nothing to read."""
+    sides = {at: partial(propose, gate) for at, gate in enumerate(gates)}
+
+    def label(at):
+        gates[at].review(sides[at]().id, human_judgment="yes")
+        sides[at]()
+
+    for kind, rate, before_each in (("that reads", 1, label), ("plain", 0, None)):
+        for gate in gates:
+            gate.set_settings("p", {"audit_rate": rate})
+        few, many = median_seconds(sides, rounds=ROUNDS, before_each=before_each).values()
+        report.ratio(f"{name}, {kind}", many, few, at_most=1.2)
 
 
-def compare(database, urls, rounds):
+def compare(database, urls, many):
     print(database)
-    with Ledger.open(urls[0]) as short, Ledger.open(urls[1]) as long:
-        certify(short)
-        certify(long)
-        against_a_bare_insert(short, urls[0], rounds)
-        after_an_outcome((short, long), rounds // 5)
+    engines = [make_engine(url) for url in urls]
+    with Ledger.open(urls[0]) as young, Ledger.open(urls[1]) as old:
+        certify(young)
+        certify(old)
+        against_a_bare_insert(young, urls[0], ROUNDS)
+        with engines[0].begin() as short, engines[1].begin() as long:
+            audit(young, short, FEW)
+            audit(old, long, many)
+            against_a_young_one(f"{many:,} audits / {FEW}, one transaction", [young.within(short).gate, old.within(long).gate])
+        against_a_young_one(f"{many:,} audits / {FEW}", [young.gate, old.gate])
+    for engine in engines:
+        engine.dispose()
 
 
 def main():
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 1000
+    many = int(sys.argv[1]) if sys.argv[1:] else 100_000
     with postgres.find_server() as server, ExitStack() as stack:
         if server is not None:
-            compare(
-                "PostgreSQL", [stack.enter_context(postgres.scratch_database(server)) for _ in AUDITS], rounds
-            )
+            compare("PostgreSQL", [stack.enter_context(postgres.scratch_database(server)) for _ in range(2)], many)
     with tempfile.TemporaryDirectory() as folder:
-        compare("SQLite", [f"sqlite:///{folder}/{count}.db" for count in AUDITS], rounds)
+        compare("SQLite", [f"sqlite:///{folder}/{name}.db" for name in ("young", "old")], many)
 
 
 if __name__ == "__main__":
