@@ -22,7 +22,7 @@ def test_try_reports_acts_errors_and_holds_and_saves_nothing(plain_cli):
     strict = plain_cli("gate", "try", FRAUD, *BY_DEVICE, *IMPLIES, "--min-support", 1).stdout
 
     assert (trial["acts"], trial["judged_acts"], trial["wrong_acts"]) == (141, 140, 2)
-    assert "acts on 2 of 141 proposals (1.42 %)" in strict
+    assert "acts on 2 of 141 proposals (1.42%)" in strict
     assert ["support", "139"] in [line.split() for line in strict.splitlines()]
     assert [path.name for path in Path().iterdir()] == ["accounts.csv"]
 
@@ -68,7 +68,7 @@ def test_the_whole_loop_from_the_command_line(cli):
     assert "not certified" in cli("gate", "show").stdout
 
     cli("gate", "learn", "fraud", "--max-risk", 0.05, "--history", "past.csv")
-    assert "at most 5 % of acts are wrong, stands" in cli("gate", "show", "fraud").stdout
+    assert "at most 5% of acts are wrong, stands" in cli("gate", "show", "fraud").stdout
     assert cli.json("gate", "reset", "fraud", "new") == {"reset": 1}
     assert (
         "ACT block"

@@ -22,14 +22,14 @@ def test_two_commands_lead_from_a_csv_to_a_threshold_that_acts(cli):
 
     said = cli(*CERTIFY, "--source", "v1").stdout
 
-    assert "at a confidence of 0.2 or more, at most 15 % of acts are wrong" in said
+    assert "at a confidence of 0.2 or more, at most 15% of acts are wrong" in said
     assert "were taken to be the calls of 'v1'" in said
     assert [propose(0.2)[:4], propose(0.19)[:4]] == ["ACT ", "HOLD"]
     assert "text: Is it so?" in propose(1, "v2")
     assert "no calls from the source 'v3'" in cli(*CERTIFY, "--source", "v3", exit_code=1).stderr
     shown = cli("gate", "show", "judge").stdout
     assert "It covers 'yes' from 'v1'" in shown
-    assert "'v2': 0 labelled and 1 pending. Certifying a risk of 15 % takes at least 44 more labels" in shown
+    assert "'v2': 0 labelled and 1 pending. Certifying a risk of 15% takes at least 44 more labels" in shown
 
 
 def test_what_is_missing_is_named(plain_cli):

@@ -36,7 +36,7 @@ def test_a_failure_says_how_many_cases_are_needed():
     learned = learn_settings(flawless(20), 0.05)
 
     assert (learned.acts_needed, learned.acts_needed_at_half_risk) == (59, 153)
-    assert "needs 59 acted-on cases with none wrong, or 153 with 2.5 % wrong" in learned.summary
+    assert "needs 59 acted-on cases with none wrong, or 153 with 2.5% wrong" in learned.summary
 
 
 def test_bars_that_the_history_says_nothing_about_keep_their_defaults():
@@ -100,7 +100,7 @@ def test_the_same_history_and_seed_learn_the_same_settings(history):
 def test_certified_settings_seldom_exceed_their_risk():
     rates = simulate(histories=40, size=1000, max_risk=0.05)
 
-    assert len(rates) >= 12  # about 45 % of such histories certify
+    assert len(rates) >= 12  # about 45% of such histories certify
     assert sum(risk > 0.05 for _, risk in rates) <= 2
 
 

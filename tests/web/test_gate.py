@@ -45,7 +45,7 @@ def test_the_page_says_what_is_needed_what_is_promised_and_what_broke(judge, cli
     assert "gate learn --max-risk 0.3 --source v1 judge" in page()
     judge.certify()
     assert (
-        "at most 30 % of acts at a confidence of 0.9 or more are wrong. It covers 'approve' from 'v1'"
+        "at most 30% of acts at a confidence of 0.9 or more are wrong. It covers 'approve' from 'v1'"
         in page()
     )
     assert "would break after 8 more wrong audits in a row" in page()

@@ -30,7 +30,7 @@ def check_attempt(value: object) -> int:
 
 
 def significance(attempt: int) -> float:
-    """Return the chance of a false certificate that one attempt may take. All together stay under 8.3 %."""
+    """Return the chance of a false certificate that one attempt may take. All together stay under 8.3%."""
     return SIGNIFICANCE / attempt**2
 
 
@@ -40,7 +40,7 @@ def confidence_after(attempt: int) -> float:
 
 
 def percent(share: float) -> str:
-    return f"{share * 100:.3g} %"
+    return f"{share * 100:.3g}%"
 
 
 def risk_p_value(*, acts: float, wrong: float, max_risk: float) -> float:

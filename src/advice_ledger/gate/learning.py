@@ -141,7 +141,7 @@ def learn_settings(
     base: GateSettings | GateSettingsDict | None = None,
     attempt: int = 1,
 ) -> LearnedSettings:
-    """Find the settings that act most, with 95 % confidence that at most `max_risk` of acts are wrong.
+    """Find the settings that act most, with 95% confidence that at most `max_risk` of acts are wrong.
 
     What is not learned, `require_calibration` and `audit_rate`, is kept from `base`. `attempt` counts the
     tries on overlapping history, from 1: each later one must meet a stricter test.

@@ -56,7 +56,7 @@ class Cut(NamedTuple):
 def certify_threshold(
     confidences: Iterable[float], correct: Iterable[bool], max_risk: float, attempt: int = 1
 ) -> CertifiedThreshold:
-    """Find the lowest confidence at which, with 95 % confidence, at most `max_risk` of acts are wrong.
+    """Find the lowest confidence at which, with 95% confidence, at most `max_risk` of acts are wrong.
 
     The cases must be all of a model's calls, or a random sample. `attempt` counts the tries on overlapping
     cases, from 1: each later one must meet a stricter test.

@@ -71,7 +71,7 @@ def test_another_seed_or_a_longer_history_is_another_attempt(gate):
     learned = [gate.learn("fraud", 0.05, history=flawless(count), seed=seed) for count, seed in tries]
 
     assert [each.certificate.attempt for each in learned] == [1, 1, 2, 3]
-    assert "with 93.2 % confidence" in learned[-1].summary
+    assert "with 93.2% confidence" in learned[-1].summary
 
 
 @on_sqlite

@@ -44,7 +44,7 @@ def test_one_risk_warns_of_a_class_that_is_mostly_missed(judge):
     learned = judge.learn(0.15, source="v1")
 
     (warning,) = (each.message for each in learned.warnings if each.code == "class_mostly_missed")
-    assert ("on 30 (75 %)" in warning, "max_missed" in warning) == (True, True)
+    assert ("on 30 (75%)" in warning, "max_missed" in warning) == (True, True)
     assert "does not bound how much of a true class is missed" in learned.certificate.describe()
 
 
@@ -54,8 +54,8 @@ def test_each_action_earns_its_own_threshold_above_the_floor_of_what_is_missed(j
     asked = [("allow", 0.95), ("allow", 0.7), ("block", 1.0), ("delete", 1.0)]
     assert [judge.ask(sure, action=word).outcome for word, sure in asked] == ["act", "hold", "hold", "hold"]
     assert [each.summary for each in judge.status.certificates[0].certificate.limits] == [
-        "At a confidence of 0.95 or more, at most 10 % of 'allow' acts are wrong.",
-        "Of the cases whose truth is 'block', the gate acts with another word on at most 20 %.",
+        "At a confidence of 0.95 or more, at most 10% of 'allow' acts are wrong.",
+        "Of the cases whose truth is 'block', the gate acts with another word on at most 20%.",
     ]
     assert "20 labelled cases of the action 'block'" in learned.warnings[-1].message
     assert judge.status.watch.breaks_at == 40

@@ -227,5 +227,5 @@ def test_the_demo_proposes_holds_reviews_learns_and_acts(sqlite_url):
         story = fill_gate(ledger)
         later = ledger.gate.rulings(limit=20)
 
-    assert "Certified, with 95 % confidence" in story
+    assert "Certified, with 95% confidence" in story
     assert {(each.outcome, each.certificate) for each in later} == {("act", 2), ("hold", 2)}

@@ -164,7 +164,7 @@ def test_a_moved_act_rate_is_noticed_with_no_labels_and_told_once(judge, told):
         judge.ask(0.2)
 
     assert told() == told(look=True) == ["act_rate.moved"]
-    assert "50 % of the last 100 calls, against 100 %" in judge.status.warnings[0].message
+    assert "50% of the last 100 calls, against 100%" in judge.status.warnings[0].message
 
 
 @on_sqlite
