@@ -138,6 +138,7 @@ class Certifier:
                 found.cuts[passed[-1]] = best
             elif not walk.lowest_passing(cuts):
                 more, why = walk.what_is_missing(cuts, of)
+                why += " Such calls are held." * bool(of)
                 found.lack(
                     "limit_not_certified",
                     why,
@@ -211,11 +212,9 @@ class Certifier:
             )
             found.lack("thin_segment", message, more * len(self._calls) / sizes[largest])
         if (outside := len(self._calls) - sum(map(len, self._segments.values()))) or not self._calls:
-            message = (
-                f"{plural(outside, 'labelled case')} had no {self._asked.by}, and such calls are held. "
-                f"A segment needs at least {fewest:,} labels."
-            )
-            found.lack("no_segment", message, fewest)
+            message = f"{plural(outside, 'labelled case')} had no {self._asked.by}, and such calls are held."
+            message = message if outside else "No case has a label."
+            found.lack("no_segment", f"{message} A segment needs at least {fewest:,} labels.", fewest)
 
 
 def would_act(limits: Sequence[Limit], calls: Sequence[Call]) -> list[bool]:

@@ -19,6 +19,7 @@ from advice_ledger.text import plural, show
 LABELS_PICKED = "labels_picked"
 # Up to this share of blanks, the rest are taken for all of the calls, and the blanks for wrong ones.
 _FEW_BLANKS = 0.05
+_FEW_AUDITS = 5  # stand for too little traffic to tilt a risk
 _KOLMOGOROV_ONE_SIDED_AT_1_PERCENT = 1.52
 
 
@@ -26,7 +27,7 @@ class Call(NamedTuple):
     """A past proposal: a ruling of the policy if `ruled`, or else a logged pair. It is pending with no `label`.
 
     `drawn` is `None` unless a random sample could have drawn it. It is `even` if it had the same chance of a
-    label as a call with any other action.
+    label as a call with any other action. A ruling made `under` a certificate may have been `outside` its scope.
     """
 
     id: str
@@ -42,6 +43,8 @@ class Call(NamedTuple):
     source: str | None = None
     evidence: Evidence | None = None
     event: str | None = None
+    under: int | None = None
+    outside: bool = False
 
 
 class Sampling(NamedTuple):
@@ -146,6 +149,21 @@ def drawn_audits(
     others = [row for row in kept if row.id in whole or row.id > last]
     evened, notes = _with_thinning(sampled, how.evened(sampled, rows))
     return sorted([*others, *evened], key=lambda row: row.id), notes
+
+
+def audited_alike(rows: Sequence[Call], *, per_action: bool) -> tuple[list[Call], list[Caveat]]:
+    """Calls outside a certificate are all audited, and those inside it seldom. One risk must not mix the two."""
+
+    def part(row: Call) -> tuple[object, ...]:
+        return row.under, row.segment, per_action and row.action
+
+    inside = Counter(part(row) for row in rows if not row.outside)
+    kept = [row for row in rows if row.even or not row.outside or inside[part(row)] < _FEW_AUDITS]
+    message = (
+        f"{plural(len(rows) - len(kept), 'audit')} took no part: calls that the certificate did not cover were "
+        "audited more often than the rest. Limits for each action, or by segment, can use them all."
+    )
+    return kept, [Caveat(code="audited_more_often", message=message)] * (len(kept) < len(rows))
 
 
 def _labelled_in_turn(rows: Sequence[Call]) -> int:

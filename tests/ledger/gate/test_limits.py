@@ -1,5 +1,6 @@
 """Limits for each action, on what is missed and for each segment, and whose labels a certificate rests on."""
 
+import hashlib
 import itertools
 
 import pytest
@@ -7,6 +8,7 @@ from scipy.stats import binom
 
 from advice_ledger import InvalidValueError, JudgmentPair, NotFoundError
 from advice_ledger.ledger.gate import proposals
+from advice_ledger.store.tables.gate import tried_cases
 from tests.gate.support import FRAUD, on_sqlite
 from tests.ledger.gate.test_thresholds import RISK, Judge, codes
 
@@ -208,3 +210,28 @@ def test_a_sample_by_word_serves_each_actions_risk_and_is_thinned_for_one_risk(j
 
     assert (each.provenance.testing_cases, len(each.limits)) == (100, 2)
     assert (together.provenance.testing_cases < 62, "sample_by_word" in codes(together)) == (True, True)
+
+
+@on_sqlite
+def test_calls_that_were_all_audited_do_not_outweigh_those_that_seldom_were(judge, monkeypatch):
+    judge.certify(audit_rate=0.05)
+    monkeypatch.setattr(proposals, "chance", iter([0.01] * 6 + [0.9] * 24).__next__)
+    judge.label(5)
+    judge.label(25, "ban", action="ban")
+
+    together = judge.learn(source="v1", save=False)
+    each = judge.learn({"approve": 0.4, "ban": 0.4}, source="v1", save=False)
+
+    assert (together.provenance.testing_cases, "audited_more_often" in codes(together)) == (35, True)
+    assert each.provenance.testing_cases == 60
+
+
+def test_cases_that_an_earlier_release_tried_still_count(judge, engine):
+    judge.log(60)
+    with engine.begin() as connection:
+        known = hashlib.sha256(b"pair-7").hexdigest()[:16]
+        connection.execute(tried_cases.insert(), {"hash": known, "attempts": 2})
+
+    attempts = [judge.learn(risk, source="v1").provenance.attempt for risk in (0.3, 0.3, 0.4)]
+
+    assert attempts == [3, 3, 4]

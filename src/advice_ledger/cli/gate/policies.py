@@ -22,15 +22,22 @@ from advice_ledger.ledger.gate import PolicyStatus
 from advice_ledger.text import plural, show
 
 
+def _to_share(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise click.BadParameter(f"{show(text)} must be a share, such as 0.05") from None
+
+
 def _to_shares(
     _: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> float | dict[str, float] | None:
     named = [value.rpartition("=") for value in values if "=" in value]
     if not named and option.required:
-        return click.FLOAT(values[-1]) if values else None
+        return _to_share(values[-1]) if values else None
     if len(named) < len(values):
         raise click.BadParameter("give each share with its word, such as block=0.1")
-    shares = {word.strip(): click.FLOAT(share) for word, _equals, share in named}
+    shares = {word.strip(): _to_share(share) for word, _equals, share in named}
     if len(shares) < len(named):
         raise click.BadParameter("give each word only once")
     return shares or None

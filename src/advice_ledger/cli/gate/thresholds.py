@@ -1,5 +1,6 @@
 """The commands of a threshold policy: `gate save-threshold`, `gate certify` and `gate propose`."""
 
+import json
 import shlex
 from typing import Any
 
@@ -10,6 +11,7 @@ from advice_ledger.cli.gate.rulings import key_option, metadata_option
 from advice_ledger.cli.gate.views import show_learned, show_ruling
 from advice_ledger.cli.options import json_option, open_ledger
 from advice_ledger.cli.output import print_json, say
+from advice_ledger.gate.limits import segment_key
 
 
 @click.command("save-threshold")
@@ -50,9 +52,11 @@ def certify(name: str, as_json: bool, **flags: Any) -> None:
     learned = open_ledger().gate.certify(name, **flags)
     (print_json if as_json else show_learned)(learned)
     if learned.certified and not as_json:
+        segment = flags["by"] and json.dumps({segment_key(flags["by"]): "SEGMENT"}, ensure_ascii=False)
+        case = f" --metadata {shlex.quote(segment)}" if segment else ""
         say(
             f"It is in force. Ask it with: advice-ledger gate propose {shlex.quote(name)} CASE ACTION "
-            f"--source {shlex.quote(flags['source'])} --confidence X"
+            f"--source {shlex.quote(flags['source'])} --confidence X{case}"
         )
 
 

@@ -12,7 +12,7 @@ from advice_ledger.gate import Chart, PastCase, PolicyTerms, Truth
 from advice_ledger.gate.evidence import hash_history
 from advice_ledger.gate.history import History, to_history
 from advice_ledger.gate.limits import UNKNOWN, Asked, some_names
-from advice_ledger.gate.sampling import LABELS_PICKED, Call, Sampling, drawn_audits, fair_audits, fair_rows
+from advice_ledger.gate.sampling import LABELS_PICKED, Call, Sampling, audited_alike, drawn_audits, fair_audits, fair_rows
 from advice_ledger.gate.threshold import Walk
 from advice_ledger.instants import format_instant
 from advice_ledger.results import Caveat
@@ -67,10 +67,8 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
     breaks = (
         each for each in policies.load_breaks(connection, wanted.policy) if each.source in (None, source)
     )
-    start, settled_by = (
-        wanted.since or max((each.broken_at for each in breaks), default=None),
-        terms.settled_by(wanted.now),
-    )
+    start = wanted.since or max((each.broken_at for each in breaks), default=None)
+    settled_by = terms.settled_by(wanted.now)
     own = history.load_audits(connection, wanted.policy, terms.truth, source=source, since=start, by=asked.by)
     logged: Sequence[Call] = []
     about_logged: list[Caveat] = []
@@ -98,17 +96,15 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
     else:
         own, about_audits = (fair_audits if by_threshold else drawn_audits)(own, how)
         notes += about_audits
+    own, about_chances = audited_alike(own, per_action=asked.is_per_action)
     if logged:
         logged, about_sample = _fair(logged, wanted, str(source), terms, how, needed=not own)
         about_logged += about_sample
     rows = [*logged, *own]
-    actions, labels = (
-        {row.action for row in rows},
-        {each for each in {row.label for row in rows} - {UNKNOWN} if each},
-    )
+    actions, labels = {row.action for row in rows}, set(filter(None, {row.label for row in rows} - {UNKNOWN}))
     _refuse_misspelt(rows, actions, labels)
     asked.check_words(actions, labels)
-    notes += about_logged
+    notes += about_chances + about_logged
     if rows and not any(each.code == LABELS_PICKED for each in notes):
         notes += _about_labels(actions, labels, terms)
     if settled_by is not None:

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, case, exists, fu
 
 from advice_ledger.gate.kinds import Audit
 from advice_ledger.gate.limits import GROUP, segment_of
+from advice_ledger.gate.ruling import Cause
 from advice_ledger.gate.sampling import Call
 from advice_ledger.gate.scope import Truth
 from advice_ledger.instants import EARLIEST
@@ -40,7 +41,7 @@ def load_audits(
         label_of(truth),
         rulings.c.policy,
         drawn_at_random(),
-        *rulings.c["recorded_at", "audit", "source", "evidence", "event"],
+        *rulings.c["recorded_at", "audit", "source", "evidence", "event", "certificate", "cause"],
         *[rulings.c.metadata] * (by is not None),
     ).where(rulings.c.recorded_at >= (since or EARLIEST))
     if source is not None:
@@ -53,6 +54,8 @@ def load_audits(
             source=row.source,
             evidence=to_evidence(row.evidence) if row.event else None,
             event=row.event,
+            under=row.certificate,
+            outside=row.cause == Cause.OUTSIDE_CERTIFICATE,
         )
         for row in connection.execute(_of_audits(query, policy).order_by(rulings.c.id))
     ]
