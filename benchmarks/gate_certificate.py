@@ -50,11 +50,16 @@ def drift():
 
 def false_breaks():
     """The rule written out again for arrays, and checked against the product's on the first run."""
-    dice, risks = np.random.default_rng(1), MAX_RISK + (1 - MAX_RISK) * np.array([[0.02], [0.05], [0.15], [0.4]])
+    dice, risks = (
+        np.random.default_rng(1),
+        MAX_RISK + (1 - MAX_RISK) * np.array([[0.02], [0.05], [0.15], [0.4]]),
+    )
     stakes, broken, unstaked, first = np.zeros((4, SOUND_RUNS)), np.zeros(SOUND_RUNS, bool), 1.0, []
     for audit in range(1, SOUND_AUDITS + 1):
         wrong, before, unstaked = dice.random(SOUND_RUNS) < MAX_RISK, unstaked, 1 / np.log2(audit + 4)
-        stakes = (stakes + before - unstaked) * np.where(wrong, risks / MAX_RISK, (1 - risks) / (1 - MAX_RISK))
+        stakes = (stakes + before - unstaked) * np.where(
+            wrong, risks / MAX_RISK, (1 - risks) / (1 - MAX_RISK)
+        )
         level = stakes.mean(axis=0) + unstaked
         broken |= level >= 20
         first.append(not wrong[0])

@@ -39,7 +39,11 @@ def compare(url, count):
             "learn": lambda: ledger.gate.learn("p", next(risks), source="model"),
             "fetch": lambda: connection.execute(query).all(),
         }
-        report.ratio(f"gate learn on {count:,} pairs / fetching them", *median_seconds(sides, rounds=5).values(), at_most=3)
+        report.ratio(
+            f"gate learn on {count:,} pairs / fetching them",
+            *median_seconds(sides, rounds=5).values(),
+            at_most=3,
+        )
     engine.dispose()
 
 

@@ -35,10 +35,13 @@ def read_rows(path):
 
 class Posts:
     def __init__(self, rows):
-        self.calls = [Call("", row["engine_judgment"], row["confidence"], row["human_judgment"]) for row in rows]
+        self.calls = [
+            Call("", row["engine_judgment"], row["confidence"], row["human_judgment"]) for row in rows
+        ]
         self.sure = np.array([row["confidence"] for row in rows])
         self.blocked, self.hate = (
-            np.array([row[field] == "block" for row in rows]) for field in ("engine_judgment", "human_judgment")
+            np.array([row[field] == "block" for row in rows])
+            for field in ("engine_judgment", "human_judgment")
         )
 
     def gate(self, picks, asked):
@@ -64,7 +67,9 @@ class Posts:
         acts = allows.sum() + blocks.sum()
         over = missed + wrong_blocks > 0.05 * acts
         if asked is THREE_LIMITS:
-            over = missed > min(0.05 * allows.sum(), 0.2 * self.hate.sum()) or wrong_blocks > 0.1 * blocks.sum()
+            over = (
+                missed > min(0.05 * allows.sum(), 0.2 * self.hate.sum()) or wrong_blocks > 0.1 * blocks.sum()
+            )
         return acts / len(allows), missed / self.hate.sum(), blocks.sum(), wrong_blocks, over
 
 
@@ -80,7 +85,9 @@ def hate_speech(rows, draws):
         acts, missed, blocks, wrong_blocks, over = np.mean(found, axis=0)
         met = "" if target is None else "; met" if abs(acts - target) <= 0.03 and over <= 0.05 else "; MISSED"
         blocked = f"{wrong_blocks / blocks:.0%} of its blocks are wrong" if blocks else "it blocks none"
-        print(f"  {name}: acts on {acts:.1%}, lets {missed:.1%} of hate through, {blocked}, over in {over:.1%}{met}")
+        print(
+            f"  {name}: acts on {acts:.1%}, lets {missed:.1%} of hate through, {blocked}, over in {over:.1%}{met}"
+        )
 
 
 @contextmanager
@@ -92,12 +99,17 @@ def ledger_of(rows):
 
 def propose(ledger, row):
     case = {"group": row["group"], "truth": row["human_judgment"]}
-    return ledger.gate.propose("route", "query", row["engine_judgment"], row["confidence"], source="router", metadata=case)
+    return ledger.gate.propose(
+        "route", "query", row["engine_judgment"], row["confidence"], source="router", metadata=case
+    )
 
 
 def drift(rows, seed):
     """Return the calls and the wrong acts from the first unseen intent to the break."""
-    dice, (seen, unseen) = random.Random(seed), ([row for row in rows if row["group"] == name] for name in ("seen", "unseen"))
+    dice, (seen, unseen) = (
+        random.Random(seed),
+        ([row for row in rows if row["group"] == name] for name in ("seen", "unseen")),
+    )
     with ledger_of(dice.choices(seen, k=2000)) as ledger, patch.object(proposals, "chance", dice.random):
         assert ledger.gate.certify("route", 0.05, source="router").certified
         reviews, wrong_acts = ledger.acting_as("reviewer").reviews, 0
@@ -106,7 +118,9 @@ def drift(rows, seed):
             ruling = propose(ledger, row)
             if ruling.cause == "holding_everything":
                 break
-            wrong_acts += call >= 0 and ruling.outcome == "act" and row["engine_judgment"] != row["human_judgment"]
+            wrong_acts += (
+                call >= 0 and ruling.outcome == "act" and row["engine_judgment"] != row["human_judgment"]
+            )
             if call % CALLS_A_REVIEW == 0 and (item := reviews.next_item()):
                 truth = item.pair.metadata["truth"]
                 reviews.submit("pair", item.id, "judge", revision=item.revision, value=truth, new_word=True)

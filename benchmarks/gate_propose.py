@@ -46,7 +46,9 @@ def audit(ledger, connection, count):
     pair = connection.execute(select(pairs).filter_by(id=first, revision=2)).one()._asdict()
     for numbers in chunks(range(count - ONE_BY_ONE), 1000):
         now = ledger._context.now()
-        copies = [{"id": f"ruling-{n:028}", "recorded_at": now + timedelta(microseconds=n % 1000)} for n in numbers]
+        copies = [
+            {"id": f"ruling-{n:028}", "recorded_at": now + timedelta(microseconds=n % 1000)} for n in numbers
+        ]
         connection.execute(rulings.insert(), [ruling | each for each in copies])
         connection.execute(pairs.insert(), [pair | each | {"revision": 1} for each in copies])
         propose(gate)
@@ -106,7 +108,9 @@ def compare(database, urls, many):
         with engines[0].begin() as short, engines[1].begin() as long:
             audit(young, short, FEW)
             audit(old, long, many)
-            against_a_young_one(f"{many:,} audits / {FEW}, one transaction", [young.within(short).gate, old.within(long).gate])
+            against_a_young_one(
+                f"{many:,} audits / {FEW}, one transaction", [young.within(short).gate, old.within(long).gate]
+            )
         against_a_young_one(f"{many:,} audits / {FEW}", [young.gate, old.gate])
     for engine in engines:
         engine.dispose()
@@ -116,7 +120,9 @@ def main():
     many = int(sys.argv[1]) if sys.argv[1:] else 100_000
     with postgres.find_server() as server, ExitStack() as stack:
         if server is not None:
-            compare("PostgreSQL", [stack.enter_context(postgres.scratch_database(server)) for _ in range(2)], many)
+            compare(
+                "PostgreSQL", [stack.enter_context(postgres.scratch_database(server)) for _ in range(2)], many
+            )
     with tempfile.TemporaryDirectory() as folder:
         compare("SQLite", [f"sqlite:///{folder}/{name}.db" for name in ("young", "old")], many)
 

@@ -117,6 +117,9 @@ from .files.problems import BadRowsError as BadRowsError
 from .files.problems import RowProblem as RowProblem
 from .files.study import study as study
 from .frames.libraries import to_frame as to_frame
+from .gate.standing import WatchedCertificate as WatchedCertificate
+from .gate.standing import WatchedLimit as WatchedLimit
+from .gate.standing import WatchPoint as WatchPoint
 from .ledger.async_ledger import AsyncLedger as AsyncLedger
 from .ledger.async_parts import AsyncJournal as AsyncJournal
 from .ledger.async_parts import AsyncLedgerGate as AsyncLedgerGate
@@ -128,7 +131,6 @@ from .ledger.exports import Restored as Restored
 from .ledger.gate import LedgerGate as LedgerGate
 from .ledger.gate.status import LabelProgress as LabelProgress
 from .ledger.gate.status import PolicyStatus as PolicyStatus
-from .ledger.gate.status import WatchedCertificate as WatchedCertificate
 from .ledger.grades import Regraded as Regraded
 from .ledger.grades import VerdictChange as VerdictChange
 from .ledger.imports import Imported as Imported

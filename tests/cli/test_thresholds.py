@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 from tests.support.shared import DATA, needs_shared
@@ -51,3 +52,33 @@ def test_a_real_judge_earns_a_threshold(plain_cli):
     learned = plain_cli.json(*CERTIFY, "--source", "gpt-4-turbo")
 
     assert learned["certificate"]["act_rate"] == 0.68
+
+
+def test_limits_are_typed_as_word_and_share_and_a_break_is_shown_first(plain_cli):
+    write_calls(300)
+    plain_cli("import", "calls.csv")
+    certify = ("gate", "certify", "judge", "--source", "v1", "--max-risk")
+    for mistake, message in [
+        (("5%",), "such as 0.05"),
+        (("yes=0.1", "--max-risk", "0.2"), "with its word"),
+        (("yes=0.1", "--max-risk", "yes=0.2"), "only once"),
+        (("0.1", "--max-missed", "0.2"), "with its word"),
+    ]:
+        assert message in plain_cli(*certify, *mistake, exit_code=2).stderr
+
+    said = plain_cli(*certify, "yes=0.1", "--max-missed", "no=0.3").stdout
+    plain_cli("gate", "set", "judge", "--audit-rate", 1, "--unwatched-days", 3, "--hold-unwatched")
+    for _ in range(4):
+        asked = plain_cli(
+            "gate", "propose", "judge", "a", "yes", "--confidence", 1, "--source", "v1", "--json"
+        )
+        ruling = json.loads(asked.stdout)
+        plain_cli("gate", "review", ruling["id"], "--human-judgment", "no")
+
+    assert "at most 10% of 'yes' acts are wrong. Of the cases whose truth is 'no'" in said
+    assert plain_cli("gate", "show", "judge").stdout.splitlines()[1].startswith("CERTIFICATE BROKEN")
+    assert "is broken" in plain_cli("gate", "show").stderr
+    explained = plain_cli("gate", "explain", ruling["id"]).stdout
+    assert f"made at {ruling['recorded_at']}" in explained
+    assert "was in force, and is now broken" in explained
+    assert "at most 10% of 'yes' acts are wrong" in explained

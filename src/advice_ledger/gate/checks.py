@@ -118,7 +118,7 @@ def check_evidence(evidence: Evidence, settings: GateSettings, action: str | Non
 
 def check_confidence(confidence: float, threshold: float) -> Check:
     """A threshold policy's one check."""
-    shown, needed = _apart(confidence, threshold)
+    shown, needed = _apart(confidence, threshold, len(f"{threshold:.6f}".rstrip("0")) - 2)
     passed = confidence >= threshold
     return Check(
         name="confidence",
@@ -211,9 +211,9 @@ def _check(
     )
 
 
-def _apart(value: float, bar: float) -> tuple[str, str]:
+def _apart(value: float, bar: float, fewest: int = 2) -> tuple[str, str]:
     """Round to two decimals, or to as many as it takes for a near miss not to look like a tie."""
-    for decimals in range(2, 18):
+    for decimals in range(max(2, fewest), 18):
         shown = f"{value:.{decimals}f}", f"{bar:.{decimals}f}"
         # Nor may 0.9999 pass for 1.
         whole = any(float(text) == 1 != each for text, each in zip(shown, (value, bar), strict=True))

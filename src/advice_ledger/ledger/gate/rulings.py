@@ -13,7 +13,6 @@ from advice_ledger.records import Kind
 from advice_ledger.store.gate import policies, rulings
 from advice_ledger.store.gate.rulings import lock_entity, reset_entity, reset_outdated
 from advice_ledger.store.records import revisions
-from advice_ledger.store.records.writes import lock_latest
 from advice_ledger.store.review_leases import end_lease
 from advice_ledger.store.reviews import Action, ItemKind, ReviewEvent, count_facts, load_events_by_item
 from advice_ledger.store.tables.base import Stamp
@@ -103,7 +102,7 @@ def _review(
 ) -> StoredRuling:
     ruling = _require(connection, ruling_id)
     prepare_pair(connection, ruling, said, stamp())
-    latest = lock_latest(connection, Kind.PAIRS, (ruling_id,))
+    latest = revisions.require_rows(connection, Kind.PAIRS, (ruling_id,))[-1]
     if latest["reason"] is not None:
         raise ConflictError(f"the judgment pair of ruling {show(ruling_id)} was retracted")
     for field, value in said.items():
@@ -132,8 +131,8 @@ def prepare_pair(
     for field in ("human_judgment", "later_outcome"):
         if field in said:
             check_spelling(said[field], [ruling.proposed_action, *known, ruling.human_judgment], field)
-    if not ruling.pair_id and not revisions.load_rows(connection, Kind.PAIRS, [(ruling.id,)]):
-        # An act that no audit drew. Its outcome alone must not put it in front of a reviewer.
+    if not ruling.pair_id and not ruling.audited and ruling.outcome is Outcome.ACT:
+        # Unless it has one by now. Its outcome alone must not put it in front of a reviewer.
         add_pair(connection, ruling, stamp, auto_accepted=True)
 
 

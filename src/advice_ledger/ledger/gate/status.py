@@ -14,8 +14,8 @@ from advice_ledger.gate.limits import check_limits
 from advice_ledger.gate.sampling import LABELS_PICKED
 from advice_ledger.gate.scope import source_of
 from advice_ledger.gate.settings import shared_settings
-from advice_ledger.gate.standing import WatchedCertificate as WatchedCertificate
 from advice_ledger.gate.standing import (
+    WatchedCertificate,
     summarise,
     tell_of_break,
     tell_of_move,

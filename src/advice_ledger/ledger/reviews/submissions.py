@@ -18,8 +18,6 @@ from advice_ledger.records import (
     State,
     Status,
 )
-from advice_ledger.store.gate import rulings
-from advice_ledger.store.gate.rulings import lock_entity
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.rows import RecordKey, Row, differences, name_of, to_row
 from advice_ledger.store.records.writes import add_rows, lock_latest, retract_record
@@ -142,8 +140,6 @@ def _lock(
     connection: "Connection", kind: ItemKind, id: str, revision: int, viewer: Stamp
 ) -> tuple[ReviewItem, Row]:
     """Hold an item against other reviewers, and return it with its record's latest row."""
-    if kind is ItemKind.PAIR and (ruling := rulings.load_rulings(connection, [id]).get(id)):
-        lock_entity(connection, ruling.policy, ruling.entity_id)  # keeps an erasure out
     latest = lock_latest(connection, kind.records, (id,))
     item = require_item(connection, kind, id, viewer)
     if item.revision != revision:

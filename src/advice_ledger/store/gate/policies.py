@@ -20,7 +20,7 @@ from advice_ledger.store.db.dialects import POSTGRESQL, same, take_lock, upsert
 from advice_ledger.store.gate import watch
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import alarms, policies, settings
-from advice_ledger.stored.gate import BrokenCertificate as BrokenCertificate
+from advice_ledger.stored.gate import BrokenCertificate
 from advice_ledger.text import show, suggest
 from advice_ledger.values import canonical_json
 

@@ -34,7 +34,7 @@ from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import AUDITED, entities, rulings
 from advice_ledger.store.tables.records import pairs
-from advice_ledger.stored.gate import StoredRuling as StoredRuling
+from advice_ledger.stored.gate import StoredRuling
 from advice_ledger.values import canonical_json
 
 ITS_LIVE_PAIR = and_(pairs.c.id == rulings.c.id, standing(Kind.PAIRS))
@@ -217,6 +217,15 @@ def lock_entity(connection: Connection, policy: str, entity_id: str) -> EntityPo
         _locking(connection.dialect.name), {"policy": policy, "entity_id": entity_id, "steps": 0}
     ).one()
     return EntityPosition(None if row.state is None else EntityState(row.state, row.fingerprint), row.steps)
+
+
+def lock_entity_behind(connection: Connection, pair_id: str) -> bool:
+    """Keep out other writers of a ruling's pair, and an erasure. Return `False` if the pair is no ruling's."""
+    if not pair_id.startswith("ruling-"):
+        return False
+    if found := connection.execute(select(*rulings.c["policy", "entity_id"]).filter_by(id=pair_id)).first():
+        lock_entity(connection, *found)
+    return found is not None
 
 
 def advance_entity(connection: Connection, policy: str, entity_id: str, state: EntityState) -> None:

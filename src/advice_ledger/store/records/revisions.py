@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Table, select
+from sqlalchemy import Connection, Executable, Table, bindparam, select
 
 from advice_ledger.errors import NotFoundError
 from advice_ledger.records import Kind
@@ -44,10 +44,11 @@ def load_rows(connection: Connection, kind: Kind, keys: Iterable[RecordKey]) -> 
 
 
 def require_rows(connection: Connection, kind: Kind, key: RecordKey) -> list[Row]:
-    rows = load_rows(connection, kind, [key]).get(key)
-    if rows is None:
+    # Not `load_rows`: a long transaction would keep the plan that its join got while the table was small.
+    found = connection.execute(_revisions_of(None, kind), dict(zip(KEY_FIELDS[kind], key, strict=True)))
+    if not (rows := [row._asdict() for row in found]):
         raise not_found(connection, kind, key)
-    return rows
+    return [*rows]
 
 
 def load_revisions(connection: Connection, kind: Kind, key: RecordKey) -> list[Revision]:
@@ -119,18 +120,14 @@ def _ids_around(connection: Connection, kind: Kind, key: RecordKey) -> Collectio
 
 
 @cache
-def _revisions_of(dialect: str, kind: Kind) -> Executable:
-    table = RECORD_TABLES[kind]
-    given = given_rows(dialect, **dict.fromkeys(KEY_FIELDS[kind], Key))
+def _revisions_of(dialect: str | None, kind: Kind) -> Executable:
+    """With no dialect, it is for one record, whose key is bound by its fields' names."""
+    table, key = RECORD_TABLES[kind], KEY_FIELDS[kind]
     retracted, joined = retraction_of(kind, table)
-    retraction = retracted.c
-    return (
-        select(
-            table,
-            retraction.recorded_at.label("retracted_at"),
-            retraction.recorded_by.label("retracted_by"),
-            retraction.reason,
-        )
-        .select_from(given.join(table, same(given, table, *KEY_FIELDS[kind])).outerjoin(retracted, joined))
-        .order_by(table.c.revision)
-    )
+    stamp = retracted.c.recorded_at.label("retracted_at"), retracted.c.recorded_by.label("retracted_by")
+    query = select(table, *stamp, retracted.c.reason).order_by(table.c.revision)
+    if dialect is None:
+        query = query.where(*(table.c[name] == bindparam(name) for name in key))
+        return query.outerjoin_from(table, retracted, joined)
+    given = given_rows(dialect, **dict.fromkeys(key, Key))
+    return query.select_from(given.join(table, same(given, table, *key)).outerjoin(retracted, joined))

@@ -12,6 +12,7 @@ from advice_ledger.errors import BusyError, ConflictError, LedgerError
 from advice_ledger.records import Kind
 from advice_ledger.results import to_plain
 from advice_ledger.store.db.dialects import take_lock, upsert
+from advice_ledger.store.gate.rulings import lock_entity_behind
 from advice_ledger.store.records import revisions
 from advice_ledger.store.records.bookkeeping import (
     RecommendationHead,
@@ -246,7 +247,9 @@ def lock_latest(connection: Connection, kind: Kind, key: RecordKey) -> Row:
     """Keep other writers from amending a record, and return its latest revision."""
     found = revisions.require_rows(connection, kind, key)[-1]
     if kind is Kind.PAIRS:
-        take_lock(connection, f"pair:{key[0]}")
+        # A ruling's pair goes by its entity's row, since a transaction can hold only some thousand named locks.
+        if not lock_entity_behind(connection, key[0]):
+            take_lock(connection, f"pair:{key[0]}")
     elif kind is Kind.OBSERVATIONS:
         lock_series(connection, (key[0], key[1]))
     else:
