@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from scipy.stats import binomtest
 
-from advice_ledger import InvalidValueError, JudgmentPair
+from advice_ledger import InvalidValueError, JudgmentPair, Ledger
 from advice_ledger.analysis.accuracy.calls import CallCell, Stratum
 from advice_ledger.analysis.accuracy.cases import CaseCall, share_cases
 from advice_ledger.analysis.accuracy.comparison import compare_cases
@@ -167,7 +167,7 @@ def test_disagreements_that_no_label_speaks_for_may_all_go_either_way():
     assert (found.p_value, found.warnings[0].code) == (1, "labelled_calls_only")
 
 
-def test_queued_disagreements_settle_a_comparison_and_bias_no_other_figure(ledger, monkeypatch):
+def test_queued_disagreements_settle_a_comparison_and_bias_no_other_figure(ledger, monkeypatch, tmp_path):
     monkeypatch.setattr("secrets.randbits", random.Random(1).getrandbits)
     pairs = [
         JudgmentPair(
@@ -195,6 +195,11 @@ def test_queued_disagreements_settle_a_comparison_and_bias_no_other_figure(ledge
     assert after.interval[0] < 0.7 < after.interval[1] < 0.85, (
         "the later sample could draw the queued ones too"
     )
+    ledger.export(tmp_path / "export")
+    with Ledger.open("sqlite://") as restored:
+        restored.restore(tmp_path / "export")
+        assert restored.compare("old", "new") == ledger.compare("old", "new")
+        assert restored.accuracy(source="new").overall == after
     with pytest.raises(InvalidValueError, match="a review gives no outcome"):
         ledger.compare("old", "new", label="outcome", queue=5)
 
