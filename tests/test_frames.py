@@ -1,12 +1,15 @@
 import dataclasses
+import inspect
 import json
 import shutil
+import typing
 from datetime import UTC, datetime
 
 import polars
 import pytest
 
-from advice_ledger import InvalidValueError, JudgmentPair, Ledger, plot, to_frame
+import advice_ledger
+from advice_ledger import InvalidValueError, JudgmentPair, Ledger, describe_grade, plot, to_frame
 from advice_ledger.frames.notebook import BRIEF
 from advice_ledger.results import Result
 from tests.support.builders import a_decision, a_holding_log, a_recommendation
@@ -52,6 +55,36 @@ def test_any_result_gives_the_same_flat_frame_in_both_libraries_and_a_notebook_t
         assert "<table>" in result._repr_html_()
 
 
+def test_every_result_describes_itself(one_of_each, demo):
+    assert [name for name, each in one_of_each.items() if not each.describe().strip()] == []
+    assert one_of_each["Snapshot"].describe() == describe_grade(one_of_each["Snapshot"].grade)
+    assert "added: 1\nduplicates: 0" in demo.add(a_recommendation(id="described")).describe()
+
+
+def test_the_type_of_every_result_can_be_imported_from_a_public_module():
+    modules = advice_ledger, advice_ledger.gate, advice_ledger.track_record
+    public = [getattr(module, name) for module in modules for name in module.__all__]
+    waiting, seen = list(public), {}
+    while waiting:
+        each = waiting.pop()
+        if id(each) in seen:
+            continue
+        seen[id(each)] = each
+        waiting += typing.get_args(each)
+        if isinstance(each, property):
+            waiting.append(each.fget)
+        elif inspect.isfunction(each):
+            waiting.append(each.__annotations__.get("return"))
+        elif inspect.isclass(each) and each.__module__.startswith("advice_ledger"):
+            fields = dataclasses.fields(each) if dataclasses.is_dataclass(each) else ()
+            waiting += [field.type for field in fields if field.name[0] != "_"]
+            waiting += [member for name, member in inspect.getmembers(each) if name[0] != "_"]
+
+    results = [each for each in seen.values() if inspect.isclass(each) and issubclass(each, Result)]
+    assert len(results) > 100
+    assert [each.__name__ for each in results if not any(each is name for name in public)] == []
+
+
 def test_a_grades_frame_has_real_times_intervals_and_warnings(demo):
     grades = demo.grades()
 
@@ -91,7 +124,7 @@ def test_a_result_with_groups_or_points_has_a_row_for_each(demo):
 def test_a_secret_is_in_no_frame_and_no_notebook(demo):
     token = demo.create_token("reader", scope="read")
 
-    assert token.secret not in to_frame(token).to_csv() + token._repr_html_()
+    assert token.secret not in to_frame(token).to_csv() + token._repr_html_() + token.describe()
 
 
 def test_what_is_no_result_is_refused():

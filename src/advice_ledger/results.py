@@ -7,12 +7,15 @@ from datetime import datetime
 from enum import Enum
 from typing import Any
 
-from advice_ledger.frames.notebook import as_html
+from advice_ledger.frames.notebook import as_html, as_text
 from advice_ledger.instants import format_instant
 
 
 class Result:
-    """A base for frozen dataclasses whose JSON is their public fields, in order."""
+    """A base for frozen dataclasses whose JSON is their public fields, in order.
+
+    A leading underscore has one meaning: the field is no promise to users. So they see it in no output.
+    """
 
     __slots__ = ()
 
@@ -20,6 +23,10 @@ class Result:
         """Return plain dicts, lists, text and numbers, ready for `json.dumps`."""
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         return {each.name: to_plain(getattr(self, each.name)) for each in fields if each.name[0] != "_"}
+
+    def describe(self) -> str:
+        """Say it for people. An analysis gives sentences, and a plain receipt lists its fields."""
+        return as_text(self)
 
     def _repr_html_(self) -> str:
         return as_html(self)

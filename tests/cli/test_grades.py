@@ -53,7 +53,7 @@ def test_a_verdict_is_never_listed_alone(graded, cli):
 
     for listing in (what_if, cli("grades").stdout, cli("history", "d1").stdout):
         line = next(line for line in listing.splitlines() if "not-holding" in line)
-        assert all(part in line for part in ("3 of 3", "2 of 4", "2+ bad after", "inconclusive"))
+        assert all(part in line for part in ("3 of 3", "2 of 4", "2+ bad after", "not known yet"))
         assert "The bad rate fell" in listing
     assert "adopted, superseded" in cli("grades").stdout
     assert "1 exposed reading added after the decision; superseded by" in cli("history", "d1").stdout

@@ -33,6 +33,17 @@ class Finding(StrEnum):
 
 FindingLike = Finding | Literal["improved", "worsened", "inconclusive"]
 
+FINDING_SENTENCES = {
+    Finding.IMPROVED: "The fall is more than chance explains, though a season or a trend could cause it.",
+    Finding.WORSENED: "The rise is more than chance explains, though a season or a trend could cause it.",
+    Finding.INCONCLUSIVE: "Whether the bad rate changed is not known yet, which does not mean that it did not.",
+}
+
+
+def in_words(finding: str) -> str:
+    """People read one phrase, about a grade or an answer, for what programs get as `inconclusive`."""
+    return "not known yet" if finding == Finding.INCONCLUSIVE else finding
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ChangeEvidence(Result):
@@ -42,6 +53,9 @@ class ChangeEvidence(Result):
     finding: Finding
     baseline_interval: tuple[float, float]
     result_interval: tuple[float, float]
+
+    def describe(self) -> str:
+        return FINDING_SENTENCES[self.finding]
 
 
 def weigh_evidence(

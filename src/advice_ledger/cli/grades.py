@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from advice_ledger.analysis.evidence import in_words
 from advice_ledger.analysis.grading import Grade, Verdict, describe_grade
 from advice_ledger.analysis.grading.grade import Window
 from advice_ledger.analysis.grading.prose import EVIDENCE_CAVEAT, finding_of, rule_in_brief, warnings_on
@@ -208,7 +209,7 @@ def show_snapshot(snapshot: Snapshot) -> None:
         ]
         print_table(headers, rows, right=headers[1:])
         say()
-        say(f"Finding: {evidence.finding}. {EVIDENCE_CAVEAT}")
+        say(f"Finding: {in_words(evidence.finding)}. {EVIDENCE_CAVEAT}")
 
 
 def show_grades(snapshots: Sequence[Snapshot]) -> None:
@@ -278,7 +279,7 @@ def _show_list(
 
 def _grade_cells(grade: Grade) -> list[object]:
     shares = (f"{window.bad:,} of {window.observations:,}" for window in (grade.baseline, grade.result))
-    return [_verdict(grade.verdict), *shares, rule_in_brief(grade), finding_of(grade)]
+    return [_verdict(grade.verdict), *shares, rule_in_brief(grade), in_words(finding_of(grade))]
 
 
 def _verdict(verdict: Verdict) -> Styled:

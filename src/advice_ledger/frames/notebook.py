@@ -1,4 +1,4 @@
-"""Results as small HTML tables, under their warnings."""
+"""Results at a glance, with their warnings: as small HTML tables, or as lines of text."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -49,7 +49,31 @@ class ResultList(list[_T]):
         return as_html(self) if self and all(map(is_result, self)) else None
 
 
+def as_text(result: Any) -> str:
+    _, columns, filled, names = _at_a_glance(result)
+    lines = (f"{name}: {', '.join(map(_shown, filled[name]))}" for name in names)
+    return "\n".join([*lines, *map(printable, _warnings(columns))]) or "Nothing."
+
+
 def as_html(result: Any) -> str:
+    rows, columns, filled, names = _at_a_glance(result)
+    if len(rows) == 1:
+        table = [_row([name], filled[name]) for name in names]
+    else:
+        cells = zip(*(filled[name] for name in names), strict=True)
+        table = [_row(["", *names], []), *(_row([str(number)], row) for number, row in enumerate(cells))]
+    said = result.describe() if hasattr(result, "describe") else None
+    notes = [said] if said and said != as_text(result) else []
+    if len(rows) > _ROWS or len(names) < len(filled):
+        shown = f"These are {_ROWS} of {len(rows):,} rows. " * (len(rows) > _ROWS)
+        table.append(f'<caption style="caption-side: bottom">{shown}to_frame() gives everything.</caption>')
+    paragraphs = "".join(f"<p>{escape(printable(note))}</p>" for note in (*notes, *_warnings(columns)))
+    # The classes keep a $ in users' text from starting a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}<table>{"".join(table)}</table></div>'
+
+
+def _at_a_glance(result: Any) -> tuple[list[Any], dict[str, Column], dict[str, list[Any]], list[str]]:
+    """Return the rows, all their columns, the cells of those that hold something, and which of them to show."""
     rows = result if isinstance(result, list) else [row for _, row in parts_of(result)] or [result]
     columns = columns_of(result[:_ROWS] if isinstance(result, list) else result)
     filled = {
@@ -60,19 +84,7 @@ def as_html(result: Any) -> str:
         and not name.endswith(_WARNINGS)
     }
     brief = [name for name in BRIEF.get(type(rows[0]).__name__, "").split() if name in filled]
-    names = (brief or list(filled))[: _FIELDS if len(rows) == 1 else _COLUMNS]
-    if len(rows) == 1:
-        table = [_row([name], filled[name]) for name in names]
-    else:
-        cells = zip(*(filled[name] for name in names), strict=True)
-        table = [_row(["", *names], []), *(_row([str(number)], row) for number, row in enumerate(cells))]
-    notes = [result.describe()] if hasattr(result, "describe") else []
-    if len(rows) > _ROWS or len(names) < len(filled):
-        shown = f"These are {_ROWS} of {len(rows):,} rows. " * (len(rows) > _ROWS)
-        table.append(f'<caption style="caption-side: bottom">{shown}to_frame() gives everything.</caption>')
-    paragraphs = "".join(f"<p>{escape(printable(note))}</p>" for note in (*notes, *_warnings(columns)))
-    # The classes keep a $ in users' text from starting a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}<table>{"".join(table)}</table></div>'
+    return rows, columns, filled, (brief or list(filled))[: _FIELDS if len(rows) == 1 else _COLUMNS]
 
 
 def _warnings(columns: Mapping[str, Column]) -> Iterator[str]:

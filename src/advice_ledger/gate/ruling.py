@@ -142,6 +142,9 @@ class Ruling(Result):
         answers = (f"{check.question} No: {check.summary}." for check in self._objections())
         return " ".join([opening, *causes, *answers])
 
+    def describe(self) -> str:
+        return self.explanation
+
     def to_dict(self) -> dict[str, Any]:
         plain = {name: to_plain(getattr(self, name)) for name in _JSON_FIELDS}
         return plain | {"state_before": str(self.state_before), "state_after": str(self.state_after)}

@@ -69,6 +69,11 @@ class Grade(Result):
     method: str = "exposure_aligned_before_after_on_matched_check"
     interpretation: str = "association_not_causation"
 
+    def describe(self) -> str:
+        from advice_ledger.analysis.grading.prose import describe_grade  # which imports this module
+
+        return describe_grade(self)
+
 
 def build_grade(question: Question, counts: Counts, judgment: Judgment, settings: GradeSettings) -> Grade:
     baseline = Window(**_window(counts.baseline_bad, counts.baseline_observations))

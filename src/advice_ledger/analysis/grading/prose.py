@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from advice_ledger.analysis.evidence import Finding, can_be_conclusive, find_change
+from advice_ledger.analysis.evidence import FINDING_SENTENCES, Finding, can_be_conclusive, find_change
 from advice_ledger.analysis.grading.grade import Grade, Window, grade_from_dict, question_of
 from advice_ledger.analysis.grading.rule import Refusal, Rule, Verdict, window_bounds
 from advice_ledger.instants import LATEST, format_instant
@@ -12,7 +12,7 @@ from advice_ledger.text import listed, plural, show
 
 EVIDENCE_CAVEAT = (
     "The finding assumes independent readings with one bad rate in each window, so a season or a trend "
-    "also shows up as a change. Inconclusive never means no effect."
+    'also shows up as a change. "Not known yet" never means no effect.'
 )
 
 _FELL_BUT_NOT_HOLDING = (
@@ -21,11 +21,6 @@ _FELL_BUT_NOT_HOLDING = (
 )
 _TOO_SHORT = "The windows are too short for any result to be conclusive."
 _NO_USE_WAITING = "Waiting cannot help: no future reading can make this gradeable."
-_FINDINGS = {
-    Finding.IMPROVED: "The fall is more than chance explains, though a season or a trend could cause it.",
-    Finding.WORSENED: "The rise is more than chance explains, though a season or a trend could cause it.",
-    Finding.INCONCLUSIVE: "The evidence of a change is inconclusive, which does not mean there is none.",
-}
 REFUSAL_CAUSES = {
     Refusal.MISMATCH: "the wrong recommendation",
     Refusal.NO_CHECK_KEY: "no check key",
@@ -91,7 +86,7 @@ def notes_on(grade: Grade) -> list[str]:
     elif grade.verdict is not Verdict.REFUSED:
         notes += warnings_on(grade)
         if _TOO_SHORT not in notes:
-            notes.append(_FINDINGS[finding_of(grade)])
+            notes.append(FINDING_SENTENCES[finding_of(grade)])
     return notes
 
 

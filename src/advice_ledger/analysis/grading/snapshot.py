@@ -58,6 +58,9 @@ class Snapshot(Result):
         """The sentences without which the verdict alone would mislead."""
         return tuple(warnings_on(self.grade))
 
+    def describe(self) -> str:
+        return self.grade.describe()
+
     def to_dict(self) -> dict[str, Any]:
         always = ("decision_id", "number", "graded_at", "grade", "evidence")
         filled_in = (name for name in ("source", "stale", "change") if getattr(self, name) is not None)
