@@ -136,10 +136,10 @@ from .ledger.grades import VerdictChange as VerdictChange
 from .ledger.imports import Imported as Imported
 from .ledger.ledger import Ledger as Ledger
 from .ledger.overview import GradeCounts as GradeCounts
-from .ledger.overview import Report as Report
 from .ledger.overview import StatusCounts as StatusCounts
 from .ledger.records import Added as Added
 from .ledger.refresh import Refreshed as Refreshed
+from .ledger.report import Report as Report
 from .ledger.reviews import LedgerReviews as LedgerReviews
 from .ledger.reviews.items import ItemState as ItemState
 from .ledger.reviews.items import Origin as Origin

@@ -22,6 +22,7 @@ from advice_ledger.ledger.overview import OverviewMethods
 from advice_ledger.ledger.pairs import PairMethods
 from advice_ledger.ledger.records import Added, RecordMethods, kind_of
 from advice_ledger.ledger.refresh import RefreshMethods
+from advice_ledger.ledger.report import ReportMethods
 from advice_ledger.ledger.reviews import LedgerReviews
 from advice_ledger.ledger.saved_answers import SavedAnswerMethods
 from advice_ledger.ledger.schema import SchemaMethods
@@ -50,6 +51,7 @@ _MOST_SNAPSHOTS = 10**9
 class Ledger(
     RecordMethods,
     OverviewMethods,
+    ReportMethods,
     PairMethods,
     AccuracyMethods,
     EffectMethods,

@@ -1,29 +1,21 @@
-"""The saved grades across decisions: lists, counts, recent changes and the report."""
+"""The saved grades across decisions: lists, counts and recent changes."""
 
-import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from operator import attrgetter
-from pathlib import Path
 from typing import Unpack
 
-from advice_ledger.analysis.effect.plain import DEFAULT_MIN_PER_ARM
-from advice_ledger.analysis.effect.settings import EffectOptions
-from advice_ledger.analysis.evidence import DEFAULT_ALPHA, Finding, find_change
+from advice_ledger.analysis.evidence import Finding, find_change
 from advice_ledger.analysis.filters import GradeFilter, GradeFilters
 from advice_ledger.analysis.grading.detail import DecisionDetail
 from advice_ledger.analysis.grading.prose import REFUSAL_CAUSES
 from advice_ledger.analysis.grading.rule import Counts, Refusal, Verdict
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.extras import needs_extra
-from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.frames.notebook import ResultList
 from advice_ledger.ledger.context import Context, HasContext
-from advice_ledger.ledger.effect import EffectMethods
 from advice_ledger.ledger.grades import VerdictChange
 from advice_ledger.ledger.history import load_detail
 from advice_ledger.records import Status
@@ -78,15 +70,6 @@ class GradeCounts(Result):
                 del counts[implied]
         cause = REFUSAL_CAUSES[max(Refusal, key=counts.__getitem__)]
         return f"Most grades are refused ({refused:,} of {self.graded:,}). The commonest cause is {cause}."
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Report(Result):
-    """`listed` is how many of the `graded` decisions the file lists."""
-
-    path: str
-    listed: int
-    graded: int
 
 
 class OverviewMethods(HasContext):
@@ -158,44 +141,6 @@ class OverviewMethods(HasContext):
             history_page=history_page and check_integer(history_page, "history_page", maximum=_MOST_PAGES),
         )
         return self._context.database.read(load, consistent=True)
-
-    def report(
-        self,
-        path: PathLike,
-        *,
-        limit: int = 5000,
-        by: str | None = None,
-        min_per_arm: int = DEFAULT_MIN_PER_ARM,
-        alpha: float = DEFAULT_ALPHA,
-        **options: Unpack[EffectOptions],
-    ) -> Report:
-        """Write the `answers`, certificates, verdict counts and the first `limit` decisions as one HTML file.
-
-        Where most grades are refused, it lists only the decisions that have a verdict.
-        """
-        limit = check_integer(limit, "limit", minimum=1)
-        with needs_extra("web", "writing a report"):
-            from advice_ledger.files.pages.rendering import check_report_path, save_report
-        from advice_ledger.ledger.gate.status import load_accounts
-
-        file = check_report_path(Path(check_path(path)))
-        answers = EffectMethods(self._context).answers(by=by, min_per_arm=min_per_arm, alpha=alpha, **options)
-        counts = self.grade_counts()
-        verdicts = (Verdict.HOLDING, Verdict.NOT_HOLDING) if counts.explain_refusals() else (None,)
-        lists = (self.iter_grades(verdict=each, limit=limit) for each in verdicts)
-        snapshots = list(islice(heapq.merge(*lists, key=attrgetter("decision_id")), limit))
-        save_report(
-            file,
-            answers=answers,
-            policies=self._context.database.read(
-                partial(load_accounts, now=self._context.now()), consistent=True
-            ),
-            counts=counts,
-            changes=self.recent_changes(),
-            snapshots=snapshots,
-            made_at=self._context.now(),
-        )
-        return Report(path=str(file), listed=len(snapshots), graded=counts.graded)
 
 
 def _latest_grades(

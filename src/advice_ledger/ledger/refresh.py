@@ -18,7 +18,7 @@ from advice_ledger.ledger.cases import check_names
 from advice_ledger.ledger.context import Context, HasContext, time_sorted_id
 from advice_ledger.ledger.gate.watching import check_policy
 from advice_ledger.ledger.grades import regrade_stale
-from advice_ledger.ledger.overview import OverviewMethods, Report
+from advice_ledger.ledger.report import Report, ReportMethods
 from advice_ledger.ledger.saved_answers import save_answers
 from advice_ledger.ledger.status import survey
 from advice_ledger.ledger.sync import Synced, SyncMethods
@@ -138,7 +138,7 @@ def _sync(context: Context, sync: SyncLike) -> Synced:
 
 def _report(context: Context, path: PathLike | None, names: Sequence[str] | None) -> Report:
     with tempfile.TemporaryDirectory(prefix="advice-ledger-") as folder:
-        written = OverviewMethods(context).report(path or Path(folder, "report.html"))
+        written = ReportMethods(context).report(path or Path(folder, "report.html"))
         if names:
             page, event = Path(written.path).read_text(encoding="utf-8"), _summarise(context)
 

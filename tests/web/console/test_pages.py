@@ -60,7 +60,7 @@ def test_a_verdict_comes_with_its_counts_its_rule_and_the_finding(ledger, consol
     for path in ("/", "/decisions", "/decision?id=d1"):
         words = words_of(console.get(path))
         assert "Not holding 2+ bad after 1" in words
-        assert "3 of 3 2 of 4 Inconclusive" in words
+        assert "3 of 3 2 of 4 Not known yet" in words
         assert "The bad rate fell, yet the verdict is not-holding" in words
 
 

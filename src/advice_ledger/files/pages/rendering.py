@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from advice_ledger.analysis.effect import prose as effect_prose
+from advice_ledger.analysis.evidence import in_words
 from advice_ledger.analysis.grading import prose
 from advice_ledger.analysis.grading.snapshot import Snapshot
 from advice_ledger.analysis.groups import label_of, noun_of
@@ -80,7 +81,7 @@ def figure(number: float | None, form: str = ",") -> str:
 
 def words(code: str) -> str:
     """Return "Not holding" for `not-holding`."""
-    return code.replace("-", " ").replace("_", " ").capitalize()
+    return in_words(code).replace("-", " ").replace("_", " ").capitalize()
 
 
 def footnotes_of(snapshots: Iterable[Snapshot]) -> list[str]:

@@ -17,4 +17,5 @@ def fill_demo(ledger: Ledger) -> str:
     story = fill_gate(ledger)
     fill_reviews(ledger)
     fill_pairs(ledger)
+    ledger.refresh()
     return story
