@@ -22,7 +22,7 @@ from benchmarks.speed import report
 from benchmarks.timing import median_seconds
 from tests.support import postgres
 
-FEW, ONE_BY_ONE, ROUNDS = 100, 500, 300
+FEW, ONE_BY_ONE, ROUNDS = 100, 200, 150
 CASE = {"question": "Which answer is better?", "answer": "The first, because it cites its sources. " * 5}
 CASES = (f"case-{number}" for number in itertools.count())
 
@@ -37,11 +37,15 @@ def propose(gate, confidence=0.95):
     return gate.propose("p", next(CASES), "yes", confidence, source="model", metadata=CASE)
 
 
-def audit(ledger, connection, count):
+def audit(gate, acts):
+    gate.set_settings("p", {"audit_rate": 1})
+    return [gate.review(propose(gate).id, human_judgment="yes") for _ in range(acts)]
+
+
+def age(ledger, connection, count):
     """Most are copies of the first, since the ledger would take long to make so many. The watch reads them all."""
     gate = ledger.within(connection).gate
-    gate.set_settings("p", {"audit_rate": 1})
-    first = gate.review(propose(gate).id, human_judgment="yes").id
+    first = audit(gate, 1)[0].id
     ruling = connection.execute(select(rulings).filter_by(id=first)).one()._asdict()
     pair = connection.execute(select(pairs).filter_by(id=first, revision=2)).one()._asdict()
     for numbers in chunks(range(count - ONE_BY_ONE), 1000):
@@ -52,8 +56,7 @@ def audit(ledger, connection, count):
         connection.execute(rulings.insert(), [ruling | each for each in copies])
         connection.execute(pairs.insert(), [pair | each | {"revision": 1} for each in copies])
         propose(gate)
-    for _ in range(min(count, ONE_BY_ONE) - 1):
-        gate.review(propose(gate).id, human_judgment="yes")
+    audit(gate, min(count, ONE_BY_ONE) - 1)
 
 
 def against_a_bare_insert(ledger, url, rounds):
@@ -106,8 +109,8 @@ def compare(database, urls, many):
         certify(old)
         against_a_bare_insert(young, urls[0], ROUNDS)
         with engines[0].begin() as short, engines[1].begin() as long:
-            audit(young, short, FEW)
-            audit(old, long, many)
+            age(young, short, FEW)
+            age(old, long, many)
             against_a_young_one(
                 f"{many:,} audits / {FEW}, one transaction", [young.within(short).gate, old.within(long).gate]
             )
