@@ -23,7 +23,7 @@ from advice_ledger.ledger.pairs import warn_of_source
 from advice_ledger.ledger.reviews.samples import MAX_SAMPLE_SIZE, queue_disagreements
 from advice_ledger.store.calls import CallQuery, count_calls, load_case_calls, load_sources
 from advice_ledger.store.samples import next_sample_number
-from advice_ledger.text import show
+from advice_ledger.text import show, suggest
 from advice_ledger.values import check_integer, check_name, check_word, convert
 
 if TYPE_CHECKING:
@@ -154,9 +154,8 @@ def _accuracies_of(connection: "Connection", query: CallQuery, by: str | None) -
     source, breakdown = query.wanted.source, Breakdown(by)
     cells, words = count_calls(connection, query, breakdown)
     if not cells:
-        unknown = warn_of_source(connection, source)
-        raise NotFoundError(
-            unknown[0].message if unknown else f"no call of the source {show(source)} passes the filters"
-        )
+        if source in (known := load_sources(connection)):
+            raise NotFoundError(f"no call of the source {show(source)} passes the filters")
+        raise NotFoundError(f"no call has the source {show(source)}{suggest(source or '', known)}")
     found = report_accuracy(cells, words, query.label, breakdown)
     return replace(found, overall=replace(found.overall, group=source))
