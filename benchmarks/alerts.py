@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -28,11 +27,17 @@ def settle(url):
             connection.execute("VACUUM ANALYZE")  # as autovacuum soon would
 
 
-def time_refresh(ledger, url, decisions):
-    with tempfile.TemporaryDirectory() as folder:
-        for delivery in write_log(Path(folder), decisions):
+def fill(url, decisions):
+    """The demo is refreshed, and what is added to it is not."""
+    with Ledger.open(url) as ledger, tempfile.TemporaryDirectory() as folder:
+        fill_demo(ledger)
+        ledger.refresh()
+        for delivery in write_log(Path(folder), decisions) if decisions else ():
             ledger.import_files(delivery)
     settle(url)
+
+
+def time_refresh(ledger, url):
     first = seconds(ledger.refresh)
     settle(url)
     again = median_seconds({"again": ledger.refresh}, rounds=5)["again"]
@@ -67,20 +72,21 @@ def time_first_visits(ledgers, *, minutes):
         print_row(f"{name}, {minutes} minutes on" if minutes else name, *times.values())
 
 
-def run(database, demo_url, large_url, decisions):
-    print(f"{database}: the demo, and the same plus {decisions:,} decisions and {10 * decisions:,} readings")
-    with ExitStack() as stack:
-        urls = {"demo": demo_url, "large": large_url}
-        ledgers = {side: stack.enter_context(Ledger.open(url)) for side, url in urls.items()}
-        for ledger in ledgers.values():
-            fill_demo(ledger)
-            ledger.refresh()
-        settle(demo_url)
-        time_refresh(ledgers["large"], large_url, decisions)
+def measure(demo_url, large_url):
+    with Ledger.open(demo_url) as demo, Ledger.open(large_url) as large:
+        ledgers = {"demo": demo, "large": large}
+        time_refresh(large, large_url)
         print(f"{'First visit':<34}{'Demo ms':>9}{'Large ms':>10}{'Ratio':>8}")
         # `serve` confirms the saved answers all the time. After a scheduler, a reader looks for changes itself.
         for minutes in (0, 5):
             time_first_visits(ledgers, minutes=minutes)
+
+
+def run(database, demo_url, large_url, decisions):
+    print(f"{database}: the demo, and the same plus {decisions:,} decisions and {10 * decisions:,} readings")
+    fill(demo_url, 0)
+    fill(large_url, decisions)
+    measure(demo_url, large_url)
 
 
 def main(decisions=100_000):

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from advice_ledger.analysis.effect import prose
 from advice_ledger.analysis.effect.answers import AnswerAction
 from advice_ledger.analysis.effect.snapshots import name_advice
 from advice_ledger.analysis.effect.trials import TrialResult
@@ -167,8 +166,8 @@ def _finished_trials(saved: SavedAnswers) -> Iterator[Need]:
             yield _need(
                 "trial_finished",
                 result.trial.name,
-                f"The trial {show(result.trial.name)} has reached its planned size. {prose.headline(result)}",
-                "Stop it, so that nobody more goes without the advice.",
+                f"The trial {show(result.trial.name)} has reached its planned size, so its answer is final.",
+                "Stop the trial, and act on its answer.",
                 "trial stop {}",
             )
 
