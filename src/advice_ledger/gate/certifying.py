@@ -218,6 +218,9 @@ class Certifier:
 
 
 def would_act(limits: Sequence[Limit], calls: Sequence[Call]) -> list[bool]:
+    if limits and limits[0].word is None and limits[0].segment is None:
+        lowest = limits[0].threshold or 0.0
+        return [(each.confidence or 0.0) >= lowest for each in calls]
     thresholds = {}
     for kind in {(each.action, each.segment) for each in calls}:
         limit = risk_limit_for(limits, *kind)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection
 from datetime import datetime
-from itertools import starmap
+from itertools import chain, starmap
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, case, exists, func, or_, select
@@ -101,7 +101,8 @@ def load_logged(
         )
     query = query.order_by(pairs.c.id)
     if by is None:
-        return list(starmap(Call, connection.execute(query).all()))
+        # A few at a time, so that the rows are gone before the garbage collector looks at them.
+        return list(starmap(Call, chain.from_iterable(connection.execute(query).partitions(200))))
     if by == GROUP:
         return [Call(*row)._replace(segment=row.group or None) for row in connection.execute(query)]
     rows = connection.execute(query.add_columns(pairs.c.metadata))
