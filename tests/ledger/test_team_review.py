@@ -74,6 +74,7 @@ def test_moving_on_and_back_follows_the_queue_through_every_part(ledger):
     assert [reviews.next_item(after=key).id for key in keys[:-1]] == ids[1:]
     assert [reviews.next_item(before=key).id for key in keys[1:]] == ids[:-1]
     assert reviews.next_item(before=keys[0]) is reviews.next_item(after=keys[-1]) is None
+    assert reviews.next_item(after="pair:").id == ids[0]  # though another is open at this desk
 
 
 def test_the_queue_and_its_progress_can_be_filtered(ledger):

@@ -214,6 +214,8 @@ def _stretches(connection: Connection, wanted: QueueFilter, reviewer: str | None
 def _locate(connection: Connection, place: Place) -> tuple[int, Sequence[Any]]:
     """Return an item's stretch and key. They come from the facts, since it may have left the queue."""
     kind, id_, other = place
+    if place.key == (ItemKind.PAIR, ""):  # before everything
+        return _DRAWN, ()
     if kind is ItemKind.RECOMMENDATION:
         return _ADVICE, (id_,)
     if draw := connection.execute(select(draws).where(draws.c.pair_id == id_, _QUEUED)).first():

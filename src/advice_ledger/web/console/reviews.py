@@ -19,6 +19,7 @@ from advice_ledger.web.console.rendering import Page, see, url
 router = APIRouter()
 
 DESK_COOKIE = "advice_ledger_desk"
+_BEFORE_ALL = "pair:"
 _LISTED = 8
 _MOST_COUNTED = 5000
 _UNDO_OFFERED_FOR = timedelta(hours=12)
@@ -221,9 +222,8 @@ def move(seat: Seat, back: bool = False) -> Response:
         return seat.go_to(found)
     if back:
         return see(seat.position.url())
-    if here and seat.may_review:
-        seat.reviews.release(*seat.key(), desk=seat.desk)
-    return seat.go_to(seat.take())
+    # In one step: after a release, the page that is being left could renew its lease and be shown again.
+    return seat.go_to(seat.take(after=_BEFORE_ALL))
 
 
 @router.post("/review")
