@@ -1,4 +1,5 @@
 import math
+import random
 from dataclasses import replace
 
 import pytest
@@ -146,3 +147,13 @@ def test_a_broken_certificate_stays_broken():
 
 def test_a_long_run_of_errors_does_not_overflow():
     assert math.isfinite(watch_certificate([False] * 2000, 0.01).level)
+
+
+def test_a_history_made_up_with_the_same_seed_is_not_split_by_its_own_values():
+    draw = random.Random(0)
+    supports = [draw.uniform(0.3, 1) for _ in range(240)]
+    cases = [evidence(support=each, action="block", correct=each > 0.6) for each in supports]
+
+    learned = learn_settings(cases, 0.1, seed=0)
+
+    assert learned.provenance.act_rate == pytest.approx(0.4 / 0.7, abs=0.1)
