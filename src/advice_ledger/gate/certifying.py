@@ -2,9 +2,10 @@
 
 import math
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from advice_ledger.gate.certificate import (
     acts_needed,
@@ -25,6 +26,8 @@ from advice_ledger.gate.limits import (
 )
 from advice_ledger.gate.sampling import Call
 from advice_ledger.gate.threshold import Cut, Walk, describe_cut, to_cuts
+from advice_ledger.gate.watch import ALARM_LEVEL, Bets
+from advice_ledger.instants import format_instant
 from advice_ledger.results import Caveat
 from advice_ledger.text import plural, show
 
@@ -151,8 +154,10 @@ class Certifier:
                 )
                 found.lack("limit_not_certified", message, None)
         own = [each for each in calls if each.ruled]
-        for limit in [*passed, *missed] if 0 < len(own) < len(calls) else ():
-            if contradiction := _contradiction(limit, passed, own, place):
+        for limit in [*passed, *missed] if own else ():
+            audits = _audits_of(limit, passed, own)
+            contradiction = len(own) < len(calls) and _against_the_pairs(limit, audits, place)
+            if contradiction := contradiction or _against_the_past(limit, audits, place, shared):
                 found.lack("audits_contradict", contradiction, None)
                 passed = [
                     each
@@ -233,24 +238,48 @@ def _cuts_of(calls: Sequence[Call]) -> list[Cut]:
     return to_cuts([each.confidence or 0.0 for each in calls], wrong)
 
 
-def _contradiction(limit: Limit, passed: Sequence[Limit], own: Sequence[Call], place: str) -> str | None:
-    verdicts = Counter(_verdicts(limit, passed, own))
-    wrong, cases = verdicts[False], verdicts[False] + verdicts[True]
+def _audits_of(limit: Limit, passed: Sequence[Limit], own: Sequence[Call]) -> list[tuple[Call, bool]]:
+    """Return the calls that a limit is about, oldest first, each with whether it would have been within it."""
+    verdicts = (
+        (call, verdict_on(limit, call.action, call.label or UNKNOWN, acted=acted))
+        for call, acted in zip(own, would_act(passed, own), strict=True)
+        if call.even or limit.kind == "risk"
+    )
+    return [(call, correct) for call, correct in verdicts if correct is not None]
+
+
+def _against_the_pairs(limit: Limit, audits: Sequence[tuple[Call, bool]], place: str) -> str | None:
+    wrong, cases = sum(not correct for _, correct in audits), len(audits)
     if (
         wrong <= cases * limit.share
         or excess_p_value(acts=cases, wrong=wrong, max_risk=limit.share) > _CONTRADICTED_AT
     ):
         return None
-    what = f"{show(limit.word)} " if limit.word else ""
-    found = f"{what}cases would be missed" if limit.kind == "missed" else f"{what}acts would be wrong"
     return (
-        f"The policy's own audits contradict the logged pairs{place}: {wrong:,} of its {cases:,} {found} "
-        f"({percent(wrong / cases)}), against a limit of {percent(limit.share)}. To learn from its audits alone, "
-        "give the policy's name as the group."
+        f"The policy's own audits contradict the logged pairs{place}: {wrong:,} of its "
+        f"{_against(limit, wrong, cases)}. To learn from its audits alone, give the policy's name as the group."
     )
 
 
-def _verdicts(limit: Limit, passed: Sequence[Limit], calls: Sequence[Call]) -> Iterator[bool | None]:
-    for call, acted in zip(calls, would_act(passed, calls), strict=True):
-        if call.even or limit.kind == "risk":
-            yield verdict_on(limit, call.action, call.label or UNKNOWN, acted=acted)
+def _against_the_past(
+    limit: Limit, audits: Sequence[tuple[Call, bool]], place: str, shared: int
+) -> str | None:
+    """A new certificate gets a new watch. Without this, learning every night would hide a drift for months."""
+    bets = Bets()
+    for _, correct in audits:
+        bets = bets.after(limit.share, correct=correct)
+    if bets.level < ALARM_LEVEL * shared:
+        return None
+    stretches = enumerate(accumulate(int(not correct) for _, correct in reversed(audits)), start=1)
+    cases, wrong = max(stretches, key=lambda each: (each[1] - each[0] * limit.share) / math.sqrt(each[0]))
+    return (
+        f"The policy's recent audits contradict the earlier ones{place}: {wrong:,} of the last "
+        f"{_against(limit, wrong, cases)}. That began at {format_instant(audits[-cases][0].made_at)}. "
+        "To learn from newer cases alone, give since."
+    )
+
+
+def _against(limit: Limit, wrong: int, cases: int) -> str:
+    what = f"{show(limit.word)} " if limit.word else ""
+    found = "cases would be missed" if limit.kind == "missed" else "acts would be wrong"
+    return f"{cases:,} {what}{found} ({percent(wrong / cases)}), against a limit of {percent(limit.share)}"

@@ -3,13 +3,14 @@
 import hashlib
 import math
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from itertools import accumulate
 from typing import NamedTuple
 
 from advice_ledger.errors import InvalidValueError
+from advice_ledger.gate.certificate import excess_p_value, risk_p_value
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.limits import UNKNOWN
 from advice_ledger.instants import EARLIEST
@@ -20,7 +21,7 @@ LABELS_PICKED = "labels_picked"
 # Up to this share of blanks, the rest are taken for all of the calls, and the blanks for wrong ones.
 _FEW_BLANKS = 0.05
 _FEW_AUDITS = 5  # stand for too little traffic to tilt a risk
-_KOLMOGOROV_ONE_SIDED_AT_1_PERCENT = 1.52
+_PICKED_AT = 0.01  # the significance of each sign that labels were picked
 
 
 class Call(NamedTuple):
@@ -51,17 +52,20 @@ class Sampling(NamedTuple):
     """How labels were chosen. The caller may have `vouched` that it was at random.
 
     A sample `by_word` drew each action's calls with its own chance. That serves a risk `per_action` as it is.
-    For any other limit, each action is thinned to the least chance.
+    For any other limit, each action is thinned to the least chance. `missed` is whether what is missed has a limit.
     """
 
     vouched: bool = False
     by_word: bool = False
     per_action: bool = False
+    missed: bool = False
 
     def chances(self, rows: Sequence[Call]) -> Callable[[Call], float]:
         pooled = Counter(row.action if self.by_word else "" for row in rows if row.drawn is not None)
         drawn = Counter(row.action if self.by_word else "" for row in rows if row.drawn)
-        shares = {word: drawn[word] / count for word, count in pooled.items()}
+        # While a sample by word is under way, what it has yet to label must not count towards a word's chance.
+        done = Counter(row.action for row in rows if self.by_word and row.drawn and row.label)
+        shares = {word: (done[word] or drawn[word]) / count for word, count in pooled.items()}
         return lambda row: shares.get(row.action, 1.0) if self.by_word else shares.get("", 0.0)
 
     def evened(self, sampled: Sequence[Call], rows: Sequence[Call]) -> list[Call]:
@@ -95,6 +99,13 @@ def fair_rows(rows: Sequence[Call], source: str, how: Sampling) -> tuple[Sequenc
         message = f"{plural(blanks, 'pair')} of {show(source)} had no label, and counted as wrong."
         marked = [row if row.label else row._replace(label=UNKNOWN) for row in rows]
         return marked, [Caveat(code="blanks_count_as_wrong", message=message)]
+    if _sample_was_picked_over(rows, how):
+        raise InvalidValueError(
+            f"the labelled pairs in the sample of {show(source)} are unlike those that still wait, so they may "
+            "not speak for the rest; label the whole sample",
+            field="source",
+            code="not_a_random_sample",
+        )
     if any(row.drawn for row in rows):
         # Pairs that were labelled before the draw were no part of it, so they get the same chance now.
         chance = how.chances(rows)
@@ -122,7 +133,9 @@ def fair_audits(rows: Sequence[Call], how: Sampling) -> tuple[list[Call], list[C
         for row in rows[in_turn:sampled]
         if row.label and not (_lucky(row, chance(row)) if row.drawn is None else row.drawn)
     }
-    if _surer_ones_were_labelled(rows[sampled:]):
+    if _sample_was_picked_over(rows[in_turn:sampled], how):
+        picked.update(row.id for row in rows[in_turn:sampled] if row.label)
+    if _look_picked(rows[sampled:], how):
         picked.update(row.id for row in rows[sampled:] if row.label)
     if how.vouched:
         picked.clear()
@@ -155,7 +168,7 @@ def audited_alike(rows: Sequence[Call], *, per_action: bool) -> tuple[list[Call]
     """Calls outside a certificate are all audited, and those inside it seldom. One risk must not mix the two."""
 
     def part(row: Call) -> tuple[object, ...]:
-        return row.under, row.segment, per_action and row.action
+        return row.under is None, row.segment, per_action and row.action
 
     inside = Counter(part(row) for row in rows if not row.outside)
     kept = [row for row in rows if row.even or not row.outside or inside[part(row)] < _FEW_AUDITS]
@@ -179,21 +192,55 @@ def _with_thinning(sampled: Sequence[Call], evened: list[Call]) -> tuple[list[Ca
     return evened, [Caveat(code="sample_by_word", message=message)] * (len(evened) < len(sampled))
 
 
-def _surer_ones_were_labelled(rows: Sequence[Call]) -> bool:
-    """Such labels flatter a threshold. Calls below every labelled one are safe, since none would act."""
-    labelled = sorted(row.confidence or 0.0 for row in rows if row.label)
-    if not labelled:
-        return False
-    waiting = sorted(
-        score for row in rows if not row.label and (score := row.confidence or 0.0) >= labelled[0]
+def _sample_was_picked_over(rows: Sequence[Call], how: Sampling) -> bool:
+    drawn = [row for row in rows if row.drawn]
+    return _confidences_flatter(drawn, how, per_action=True) if how.by_word else _look_picked(drawn, how)
+
+
+def _look_picked(rows: Sequence[Call], how: Sampling) -> bool:
+    """Whether the labelled calls differ from those that wait, in a way that could flatter one of the limits."""
+    actions_mix = how.missed or not how.per_action
+    return (actions_mix and _some_action_was_favoured([row for row in rows if row.even])) or (
+        _confidences_flatter(rows, how, per_action=how.per_action)
     )
-    if len(waiting) <= _FEW_BLANKS * len(rows):
-        return False
+
+
+def _some_action_was_favoured(rows: Sequence[Call]) -> bool:
+    """An action with no label at all is safe, since it would be held."""
+    labelled, calls = Counter(row.action for row in rows if row.label), Counter(row.action for row in rows)
+    share = labelled.total() / (sum(calls[action] for action in labelled) or 1)
+    return share < 1 - _FEW_BLANKS and any(
+        tail(acts=calls[action], wrong=count, max_risk=share) < _PICKED_AT / 2 / len(labelled)
+        for action, count in labelled.items()
+        for tail in (risk_p_value, excess_p_value)
+    )
+
+
+def _confidences_flatter(rows: Sequence[Call], how: Sampling, *, per_action: bool) -> bool:
+    """Labels on the surer calls flatter a risk. Those on the less sure hide misses, since such calls are held."""
+    parts: defaultdict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    for row in rows:
+        parts[row.action if per_action else ""][not row.label].append(row.confidence or 0.0)
+    for labelled, waiting in parts.values():
+        few, level = _FEW_BLANKS * (len(labelled) + len(waiting)), _PICKED_AT / len(parts)
+        # Calls below every labelled one are safe, since none would act.
+        lowest = min(labelled, default=math.inf)
+        could_act = [score for score in waiting if score >= lowest]
+        if len(could_act) > few and (
+            _run_higher(labelled, could_act, level) or (how.missed and _run_higher(waiting, labelled, level))
+        ):
+            return True
+    return False
+
+
+def _run_higher(scores: Sequence[float], others: Sequence[float], level: float) -> bool:
+    """The one-sided Kolmogorov-Smirnov test."""
+    ordered = sorted(scores)
     gap = max(
-        rank / len(waiting) - bisect_right(labelled, score) / len(labelled)
-        for rank, score in enumerate(waiting, start=1)
+        rank / len(others) - bisect_right(ordered, score) / len(scores)
+        for rank, score in enumerate(sorted(others), start=1)
     )
-    return gap > _KOLMOGOROV_ONE_SIDED_AT_1_PERCENT * math.sqrt(1 / len(labelled) + 1 / len(waiting))
+    return gap > math.sqrt(-math.log(level) / 2 * (1 / len(scores) + 1 / len(others)))
 
 
 def _lucky(row: Call, chance: float) -> bool:

@@ -1,7 +1,7 @@
 """How a certificate stands: how near each limit is to breaking, and what needs a person."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -143,6 +143,18 @@ def tell_of_unwatched(
         + " If outcomes take longer, give the policy settle_days."
         * slow,
     )
+
+
+def tell_of_fresh_watch(replaced: Reading) -> Iterator[Caveat]:
+    """Learning again ends the old certificate's troubles, but not what caused them."""
+    troubles = ["its audits had waited too long"] * replaced.unwatched
+    troubles += ["its recent audits looked bad"] * bool(replaced.doubted)
+    if troubles:
+        yield Caveat(
+            code="watch_restarted",
+            message=f"This replaces a certificate while {' and '.join(troubles)}. The new one's watch starts "
+            "afresh, and older labels may hide a change. Label the audits that wait, and learn again.",
+        )
 
 
 def tell_of_move(name: str, certificate: Certificate, rate: ActRate) -> Caveat:

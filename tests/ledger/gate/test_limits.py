@@ -7,6 +7,7 @@ import pytest
 from scipy.stats import binom
 
 from advice_ledger import InvalidValueError, JudgmentPair, NotFoundError
+from advice_ledger.gate.sampling import Call, Sampling, fair_rows
 from advice_ledger.ledger.gate import proposals
 from advice_ledger.store.tables.gate import tried_cases
 from tests.gate.support import FRAUD, on_sqlite
@@ -235,3 +236,44 @@ def test_cases_that_an_earlier_release_tried_still_count(judge, engine):
     attempts = [judge.learn(risk, source="v1").provenance.attempt for risk in (0.3, 0.3, 0.4)]
 
     assert attempts == [3, 3, 4]
+
+
+@on_sqlite
+@pytest.mark.parametrize("sampled", [False, True])
+@pytest.mark.parametrize(
+    ("chosen", "limits", "counts"),
+    [
+        ("flagged", {"risk": RISK}, False),
+        ("flagged", {"risk": {"allow": RISK, "block": RISK}}, True),
+        ("flagged", {"risk": {"allow": RISK, "block": RISK}, "max_missed": {"block": 0.3}}, False),
+        ("unsure", {"risk": RISK}, True),
+        ("unsure", {"risk": RISK, "max_missed": {"block": 0.3}}, False),
+    ],
+)
+def test_labels_that_were_picked_count_only_for_limits_that_they_cannot_flatter(
+    judge, sampled, chosen, limits, counts
+):
+    rulings = [judge.ask(n * 37 % 48 / 48, action="block" if n % 3 == 2 else "allow") for n in range(48)]
+    if sampled:
+        judge.ledger.reviews.sample(48, seed=1)
+    for n, each in enumerate(rulings):
+        if (each.proposed_action == "block" or n == 21) if chosen == "flagged" else each.confidence < 0.4:
+            judge.gate.review(each.id, human_judgment=each.proposed_action)
+
+    learned = judge.learn(**limits)
+
+    assert (learned.provenance.testing_cases > 10, "labels_picked" in codes(learned)) == (counts, not counts)
+
+
+def test_a_sample_by_word_that_is_under_way_is_evened_out_by_its_labels():
+    def calls(word, count, label, drawn):
+        return [Call(f"p{next(NUMBERS)}", word, 0.9, label, drawn=drawn) for _ in range(count)]
+
+    done = calls("allow", 900, "allow", True) + calls("block", 100, "block", True)
+    rest = (
+        calls("block", 800, None, True) + calls("allow", 8100, None, False) + calls("block", 100, None, False)
+    )
+
+    kept, _ = fair_rows(done + rest, "v1", Sampling(by_word=True))
+
+    assert [each for each in kept if each.label] == done

@@ -236,3 +236,30 @@ def test_a_threshold_near_one_is_shown_with_enough_digits(judge):
 
     assert "0.99989 is below the certified threshold of 0.99990" in judge.ask(0.99989).reason
     assert "0.9999 reaches the certified threshold of 0.9999" in judge.ask(0.9999).explanation
+
+
+@on_sqlite
+def test_learning_again_and_again_does_not_hide_a_drift(judge):
+    judge.gate.set_settings("judge", {"audit_rate": 1})
+    judge.label(70)
+    tries = [judge.learn(0.5)]
+
+    while tries[-1].certified:
+        judge.label(4, "reject")
+        tries.append(judge.learn(0.5))
+
+    assert (len(tries), judge.status.breaks, judge.ask().outcome) == (9, (), "hold")
+    assert "recent audits contradict the earlier ones: 32 of the last 32 acts" in tries[-1].summary
+
+
+@on_sqlite
+def test_learning_again_does_not_quietly_clear_an_unwatched_certificate(judge):
+    judge.certify()
+    judge.ask()
+    judge.now += timedelta(days=8)
+
+    judge.learn()
+    repeated = judge.status.standing
+    judge.log(1)
+
+    assert (repeated, judge.learn().warnings[0].code) == ("certificate unwatched", "watch_restarted")

@@ -89,13 +89,18 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
         raise _unknown_source(
             source, sorted(known.union(history.load_logged_sources(connection) * by_threshold))
         )
+    if not asked.is_single:  # before any are left out, or a word that some calls have would pass for unknown
+        every = [*logged, *own]
+        asked.check_words({row.action for row in every}, {row.label for row in every if row.label})
     if chart is not None:
         own, about_edits = _still_charted(own, chart)
         notes += about_edits
     if start is not None:
         logged = [row for row in logged if row.made_at >= start]
         notes += [_since_the_break(start)] * (wanted.since is None)
-    how = Sampling(wanted.random_sample, sampled_by_word(connection, source), asked.is_per_action)
+    how = Sampling(
+        wanted.random_sample, sampled_by_word(connection, source), asked.is_per_action, bool(asked.missed)
+    )
     young = 0
     if settled_by is not None:
         young = sum(row.made_at > settled_by for row in (*own, *logged))
@@ -111,7 +116,6 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
     rows = [*logged, *own]
     actions, labels = {row.action for row in rows}, set(filter(None, {row.label for row in rows} - {UNKNOWN}))
     _refuse_misspelt(rows, actions, labels)
-    asked.check_words(actions, labels)
     notes += about_chances + about_logged
     if rows and not any(each.code == LABELS_PICKED for each in notes):
         notes += _about_labels(actions, labels, terms)

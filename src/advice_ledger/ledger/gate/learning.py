@@ -11,6 +11,7 @@ from advice_ledger.gate.history import Lesson, issue
 from advice_ledger.gate.kinds import Policy
 from advice_ledger.gate.limits import RiskLike, check_limits, some_names
 from advice_ledger.gate.scope import TruthLike
+from advice_ledger.gate.standing import tell_of_fresh_watch
 from advice_ledger.instants import InstantLike, parse_instant
 from advice_ledger.ledger.gate.history import Wanted, from_cases, from_ledger
 from advice_ledger.ledger.gate.in_force import load_in_force
@@ -18,7 +19,7 @@ from advice_ledger.ledger.gate.policies import PolicyMethods
 from advice_ledger.ledger.gate.watching import keep_watch
 from advice_ledger.results import Caveat
 from advice_ledger.store.gate import history as past
-from advice_ledger.store.gate import policies
+from advice_ledger.store.gate import policies, watch
 from advice_ledger.store.gate.attempts import TriedCases, find_attempt
 from advice_ledger.store.gate.policies import PolicyHead
 from advice_ledger.text import show
@@ -184,6 +185,7 @@ class LearningMethods(PolicyMethods):
         replaced = in_force.certificate_for(lesson.history.source)
         stamp = self._context.stamp()
         certificates = [each for each in in_force.certificates if each is not replaced]
+        live = replaced if replaced and replaced.version not in head.alarmed else None
         if learned.certified:
             certificate = issue(
                 lesson.history,
@@ -196,9 +198,14 @@ class LearningMethods(PolicyMethods):
                 fingerprint=learned_on.fingerprint,
                 terms=policies.terms_of(learned_on),
             )
+            same_bars = replace(in_force.settings, hold_reason=settings.hold_reason) == settings
+            if live and same_bars and replace(certificate, version=live.version) == live:
+                certificate = live  # a repeat, as from a deploy script, must not wipe its watch
+            elif live and (reading := watch.to_readings(head.findings).get(live.version)):
+                learned = replace(learned, warnings=(*tell_of_fresh_watch(reading), *learned.warnings))
             certificates.append(certificate)
             learned = replace(learned, certificate=certificate)
-        elif replaced and replaced.version not in head.alarmed:
+        elif live:
             ended = "The earlier certificate no longer applies, so its calls are now held."
             first = Caveat(code="certificate_withdrawn", message=ended)
             learned = replace(
