@@ -89,9 +89,7 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
         raise _unknown_source(
             source, sorted(known.union(history.load_logged_sources(connection) * by_threshold))
         )
-    if not asked.is_single:  # before any are left out, or a word that some calls have would pass for unknown
-        every = [*logged, *own]
-        asked.check_words({row.action for row in every}, {row.label for row in every if row.label})
+    asked.check_words(*_words([*logged, *own]))  # before some are left out, and their words with them
     if chart is not None:
         own, about_edits = _still_charted(own, chart)
         notes += about_edits
@@ -114,7 +112,7 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
         logged, about_sample = _fair(logged, wanted, str(source), terms, how, needed=not own)
         about_logged += about_sample
     rows = [*logged, *own]
-    actions, labels = {row.action for row in rows}, set(filter(None, {row.label for row in rows} - {UNKNOWN}))
+    actions, labels = _words(rows)
     _refuse_misspelt(rows, actions, labels)
     notes += about_chances + about_logged
     if rows and not any(each.code == LABELS_PICKED for each in notes):
@@ -122,6 +120,11 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
     if settled_by is not None:
         rows = [row._replace(label=terms.truth_of(row.action, row.label)) for row in rows]
     return replace(to_history(rows, source, notes, per_action=asked.is_per_action), unsettled=young)
+
+
+def _words(rows: Sequence[Call]) -> tuple[set[str], set[str]]:
+    """Return the actions and the labels."""
+    return {row.action for row in rows}, set(filter(None, {row.label for row in rows} - {UNKNOWN}))
 
 
 def _since_the_break(start: datetime) -> Caveat:
