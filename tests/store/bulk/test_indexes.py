@@ -70,6 +70,15 @@ def test_a_first_sync_does_too_and_remembers_its_rows(ledger, engine, keys):
     assert ledger.sync(path).retracted == 1
 
 
+def test_on_citus_a_first_import_and_a_first_sync_still_work(url, citus_url):
+    (plant := Plant("sqlite:///plant.db")).inspect([1, 2, 3])
+
+    with Ledger.open(citus_url) as ledger:
+        runs = [ledger.sync(plant.file()), ledger.import_files("readings.csv"), ledger.sync(plant.file())]
+
+    assert [(each.added, each.duplicates) for each in runs] == [(3, 0), (2, 0), (0, 3)]
+
+
 def test_a_repeated_id_is_still_a_duplicate_or_a_conflict(ledger, engine):
     before, first = definitions(engine), HEADER + "a,fan,leak,2026-02-01,good\na,fan,leak,2026-02-01,"
     Path("readings.csv").write_text(first + "bad\n")
