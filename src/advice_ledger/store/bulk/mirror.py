@@ -181,6 +181,7 @@ def _apply(merge: Merge, plan: MirrorPlan, memory: Memory, rows: StagedRows) -> 
 
     if merge.insert(rows):
         said = select(*rows.table.c[*rows.key, "checksum"], literal(1).label("revision"))
+        said = said.order_by(*rows.table.c[rows.key])  # or SQLite takes several times as long to store them
         if rows.kind in merge.filled and rows.kind not in plan.checksummed:
             said = select(*rows.target.c[*rows.key, "revision"])  # the same keys, but sorted
     else:
