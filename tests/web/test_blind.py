@@ -8,7 +8,7 @@ import pytest
 
 from advice_ledger.mcp.server import LedgerServer
 from tests.support.console import a_pair, words_of
-from tests.support.serving import client_for, routes_of
+from tests.support.serving import bearer, client_for, routes_of
 
 HIDDEN = re.compile(r"zebra|quagga|0\.7319|73\.2 ?%", re.IGNORECASE)
 
@@ -161,3 +161,51 @@ def test_pages_are_hidden_only_while_a_blind_item_waits_for_that_reviewer(ledger
     pages = [client_for(ledger.acting_as(name)).get("/gate").text for name in ("ann", "bo")]
 
     assert ["Hidden while" in each for each in pages] == [False, True]
+
+
+def call_tool(server, name, **given):
+    return anyio.run(server.call_tool, name, given).content[0].text
+
+
+def test_an_answer_is_stored_as_blind_only_from_a_door_that_keeps_the_call(ledger, api, cli):
+    doors = ("review", "write", "open", "mcp", "command")
+    ledger.add(*(a_pair(id=each) for each in doors))
+    ledger.reviews.configure(blind=True)
+    said = {"kind": "pair", "action": "judge", "value": "run", "revision": 1}
+
+    for door in doors[:3]:
+        headers = {} if door == "open" else bearer(ledger.create_token(door, scope=door))
+        api.post("/reviews/events", json=said | {"id": door}, headers=headers)
+    call_tool(LedgerServer(ledger, allow_reviews=True), "review", id="mcp", **said)
+    cli("review", "submit", "pair", "command", "judge", "run")
+
+    stored = {each.item.id: each.event.blind for each in ledger.reviews.recent()}
+    assert stored == {each: each == "review" for each in doors}
+
+
+def test_whoever_reopens_anothers_answer_has_seen_the_call(ledger):
+    ledger.add(a_pair(), a_pair(id="p2"))
+    ledger.reviews.configure(blind=True)
+    ann, bo, cy = (ledger.acting_as(name).reviews for name in ("ann", "bo", "cy"))
+
+    def answered_again(id_, reviews):
+        settled = ann.submit("pair", id_, "judge", value="run", revision=1)
+        reopened = bo.undo(settled.events[-1].id, revision=settled.revision)
+        return reviews.submit("pair", id_, "judge", value="stop", revision=reopened.revision).events[-1]
+
+    assert [answered_again("p1", bo).blind, answered_again("p2", cy).blind] == [False, True]
+
+
+def test_a_conflict_does_not_tell_a_reviewing_agent_the_call(ledger, ids):
+    def log(**flags):
+        sent = {"id": "blind", "engine_judgment": "run", "group": "g", "source": "new"}
+        return call_tool(LedgerServer(ledger, allow_writes=True, **flags), "log", pairs=[sent])
+
+    assert "'blind' conflicts" in log(allow_reviews=True)
+    assert not HIDDEN.search(log(allow_reviews=True))
+    assert HIDDEN.search(log())
+
+
+def test_the_demo_hides_no_page_from_a_visitor_with_a_name(demo_ledger):
+    assert demo_ledger.reviews.agreement(group="blind-check").people.items == 32
+    assert "Hidden while" not in words_of(client_for(demo_ledger.acting_as("ann")).get("/gate"))

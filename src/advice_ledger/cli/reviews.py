@@ -11,6 +11,7 @@ from advice_ledger.cli.output import print_json, print_json_list, print_table, s
 from advice_ledger.cli.review_team import COMMANDS, filter_options
 from advice_ledger.cli.samples import sample, samples
 from advice_ledger.ledger.reviews import ReviewEvent, ReviewItem
+from advice_ledger.ledger.reviews.blind import having_looked
 from advice_ledger.ledger.reviews.items import case_of
 from advice_ledger.stored.reviews import ActionLike, ItemKindLike
 from advice_ledger.text import listed, show
@@ -135,7 +136,7 @@ def submit(
       advice-ledger review submit recommendation rec-7 dismiss --note "too costly"
       advice-ledger review submit pair case-12 override escalate --revision 1
     """
-    reviews = open_ledger().reviews
+    reviews = having_looked(open_ledger()).reviews  # other commands show every call
     revision = reviews.item(kind, id).revision if revision is None else revision
     _report(reviews.submit(kind, id, action, revision=revision, **said), as_json)
 

@@ -6,10 +6,11 @@ from typing import Any, Literal
 from advice_ledger.analysis.accuracy.cases import CASE_KEY
 from advice_ledger.analysis.accuracy.samples import DrawnSample
 from advice_ledger.batches import read_batch
-from advice_ledger.errors import InvalidValueError, LedgerError
+from advice_ledger.errors import ConflictError, InvalidValueError, LedgerError
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews import Action, ItemKind
+from advice_ledger.ledger.reviews.blind import having_looked, hides_calls
 from advice_ledger.ledger.tokens import find_judgment
 from advice_ledger.mcp.reading import described
 from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation
@@ -42,7 +43,13 @@ class WritingTools:
             raise InvalidValueError("log needs at least one record")
         if not self._may_judge and (judgment := find_judgment(records)):
             raise forbidden(judgment, REVIEWS_FLAG)
-        added = self._ledger.add(*records.values())
+        try:
+            added = self._ledger.add(*records.values())
+        except ConflictError as error:
+            which, names_values, _ = str(error).partition(": its ")
+            if names_values and pairs and self._may_judge and hides_calls(self._ledger):
+                raise ConflictError(f"{which}; how they differ is hidden while a blind item waits") from None
+            raise
         if len(added.ids) <= _MOST_IDS:
             return added
         note = (
@@ -144,7 +151,8 @@ class WritingTools:
 
 class ReviewingTools:
     def __init__(self, ledger: Ledger) -> None:
-        self._reviews, self._gate = ledger.reviews, ledger.gate
+        # Nobody knows what the agent has told its person, or has read from another server.
+        self._reviews, self._gate = having_looked(ledger).reviews, ledger.gate
 
     def review(
         self,

@@ -8,7 +8,7 @@ from advice_ledger.records import JudgmentPair
 _SEED = 5
 _GROUP = "blind-check"
 _CALLS = ("run", "inspect", "stop")
-_REVIEWED, _LEFT = 32, 4
+_ALARMS = 32
 
 
 def fill_reviews(ledger: Ledger) -> None:
@@ -22,7 +22,7 @@ def _review(ledger: Ledger) -> None:
     def call(truth: str, care: float) -> str:
         return truth if draw.random() < care else draw.choice(_CALLS)
 
-    truths = {f"check-{number:02}": draw.choice(_CALLS) for number in range(1, _REVIEWED + _LEFT + 1)}
+    truths = {f"check-{number:02}": draw.choice(_CALLS) for number in range(1, _ALARMS + 1)}
     ledger.add(
         *(
             JudgmentPair(
@@ -41,7 +41,8 @@ def _review(ledger: Ledger) -> None:
     ledger.reviews.configure(group=_GROUP, words=_CALLS, blind=True, second_opinions=1)
     for technician in ("day shift", "night shift", "supervisor"):
         reviews = ledger.acting_as(technician).reviews
-        for item in reviews.queue(group=_GROUP).items[:-_LEFT]:
+        # All of them: one left waiting would hide the trust and Gate pages from a visitor who signs in.
+        for item in reviews.queue(group=_GROUP).items:
             reviews.submit(
                 item.kind, item.id, "judge", revision=item.revision, value=call(truths[item.id], 0.92)
             )

@@ -5,7 +5,7 @@ without them would be wrong, and a figure with them can give one away. It is clo
 """
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
 from advice_ledger.analysis.words import same_name
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _Ledger = TypeVar("_Ledger", bound=HasContext)
+_FOR_EVER = datetime.max.replace(tzinfo=UTC)
 
 
 def is_veiled(item: ReviewItem) -> bool:
@@ -71,11 +72,14 @@ def hides_calls(ledger: HasContext, pair_id: str | None = None) -> bool:
     return context.database.read(work)
 
 
-def having_looked(ledger: _Ledger, until: datetime) -> _Ledger:
-    """Return the ledger of a reviewer to whom the engine's calls were open `until` then."""
+def having_looked(ledger: _Ledger, until: datetime = _FOR_EVER) -> _Ledger:
+    """Return the ledger of a reviewer to whom the engine's calls were open `until` then, or always are."""
     return type(ledger)(replace(ledger._context, looked_until=until))
 
 
 def counts_as_blind(item: ReviewItem, ledger: HasContext) -> bool:
-    until = ledger._context.looked_until
-    return item.blind and (until is None or until < item.queued_at)
+    until, reviewer = ledger._context.looked_until, ledger._context.actor
+    settling = {each.id for each in item.events if each.action in CALLS_ON_PAIRS and each._pair_revision}
+    # Whoever reopened a settled pair was shown all of it.
+    reopened = any(each.undoes in settling and same_name(each.recorded_by, reviewer) for each in item.events)
+    return item.blind and not reopened and (until is None or until < item.queued_at)

@@ -9,10 +9,11 @@ from pydantic import SkipValidation
 
 from advice_ledger.analysis.agreement import ReviewerAgreement
 from advice_ledger.ledger.reviews import Action, ItemKind, RecentReview, ReviewItem, WaitingCounts
+from advice_ledger.ledger.reviews.blind import having_looked
 from advice_ledger.ledger.reviews.queue import ReviewProgress
 from advice_ledger.ledger.reviews.team import LEASE_SECONDS
 from advice_ledger.stored.reviews import ReviewRules
-from advice_ledger.web.access import Reading, Scope, Writing, open_to
+from advice_ledger.web.access import CurrentVisitor, Reading, Scope, Writing, open_to
 from advice_ledger.web.api.shapes import (
     DEFAULT_PAGE_SIZE,
     After,
@@ -158,9 +159,15 @@ def list_reviews(
 
 @router.post("/events", response_model=ReviewItem)
 @open_to(Scope.REVIEW)
-def submit_review(ledger: Writing, review: Annotated[Arguments, from_body(Review)]) -> Response:
-    """Review an item, and return it as it now is. If it has changed since, answer 409 with `stale_review`."""
-    return answer(ledger.reviews.submit(**review))
+def submit_review(
+    ledger: Writing, visitor: CurrentVisitor, review: Annotated[Arguments, from_body(Review)]
+) -> Response:
+    """Review an item, and return it as it now is. If it has changed since, answer 409 with `stale_review`.
+
+    Only an answer with a `review` token is stored as blind, since any other can read the engine's call.
+    """
+    reviewer = ledger if visitor.scope is Scope.REVIEW else having_looked(ledger)
+    return answer(reviewer.reviews.submit(**review))
 
 
 @router.post("/undos", response_model=ReviewItem)
