@@ -121,3 +121,17 @@ def test_a_reviewer_signs_in_to_the_queue_with_no_link_that_is_closed_to_them(sq
         assert client.get(link.replace("&amp;", "&"), follow_redirects=True).status_code == 200, link
     client.post(f"/review?item=pair:{hold.id}&revision=1", data={"action": "affirm"})
     assert sqlite_ledger.reviews.recent()[0].event.recorded_by == "review"
+
+
+def test_an_engine_cannot_put_another_call_behind_its_ruling(ledger, api, monkeypatch):
+    monkeypatch.setattr("advice_ledger.ledger.gate.proposals.chance", lambda: 0.99)
+    labelled = {"source": "v1", "confidence": 0.9, "human_judgment": "stop"}
+    ledger.add(*(a_pair(id=f"p{n}", **labelled) for n in range(60)))
+    ledger.gate.certify("judge", source="v1", max_risk=0.2)
+    act = ledger.gate.propose("judge", "case", "stop", 0.95, source="v1")
+    api.headers.update(bearer(ledger.create_token("model", scope="engine")))
+
+    sent = api.post("/records", json=as_batch(a_pair(id=act.id, engine_judgment="run")))
+
+    assert (act.outcome, problem(sent)) == ("act", (409, "conflict"))
+    assert ledger.gate.ruling(act.id).pair_id is None

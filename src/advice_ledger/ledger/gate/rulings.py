@@ -137,9 +137,10 @@ def prepare_pair(
 
 
 def refuse_stray_pairs(connection: "Connection", pairs: Iterable[Mapping[str, Any]]) -> None:
-    """An outcome that is sent as a new pair under a ruling's id would be tied to no call."""
+    """A new pair under a ruling's id would tie its labels to no call, or to one that was never ruled on."""
     for pair in pairs:
-        if not pair["engine_judgment"] and ruling_behind(connection, pair["id"]):
+        ruling, call = ruling_behind(connection, pair["id"]), pair["engine_judgment"]
+        if ruling and (not call or (not ruling.pair_id and call != ruling.proposed_action)):
             raise ConflictError(
                 f"{show(pair['id'])} is a ruling of the gate; report on it with `gate review`, "
                 "or POST /api/v1/gate/reviews"
