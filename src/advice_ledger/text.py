@@ -50,6 +50,12 @@ def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+def unrounded_percent(share: float, decimals: int = 0) -> str:
+    """Return a percentage, with up to four more decimals if it would otherwise read as none or all."""
+    enough = (each for each in range(decimals, decimals + 5) if 0 < round(100 * share, each) < 100)
+    return f"{share:.{next(enough, decimals)}%}"
+
+
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
     """Return "a, b and c"."""
     *others, last = words

@@ -388,3 +388,25 @@ def test_views_show_rulings_and_reviews(ledger, engine):
 
     assert rulings == [(hold.id, "hold", "wait")]
     assert reviews == [("affirm", True), ("undo", False), ("override", False)]
+
+
+def test_words_are_spelt_as_their_policy_spells_them_before_its_first_ruling(ledger):
+    ledger.gate.save_policy("parts", "test(worn) ; act(order_part)")
+
+    with pytest.raises(InvalidValueError, match="'Order_part' as 'order_part'"):
+        ledger.reviews.configure(policy="parts", words=["Order_part", "wait"])
+
+
+def test_reviews_are_found_by_their_badge_source_and_check(ledger):
+    ledger.add(a_pair(source="model-v7"), a_recommendation(check_key="gasket"))
+    hold = add_hold(ledger)
+    for kind, id_ in (("pair", "p1"), ("pair", hold.id), ("recommendation", "r1")):
+        say(ledger, "day", id_, "note", kind, note="x")
+
+    def found(search):
+        return [each.item.id for each in ledger.reviews.recent(search=search)]
+
+    searches = ("Advice", "gasket", "model-v7", "Hold", "Audit")
+    assert [found(each) for each in searches] == [["r1"], ["r1"], ["p1"], [hold.id], []]
+    ledger.reviews.configure(blind=True)
+    assert [found(each) for each in ("model-v7", "Hold")] == [["p1"], []]

@@ -1,5 +1,6 @@
-from tests.support.console import a_pair
-from tests.support.serving import bearer, problem
+from advice_ledger.analysis.agreement import TwoOpinions, compare_reviewers
+from tests.support.console import a_pair, words_of
+from tests.support.serving import bearer, client_for, problem
 
 
 def test_a_team_reviews_blind_with_second_opinions(api, ledger):
@@ -24,3 +25,14 @@ def test_a_team_reviews_blind_with_second_opinions(api, ledger):
     assert api.get("/reviews/progress").json()["reviewed"] == 1
     assert api.get("/reviews/agreement?group=g").json()["people"]["agreed"] == 1
     assert len(api.get("/reviews/events?search=night").json()["items"]) == 1
+
+
+def test_a_share_near_none_or_all_is_not_rounded_to_it(sqlite_ledger, plain_cli, sqlite_url):
+    sqlite_ledger.add(a_pair(confidence=0.9999), a_pair(id="p2", confidence=1))
+    client = client_for(sqlite_ledger)
+    agreement = compare_reviewers(TwoOpinions("a", "a", "a" if n else "b", True) for n in range(300))
+
+    assert "99.99% confident" in words_of(client.get("/review?item=pair:p1"))
+    assert "100.0% confident" in words_of(client.get("/review?item=pair:p2"))
+    assert "299 of 300 items (99.7%" in agreement.summary
+    assert "0.4%" in plain_cli("--db", sqlite_url, "review", "configure", "--second-opinions", "0.004").stdout

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from advice_ledger.analysis.accuracy.intervals import wilson
 from advice_ledger.results import Caveat, Result
-from advice_ledger.text import plural
+from advice_ledger.text import plural, unrounded_percent
 
 _FEW_ITEMS = 30
 
@@ -101,7 +101,7 @@ def compare_reviewers(opinions: Iterable[TwoOpinions]) -> ReviewerAgreement:
         and "People used only one word, so agreement cannot be told from chance, and there is no alpha.",
         "not_blind": seen
         and f"On {plural(seen, 'item')}, a reviewer could see the engine's call. That tends to raise both "
-        "figures; blind review prevents it.",
+        "figures. Blind review prevents it, in the console or with review tokens.",
         "could_not_confirm": unsure
         and f"Left out: {plural(unsure, 'item')} that a reviewer could not confirm.",
     }
@@ -126,5 +126,5 @@ def _describe(people: Agreement | None, engine: Agreement | None) -> str:
 
 
 def _figures(found: Agreement) -> str:
-    low, high = found.interval
-    return f"{found.agreed:,} of {plural(found.items, 'item')} ({found.share:.0%}, likely {low:.0%} to {high:.0%})"
+    share, low, high = map(unrounded_percent, (found.share, *found.interval))
+    return f"{found.agreed:,} of {plural(found.items, 'item')} ({share}, likely {low} to {high})"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from advice_ledger.cli.options import combined, given, json_option, open_ledger
-from advice_ledger.cli.output import figure, print_json, print_table, say, show_summary
+from advice_ledger.cli.output import print_json, print_table, say, show_summary
 from advice_ledger.text import show
 
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ def progress(as_json: bool, **filters: Any) -> None:
 @click.option(
     "--blind/--no-blind",
     default=None,
-    help="Hide the engine's call until the reviewer has answered. Whoever reads raw records or SQL still "
-    "sees it, so give reviewers tokens with --scope review.",
+    help="Hide the engine's call until the reviewer has answered. Whoever reads raw records or SQL, or runs "
+    "commands, is not blind, so give reviewers tokens with --scope review.",
 )
 @click.option(
     "--second-opinions", type=float, metavar="SHARE", help="This share, from 0 to 1, needs two people."
@@ -100,7 +100,7 @@ def _show_rules(*found: "ReviewRules") -> None:
             f"{each.scope} {each.name}" if each.name else "all pairs",
             ", ".join(each.words or "-"),
             answers[each.blind],
-            figure(each.second_opinions, ".0%"),
+            "-" if each.second_opinions is None else f"{100 * each.second_opinions:g}%",
             answers[each.skip_with_outcome],
         )
         for each in found

@@ -166,14 +166,21 @@ def _mentions(dialect: str, term: str) -> ColumnElement[bool]:
     event, advice, folded = reviews.c, recommendations.c, term.casefold()
     actions = [each.value for each, said in WHAT_WAS_DONE.items() if folded in f"{each} {said}".casefold()]
     on_pair = event.kind == ItemKind.PAIR.value
-    its_pair = exists().where(pairs.c.id == event.item_id, within(*pairs.c["group", "metadata"]))
-    its_advice = exists().where(advice.id == event.item_id, within(*advice["subject_id", "text", "metadata"]))
+    its_pair = exists().where(pairs.c.id == event.item_id, within(*pairs.c["group", "source", "metadata"]))
+    about = advice["subject_id", "check_key", "source", "text", "metadata"]
+    its_advice = exists().where(advice.id == event.item_id, within(*about))
+    its_ruling = exists().where(rulings.c.id == event.item_id)
+    badges = {
+        "undone": _undos_of(reviews).exists(),
+        "advice": ~on_pair,
+        "audit": and_(on_pair, its_ruling.where(rulings.c.audited, rulings.c.outcome == "act")),
+    }
     return or_(
         event.action.in_(actions),
         within(event.item_id, event.recorded_by, event.value, event.note),
-        _undos_of(reviews).exists() if folded == "undone" else false(),
+        badges.get(folded, false()),
         and_(on_pair, its_pair),
-        and_(on_pair, exists().where(rulings.c.id == event.item_id, within(rulings.c.entity_id))),
+        and_(on_pair, its_ruling.where(within(rulings.c.entity_id))),
         and_(~on_pair, its_advice),
     )
 

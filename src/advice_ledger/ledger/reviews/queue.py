@@ -221,8 +221,9 @@ def _may_match(review: RecentReview, terms: Sequence[str]) -> bool:
     if not (item.pair and is_veiled(item)):
         return True
     said = (event.action, WHAT_WAS_DONE[event.action], event.value, event.note, event.recorded_by)
-    case = (item.id, item.subject_id, item.pair.group, canonical_json(item.pair.metadata))
-    shown = " ".join(filter(None, (*said, "undone" if event.undone else "", *case))).casefold()
+    case = (item.id, item.subject_id, item.origin, item.pair.group, item.pair.source)
+    parts = (*said, "undone" if event.undone else "", *case, canonical_json(item.pair.metadata))
+    shown = " ".join(filter(None, parts)).casefold()
     return all(term.casefold() in shown for term in terms)
 
 

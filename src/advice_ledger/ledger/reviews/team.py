@@ -9,10 +9,12 @@ from advice_ledger.analysis.agreement import ReviewerAgreement, compare_reviewer
 from advice_ledger.analysis.words import known_spelling
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.gate.in_force import load_in_force
 from advice_ledger.ledger.reviews.blind import as_seen
 from advice_ledger.ledger.reviews.items import ReviewItem, require_item
 from advice_ledger.ledger.reviews.queue import QueueFilters, check_filters, check_start, cursor_of
 from advice_ledger.store import review_leases, review_queue
+from advice_ledger.store.gate.policies import load_names, require_head
 from advice_ledger.store.review_leases import Desk
 from advice_ledger.store.review_queue import Place, QueueFilter
 from advice_ledger.store.review_settings import (
@@ -136,7 +138,7 @@ class TeamMethods(HasContext):
         def work(connection: "Connection") -> ReviewRules:
             review_queue.require_known(connection, QueueFilter(policy=policy, sample=sample))
             if changes.get("words") and sample is None:
-                _refuse_respelling(changes["words"], load_used_words(connection, name or None))
+                _refuse_respelling(changes["words"], _known_words(connection, name or None))
             stored_as = "group" if scope == "policy" else scope
             return save_rules(connection, stored_as, name, changes, self._context.stamp())
 
@@ -207,6 +209,14 @@ def _check_words(words: object, field: str) -> list[str] | None:
             )
         checked.append(word)
     return checked or None
+
+
+def _known_words(connection: "Connection", group: str | None) -> list[str]:
+    """A policy has its words before its first ruling."""
+    words = list(load_used_words(connection, group))
+    if group is not None and group in load_names(connection):
+        words += load_in_force(connection, require_head(connection, group)).actions()
+    return words
 
 
 def _refuse_respelling(words: Iterable[str], used: Iterable[str]) -> None:

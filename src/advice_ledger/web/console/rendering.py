@@ -20,6 +20,7 @@ from advice_ledger.analysis.ranking import RANKING_CAVEAT
 from advice_ledger.analysis.words import known_spelling
 from advice_ledger.files.pages.rendering import make_environment
 from advice_ledger.ledger.reviews import WHAT_WAS_DONE
+from advice_ledger.text import unrounded_percent
 from advice_ledger.track_record import groups as track_record_prose
 from advice_ledger.track_record.groups import TRACK_RECORD_CAVEAT
 from advice_ledger.values import canonical_json
@@ -58,7 +59,7 @@ def see(address: str) -> RedirectResponse:
 
 
 _templates = make_environment(__package__)
-_templates.filters.update(json=canonical_json)
+_templates.filters.update(json=canonical_json, unrounded_percent=unrounded_percent)
 _templates.globals.update(
     MOST_GROUPS=_MOST_GROUPS,
     RANKING_CAVEAT=RANKING_CAVEAT,
