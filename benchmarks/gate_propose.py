@@ -114,6 +114,11 @@ def compare(database, urls, many):
             against_a_young_one(
                 f"{many:,} audits / {FEW}, one transaction", [young.within(short).gate, old.within(long).gate]
             )
+        for engine in (each for each in engines if each.name == "postgresql"):
+            with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                connection.exec_driver_sql(
+                    "VACUUM ANALYZE"
+                )  # as autovacuum does soon after so large a commit
         against_a_young_one(f"{many:,} audits / {FEW}", [young.gate, old.gate])
     for engine in engines:
         engine.dispose()

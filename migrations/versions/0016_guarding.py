@@ -71,6 +71,12 @@ def _create_watch() -> None:
         ("waiting", ["policy", "certificate", "acted", "ruled_at"], "waits"),
     ):
         create_partial_index(f"ledger_gate_watched_{name}", "ledger_gate_watched", columns, where=where)
+    if on_postgresql():
+        # Every ruling passes what has been read since the last vacuum, which must not wait for a share of the table.
+        op.execute(
+            "ALTER TABLE ledger_gate_watched SET (autovacuum_vacuum_scale_factor = 0, "
+            "autovacuum_vacuum_threshold = 2000, vacuum_index_cleanup = on)"
+        )
     for table, column in (
         ("ledger_gate_verdicts", required("correct", sa.Boolean)),
         ("ledger_gate_tallies", required("bets", sa.Text)),
