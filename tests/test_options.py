@@ -1,8 +1,11 @@
+import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
-from advice_ledger import EffectOptions, InvalidValueError
+import advice_ledger
+from advice_ledger import CalibrationSettings, EffectOptions, InvalidValueError
 from advice_ledger.analysis.effect.settings import CheckMeaning, EffectSettings, ForWhom, Meanings
 from advice_ledger.options import check_fields, option, options_of
 from advice_ledger.web.console.forms import Form
@@ -29,6 +32,21 @@ def test_every_front_door_takes_every_option_of_an_answer():
 
     assert wanted - offered == set()
     assert {*EffectOptions.__annotations__} == {*options_of(CheckMeaning)}
+
+
+def test_no_pure_module_spells_out_a_flag():
+    package = Path(advice_ledger.__file__).parent
+    pure = [
+        path for folder in ("analysis", "gate", "track_record") for path in (package / folder).rglob("*.py")
+    ]
+
+    assert pure
+    assert [path.name for path in pure if re.search(r"--[a-z]{2}|advice-ledger ", path.read_text())] == []
+
+
+def test_settings_that_take_their_options_together_refuse_an_unknown_one():
+    with pytest.raises(TypeError, match="bins"):
+        CalibrationSettings(bins=3)
 
 
 def test_an_option_is_checked_by_its_annotation_unless_it_says_how():

@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from enum import StrEnum
 from functools import cache, partial
+from inspect import Parameter, Signature
 from types import UnionType
-from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.text import show, suggest
@@ -21,6 +22,7 @@ from advice_ledger.values import (
 )
 
 Check = Callable[[Any, str], Any]
+_Shape = TypeVar("_Shape", bound=type)
 
 
 class Option(NamedTuple):
@@ -83,6 +85,15 @@ def options_of(shape: Any) -> Mapping[str, Option]:
             opposite=declared.get("opposite"),
         )
     return found
+
+
+def with_keywords(shape: _Shape) -> _Shape:
+    """Show each option as a keyword, in help and in editors, for a class that takes `**options`."""
+    keywords = [
+        Parameter(each.name, Parameter.KEYWORD_ONLY, default=None) for each in dataclasses.fields(shape)
+    ]
+    shape.__signature__ = Signature(keywords)  # type: ignore[attr-defined]
+    return shape
 
 
 def check_given(shape: Any, given: Mapping[str, Any], name: str) -> dict[str, Any]:

@@ -1,18 +1,18 @@
 """Signs that a figure about judgment pairs measures how they were written down, and not the engine.
 
-Labels are exact text, so nothing is mended here. Each warning names the flags that would mend the pairs.
+Labels are exact text, so nothing is mended here. Each warning says what change would mend the pairs.
 """
 
 import re
-import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from advice_ledger.remedies import Relabelling, read_confidence_as_of, relabel
 from advice_ledger.results import Caveat
-from advice_ledger.text import plural, printable, show
+from advice_ledger.text import plural, show
 
 # Counts by the engine's judgment, the human's and the outcome. One that is missing is empty.
 LabelTable = Mapping[tuple[str, str, str], int]
@@ -20,8 +20,6 @@ LabelTable = Mapping[tuple[str, str, str], int]
 LABEL_FIELDS = ("engine_judgment", "human_judgment", "later_outcome")
 
 _WORDS_SHOWN = 4
-_FLAGS_SHOWN = 12
-_LONGEST_LABEL = 80
 # Fewer pairs than these can show the same pattern by chance.
 _ENOUGH_PAIRS = 10
 _ENOUGH_OF_A_LABEL = 3
@@ -141,7 +139,7 @@ class _Vocabulary:
             code="outcomes_use_other_words",
             message=f"No outcome ({_some(outcomes)}) uses the judgments' words ({_some(engine | human)}), so "
             "neither side can ever be right. Record each outcome as the judgment that would have been right. "
-            + _mend(["--map later_outcome:OLD=NEW"], " for each word"),
+            + relabel([Relabelling("later_outcome")], " for each word"),
         )
 
     def apart(self, at_least_words: int = 1) -> Caveat | None:
@@ -157,10 +155,10 @@ class _Vocabulary:
             code="judgments_use_other_words",
             message=f"The engine's words ({_some(engine)}) and the human's ({_some(human)}) have none in common, "
             "so every pair counts as a disagreement. "
-            + _mend(self._likeliest_map(), " (check first that the words on each side of = mean the same)"),
+            + relabel(self._likeliest_map(), " (check first that the words on each side of = mean the same)"),
         )
 
-    def _likeliest_map(self) -> list[str]:
+    def _likeliest_map(self) -> list[Relabelling]:
         """Pair each of the human's words with the engine's word that it most often stands beside."""
         beside: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for (engine, human, _), pairs in sorted(self._table.items()):
@@ -168,8 +166,8 @@ class _Vocabulary:
                 beside[human][engine] += pairs
         guesses = {human: engines.most_common(1)[0][0] for human, engines in sorted(beside.items())}
         if len(guesses) < 2 or len(set(guesses.values())) < len(guesses):
-            return ["--map human_judgment:OLD=NEW"]
-        return [_map_flag("human_judgment", old, new) for old, new in guesses.items()]
+            return [Relabelling("human_judgment")]
+        return [Relabelling("human_judgment", old, new) for old, new in guesses.items()]
 
     def spellings(self) -> Caveat | None:
         usual: dict[object, str] = {}
@@ -177,7 +175,7 @@ class _Vocabulary:
         for field, side in zip(LABEL_FIELDS, self._used, strict=True):
             for label in sorted(side.keys() - self._missing, key=lambda each: (-side[each], each)):
                 if (first := usual.setdefault(self._meaning[label], label)) != label:
-                    changes.append((field, label, first))
+                    changes.append(Relabelling(field, label, first))
         if not changes:
             return None
         near = sum(
@@ -194,7 +192,7 @@ class _Vocabulary:
         return Caveat(
             code="judgments_differ_only_in_spelling",
             message=f"{show(first)} and {show(label)} count as different judgments, since labels are compared "
-            f"exactly{effect}. " + _mend([_map_flag(*change) for change in changes] + self._blanks()),
+            f"exactly{effect}. " + relabel(changes + self._blanks()),
         )
 
     def missing_words(self) -> Caveat | None:
@@ -205,7 +203,7 @@ class _Vocabulary:
             code="missing_counted_as_judgment",
             message=f"In {plural(count, 'pair')}, a word that often stands for a missing value "
             f"({_some(self._missing)}) is counted as a judgment. "
-            + _mend(self._blanks(), " if it means that none was made"),
+            + relabel(self._blanks(), " if it means that none was made"),
         )
 
     def json(self) -> Caveat | None:
@@ -219,7 +217,7 @@ class _Vocabulary:
         return Caveat(
             code="judgments_hold_json",
             message=f"In {plural(count, 'pair')}, a judgment is JSON ({_some(unread)}), which is compared as text "
-            "with the plain labels of the others. " + _mend(["--map FIELD:OLD=NEW"], " for each"),
+            "with the plain labels of the others. " + relabel([Relabelling()], " for each"),
         )
 
     def strays(self) -> Caveat | None:
@@ -242,15 +240,15 @@ class _Vocabulary:
             code="words_of_one_side",
             message=f"Only one side ever says {_some(words)}, which makes {plural(count, 'disagreement')}. "
             "That is right for a class of its own, but not for another spelling, or a way to give no judgment. "
-            + _mend(
-                [_map_flag(field, label, "") for field, label in found],
+            + relabel(
+                [Relabelling(field, label, "") for field, label in found],
                 " (after = put the usual spelling, or nothing for no judgment)",
             ),
         )
 
-    def _blanks(self) -> list[str]:
+    def _blanks(self) -> list[Relabelling]:
         return [
-            _map_flag(field, label, "")
+            Relabelling(field, label, "")
             for field, side in zip(LABEL_FIELDS, self._used, strict=True)
             for label in sorted(self._missing & side.keys())
         ]
@@ -309,25 +307,8 @@ def _one_sided_confidence(cells: Iterable[LabelCell]) -> Caveat | None:
         code="confidence_is_for_one_label",
         message=f"The confidence is at most {below:g} wherever the engine says {show(negative)}, and at least "
         f"{above:g} wherever it says {show(positive)}. It looks like the probability of {show(positive)}, but "
-        "is read as the probability that the engine is right. "
-        + _mend([f"--confidence-of {_quoted(positive)}"]),
+        "is read as the probability that the engine is right. " + read_confidence_as_of(positive),
     )
-
-
-def _mend(flags: Sequence[str], condition: str = "") -> str:
-    more = f" (and {len(flags) - _FLAGS_SHOWN:,} more like them)" if len(flags) > _FLAGS_SHOWN else ""
-    return (
-        f"To mend this, import the pairs again with --update {' '.join(flags[:_FLAGS_SHOWN])}{more}{condition}"
-        " (if the file has no ids, import it into a new ledger, or its pairs would count twice)"
-    )
-
-
-def _map_flag(field: str, old: str, new: str) -> str:
-    return f"--map {_quoted(f'{field}:{old[:_LONGEST_LABEL]}={new[:_LONGEST_LABEL]}')}"
-
-
-def _quoted(argument: str) -> str:
-    return shlex.quote(printable(argument[: 3 * _LONGEST_LABEL]))
 
 
 def _some(words: Iterable[str]) -> str:

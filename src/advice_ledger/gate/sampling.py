@@ -14,6 +14,7 @@ from advice_ledger.gate.certificate import excess_p_value, risk_p_value
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.limits import UNKNOWN
 from advice_ledger.instants import EARLIEST
+from advice_ledger.remedies import DRAW_A_SAMPLE, VOUCH_FOR_A_SAMPLE
 from advice_ledger.results import Caveat
 from advice_ledger.text import plural, show
 
@@ -113,8 +114,8 @@ def fair_rows(rows: Sequence[Call], source: str, how: Sampling) -> tuple[Sequenc
         return _with_thinning(sampled, how.evened(sampled, rows))
     raise InvalidValueError(
         f"only {len(labelled):,} of the {plural(len(rows), 'pair')} of {show(source)} have a label, and no "
-        "random sample drew them, so they may not speak for the rest; draw one with `review sample` and label "
-        "it, or pass random_sample (--random-sample) if you drew these at random yourself",
+        f"random sample drew them, so they may not speak for the rest; draw one with {DRAW_A_SAMPLE} and label "
+        f"it, or pass {VOUCH_FOR_A_SAMPLE} if you drew these at random yourself",
         field="source",
         code="not_a_random_sample",
     )
@@ -144,7 +145,7 @@ def fair_audits(rows: Sequence[Call], how: Sampling) -> tuple[list[Call], list[C
         return kept, notes
     message = (
         f"{plural(len(picked), 'label')} took no part: no random sample drew those calls, and they may not "
-        "speak for the ones that still wait. Label the rest, or draw more with `review sample`."
+        f"speak for the ones that still wait. Label the rest, or draw more with {DRAW_A_SAMPLE}."
     )
     return kept, [Caveat(code=LABELS_PICKED, message=message), *notes]
 

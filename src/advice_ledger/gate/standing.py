@@ -119,6 +119,20 @@ def summarise(
     return summary + " So whether it stands depends on the pending audits." * (pending >= margin)
 
 
+def describe_blind_spots(*, closed: int, changed: int, margin: int) -> str:
+    """Say what the watch cannot see. `margin` wrong audits in a row would break the certificate."""
+    text = ""
+    if closed:
+        text += f" It does not count {plural(closed, 'audited act')} retracted or closed with no label"
+        text += ", and whether it stands depends on those." if closed >= margin else "."
+    if changed:
+        text += (
+            f" Since it was earned, {plural(changed, 'earlier label was', 'earlier labels were')} corrected or "
+            "retracted; learn again to see if it still holds."
+        )
+    return text
+
+
 def tell_of_break(name: str, certificate: Certificate, limits: Sequence[Limit]) -> Caveat:
     disproved = f" Audits disproved this: {limits[0].summary}" if limits else ""
     return Caveat(

@@ -21,6 +21,7 @@ from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.ledger.pairs import warn_of_source
 from advice_ledger.ledger.reviews.samples import MAX_SAMPLE_SIZE, queue_disagreements
+from advice_ledger.options import take
 from advice_ledger.store.calls import CallQuery, count_calls, load_case_calls, load_sources
 from advice_ledger.store.samples import next_sample_number
 from advice_ledger.text import show, suggest
@@ -79,11 +80,12 @@ class AccuracyMethods(HasContext):
         that many of their unlabelled disagreements at random, and puts them first in the review queue.
         With `by`, its `groups` compare the two within each group or value of a metadata key.
         """
+        given = dict(locals())
         sources = check_name(first, "first"), check_name(second, "second")
         if first == second:
             raise InvalidValueError(f"name two different sources, not {show(first)} twice", field="second")
-        options = CaseOptions(on=on, by=by, limit=limit)
-        wanted = convert(PairFilter, {"group": group, "since": since, "until": until}, "the filter")
+        options = CaseOptions(**take(CaseOptions, given))
+        wanted = convert(PairFilter, take(PairFilter, given), "the filter")
         query = CallQuery(wanted, check_word(label, "label", Label))
         if queue is None:
             return self._context.database.read(

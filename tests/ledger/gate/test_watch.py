@@ -4,11 +4,12 @@ import json
 import random
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from sqlalchemy import select
 
-from advice_ledger import Ledger
+from advice_ledger import JudgmentPair, Ledger
 from advice_ledger.gate import watch_certificate
 from advice_ledger.ledger.gate import proposals, watching
 from advice_ledger.store.tables.events import outbox
@@ -263,3 +264,21 @@ def test_learning_again_does_not_quietly_clear_an_unwatched_certificate(judge):
     judge.log(1)
 
     assert (repeated, judge.learn().warnings[0].code) == ("certificate unwatched", "watch_restarted")
+
+
+def test_a_certificate_says_which_labels_it_has_lost(judge):
+    judge.certify()
+    acts = [judge.ask() for _ in range(3)]
+    before = judge.status.certificates[0].summary
+
+    judge.ledger.retract("pairs", "pair-0", reason="not ours")
+    pair = partial(JudgmentPair, engine_judgment="approve", confidence=0.9, source="v1")
+    judge.ledger.correct(pair(id="pair-1", human_judgment="reject"), reason="misread")
+    judge.ledger.correct(pair(id="pair-2", human_judgment="approve", later_outcome="a"), reason="same label")
+    judge.ledger.retract("pairs", acts[0].id, reason="a test")
+    judge.ledger.correct(pair(id=acts[1].id, resolution="could_not_confirm"), reason="unclear")
+
+    summary = judge.status.certificates[0].summary
+    assert "retracted" not in before
+    assert "does not count 2 audited acts" in summary
+    assert "2 earlier labels were corrected or retracted" in summary

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import partial
-from typing import Literal, TypedDict
+from inspect import signature
+from typing import Literal, TypedDict, Unpack
 
 from advice_ledger.analysis.calibration.samples import parse_time
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.instants import EARLIEST, InstantLike
-from advice_ledger.options import check_fields, option, options_of
+from advice_ledger.options import check_fields, option, options_of, with_keywords
 from advice_ledger.results import Result
 from advice_ledger.values import check_integer, check_number, check_share, set_fields
 
@@ -29,6 +30,17 @@ def _amount(value: object, field: str) -> float:
     return int(number) if number.is_integer() else number
 
 
+class CalibrationSettingsDict(TypedDict, total=False):
+    bin_count: int | None
+    binning: BinningLike | None
+    target_accuracy: float | None
+    min_bin_samples: float | None
+    include_auto_accepted: bool | None
+    window_days: float | None
+    now: InstantLike | None
+
+
+@with_keywords
 @dataclass(frozen=True, kw_only=True, slots=True, init=False)
 class CalibrationSettings(Result):
     """`None` means the default. `window_days` keeps the reviews of that many days up to `now`."""
@@ -56,23 +68,13 @@ class CalibrationSettings(Result):
         None, "Up to", "Where that window ends, if not at the present.", check=parse_time, metavar="INSTANT"
     )
 
-    def __init__(
-        self,
-        *,
-        bin_count: int | None = None,
-        binning: BinningLike | None = None,
-        target_accuracy: float | None = None,
-        min_bin_samples: float | None = None,
-        include_auto_accepted: bool | None = None,
-        window_days: float | None = None,
-        now: InstantLike | None = None,
-    ) -> None:
-        if window_days is not None and now is None:
+    def __init__(self, **options: Unpack[CalibrationSettingsDict]) -> None:
+        signature(CalibrationSettings).bind(**options)
+        if options.get("window_days") is not None and options.get("now") is None:
             raise InvalidValueError(
                 "window_days needs now, the instant at which the window ends", field="now"
             )
-        given = locals()
-        set_fields(self, **{name: given[name] for name in options_of(CalibrationSettings)})
+        set_fields(self, **{name: options.get(name) for name in options_of(CalibrationSettings)})
         check_fields(self)
 
     @property
@@ -84,13 +86,3 @@ class CalibrationSettings(Result):
             return self.now - timedelta(days=self.window_days), self.now
         except OverflowError:
             return EARLIEST, self.now
-
-
-class CalibrationSettingsDict(TypedDict, total=False):
-    bin_count: int | None
-    binning: BinningLike | None
-    target_accuracy: float | None
-    min_bin_samples: float | None
-    include_auto_accepted: bool | None
-    window_days: float | None
-    now: InstantLike | None

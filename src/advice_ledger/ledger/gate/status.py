@@ -16,6 +16,7 @@ from advice_ledger.gate.scope import source_of
 from advice_ledger.gate.settings import shared_settings
 from advice_ledger.gate.standing import (
     WatchedCertificate,
+    describe_blind_spots,
     summarise,
     tell_of_break,
     tell_of_move,
@@ -234,13 +235,20 @@ def _watch(
     ]
     states = {"broken": broken, "replaced": ended_at, "outdated": not applies, "unwatched": unwatched}
     holds = not applies or policy.why_stopped(broken=broken, unwatched=unwatched)
+    summary = summarise(certificate, limits, pending, broken=broken, ended=bool(ended_at))
+    if applies and not (brief or broken):
+        summary += describe_blind_spots(
+            closed=history.count_closed_audits(connection, name, certificate),
+            changed=history.count_changed_labels(connection, name, certificate),
+            margin=nearest.errors_to_break,
+        )
     return WatchedCertificate(
         certificate=certificate,
         watch=replace(nearest.watch, broken=broken),
         applies=applies,
         pending=pending,
         errors_to_break=0 if broken else nearest.errors_to_break,
-        summary=summarise(certificate, limits, pending, broken=broken, ended=bool(ended_at)),
+        summary=summary,
         source=source_of(certificate),
         standing=next((word for word, holds_true in states.items() if holds_true), "stands"),
         limits=tuple(limits),

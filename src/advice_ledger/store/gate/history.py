@@ -12,14 +12,15 @@ from advice_ledger.gate.kinds import Audit
 from advice_ledger.gate.limits import GROUP, segment_of
 from advice_ledger.gate.ruling import Cause
 from advice_ledger.gate.sampling import Call
-from advice_ledger.gate.scope import Truth
+from advice_ledger.gate.scope import Certificate, Truth
 from advice_ledger.instants import EARLIEST
 from advice_ledger.records import Kind
-from advice_ledger.store.gate.rulings import ITS_LIVE_PAIR, label_of, to_evidence
+from advice_ledger.store.db.dialects import same
+from advice_ledger.store.gate.rulings import ITS_LIVE_PAIR, LABELS, label_of, to_evidence
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.samples import drawn_at_random
-from advice_ledger.store.tables.gate import AUDITED, rulings
-from advice_ledger.store.tables.records import pairs
+from advice_ledger.store.tables.gate import AUDITED, WATCHED, rulings
+from advice_ledger.store.tables.records import pairs, retractions
 from advice_ledger.store.tables.samples import samples
 
 _LOGGED = standing(Kind.PAIRS), pairs.c.engine_judgment != "", ~exists().where(rulings.c.id == pairs.c.id)
@@ -67,6 +68,37 @@ def count_labels(connection: Connection, policy: str, truth: Truth) -> dict[str 
         rulings.c.source
     )
     return dict(connection.execute(query.order_by(func.min(rulings.c.id))).all())
+
+
+def count_closed_audits(connection: Connection, policy: str, certificate: Certificate) -> int:
+    """Count the audited acts that will get no label: they were retracted, or left the queue without one."""
+    closed: ColumnElement[bool] = pairs.c.id.is_(None)
+    if certificate.terms.truth is Truth.HUMAN and certificate.terms.settle_days is None:
+        closed |= label_of(Truth.HUMAN).is_(None) & (pairs.c.auto_accepted | pairs.c.resolution.is_not(None))
+    query = select(func.count()).select_from(rulings).outerjoin(pairs, ITS_LIVE_PAIR)
+    under_it = WATCHED, rulings.c.policy == policy, rulings.c.certificate == certificate.version
+    return connection.execute(query.where(*under_it, closed)).scalar_one()
+
+
+def count_changed_labels(connection: Connection, policy: str, certificate: Certificate) -> int:
+    """Count the labelled calls that a certificate could learn from, and that were corrected or retracted since."""
+    live, label = pairs.alias("live"), LABELS[certificate.terms.truth]
+    as_it_was = exists().where(
+        same(live, pairs, "id", label.name, "engine_judgment"),
+        live.c.confidence.is_not_distinct_from(pairs.c.confidence),
+        standing(Kind.PAIRS, live),
+    )
+    query = select(func.count()).join_from(retractions, pairs, same(retractions, pairs, "id", "revision"))
+    query = query.where(
+        retractions.c.kind == Kind.PAIRS.value,
+        retractions.c.recorded_at > certificate.earned_at,
+        pairs.c.recorded_at <= certificate.earned_at,
+        label != "",
+        func.coalesce(pairs.c.source, "").in_(["", *filter(None, certificate.sources or ())]),
+        _in_groups([policy, *certificate.groups]),
+        ~as_it_was,
+    )
+    return connection.execute(query).scalar_one()
 
 
 def load_logged(
