@@ -36,3 +36,21 @@ def test_a_share_near_none_or_all_is_not_rounded_to_it(sqlite_ledger, plain_cli,
     assert "100.0% confident" in words_of(client.get("/review?item=pair:p2"))
     assert "299 of 300 items (99.7%" in agreement.summary
     assert "0.4%" in plain_cli("--db", sqlite_url, "review", "configure", "--second-opinions", "0.004").stdout
+
+
+def test_a_near_miss_shows_apart_from_its_bar(sqlite_ledger):
+    labelled = {"source": "v1", "confidence": 0.99995, "human_judgment": "stop"}
+    sqlite_ledger.add(*(a_pair(id=f"p{n}", **labelled) for n in range(60)))
+    sqlite_ledger.gate.certify("judge", source="v1", max_risk=0.2)
+    hold = sqlite_ledger.gate.propose("judge", "case", "stop", 0.999949, source="v1")
+
+    assert "Failed 0.999949 0.99995" in words_of(
+        client_for(sqlite_ledger).get(f"/review?item=pair:{hold.id}")
+    )
+
+
+def test_a_message_about_two_fields_has_both_labels(sqlite_ledger):
+    sqlite_ledger.add(a_pair())
+    refused = client_for(sqlite_ledger).get("/accuracy?since=2027-01-01&until=2026-01-01")
+
+    assert "must be later than “From”" in words_of(refused, 422)

@@ -44,7 +44,11 @@ class Form:
 
         def relabel(found: re.Match[str]) -> str:
             word = found.group()
-            is_name = word in self.options and ("_" in word or (word == field and found.start() == 0))
+            leads, has_value = (
+                word == field and found.start() == 0,
+                found.string.startswith(" (", found.end()),
+            )
+            is_name = word in self.options and ("_" in word or leads or has_value)
             return f"“{self.options[word].label}”" if is_name else word
 
         self.problems[field if field in self.options else ""] = _QUOTED_OR_WORD.sub(relabel, str(error))

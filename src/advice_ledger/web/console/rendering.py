@@ -58,6 +58,13 @@ def see(address: str) -> RedirectResponse:
     return RedirectResponse(address, HTTPStatus.SEE_OTHER)
 
 
+def _form_apart(value: float | None, bar: float | None) -> str:
+    """Return the shortest form in which a near miss is no tie, and 0.99995 is not 1."""
+    figures = {1, *(each for each in (value, bar) if each is not None)}
+    forms = (f".{digits}g" for digits in range(4, 18))
+    return next((form for form in forms if len({format(each, form) for each in figures}) == len(figures)), "")
+
+
 _templates = make_environment(__package__)
 _templates.filters.update(json=canonical_json, unrounded_percent=unrounded_percent)
 _templates.globals.update(
@@ -72,6 +79,7 @@ _templates.globals.update(
     describe_coverage=describe_coverage,
     describe_left_out=describe_left_out,
     divergence_prose=divergence_prose,
+    form_apart=_form_apart,
     known_spelling=known_spelling,
     label_of=label_of,
     track_record_prose=track_record_prose,
