@@ -72,6 +72,16 @@ def fill(ledger, folder):
     ledger.sync(SYNC)
     ledger.reviews.sample(1, source="synced", seed=0, name="first")
     ledger.reviews.configure(sample="first", blind=True, words=["keep", "drop"])
+    ledger.settings.set({"measure": "events", "cost_per_unit": 5, "currency": "EUR"}, check_key="faults")
+    ledger.trials.start("planned", check_key="faults", withhold=0.5, follow_up_days=7, planned_subjects=40)
+    ledger.trials.assign("planned", "t4", at="2026-01-01", metadata={"site": "north"})
+    calls = [{"engine_judgment": word, "confidence": 0.9} for word in ("keep", "drop")] * 20
+    ledger.add(*(JudgmentPair(source="v2", human_judgment=call["engine_judgment"], **call) for call in calls))
+    limits = {"max_risk": {"keep": 0.4, "drop": 0.5}, "max_missed": {"drop": 0.5}}
+    assert ledger.gate.certify("limited", source="v2", **limits).certified
+    ledger.add(*(JudgmentPair(source="v3", **call) for call in calls[:4]))
+    ledger.reviews.sample(2, source="v3", seed=0, name="by-word", by="engine_judgment")
+    assert not ledger.refresh().errors
 
 
 def answers(ledger):
@@ -90,6 +100,7 @@ def answers(ledger):
             "settings": ledger.settings.history(),
             "trials": ledger.trials.list(),
             "samples": ledger.reviews.samples(),
+            "saved_answers": ledger.answer_history(),
         }
     )
 

@@ -33,6 +33,11 @@ def check_whole_and_usable(ledger, stored):
     if stored.name > "0005":
         assert ledger.gate.propose("judge", "new", "keep", 0.95, source="v1").outcome == "act"
         assert ledger.sync(SYNC).added == 0
+    if stored.name > "0013":
+        rulings = [
+            ledger.gate.propose("limited", word, word, 0.95, source="v2") for word in ("drop", "other")
+        ]
+        assert [each.outcome for each in rulings] == ["act", "hold"]
 
 
 def test_the_current_schema_is_stored_for_later_releases():
