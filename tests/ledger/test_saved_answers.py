@@ -133,6 +133,19 @@ def test_a_follow_up_that_ends_changes_the_answer_with_no_write(ledger):
     assert [each.finding for each in save_answers(later(ledger, days=36_001)._context)] == ["helps"]
 
 
+def test_heads_whose_generations_add_up_to_over_64_bits_are_still_followed(ledger, engine, counts):
+    """They start at random, and some thousands of them do."""
+    ledger.add(*advice_that("helps", subjects=3))
+    with engine.begin() as connection:
+        connection.execute(text(f"UPDATE ledger_heads SET generation = {2**62}"))
+    save_answers(ledger._context)
+
+    ledger.regrade()
+    save_answers(ledger._context)
+
+    assert len(counts) == 2
+
+
 def test_of_two_counts_at_once_one_is_saved_and_told(ledger, engine, monkeypatch):
     listen(ledger)
     ledger.add(*advice_that("harms"))

@@ -35,12 +35,12 @@ def _count(table: Table) -> Select[int]:
     return select(func.count()).select_from(table)
 
 
-# Each only rises, short of an erasure, and with every write. Clocks would miss a transaction that commits late.
+# Every write moves one of these. Clocks would miss a transaction that commits late.
 _MARKS = (
     _count(erasures),
     *map(_count, (recommendations, stored_settings, trials, stops, assignments)),
     _count(retractions).where(retractions.c.kind == Kind.RECOMMENDATIONS.value),
-    select(func.sum(heads.c.generation + 1)),
+    select(func.sum(heads.c.generation % 2**31 + 1)),  # it starts at random, so high that sums overflow
 )
 _LOCAL_MARKS = select(*(each.scalar_subquery() for each in _MARKS))
 
