@@ -282,3 +282,13 @@ def test_a_certificate_says_which_labels_it_has_lost(judge):
     assert "retracted" not in before
     assert "does not count 2 audited acts" in summary
     assert "2 earlier labels were corrected or retracted" in summary
+
+
+@on_sqlite
+def test_having_no_label_since_a_break_is_not_put_down_to_the_kind_of_truth(judge):
+    judge.certify()
+    judge.label(10, "reject")
+    judge.now += timedelta(days=1)
+    judge.ask()
+
+    assert codes(judge.learn(since=judge.now - timedelta(hours=1))) == {"depends_on_pending"}

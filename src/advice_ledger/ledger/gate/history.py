@@ -115,7 +115,8 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
     actions, labels = _words(rows)
     _refuse_misspelt(rows, actions, labels)
     notes += about_chances + about_logged
-    if rows and not any(each.code == LABELS_PICKED for each in notes):
+    # Just after a break, a lack of labels is no sign of the wrong truth.
+    if (labels if start else rows) and not any(each.code == LABELS_PICKED for each in notes):
         notes += _about_labels(actions, labels, terms)
     if settled_by is not None:
         rows = [row._replace(label=terms.truth_of(row.action, row.label)) for row in rows]
