@@ -5,6 +5,8 @@ python -m benchmarks.study [--rows N] [--rounds N]
 
 import argparse
 import json
+import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -66,10 +68,12 @@ def make_table(rows):
 
 
 def measure(name, file, formula, flags, rounds):
-    printed = {}
+    printed, used = {}, {"study": [], "rival": []}
 
     def run(side, *arguments):
+        before = sum(os.times()[2:4])
         printed[side] = subprocess.run([sys.executable, *arguments], check=True, capture_output=True).stdout
+        used[side].append(sum(os.times()[2:4]) - before)
 
     ours = f"--arm arm --outcome spend --randomised --json {flags}".split()
     sides = {
@@ -82,6 +86,7 @@ def measure(name, file, formula, flags, rounds):
     print(
         f"{name}: {times['study']:.1f} s against {times['rival']:.1f} s, {times['study'] / times['rival']:.2f} times"
     )
+    print(f"  in CPU time, {statistics.median(used['study']) / statistics.median(used['rival']):.2f} times")
 
 
 if __name__ == "__main__":
