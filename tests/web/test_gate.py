@@ -42,12 +42,10 @@ def test_the_page_says_what_is_needed_what_is_promised_and_what_broke(judge, cli
     assert "takes at least 16 more labels. Review the pending audits" in page()
     judge.label(16)
     assert "Learn now" in page()
-    assert "gate learn --max-risk 0.3 --source v1 judge" in page()
+    assert "gate certify --max-risk 0.3 --source v1 judge" in page()
     judge.certify()
-    assert (
-        "at most 30% of acts at a confidence of 0.9 or more are wrong. It covers 'approve' from 'v1'"
-        in page()
-    )
+    assert "At a confidence of 0.9 or more, at most 30% of acts are wrong." in page()
+    assert "It covers 'approve' from 'v1'" in page()
     assert "would break after 8 more wrong audits in a row" in page()
     judge.label(8, "reject")
     assert "Certificate broken" in page()
@@ -77,6 +75,6 @@ def test_a_rulings_page_shows_the_case_and_takes_an_unaudited_acts_outcome(judge
         True,
         True,
     )
-    assert "Turned out right reject" in words_of(
+    assert "A person chose reject" in words_of(
         client.post(address, data={"picked": "reject"}, follow_redirects=True)
     )
