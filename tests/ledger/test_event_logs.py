@@ -212,3 +212,58 @@ def test_a_forgotten_state_is_not_taken_for_a_log_of_events(ledger):
 
     ledger.settings.set(EVENTS, check_key="c")
     assert ledger.import_files("failures.csv").added == 3
+
+
+def runs_of_advice(plan):
+    """Each of 60 machines gets advice on the days of its `plan`. Adopting halves the failures of 20 days."""
+    random, records, avoided = Random(5), [], 0
+    for number in range(60):
+        choices = plan(number)
+        covered = {at + ahead for at, adopted in choices if adopted for ahead in range(20)}
+        failures = [at + 0.5 for at in range(70) if random.random() < (0.4 if at in covered else 0.8)]
+        records += events(f"m{number}", failures)
+        records += [each for at, adopted in choices for each in advice(f"m{number}", at, adopted)]
+        avoided += 0.4 * len(covered)
+    return records, avoided
+
+
+def test_adoptions_that_come_in_runs_are_credited_with_their_one_benefit_once(sqlite_ledger):
+    records, avoided = runs_of_advice(lambda number: [(30 + number % 7 + at, number % 2) for at in range(4)])
+    sqlite_ledger.add(*records)
+
+    [answer] = sqlite_ledger.answers(**EVENTS, cost_per_unit=100, cost_per_adoption=400)
+
+    assert answer.result.savings.avoided == pytest.approx(avoided, rel=0.2)
+    assert (answer.action, answer.result.savings.charged) == ("stop", 120)
+    assert "about 3.8 adoptions together" in answer.describe()
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [({"follow_up_days": 20}, "follow_ups_overlap"), ({}, "dismissers_adopted_later")],
+)
+def test_advice_that_pays_is_not_stopped_because_dismissers_adopted_it_the_next_day(
+    sqlite_ledger, options, warning
+):
+    records, avoided = runs_of_advice(
+        lambda number: [(30, True)] if number % 2 else [(30, False), (31, True)]
+    )
+    sqlite_ledger.add(*records)
+    sqlite_ledger.settings.set({"result_days": 20})
+
+    [answer] = sqlite_ledger.answers(measure="events", cost_per_unit=100, cost_per_adoption=500, **options)
+
+    assert answer.net_interval[1] < 0 < 100 * avoided - 60 * 500
+    assert (answer.action, codes_of(answer)) == ("find_out", [warning])
+
+
+def test_more_events_are_called_harm_only_with_the_way_to_say_otherwise(sqlite_ledger):
+    sqlite_ledger.add(*runs_of_advice(lambda number: [(30, number % 2)])[0])
+    for number in range(1, 60, 2):
+        sqlite_ledger.add(*events(f"m{number}", [31.1 + at for at in range(16)]))
+
+    [assumed], [told] = (sqlite_ledger.answers(**EVENTS, higher_is_better=each) for each in (None, False))
+
+    assert assumed.finding == told.finding == "harms"
+    assert "set higher_is_better" in assumed.how_much
+    assert "set higher_is_better" not in told.how_much

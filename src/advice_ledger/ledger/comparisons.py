@@ -157,13 +157,14 @@ class _Followed:
         """Compare all the choices, or those of one group among them."""
         comparer, settings, measured = self._comparer, self._settings, self._measured
         some = slice(None) if rows is None else rows
-        occasions, left_out, late = count_occasions(
+        occasions, left_out, doubts, dose = count_occasions(
             self._every if rows is None else self._every.take(rows),
             {code: mask[some] for code, mask in self._obstacles.items()},
             asked=self._asked[some],
             last=measured.windows.last[some],
             adopted_late=self._choices.adopted_late[some],
-            recurring=settings.follow_up_days is not None,
+            check=self._choices.checks[0][some],
+            follow_up_days=settings.follow_up_days,
         )
         if measured.refusal:
             occasions = replace(occasions, before=None, after=numpy.zeros(len(occasions)))
@@ -173,8 +174,9 @@ class _Followed:
             by=by,
             group=group,
             groups=groups,
+            dose=dose,
             left_out=left_out,
-            doubts=[*late, *(self._doubts() if rows is None else ())],
+            doubts=[*doubts, *(self._doubts() if rows is None else ())],
             refusal=measured.refusal,
         )
         due, curve = self._due[some], None

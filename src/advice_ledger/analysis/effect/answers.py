@@ -157,6 +157,9 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
     if finding is EffectFinding.HARMS:
         return AnswerAction.STOP, "It harms.", how
     if net and net[1] < 0:
+        if _may_pay_undiluted(result):
+            how = "Its effect is shrunk, since the other arm often adopted it too. The warning says more."
+            return AnswerAction.FIND_OUT, "It seems to cost more than it is worth, but that is not sure.", how
         why = "It helps, but" if finding is EffectFinding.HELPS else "Even at its best,"
         return AnswerAction.STOP, f"{why} it costs more than it is worth.", None
     if finding is not EffectFinding.HELPS:
@@ -167,7 +170,17 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
             "It helps, but may cost more than it is worth.",
             _say_when_it_pays(result),
         )
-    return AnswerAction.KEEP, "It helps, and is worth more than it costs." if net else "It helps.", how
+    is_priced = result._settings.cost_per_adoption is not None
+    return AnswerAction.KEEP, "It helps, and is worth more than it costs." if is_priced else "It helps.", how
+
+
+def _may_pay_undiluted(result: Conclusion) -> bool:
+    """Whether the best case would cover the cost, had nobody in the other arm adopted."""
+    savings, settings, dose = result.savings, result._settings, result._design.dose
+    if savings is None or dose >= 1:
+        return False
+    best = savings.avoided_interval[1] * (settings.cost_per_unit or 0)
+    return best >= dose * savings.charged * (settings.cost_per_adoption or 0)
 
 
 def _say_when_it_pays(result: Conclusion) -> str | None:

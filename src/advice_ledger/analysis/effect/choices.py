@@ -19,6 +19,7 @@ from advice_ledger.analysis.effect.occasions import (
     encode,
     first_of_each,
 )
+from advice_ledger.analysis.effect.overlap import measure_dose
 from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.settings import EffectSettings
 from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK, Sides, Windows
@@ -135,6 +136,7 @@ class Counted(NamedTuple):
     occasions: Occasions
     left_out: Counter[Obstacle]
     doubts: tuple[Caveat, ...]
+    dose: float
 
 
 def count_occasions(
@@ -144,9 +146,10 @@ def count_occasions(
     asked: Column,
     last: Column,
     adopted_late: Column,
-    recurring: bool,
+    check: Column,
+    follow_up_days: int | None,
 ) -> Counted:
-    """Of those `asked` for, keep each that has no obstacle or, unless they are `recurring`, each subject's first such.
+    """Of those `asked` for, keep each that has no obstacle or, without `follow_up_days`, each subject's first such.
 
     They come earliest first, and each one's window ends at `last`.
     """
@@ -159,7 +162,10 @@ def count_occasions(
             cause[obstacles[code] & ~hindered] = place
             hindered |= obstacles[code]
     kept = asked & ~hindered
-    if recurring:
+    dose, doubts = 1.0, tuple[Caveat, ...]()
+    if follow_up_days is not None:
+        series = subject.astype(numpy.int64) * (check.max(initial=0) + 1) + check
+        dose, doubts = measure_dose(series, at, every.treated, kept, follow_up_days)
         hindered &= asked
         later, adoptions = int((adopted_late & kept).sum()), None
     else:
@@ -181,13 +187,14 @@ def count_occasions(
         {codes[place]: int(count) for place, count in enumerate(numpy.bincount(cause[hindered]))}
     )
     counted = replace(every, adoptions=adoptions).take(kept)
-    return Counted(counted, left_out, tuple(_adopted_later(later, counted, recurring)))
+    if later:
+        dismissed = int((~counted.treated).sum())
+        doubts += (_adopted_later(later, dismissed, recurring=follow_up_days is not None),)
+        dose = dose if dose > 1 else dose * (1 - later / dismissed)
+    return Counted(counted, left_out, doubts, dose)
 
 
-def _adopted_later(count: int, counted: Occasions, recurring: bool) -> Iterator[Caveat]:
-    if not count:
-        return
-    dismissed = int((~counted.treated).sum())
+def _adopted_later(count: int, dismissed: int, *, recurring: bool) -> Caveat:
     message = (
         f"Of {plural(dismissed, 'recommendation')} not adopted in time, {plural(count, 'was', 'were')} adopted later, "
         "which shrinks the effect. A longer decide_days would count them as adopted."
@@ -195,4 +202,4 @@ def _adopted_later(count: int, counted: Occasions, recurring: bool) -> Iterator[
         else f"Of {plural(dismissed, 'subject')} that dismissed the advice, {count:,} adopted it later, which "
         "shrinks the effect. Set follow_up_days to judge every decision by itself."
     )
-    yield Caveat(code="dismissers_adopted_later", message=message)
+    return Caveat(code="dismissers_adopted_later", message=message)

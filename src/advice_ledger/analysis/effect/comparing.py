@@ -42,12 +42,13 @@ def compare(
     by: Grouping | str = Grouping.CHECK,
     group: str | None = None,
     groups: int = 1,
+    dose: float = 1.0,
     left_out: Mapping[Obstacle, int] | None = None,
     doubts: Iterable[Caveat] = (),
     refusal: EffectRefusal | None = None,
 ) -> GroupEffect:
     """Compare adopters with dismissers, in one of a number of `groups`. The occasions come earliest first."""
-    design, missing = _CHOSEN._replace(groups=groups), Counter(left_out)
+    design, missing = _CHOSEN._replace(groups=groups, dose=dose), Counter(left_out)
     at = numpy.zeros(len(occasions), dtype=int) if occasions.at is None else occasions.at
     if refusal is None and not len(occasions) and missing[EffectRefusal.NO_VALUES]:
         refusal = EffectRefusal.NO_VALUES

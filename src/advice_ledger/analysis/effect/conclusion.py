@@ -24,7 +24,8 @@ class KnownFrom(StrEnum):
 class Design(NamedTuple):
     """How the arms came about, and how the result will be read. `outcome` names a table's column.
 
-    The interval gets `share` of the error rate, and divides that among a number of `groups`.
+    The interval gets `share` of the error rate, and divides that among a number of `groups`. The difference
+    between the arms stands for a `dose` of adoptions, which is below one where the other arm adopted too.
     """
 
     randomised: bool
@@ -32,6 +33,7 @@ class Design(NamedTuple):
     outcome: str | None = None
     groups: int = 1
     share: float = 1.0
+    dose: float = 1.0
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -64,8 +66,9 @@ class Estimates(Result):
 class Savings(Result):
     """Events, bad readings or units that were `avoided`, or gained if higher is better. Below zero is a loss.
 
-    It is the effect times `readings`, which are follow-ups for events and totals. `net` takes off the cost of
-    `charged` adoptions: those logged or, if a trial has no decision logged, one for each advised subject.
+    It is the effect times `readings`, which are follow-ups for events and totals. Adoptions that come in runs
+    share one effect. `net` takes off the cost of `charged` adoptions: those logged or, if a trial has no decision
+    logged, one for each advised subject.
     """
 
     readings: int

@@ -33,6 +33,7 @@ DRIVEN = "driven_by_one_outcome"
 _SMALL_BESIDE_SPREAD, _SMALL_BESIDE_BASE = 0.2, 0.1
 _TOO_UNIFORM = 1.3
 _WIDEST_GAP = 0.5
+_FOUR_IN_FIVE = 0.8416  # standard errors
 _EARLIER = "the earlier outcome"
 _UNDIRECTED = {EffectFinding.HELPS: EffectFinding.LOWERS, EffectFinding.HARMS: EffectFinding.RAISES}
 
@@ -265,6 +266,8 @@ def _count_needed(
         total = max(count * (z_at(total) * errors) ** 2, count)
     if total == count:
         return None  # an effect of that size is ruled out already
+    if found.one_look:  # or the new study would be as likely to miss the effect as to show it
+        total *= (1 + _FOUR_IN_FIVE / z_at(total)) ** 2
     more = math.ceil(total - count)
     return Needed(subjects=round(more, 2 - len(str(more))), effect=size)
 
@@ -276,7 +279,7 @@ def _count_savings(
         return int((occasions.treated if column is None else column[occasions.treated]).sum())
 
     readings, charged = among_treated(occasions.readings), among_treated(occasions.adoptions)
-    scale = readings if found.higher_is_better else -readings
+    scale = (readings if found.higher_is_better else -readings) / max(found._design.dose, 1)
     least, most = sorted(scale * end for end in interval)
     net = net_interval = None
     if (cost := found._settings.cost_per_unit) is not None:

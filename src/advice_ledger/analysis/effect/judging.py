@@ -82,6 +82,7 @@ def _judge(
     occasions = assigned.take(counted & ~numpy.isnan(assigned.after))
     if refusal is None and not ended.any():
         refusal = EffectRefusal.NO_FOLLOW_UP_ENDED
+    design = design._replace(dose=_measure_dose(occasions))
     found = refused(settings, design, refusal) if refusal else conclude(occasions, settings, design)
 
     def count_arm(treated: bool) -> TrialArmMeans:
@@ -122,6 +123,14 @@ def _judge(
         adopted_share=advised.adopted / followed if followed else None,
         next_follow_up_ends_at=terms._end_of_follow_up(to_instant(waiting[0])) if len(waiting) else None,
     )
+
+
+def _measure_dose(occasions: Occasions) -> float:
+    """Return the share of the advised arm's adoptions that the withheld arm does not match."""
+    if (adoptions := occasions.adoptions) is None or not adoptions[~occasions.treated].any():
+        return 1.0
+    advised, withheld = adoptions[occasions.treated], adoptions[~occasions.treated]
+    return max(1 - float(withheld.mean() / advised.mean()), 0.0) if advised.any() else 1.0
 
 
 def _doubts(terms: TrialTerms, advised: TrialArmMeans, withheld: TrialArmMeans) -> Iterator[Caveat]:

@@ -180,6 +180,9 @@ def _beside_the_base(result: "Conclusion") -> str | None:
 
 
 def say_direction(result: "Conclusion") -> str | None:
+    is_assumed = result.measure is Measure.EVENTS and result._settings.higher_is_better is None
+    if is_assumed and result.headline is EffectFinding.HARMS:
+        return f"If more {_things(result)} are better, as with orders, set higher_is_better to true."
     if result.higher_is_better is None or result.measure in (Measure.BAD_RATE, Measure.EVENTS):
         return None
     return f"A {'higher' if result.higher_is_better else 'lower'} value is taken to be better."

@@ -176,7 +176,7 @@ class TrialResult(Conclusion):
 
     def _say_next(self) -> str | None:
         waiting = self.advised.waiting + self.withheld.waiting
-        coming = None
+        unread, coming = self.advised.without_readings + self.withheld.without_readings, None
         if (due := self.next_follow_up_ends_at) is not None:
             coming = (
                 f"Follow-up is under way for {plural(waiting, 'subject')}; the next ends on {due.date()}."
@@ -189,6 +189,8 @@ class TrialResult(Conclusion):
                 f"The trial was stopped on {self.trial.stopped_at.date()}, and takes no more subjects.",
                 coming or "To settle it, start a new one.",
             )
+        if self.one_look and any(each in _WANTING_SUBJECTS for each in self.refusal_codes) and not unread:
+            return "It has reached its planned size with too few subjects to tell. Start a larger trial."
         if is_open and (planned := self.trial.planned_subjects) and not self.one_look:
             final = f"A narrower, final answer comes when {plural(planned, 'follow-up')} have ended."
             return prose.paragraph(final, coming)
@@ -198,7 +200,6 @@ class TrialResult(Conclusion):
         if EffectRefusal.NO_FOLLOW_UP_ENDED in self.refusal_codes:
             return f"No follow-up has ended yet. {coming or 'No subject has been assigned.'}"
         reason = prose.say_refusal(self, {"advised": self.advised, "withheld": self.withheld})
-        unread = self.advised.without_readings + self.withheld.without_readings
         is_explained = any(each.code in (MANY_UNREAD, UNDATED) for each in self.warnings)
         if is_explained and self.refusal_codes[0] in _WANTING_SUBJECTS and unread > self._subjects:
             reason = f"No reading counts for {plural(unread, 'subject')}, and the warning says why."
