@@ -214,3 +214,47 @@ def test_hillstroms_e_mails():
     )
     assert [round(each.effect, 3) for each in groups] == [0.069, 0.083, 0.011, 0.073]
     assert [each.groups_differ for each in groups] == [False, False, True, True]
+
+
+@pytest.mark.parametrize("name", ["id", "Patient ID", "clinic_id"])
+def test_an_id_that_repeats_is_the_subject_even_if_nobody_says_so(people, name):
+    visits = pandas.concat([people.rename(columns={"id": name})] * 3)
+
+    guessed, told = study(visits, **TRIAL), study(visits, **TRIAL, subject=name)
+
+    assert [each.interval for each in guessed] == [pytest.approx(each.interval) for each in told]
+    assert guessed[0].treated.subjects == (people.arm == guessed[0].arm).sum()
+    assert f"the same '{name}'" in guessed[0].warnings[0].message
+
+
+def test_an_id_that_spans_the_arms_or_names_them_or_is_missing_is_no_subject(people):
+    others = people.assign(store_id=people.household, campaign_id=people.arm, id=None)
+
+    assert figures(study(others, **TRIAL)) == figures(study(people, **TRIAL))
+
+
+def test_a_row_that_is_in_no_arm_needs_no_subject(people):
+    stray = pandas.concat([people, pandas.DataFrame({"spend": [1.0]})])
+
+    ours, clean = (study(each, **TRIAL, subject="household") for each in (stray, people))
+
+    assert [each.interval for each in ours] == [pytest.approx(each.interval) for each in clean]
+
+
+def test_a_new_study_is_sized_to_show_the_effect_four_times_in_five(people):
+    _, letter = study(people[:120], **TRIAL)
+    error, count = (
+        letter.estimates.adjusted.standard_error,
+        letter.treated.subjects + letter.untreated.subjects,
+    )
+
+    assert count + letter.needed.subjects == pytest.approx(
+        count * (2.8 * error / letter.needed.effect) ** 2, 0.05
+    )
+
+
+def test_advice_is_not_called_worth_its_cost_if_nobody_gave_one(people, tmp_path):
+    for cost, is_said in ((None, False), (1, True)):
+        options = {"higher_is_better": True, "cost_per_unit": 5, "cost_per_adoption": cost}
+        study(people, **TRIAL, **options, report=tmp_path / "r.html")
+        assert ("worth more than it costs" in (tmp_path / "r.html").read_text()) is is_said

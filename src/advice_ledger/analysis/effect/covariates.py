@@ -13,7 +13,7 @@ from advice_ledger.text import plural, show
 
 _SUBJECTS_A_TERM, _MOST_TERMS = 5, 200
 _FEWEST_IDS = 10
-_NAMED_AS_AN_ID = re.compile(r"(?i:(^|[\W_])(id|key|no|seqn))$|[a-z]I[dD]$")
+NAMED_AS_AN_ID = re.compile(r"(?i:(^|[\W_])(id|key|no|seqn))$|[a-z]I[dD]$")
 
 
 class Gap(NamedTuple):
@@ -56,7 +56,7 @@ def _is_an_id(name: str, covariate: Covariate, subjects: int) -> bool:
     if subjects <= _FEWEST_IDS or numpy.any(values % 1) or len(numpy.unique(values)) < subjects:
         return False
     # Incomes too can be whole and all different, but they do not run on without gaps.
-    return bool(_NAMED_AS_AN_ID.search(name)) or bool(numpy.ptp(values) < 1.1 * subjects)
+    return bool(NAMED_AS_AN_ID.search(name)) or bool(numpy.ptp(values) < 1.1 * subjects)
 
 
 def _count_terms(covariate: Covariate) -> int:

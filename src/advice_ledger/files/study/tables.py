@@ -24,6 +24,7 @@ from advice_ledger.files.parsing.numerals import possible_thousands
 from advice_ledger.files.paths import check_path
 from advice_ledger.files.problems import BadRowsError, RowProblem
 from advice_ledger.files.study.columns import Gathered, is_gap, label_key
+from advice_ledger.files.study.repeats import IdColumns
 from advice_ledger.options import option, split_keys
 from advice_ledger.results import Caveat
 from advice_ledger.text import listed, plural, printable, show, suggest
@@ -99,6 +100,9 @@ class _Reader:
             for name in (*labels, *outcomes, *settings.before, *settings.adjust_for)
         }
         refuse_repeats(table, self._columns)
+        self._ids = IdColumns(
+            name for name in table.names if not settings.subject and name not in self._columns
+        )
 
     def _find(self, name: str) -> str | None:
         return name if name in self._table.names else find_column(self._table.names, name, self._table.source)
@@ -143,6 +147,7 @@ class _Reader:
         before = {name: self._earlier(column, name, own) for name, (own, _), column in earlier}
         covariates = {name: self._covariate(name) for name in settings.adjust_for}
         groups = self._labels(settings.by, "by", _MOST_GROUPS) if settings.by else None
+        subjects = self._subjects(settings.subject, arms) if settings.subject else self._guess_subjects(arms)
         source = printable(self._table.source)
         return StudyTable(
             arms=arms,
@@ -150,7 +155,7 @@ class _Reader:
             outcomes=outcomes,
             before=before,
             covariates=covariates,
-            subjects=self._subjects(settings.subject) if settings.subject else None,
+            subjects=subjects,
             groups=groups,
             lines=self._lines,
             unit=self._table.unit,
@@ -172,6 +177,7 @@ class _Reader:
                 is_doubtful = not lines and not self._decimal and self._table.separator not in (None, ",")
                 if is_doubtful and (cell := possible_thousands(cells)):
                     self._warn(f"read the point in {show(cell)} as decimal; for thousands, use --decimal ,")
+            self._ids.add(chunk)
             span = chunk.lines
             lines.append(
                 numpy.arange(span.start, span.stop) if isinstance(span, range) else numpy.array(span)
@@ -229,14 +235,23 @@ class _Reader:
             raise self._error(f"{message}; name a column with fewer, or merge some", use)
         return labels
 
-    def _subjects(self, column: str) -> Column:
+    def _guess_subjects(self, arms: Labels) -> Column | None:
+        if (found := self._ids.find_subjects(arms, self.settings.min_per_arm)) is None:
+            return None
+        message = (
+            f"rows with the same {show(found[0])} were taken to be about one subject, since they are not "
+            "independent; if another column says who a row is about, name it as the subject"
+        )
+        self._warnings[message] = None
+        return found[1]
+
+    def _subjects(self, column: str, arms: Labels) -> Column:
         codes, cells = self._columns[column].distinct()
         places: dict[object, int] = {}
-        for place, cell in enumerate(cells):
-            if cell is None or not str(cell).strip():
-                raise self._bad_row(
-                    int((codes == place).argmax()), column, "the subject is empty; fill it in"
-                )
+        is_empty = numpy.array([cell is None or not str(cell).strip() for cell in cells])[codes]
+        is_empty &= numpy.array([name is not None for name in arms.names])[arms.codes]
+        if is_empty.any():
+            raise self._bad_row(int(is_empty.argmax()), column, "the subject is empty; fill it in")
         merged: Column = numpy.array([places.setdefault(str(cell).strip(), len(places)) for cell in cells])[
             codes
         ]
