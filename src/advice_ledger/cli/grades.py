@@ -196,7 +196,7 @@ def show_snapshot(snapshot: Snapshot) -> None:
             ("after, exposed", grade.result, evidence.result_interval),
             ("after, all (secondary)", grade.secondary, None),
         ]
-        headers = ["Window", "Readings", "Bad", "Bad rate", "95 % interval"]
+        headers = ["Window", "Readings", "Bad", "Bad rate", "95% interval"]
         rows = [
             (
                 name,
