@@ -232,7 +232,7 @@ def test_no_argument_of_the_wrong_type_crashes_a_tool(ledger):
         (name, dict.fromkeys(tool.input_schema.get("required", ()), "d1") | {argument: wrong})
         for name, tool in offered(server).items()
         for argument in tool.input_schema["properties"]
-        for wrong in ([[1]], {"a": []}, -1.5, "\0")
+        for wrong in ([[1]], {"a": ["\0"]}, -1.5, "\0")
     ]
 
     assert set(codes(talk(server, *calls))) == {"invalid_value"}
