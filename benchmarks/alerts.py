@@ -38,9 +38,13 @@ def fill(url, decisions):
 
 
 def time_refresh(ledger, url):
-    first = seconds(ledger.refresh)
+    def refresh():
+        if errors := ledger.refresh().errors:
+            sys.exit(f"refresh failed: {errors}")
+
+    first = seconds(refresh)
     settle(url)
-    again = median_seconds({"again": ledger.refresh}, rounds=5)["again"]
+    again = median_seconds({"again": refresh}, rounds=5)["again"]
     print(f"{'':<34}{'First ms':>9}{'Again ms':>10}{'Ratio':>8}")
     print_row("refresh", first, again, target=0.1)
 
@@ -75,6 +79,7 @@ def time_first_visits(ledgers, *, minutes):
 def measure(demo_url, large_url):
     with Ledger.open(demo_url) as demo, Ledger.open(large_url) as large:
         ledgers = {"demo": demo, "large": large}
+        demo.refresh()
         time_refresh(large, large_url)
         print(f"{'First visit':<34}{'Demo ms':>9}{'Large ms':>10}{'Ratio':>8}")
         # `serve` confirms the saved answers all the time. After a scheduler, a reader looks for changes itself.
