@@ -258,3 +258,12 @@ def test_advice_is_not_called_worth_its_cost_if_nobody_gave_one(people, tmp_path
         options = {"higher_is_better": True, "cost_per_unit": 5, "cost_per_adoption": cost}
         study(people, **TRIAL, **options, report=tmp_path / "r.html")
         assert ("worth more than it costs" in (tmp_path / "r.html").read_text()) is is_said
+
+
+def test_an_earlier_outcome_that_only_one_arm_has_does_not_show_that_they_were_alike(people):
+    cohort = people.assign(arm=1 * (people.earlier > 50), earlier=people.earlier.where(people.earlier > 50))
+
+    [found] = study(cohort, arm="arm", outcome="spend", before="earlier")
+
+    assert (found.effect, found.refusal_codes) == (None, ("arms_not_alike",))
+    assert "Most of one arm has no earlier outcome" in found.describe()

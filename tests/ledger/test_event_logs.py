@@ -267,3 +267,61 @@ def test_more_events_are_called_harm_only_with_the_way_to_say_otherwise(sqlite_l
     assert assumed.finding == told.finding == "harms"
     assert "set higher_is_better" in assumed.how_much
     assert "set higher_is_better" not in told.how_much
+    [turned] = sqlite_ledger.answers(**EVENTS, higher_is_better=True)
+    assert (turned.finding, "More events are taken to be better." in turned.how_much) == ("helps", True)
+
+
+@pytest.mark.parametrize("measure", ["events", "bad_rate"])
+def test_the_failure_that_prompted_a_decision_with_only_a_date_is_no_harm_done(sqlite_ledger, measure):
+    random, records = Random(2), []
+    for number in range(80):
+        adopted = bool(number % 2)
+        for at in range(-4, 5):
+            is_bad = adopted if at == 0 else random.random() < 0.1
+            records += events(f"m{number}", [30.4 + at], state="bad" if is_bad else "good")
+        records += advice(f"m{number}", 30, adopted)
+    sqlite_ledger.add(*records)
+
+    [found] = sqlite_ledger.effect(measure=measure, follow_up_days=5)
+
+    assert (found.finding, codes_of(found)) == ("inconclusive", ["day_of_decision_left_out"])
+    assert found.adopted.after == pytest.approx(0.4 if measure == "events" else 0.1, rel=0.5)
+
+
+def test_an_effect_that_is_as_large_on_the_day_of_the_decision_as_later_keeps_that_day(sqlite_ledger):
+    sqlite_ledger.add(*runs_of_advice(lambda number: [(30, number % 2)])[0])
+
+    [found] = sqlite_ledger.effect(**EVENTS)
+
+    assert (found.finding, codes_of(found)) == ("helps", [])
+
+
+def test_the_chart_has_the_first_step_of_a_log_that_began_with_its_subjects(sqlite_ledger):
+    for number in range(40):
+        sqlite_ledger.add(*advice(f"m{number}", 0, number % 2), *events(f"m{number}", [1.5 + number % 19]))
+
+    [found] = sqlite_ledger.effect(**EVENTS)
+
+    assert (found.curve.unit, found.curve.arms["adopted"][0].time) in [("day", 5), ("week", 1)]
+
+
+def test_a_loss_is_not_sure_if_other_adoptions_may_hide_enough_of_the_benefit(sqlite_ledger):
+    random = Random(1)
+    sqlite_ledger.add(*runs_of_advice(lambda _: [(at, random.random() < 0.5) for at in (15, 25, 35, 45)])[0])
+    [unpriced] = sqlite_ledger.effect(**EVENTS)
+    best = -unpriced.interval[0]
+
+    [near], [far] = (
+        sqlite_ledger.answers(**EVENTS, cost_per_unit=1, cost_per_adoption=best * times) for times in (1.1, 2)
+    )
+
+    assert near.net_interval[1] < 0
+    assert (near.action, far.action) == ("find_out", "stop")
+
+
+def test_a_group_whose_checks_cost_differently_says_why_it_has_no_money(sqlite_ledger):
+    for check_key, cost in (("c", 1), ("d", 2)):
+        sqlite_ledger.add(*a_case(check_key, check_key=check_key, source="model"))
+        sqlite_ledger.settings.set({"cost_per_unit": cost}, check_key=check_key)
+
+    assert [codes_of(each) for each in sqlite_ledger.effect(by="source")] == [["costs_differ"]]

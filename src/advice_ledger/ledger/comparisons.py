@@ -41,6 +41,9 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _MOST_GROUPS = 100
+_COSTS_DIFFER = Caveat(
+    code="costs_differ", message="Its checks have different costs, so for the money, group by check."
+)
 
 
 class Comparer:
@@ -123,7 +126,11 @@ class Comparer:
                 continue
             choices = joined([own[key] for key in checks]).in_order()
             groups = max(rivals[key] for key in checks)
-            effects[name] = _Followed(self, choices, settings, period).compare(None, by, name, groups)
+            effect = _Followed(self, choices, settings, period).compare(None, by, name, groups)
+            priced = (self._meanings.for_check(key or None).cost_per_unit is not None for key in checks)
+            if settings_for is None and settings.cost_per_unit is None and any(priced):
+                effect = replace(effect, warnings=(*effect.warnings, _COSTS_DIFFER))
+            effects[name] = effect
         return effects
 
 

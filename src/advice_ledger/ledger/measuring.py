@@ -27,6 +27,7 @@ from advice_ledger.analysis.effect.windows import (
     Sides,
     Windows,
     doubt_the_log,
+    drop_what_prompted,
     outcome_of,
     per_follow_up,
     step_tallies,
@@ -65,7 +66,14 @@ class Measurer:
         self._whole_logs: dict[tuple[str, bool], LogSeen] = {}
 
     def measure(
-        self, windows: Windows, treated: Column, ended: Column, settings: EffectSettings, days: int | None
+        self,
+        windows: Windows,
+        treated: Column,
+        ended: Column,
+        settings: EffectSettings,
+        days: int | None,
+        *,
+        randomised: bool = False,
     ) -> Measured:
         """Measure each window. Events and totals are counted over `days`, for follow-ups that have `ended`."""
         count, counted = len(treated), is_counted(settings.measure)
@@ -77,6 +85,8 @@ class Measurer:
             for some, series, page in self._pages(check_key or "", rows, windows, subject, settings, log):
                 sides.count(some, series, windows, page, days)
             log = self._whole_logs.get((check_key or "", _needs_values(settings)), log) if counted else log
+            if not randomised:
+                doubts += drop_what_prompted(sides, rows[ended[rows]], treated, settings, log, days)
             for column, tally in ((before, sides.before), (recent, sides.recent), (after, sides.after)):
                 column[rows] = outcome_of(tally, settings, log)[rows]
             if counted and days:

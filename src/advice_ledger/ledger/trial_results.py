@@ -19,9 +19,9 @@ from advice_ledger.analysis.words import fold_word
 from advice_ledger.ledger.comparisons import as_groups, has_label
 from advice_ledger.ledger.measuring import Measured, Measurer
 from advice_ledger.results import Caveat
-from advice_ledger.store.effect.choices import load_assigned, load_decided, load_proposed
+from advice_ledger.store.effect.choices import load_assigned, load_decided, load_proposed, load_some_keys
 from advice_ledger.store.effect.readings import load_checks_of, load_subjects
-from advice_ledger.text import listed, plural, show
+from advice_ledger.text import listed, plural, show, suggest
 
 CHECK_NOT_SEEN = "check_not_seen"
 _MANY = 0.2
@@ -54,7 +54,7 @@ def load_result(
         last=numpy.minimum(at + days * DAY, LAST_TICK),
     )
     ended = windows.last <= to_ticks(now)
-    measured = measurer.measure(windows, advised, ended, settings, days)
+    measured = measurer.measure(windows, advised, ended, settings, days, randomised=True)
     assigned = replace(
         measured.occasions,
         recent=None,
@@ -70,10 +70,11 @@ def load_result(
         terms, assigned, int(ended.sum()), settings, refusal=measured.refusal, by=by, labels=groups
     )
     doubts = [*measured.doubts, *_explain_gaps(measurer, terms, measured, ended, settings)]
-    if len(at) and (lacking := [show(key) for key in settings.adjust_for if METADATA + key not in labels]):
+    if len(at) and (lacking := [key for key in settings.adjust_for if METADATA + key not in labels]):
+        near = suggest(lacking[0], load_some_keys(measurer.connection, terms.name)) or "."
         message = (
-            f"The assignments have no {listed(lacking, 'or')} in their metadata, so the trial does not allow for "
-            "that. It is still fair, since the arms were drawn by lot."
+            f"The assignments have no {listed(map(show, lacking), 'or')} in their metadata{near} The trial does "
+            "not allow for that, but is still fair, since the arms were drawn by lot."
         )
         doubts.append(Caveat(code="covariate_not_found", message=message))
     counted = ended & (numpy.arange(len(at)) < (terms.planned_subjects or len(at)))

@@ -158,7 +158,10 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
         return AnswerAction.STOP, "It harms.", how
     if net and net[1] < 0:
         if _may_pay_undiluted(result):
-            how = "Its effect is shrunk, since the other arm often adopted it too. The warning says more."
+            how = (
+                "Those that went without it often adopted it too, at about the same time, which shrinks the "
+                "effect. Withhold it from a random few for a whole follow-up, in a trial."
+            )
             return AnswerAction.FIND_OUT, "It seems to cost more than it is worth, but that is not sure.", how
         why = "It helps, but" if finding is EffectFinding.HELPS else "Even at its best,"
         return AnswerAction.STOP, f"{why} it costs more than it is worth.", None

@@ -120,6 +120,8 @@ def _check_balance(
         found = _warned(
             found, Caveat(code="arms_differ", message=f"{apart}, so the result leans on the model.")
         )
+    if is_lopsided := _is_known_of_one_arm(occasions):
+        before = None
     if before is not None and varies(before):
         return found
     if before is not None and found.measure is Measure.BAD_RATE:
@@ -139,7 +141,21 @@ def _check_balance(
         else "Nothing shows that the arms were alike beforehand: no earlier outcome varies, and nothing is "
         "allowed for. Give earlier outcomes, name what was known beforehand in adjust_for, or run a trial."
     )
+    if is_lopsided:
+        reason = (
+            "Most of one arm has no earlier outcome, so it cannot show that the arms were alike. "
+            "Fill it in, or run a trial."
+        )
     return replace(found, refusal_codes=(EffectRefusal.ARMS_NOT_ALIKE,), warnings=(), _reason=reason)
+
+
+def _is_known_of_one_arm(occasions: Occasions) -> bool:
+    """The gaps are filled with the others' mean, which would then make any two arms seem alike."""
+    if occasions.before is None:
+        return False
+    known = ~numpy.isnan(occasions.before)
+    fewer, more = sorted(known[occasions.treated == arm].mean() for arm in (True, False))
+    return bool(2 * fewer < more)
 
 
 def _doubt_the_draw(gaps: Mapping[str, Gap], occasions: Occasions) -> list[Caveat]:

@@ -4,6 +4,8 @@ Four adoptions in a week share one benefit, which must not be credited four time
 an adoption is followed by nearly all of that adoption's benefit.
 """
 
+import math
+
 import numpy
 
 from advice_ledger.analysis.effect import prose
@@ -19,16 +21,19 @@ def measure_dose(
 ) -> tuple[float, tuple[Caveat, ...]]:
     """Return how many more adoptions act in a `counted` adoption's follow-up than in a dismissal's.
 
-    The choices come earliest first.
+    If that is about one, return the share of an adoption's benefit that is left to see, should adoptions whose
+    follow-ups overlap add nothing to one another. The choices come earliest first.
     """
     if not ((counted & adopted).any() and (counted & ~adopted).any()):
         return 1.0, ()
     order = numpy.argsort(series, kind="stable")
     adopted, counted = adopted[order], counted[order]
     acting = _count_acting(series[order], (at[order] - at[0]) / (days * DAY), adopted)
-    dose = float(acting[counted & adopted].mean() - acting[counted & ~adopted].mean())
+    others = float(acting[counted & ~adopted].mean())
+    dose = float(acting[counted & adopted].mean()) - others
     if _LEAST <= dose <= _MOST:
-        return 1.0, ()
+        # Adoptions at random cover 1 - exp(-others) of the time, and one more adds only where none does.
+        return others * math.exp(-others) / -math.expm1(-others) if others > 0 else 1.0, ()
     message = (
         f"Subjects often adopted it again within {days:,} days, so the effect is that of about "
         f"{prose.amount(dose, 2)} adoptions together. The saving counts it once, and pays for each."

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from advice_ledger.analysis.effect.conclusion import Conclusion, Savings
 
 COMPARISON_CAVEAT = (
-    "A comparison cannot see a reason for adopting that left no trace in the readings, so for proof, "
-    "withhold the advice from a random few in a trial."
+    "A comparison tends to understate a saving. It cannot see a reason for adopting that left no trace in the "
+    "readings, so for proof, withhold the advice from a random few in a trial."
 )
 LOOKS_NOTE = "Each range allows for looking as often as you like."
 GROUPS_NOTE = "Each range is wider than it would be alone, since the groups share one error rate."
@@ -183,6 +183,8 @@ def say_direction(result: "Conclusion") -> str | None:
     is_assumed = result.measure is Measure.EVENTS and result._settings.higher_is_better is None
     if is_assumed and result.headline is EffectFinding.HARMS:
         return f"If more {_things(result)} are better, as with orders, set higher_is_better to true."
+    if result.measure is Measure.EVENTS and result.higher_is_better:
+        return f"More {_things(result)} are taken to be better."
     if result.higher_is_better is None or result.measure in (Measure.BAD_RATE, Measure.EVENTS):
         return None
     return f"A {'higher' if result.higher_is_better else 'lower'} value is taken to be better."

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy
 
 from advice_ledger.analysis.effect.conclusion import is_counted
+from advice_ledger.analysis.effect.covariates import measure_gap
 from advice_ledger.analysis.effect.curve import STEPS_A_SIDE
 from advice_ledger.analysis.effect.estimation import LARGEST_MEAN
 from advice_ledger.analysis.effect.occasions import DAY, Column, Table, to_instant, to_ticks
@@ -21,6 +22,7 @@ FIRST_TICK, LAST_TICK = to_ticks(EARLIEST), to_ticks(LATEST)
 # So that a sum cannot overflow, but far above what an estimate will accept.
 _CAP = LARGEST_MEAN * 1e20
 _MANY = 0.05
+_BEYOND_CHANCE = 3  # standard errors
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -122,10 +124,13 @@ class LogSeen:
 
 
 class Sides:
-    """Each occasion's readings. The `undated` are those that cannot be put on either side of it."""
+    """Each occasion's readings. The `undated` are those that cannot be put on either side of it.
+
+    Where an occasion has only a date, `same_day` is the part of `after` that fell on that date.
+    """
 
     def __init__(self, count: int) -> None:
-        self.before, self.recent, self.after = (empty_tally(count) for _ in range(3))
+        self.before, self.recent, self.after, self.same_day = (empty_tally(count) for _ in range(4))
         self.undated, self.in_series = (numpy.zeros(count, numpy.int32) for _ in range(2))
 
     def count(self, rows: Column, series: Column, windows: Windows, page: Readings, days: int | None) -> None:
@@ -143,6 +148,10 @@ class Sides:
             for column, cells in zip(whole, part, strict=True):
                 column[rows] = cells
         self.undated[rows], self.in_series[rows] = start - end, page.sizes[series]
+        if (bare := at % DAY == 0).any():
+            stop = page.place(series[bare], numpy.minimum(at + DAY, windows.last[rows] + 1)[bare])
+            for column, cells in zip(self.same_day, page.tally(series[bare], start[bare], stop), strict=True):
+                column[rows[bare]] = cells
 
 
 def outcome_of(tally: Tally, settings: EffectSettings, log: LogSeen) -> Column:
@@ -153,6 +162,37 @@ def outcome_of(tally: Tally, settings: EffectSettings, log: LogSeen) -> Column:
         return tally.total
     # A file of events needs no state. Its rows are then all stored as bad, and each is an event.
     return tally.total if log.marked == log.readings else tally.readings - tally.total
+
+
+def drop_what_prompted(
+    sides: Sides, rows: Column, adopted: Column, settings: EffectSettings, log: LogSeen, days: int | None
+) -> Iterator[Caveat]:
+    """Take the day of a decision that has only a date out of `after`, if adopters fared worse on it than later.
+
+    The failure that prompted someone to adopt the advice would otherwise count as harm that the advice did.
+    A day that is better than the rest stays, since a benefit can be at its largest at first.
+    """
+    if not sides.same_day.readings[rows].any():
+        return
+    whole = Tally(*(each[rows] for each in sides.after))
+    rest = Tally(*(own - day[rows] for own, day in zip(whole, sides.same_day, strict=True)))
+    outcome = outcome_of(whole, settings, log)
+    added = outcome - outcome_of(rest, settings, log)
+    known = ~numpy.isnan(added)
+    arms = adopted[rows[known]]
+    if min(arms.sum(), (~arms).sum()) < settings.min_per_arm:
+        return
+    # Any effect adds to a count on every day, so this day must differ by more than its share.
+    excess = added - outcome / days if days and is_counted(settings.measure) else added
+    worse = -1 if settings.higher_is_better else 1
+    if all(worse * measure_gap(each[known], arms).errors > _BEYOND_CHANCE for each in (added, excess)):
+        for column, cells in zip(sides.after, rest, strict=True):
+            column[rows] = cells
+        message = (
+            "Decisions have only a date, and adopters fared much worse on that day than later. Its readings may "
+            "have prompted the decision, so they do not count. To count them, log each decision's time."
+        )
+        yield Caveat(code="day_of_decision_left_out", message=message)
 
 
 def per_follow_up(earlier: Column, at: Column, log: LogSeen, days: int) -> Column:
@@ -193,7 +233,7 @@ def step_tallies(
 ) -> tuple[Tally, Column]:
     """Tally each step before each occasion and after it, in a row. The mask is of the steps that were watched.
 
-    Given the `log`, those are the steps that lie wholly within it and within the follow-up.
+    Given the `log`, those are the steps that lie within it and within the follow-up.
     """
     step, series, at = seconds * 1_000_000, series[:, None], windows.at[:, None]
     first, last = windows.first[:, None], windows.last[:, None] + 1
@@ -203,5 +243,7 @@ def step_tallies(
     later = numpy.hstack([at, at + reach]) + 1
     starts, ends = (numpy.hstack([earlier[:, side], later[:, side]]) for side in (slice(-1), slice(1, None)))
     places = (page.place(series, each.clip(first, last)) for each in (starts, ends))
-    is_watched = numpy.full(starts.shape, True) if log is None else (starts >= log.first) & (ends <= last)
+    is_watched = numpy.full(starts.shape, True)
+    if log is not None:  # a log that began with its subjects has its first event only within their first step
+        is_watched = (numpy.where(starts > at, ends, starts) >= log.first) & (ends <= last)
     return page.tally(series, *places), is_watched
