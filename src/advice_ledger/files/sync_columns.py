@@ -16,7 +16,8 @@ from advice_ledger.records import RECORD_FIELDS
 class ColumnRoles:
     """`texts` give text, such as ids, `times` give instants, and `unused` are dropped and give nothing.
 
-    `id` is the column whose cells are the records' ids as they stand, if there is one.
+    `id` is the column whose cells are the records' ids as they stand, if there is one. Nothing gives the
+    fields that are `lacking`.
     """
 
     def __init__(self, query: KindQuery, names: Sequence[str]) -> None:
@@ -38,6 +39,8 @@ class ColumnRoles:
             for name in matching(names, mapping.drop)
             if not any(each.startswith(fold(name)) for each in needed)
         ]
+        renamed_to = (target for targets in mapping.rename.values() for target in targets)
+        self.lacking = frozenset(fields) - {*self._columns, *renamed_to, *mapping.set, *mapping.build}
         is_made = mapping.tidy or mapping.wide or mapping.in_force or "id" in {*mapping.build, *mapping.map}
         self.id = None if is_made else self._columns.get("id")
 

@@ -154,6 +154,10 @@ class _SyncRun:
         warnings = list(imported.warnings)
         if self._before.erased and imported.added:
             warnings.append(_ERASED.format(plural(self._before.erased, "record"), f"{imported.added:,}"))
+        if any("--update" in each for each in warnings):
+            warnings.append(_NO_FLAGS)
+        elif any(each.startswith("left out") and " --" in each for each in warnings):
+            warnings.append(_FLAGS_ARE_KEYS)
         return Synced(
             name=self._file.name,
             added=imported.added,
@@ -163,7 +167,7 @@ class _SyncRun:
             duplicates=imported.duplicates - self._refused,
             left_out=sum(each.left_out for each in self._readings.values()),
             changes=self._tally.examples,
-            warnings=[*warnings, *[_NO_FLAGS] * any("--update" in each for each in warnings)],
+            warnings=warnings,
             dry_run=imported.dry_run,
         )
 

@@ -45,16 +45,18 @@ class QueryReading:
         self.query, self.title = query, f"the query for {query.kind}"
         self.scales: dict[str, int] = {}
         self.replaced: int | None = None
-        self.half_pairs: Header | None = None
         self.left_out = 0
         self._before, self._strict = before, strict
         self._rows = SourceQuery(source, self.title, query.sql, must_nest=query.cursor is not None)
         self._names = column_names(self._rows.names, self.title)
         self._given = dict(zip(self._names, self._rows.names, strict=True))
         self._roles = ColumnRoles(query, self._names)
+        # Until a row says better, since a query that has lost its last row gives no header.
+        self._header = Header(self._roles.lacking, frozenset(self._names))
         self._rows.skip([self._given[name] for name in self._roles.unused])
         self._notes: list[str] = []
         self._problems: list[RowProblem] = []
+        self._ids_by_line: dict[int, str] = {}
         self._bad_ids: set[str] | None = None if self._roles.id is None else set()
         self._unreadable = self._lines = self._unread_checksum = self._read_checksum = 0
         self._position: Any = None
@@ -70,6 +72,11 @@ class QueryReading:
             [self.table], self._roles.building_from(self._copies) if pinned else query.mapping
         )
 
+    @property
+    def half_pairs(self) -> Header | None:
+        """A sync's row is the whole truth, unless it is only a call or only a label."""
+        return None if self._header.lacking.isdisjoint(JUDGMENTS) else self._header
+
     def parts(self) -> Iterator[ColumnBatch]:
         for part in self._inputs.parts():
             if not isinstance(part, ColumnBatch):
@@ -79,9 +86,7 @@ class QueryReading:
                 self._leave_out_nameless(sorted(nameless))
                 part = replace(without_lines(part, nameless), derived=None)
             if part.lines:
-                # A sync's row is the whole truth, unless it is only a call or only a label.
-                if part.header is not None and not part.header.lacking.isdisjoint(JUDGMENTS):
-                    self.half_pairs = part.header
+                self._header = part.header or self._header
                 yield replace(part, header=None, checksums=self._checksums_of(part))
         self.stop_if_mostly_bad()
 
@@ -111,10 +116,16 @@ class QueryReading:
         return Bookmark(write_position(self._position), checksum, self._columns_digest())
 
     def warnings(self) -> list[str]:
-        left_out = [f"left out {problem}" for problem in self._problems[:_PROBLEMS_SHOWN]]
+        left_out = [
+            f"left out {self._name_row(each.line)}: {each}" for each in self._problems[:_PROBLEMS_SHOWN]
+        ]
         if self.left_out > _PROBLEMS_SHOWN:
             left_out.append(f"left out {plural(self.left_out, 'row')} of {self.title} in all")
         return [*left_out, *self._notes, *self._inputs.warnings]
+
+    def _name_row(self, line: int) -> str:
+        """A query's rows come in no fixed order, so nobody could find one by its number."""
+        return f"the row with id {show(id_)}" if (id_ := self._ids_by_line.get(line)) else "a row"
 
     def _follow(self, wanted: str, full: bool) -> str:
         if (cursor := find_column(self._names, wanted, self.title)) is None:
@@ -201,7 +212,11 @@ class QueryReading:
         self._unreadable += len(lines)
         if self._roles.id is not None:
             ids, first = self._chunk.columns[self._roles.id], self._chunk.lines[0]
-            self._spare([cell_text(ids[line - first]) for line in lines])
+            by_line = {line: cell_text(ids[line - first]) for line in lines}
+            self._spare([*by_line.values()])
+            self._ids_by_line |= {
+                each.line: by_line[each.line] for each in self._problems if each.line in lines
+            }
         if self._before.version == 0 and self._unreadable >= _PLENTY_OF_BAD_ROWS:
             self.stop_if_mostly_bad()
 

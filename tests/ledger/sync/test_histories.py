@@ -122,7 +122,7 @@ class History:
             else:
                 assert self._cannot_be_stored(key, row, ledger), (key, row, ledger[key], said)
                 left_out[kind] += 1
-                assert f"left out the query for {kind}, row" in said
+                assert f": the query for {kind}, row" in said
         assert synced.left_out == left_out.total(), said
 
     def _cannot_be_stored(self, key, row, ledger):

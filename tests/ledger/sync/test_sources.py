@@ -155,6 +155,50 @@ def test_calls_and_labels_from_two_syncs_join(ledger, source, order):
     assert pair.metadata == {"ticket": "T1", "rater": "ana"}
 
 
+@on("sqlite")
+def test_a_deleted_label_takes_no_call_with_it_and_neither_half_brings_the_other_back(ledger, source):
+    source.run(
+        "CREATE TABLE calls (id, engine_judgment)",
+        "CREATE TABLE labels (id, human_judgment)",
+        "INSERT INTO calls VALUES (1, 'spam'), (2, 'spam'), (3, 'spam')",
+        "INSERT INTO labels VALUES (1, 'ham'), (2, 'ham'), (3, NULL)",
+    )
+
+    def settle(*statements):
+        source.run(*statements)
+        for name in ("calls", "labels", "calls", "labels"):
+            pairs = {"query": f"SELECT * FROM {name}", "missing": "retract"}
+            ledger.sync({**source.sync(pairs=pairs), "name": name})
+        latest = (ledger.revisions("pair", id)[-1] for id in "123")
+        return [
+            None if each.retracted_at else (each.record.engine_judgment, each.record.human_judgment)
+            for each in latest
+        ]
+
+    settle()
+    ledger.fill_in("3", human_judgment="eggs")
+    reviewed = ("spam", "eggs")
+
+    assert settle("DELETE FROM labels WHERE id = 1") == [("spam", None), ("spam", "ham"), reviewed]
+    assert settle("DELETE FROM calls WHERE id = 2") == [("spam", None), (None, "ham"), reviewed]
+    assert settle("INSERT INTO labels VALUES (1, 'ham')") == [("spam", "ham"), (None, "ham"), reviewed]
+    assert settle("DELETE FROM labels") == [("spam", None), None, reviewed]
+    assert settle("INSERT INTO calls VALUES (2, 'spam')") == [("spam", None), ("spam", None), reviewed]
+
+
+@on("sqlite")
+def test_a_row_that_is_left_out_is_named_by_its_id_and_its_remedy_by_a_key(ledger, source):
+    source.run(
+        "CREATE TABLE p (id, engine_judgment, confidence)",
+        "INSERT INTO p VALUES ('a', 'x', 0.5), ('b', 'x', 0.5), ('c', 'x', 70)",
+    )
+
+    left_out, *_, remedy = ledger.sync(source.sync(pairs={"query": "SELECT * FROM p"})).warnings
+
+    assert left_out.startswith("left out the row with id 'c': the query for pairs, row 3")
+    assert "is a key of the kind's table" in remedy
+
+
 @pytest.fixture
 def plant(ledger):
     plant = Plant("sqlite:///plant.db")

@@ -1,6 +1,6 @@
 """`sync`: a merge that remembers what its source said, and so can tell an edited row from a corrected record."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ from advice_ledger.store.bulk.tally import MAX_EXAMPLES, Doubt
 from advice_ledger.store.db.dialects import fenced, same
 from advice_ledger.store.records.revisions import load_rows
 from advice_ledger.store.records.rows import Row, differences, key_of
-from advice_ledger.store.records.writes import FILLED_IN
+from advice_ledger.store.records.writes import FILLABLE, FILLED_IN
 from advice_ledger.store.syncs import SyncState, forget_rows, save_state, take_turn
 from advice_ledger.text import show
 
@@ -135,9 +135,20 @@ def _joined(merge: Merge, halves: StagedRows, header: Header) -> StagedRows:
             history = stored.get((row["id"],), [row])
             said = history[known - 1] if (known := row["known_revision"]) else None
             if said is None or differences(Kind.PAIRS, said, completed(Kind.PAIRS, row, said, header)):
-                wholes.append(completed(Kind.PAIRS, row, history[-1], header))
+                is_alone = _other_half_is_gone(history[-1], header)
+                wholes.append(row if is_alone else completed(Kind.PAIRS, row, history[-1], header))
         load_mappings(merge.connection, table, wholes)
     return replace(halves, table=table)
+
+
+def _has_only_labels(header: Header) -> bool:
+    return "engine_judgment" in header.lacking
+
+
+def _other_half_is_gone(latest: Row, header: Header) -> bool:
+    """A label must not bring back a call that has gone from its own source, nor a call such a label."""
+    is_gone = (latest.get("reason") or "").startswith(GONE_FROM)
+    return is_gone and _has_only_labels(header) == bool(latest["engine_judgment"])
 
 
 def _find_gone(merge: Merge, plan: MirrorPlan, memory: Memory, changed: StagedRows) -> Table | None:
@@ -234,7 +245,11 @@ def _retract(merge: Merge, plan: MirrorPlan, kind: Kind, rows: Sequence[Row]) ->
     """Return how many of these records the sync has forgotten."""
     keys = {key_of(kind, row) for row in rows}
     stored, heads = lock_records(merge.connection, kind, sorted(keys))
-    amendments = []
+    amendments: list[Amendment] = []
+    if kind is Kind.PAIRS and (half := plan.half_pairs) is not None and _has_only_labels(half):
+        calls = [each for each in stored if each["engine_judgment"] and each["reason"] is None]
+        amendments += _without_labels(merge, calls, half, GONE_FROM + plan.origin)
+        stored = [each for each in stored if not each["engine_judgment"]]
     for latest in stored:
         if kind is Kind.RECOMMENDATIONS and heads[latest["id"]].state == "decided":
             merge.tally.doubt(Doubt.STILL_DECIDED, kind, latest)
@@ -246,3 +261,14 @@ def _retract(merge: Merge, plan: MirrorPlan, kind: Kind, rows: Sequence[Row]) ->
     if keys:
         forget_rows(merge.connection, plan.before.name, kind, sorted(keys))
     return len(keys)
+
+
+def _without_labels(merge: Merge, calls: Sequence[Row], header: Header, reason: str) -> Iterator[Amendment]:
+    """A query of labels takes back only what it gave. The call stays, and so does a reviewer's label."""
+    histories = load_rows(merge.connection, Kind.PAIRS, ((each["id"],) for each in calls))
+    for latest in calls:
+        bare = {**latest, **dict.fromkeys(FILLABLE - header.lacking)}
+        bare |= filled_in_here(Kind.PAIRS, histories[latest["id"],], bare)
+        if differences(Kind.PAIRS, latest, bare):
+            merge.tally.note(Kind.PAIRS, RowAction.CORRECTED, latest, bare)
+            yield Amendment(latest, bare, reason)
