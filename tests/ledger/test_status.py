@@ -137,6 +137,28 @@ def test_a_failing_sync_stops_no_other_step_and_is_told_once_a_spell(cli, ledger
 
 
 @on_sqlite
+def test_one_row_that_stays_bad_does_not_hide_many_more(ledger, receiver):
+    plant = Plant("sqlite:///plant.db")
+    plant.inspect([1, 2])
+    for bad, total, events in (([3], 1, 1), ([4], 2, 1), (range(5, 25), 22, 2)):
+        plant.inspect(bad, result="dubious")
+        ledger.refresh(plant.file(), plant.file())
+
+        [need] = ledger.status().needs
+        assert f"left out {total} row" in need.summary
+        assert types(receiver) == ["sync.failed"] * events
+
+
+@on_sqlite
+def test_a_report_for_a_receiver_that_has_gone_is_an_error(ledger, receiver):
+    receiver.statuses.append(410)
+    ledger.refresh(send_to=["ops"])
+
+    assert "410 Gone" in ledger.refresh(send_to=["ops"]).errors["the webhook 'ops'"]
+    assert ledger.refresh().errors == {}
+
+
+@on_sqlite
 def test_a_sync_whose_file_has_gone_is_told_and_can_be_forgotten(cli, ledger, receiver):
     cli("refresh", "retired.toml", exit_code=1)
 

@@ -149,6 +149,11 @@ def test_slack_and_teams_are_known_and_their_addresses_never_shown(url):
     assert "hunter2" not in notices.without_secrets(url)
 
 
+@pytest.mark.parametrize("host", ["hooks.slack.com/triggers", "acme.webhook.office.com", "discord.com/api"])
+def test_the_addresses_of_other_chats_are_not_shown_either(host):
+    assert "hunter2" not in notices.without_secrets(f"https://{host}/hunter2")
+
+
 def test_the_api_and_the_overview_say_the_same_of_a_ledger_that_has_only_a_gate(ledger, api):
     certify(ledger)
     client = client_for(ledger)

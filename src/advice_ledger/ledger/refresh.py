@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 _LINES_A_LIST = 10
+_GONE = "it answered 410 Gone, so it got no report; to resume, remove it and add it again"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -84,8 +85,15 @@ class RefreshMethods(HasContext):
         answers = attempt("saving the answers", partial(_save_unless_a_server_differs, context))
         attempt("checking the gates", partial(check_gates, self))
         written = attempt("the report", partial(_report, context, report, names)) if report or names else None
-        sent = attempt("sending", WebhookMethods(context).deliver_webhooks)
-        refused = {f"the webhook {show(name)}": why for name, why in (sent.errors if sent else {}).items()}
+        hooks = WebhookMethods(context)
+        sent = attempt("sending", hooks.deliver_webhooks)
+        gone = (
+            [each.name for each in hooks.webhooks() if each.disabled_at and each.name in names]
+            if names
+            else []
+        )
+        unsent = {**dict.fromkeys(gone, _GONE), **(sent.errors if sent else {})}
+        refused = {f"the webhook {show(name)}": why for name, why in unsent.items()}
         return Refreshed(
             synced=tuple(filter(None, synced)),
             graded=regraded.graded if regraded else 0,
@@ -155,7 +163,9 @@ def _summarise(context: Context) -> Event:
     status, saved, _ = survey(HasContext(context))
     lines = [summarise_answers(saved.answers)] if saved.answers else []
     for each in saved.answers[:_LINES_A_LIST]:
-        advice = f"- {each.title or 'Advice with no check'}: {prose.ACTIONS[each.action]}."
+        # Two checks' advice can have the same words.
+        title = each.title if each.check_key in (None, each.title) else f"{each.title} ({each.check_key})"
+        advice = f"- {title or 'Advice with no check'}: {prose.ACTIONS[each.action]}."
         lines.append(prose.paragraph(advice, each.why, each.how_much, each.worth))
     lines += [status.describe(), *(f"- {each.summary}" for each in status.needs[:_LINES_A_LIST])]
     return Event(REPORT, "\n".join(" ".join(each.splitlines()) for each in lines), {})

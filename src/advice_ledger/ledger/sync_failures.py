@@ -1,17 +1,22 @@
 """Noting that a sync fails. The first run to fail is an event, and the next to succeed ends the trouble."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from advice_ledger.errors import LedgerError
 from advice_ledger.events import Event, EventType
 from advice_ledger.files.paths import check_path
 from advice_ledger.files.sync import SyncFile, SyncLike, load_sync
 from advice_ledger.ledger.context import Context
-from advice_ledger.ledger.events import announce_trouble
-from advice_ledger.store.troubles import end_trouble, load_troubles
+from advice_ledger.ledger.events import announce, announce_trouble
+from advice_ledger.store.troubles import end_trouble, load_troubles, reword_trouble
 from advice_ledger.text import plural, printable, show
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 SYNC_TROUBLES = _FAILED, _LEFT_OUT = EventType.SYNC_FAILED, "sync.left_out"
 # An error's own words may quote a subject's row, so they stay with whoever ran the sync.
@@ -63,9 +68,19 @@ def note_left_out(context: Context, name: str, rows: int) -> None:
     event = Event(
         _FAILED, f"The sync {show(name)} left out {plural(rows, 'row')} that it cannot store.", about
     )
+
+    def tell(connection: "Connection") -> None:
+        # One row that stays bad must not hide thousands more, so a count with more digits is news again.
+        for known in load_troubles(connection, _LEFT_OUT):
+            if known.name == name and known.summary != event.summary:
+                reword_trouble(connection, _LEFT_OUT, name, event.summary)
+                if len(f"{rows:,}") > len(re.findall(r"[\d,]+", known.summary)[-1]):
+                    announce(connection, event, context.now())
+        announce_trouble(connection, name, event, context.now(), kind=_LEFT_OUT)
+
     with suppress(LedgerError):  # the other rows are in
         if rows:
-            database.write(lambda each: announce_trouble(each, name, event, context.now(), kind=_LEFT_OUT))
+            database.write(tell)
         elif name in {each.name for each in database.read(lambda each: load_troubles(each, _LEFT_OUT))}:
             forget_failure(context, name, [_LEFT_OUT])
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, select, update
 
 from advice_ledger.store.db.dialects import upsert
 from advice_ledger.store.tables.events import troubles
@@ -22,6 +22,10 @@ def begin_trouble(connection: Connection, trouble: Trouble) -> bool:
     """Return `False` if it had begun already."""
     insert = upsert(connection.dialect.name, troubles).on_conflict_do_nothing().returning(troubles.c.name)
     return connection.scalar(insert, trouble._asdict()) is not None
+
+
+def reword_trouble(connection: Connection, type: str, name: str, summary: str) -> None:
+    connection.execute(update(troubles).filter_by(type=type, name=name).values(summary=summary))
 
 
 def end_trouble(connection: Connection, type: str, name: str) -> bool:

@@ -27,6 +27,11 @@ REPORT = "report.written"
 _APPRISE = re.compile(r"(?!https?:)[a-z0-9]+://", re.IGNORECASE)
 _SLACK = re.compile(r"https://hooks\.slack\.com/(?=services/)", re.IGNORECASE)
 _TEAMS = re.compile(r"https://[\w.-]+\.(logic\.azure|api\.powerplatform)\.com(:443)?/", re.IGNORECASE)
+# These get signed JSON like any program, but their paths are secrets all the same.
+_OTHER_CHATS = re.compile(
+    r"https://(hooks\.slack\.com|[\w.-]+\.webhook\.office\.com|discord(app)?\.com|chat\.googleapis\.com)/",
+    re.IGNORECASE,
+)
 _TITLES: Mapping[str, str] = {
     EventType.VERDICT_CHANGED: "a verdict has changed",
     EventType.ANSWER_CHANGED: "an answer has changed",
@@ -47,7 +52,7 @@ def is_for_people(url: str, *, has_events: bool) -> bool:
 
 
 def without_secrets(url: str) -> str:
-    start = _APPRISE.match(url) or _SLACK.match(url) or _TEAMS.match(url)
+    start = _APPRISE.match(url) or _SLACK.match(url) or _TEAMS.match(url) or _OTHER_CHATS.match(url)
     return f"{start[0]}***" if start else url
 
 
