@@ -213,6 +213,14 @@ def test_placeholder_subjects_get_a_warning_whose_flags_set_them_aside(cli, ledg
     assert cli.json("import", path, *flags).items() >= {"added": 2, "rejected": 4}.items()
 
 
+def test_ids_whose_zeros_a_spreadsheet_dropped_are_pointed_out(ledger):
+    ledger.import_files(save("pairs.csv", "id,engine_judgment", ["007,a", "100,a"]))
+
+    [warning] = ledger.import_files(save("pairs.csv", "id,human_judgment", ["7,a", "100,a"])).warnings
+
+    assert warning.startswith("'007' and '7' differ only by leading zeros, and count as different pairs")
+
+
 def test_ids_that_pandas_wrote_as_floats_are_pointed_out(ledger):
     ledger.import_files(save("pairs.csv", "id,engine_judgment", ["12,a", "13,a"]))
 

@@ -1,5 +1,6 @@
 """After an import: names that differ only by case or spaces, and so are taken for different things."""
 
+import re
 import shlex
 import unicodedata
 from collections import defaultdict
@@ -60,7 +61,7 @@ def near_names(connection: "Connection", field: str, names: Collection[str]) -> 
     stored = load_names(connection, field, guesses.difference(names), sample=_MAX_NAMES)
     alike: defaultdict[str, list[str]] = defaultdict(list)
     for name in sorted(stored.union(islice(names, _MAX_NAMES))):
-        alike[_folded(name).removesuffix(".0").removesuffix(".")].append(name)
+        alike[_unpadded(_without_ending(name))].append(name)
     twins = [own for own in alike.values() if len(own) > 1 and any(name in names for name in own)]
     for own in islice(twins, _MAX_CONFIRMED):
         used = load_names_in_use(connection, field, own[:_MAX_CONFIRMED])
@@ -71,7 +72,8 @@ def near_names(connection: "Connection", field: str, names: Collection[str]) -> 
             flag = f"--map {shlex.quote(printable(f'{field}:{other}={usual}'))}"
             # A subject, a check or an id is part of a record's key, so no correction can change it.
             how = "again with --update" if field in ("source", "group") else "into a new ledger with"
-            by = "case or spaces" if _folded(usual) == _folded(other) else "their ending"
+            by = "their ending" if _without_ending(usual) == _without_ending(other) else "leading zeros"
+            by = "case or spaces" if _folded(usual) == _folded(other) else by
             yield (
                 f"{show(usual)} and {show(other)} differ only by {by}{more}, and count as different "
                 f"{_NOUNS[field]}. If they are the same, import the rows {how} {flag}"
@@ -83,7 +85,16 @@ def _folded(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def _without_ending(name: str) -> str:
+    return _folded(name).removesuffix(".0").removesuffix(".")
+
+
+def _unpadded(name: str) -> str:
+    """A spreadsheet saves 007 as 7."""
+    return re.sub(r"^0+(?=\d+$)", "", name)
+
+
 def _spellings(text: str) -> tuple[str, ...]:
     # pandas writes 12 as 12.0 in a column that has a gap.
     as_number = text + ".0" if text.isdigit() else text.removesuffix(".0")
-    return text, text.lower(), text.upper(), text.capitalize(), as_number
+    return text, text.lower(), text.upper(), text.capitalize(), as_number, _unpadded(text)
