@@ -159,6 +159,14 @@ def tell_of_unwatched(
     )
 
 
+def tell_of_no_audits(name: str, certificate: Certificate) -> Caveat:
+    return Caveat(
+        code="certificate_unwatched",
+        message=f"The certificate{_whose(certificate)} under {show(name)} is unwatched: no act is audited, so "
+        "drift would go unseen. Set the policy's audit_rate above 0.",
+    )
+
+
 def tell_of_fresh_watch(replaced: Reading) -> Iterator[Caveat]:
     """Learning again ends the old certificate's troubles, but not what caused them."""
     troubles = ["its audits had waited too long"] * replaced.unwatched

@@ -33,7 +33,7 @@ _LONGEST_BEHIND = timedelta(days=1)
 _LONGEST_UNSENT = timedelta(hours=1)
 _GATE_STEPS = {
     "certificate_broken": "See what the audits found before you certify it again.",
-    "certificate_unwatched": "See how many audits wait, and work through them.",
+    "certificate_unwatched": "See how many acts are audited, and how many audits wait.",
     "act_rate_moved": "Find out what has changed in the model or its cases.",
 }
 

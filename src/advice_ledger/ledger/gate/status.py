@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.gate import Certificate, GateSettings, PolicyTerms, Provenance, Truth, Watch
-from advice_ledger.gate.auditing import breaking_level
+from advice_ledger.gate.auditing import Reading, breaking_level
 from advice_ledger.gate.certificate import acts_needed, percent
 from advice_ledger.gate.kinds import Policy
 from advice_ledger.gate.limits import check_limits
@@ -20,6 +20,7 @@ from advice_ledger.gate.standing import (
     summarise,
     tell_of_break,
     tell_of_move,
+    tell_of_no_audits,
     tell_of_unwatched,
     watch_limit,
 )
@@ -73,6 +74,7 @@ class PolicyStatus(Result):
     `watch` and `provenance` are the newest certificate's. `progress` is for whatever has none that stands.
     `standing` is `certified`, `not certified`, `certificate broken`, `certificate outdated`, `on hold`,
     `certificate unwatched`, or `partly certified` if only some sources' stand. `warnings` need a person.
+    A policy that audits nothing stays `certified`, and its certificates and warnings say that they are unwatched.
     """
 
     name: str
@@ -112,9 +114,12 @@ def load_status(connection: "Connection", name: str, now: datetime, *, brief: bo
     policy, text = load_in_force(connection, head), policies.load_policy(connection, head)
     watched = tuple(_watch(connection, head, policy, each, now, brief=brief) for each in policy.certificates)
     standing = [each for each in watched if each.applies and not each.watch.broken]
-    unwatched = bool(standing) and all(each.unwatched for each in standing)
+    overdue = [
+        Reading(each.waiting_since).is_overdue(each.certificate, policy.settings, now) for each in standing
+    ]
     hold_reason = policy.why_stopped(
-        broken=bool(watched) and not standing and watched[-1].watch.broken, unwatched=unwatched
+        broken=bool(watched) and not standing and watched[-1].watch.broken,
+        unwatched=bool(overdue) and all(overdue),
     )
     if watched and not standing:
         hold_reason = hold_reason or policy.why_outdated(watched[-1].certificate)
@@ -124,7 +129,7 @@ def load_status(connection: "Connection", name: str, now: datetime, *, brief: bo
     return PolicyStatus(
         name=name,
         kind="checks" if policy.gate else "threshold",
-        standing=_standing(policy, watched, standing),
+        standing=_standing(policy, watched, standing, overdue=any(overdue)),
         text=text if policy.gate and isinstance(text, str) else None,
         terms=policy.terms,
         fingerprint=head.fingerprint,
@@ -170,7 +175,11 @@ def load_accounts(
 
 
 def _standing(
-    policy: Policy, watched: Sequence[WatchedCertificate], standing: Sequence[WatchedCertificate]
+    policy: Policy,
+    watched: Sequence[WatchedCertificate],
+    standing: Sequence[WatchedCertificate],
+    *,
+    overdue: bool,
 ) -> str:
     if not watched:
         return "not certified"
@@ -180,7 +189,7 @@ def _standing(
         return "on hold"
     if len(standing) < len(watched):
         return "partly certified"
-    return "certificate unwatched" if any(each.unwatched for each in standing) else "certified"
+    return "certificate unwatched" if overdue else "certified"
 
 
 def _watch(
@@ -215,7 +224,10 @@ def _watch(
         )
     broken, reading = version in head.alarmed or (survey.broke and not ended_at), survey.reading
     applies = not (ended_at or policy.why_outdated(certificate))
-    unwatched = applies and is_unwatched(policy, certificate, reading, broken, now)
+    overdue = applies and is_unwatched(policy, certificate, reading, broken, now)
+    holds = not applies or policy.why_stopped(broken=broken, unwatched=overdue)
+    audit_rate = 1.0 if holds else policy.audit_rate(certificate, in_doubt=bool(reading.doubted))
+    unwatched = overdue or not audit_rate
     if (settled_by := certificate.terms.settled_by(now)) is None:
         pending = watch.count_waiting(connection, name, version) + survey.newly_waiting
     else:
@@ -230,11 +242,11 @@ def _watch(
             if broken
             else []
         ),
-        *([tell_of_unwatched(name, certificate, policy.settings, reading)] if unwatched else []),
+        *([tell_of_unwatched(name, certificate, policy.settings, reading)] if overdue else []),
+        *([] if audit_rate or overdue else [tell_of_no_audits(name, certificate)]),
         *([tell_of_move(name, certificate, rate)] if rate and rate.moved else []),
     ]
     states = {"broken": broken, "replaced": ended_at, "outdated": not applies, "unwatched": unwatched}
-    holds = not applies or policy.why_stopped(broken=broken, unwatched=unwatched)
     summary = summarise(certificate, limits, pending, broken=broken, ended=bool(ended_at))
     if applies and not (brief or broken):
         summary += describe_blind_spots(
@@ -255,7 +267,7 @@ def _watch(
         unwatched=unwatched,
         waiting_since=reading.waiting_since,
         in_doubt=bool(reading.doubted) and not holds,
-        audit_rate=1.0 if holds else policy.audit_rate(certificate, in_doubt=bool(reading.doubted)),
+        audit_rate=audit_rate,
         act_rate=rate,
         ended_at=ended_at,
         warnings=() if ended_at else tuple(warnings),
