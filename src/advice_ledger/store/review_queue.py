@@ -19,6 +19,7 @@ from sqlalchemy import (
     func,
     literal,
     literal_column,
+    or_,
     select,
     tuple_,
 )
@@ -29,7 +30,7 @@ from advice_ledger.records import Kind
 from advice_ledger.store import review_order
 from advice_ledger.store.db.dialects import CHUNK_SIZE, same
 from advice_ledger.store.effect.trials import is_withheld
-from advice_ledger.store.gate.policies import require_head
+from advice_ledger.store.gate.policies import load_open_breaks, require_head
 from advice_ledger.store.pairs import matching
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.review_leases import Desk, is_open_elsewhere, last_leased_a_hold
@@ -185,11 +186,23 @@ class _Stretch(NamedTuple):
     key: Sequence[ColumnElement[Any]] = ()
 
 
-_DRAWN, _RULINGS, _OTHER_PAIRS, _ADVICE = range(4)
+_DRAWN, _RULINGS, _BEFORE_A_BREAK, _OTHER_PAIRS, _ADVICE = range(5)
+
+
+def _before_a_break(connection: Connection) -> list[ColumnElement[bool]]:
+    """Each condition picks rulings that cannot count towards the certificate that their policy now lacks."""
+    return [
+        and_(
+            rulings.c.policy == policy,
+            rulings.c.recorded_at < each.broken_at,
+            *([] if each.source is None else [rulings.c.source == each.source]),
+        )
+        for policy, each in load_open_breaks(connection)
+    ]
 
 
 def _stretches(connection: Connection, wanted: QueueFilter, reviewer: str | None) -> dict[int, _Stretch]:
-    """Drawn pairs, the newest sample first; then rulings; then the other pairs; then advice."""
+    """Drawn pairs, the newest sample first; rulings, then those from before a break; other pairs; advice."""
     found, id_ = {}, waiting_pairs.c.id
     if ItemKind.PAIR in wanted.kinds:
         waiting = _waiting(connection, ItemKind.PAIR, replace(wanted, sample=None))
@@ -202,7 +215,12 @@ def _stretches(connection: Connection, wanted: QueueFilter, reviewer: str | None
         drawn = drawn.where(draws.c.sample.in_(select(samples.c.number)))
         found[_DRAWN] = _Stretch(ItemKind.PAIR, drawn, (-draws.c.sample, draws.c.position))
         if wanted.sample is None:
-            found[_RULINGS] = _Stretch(ItemKind.PAIR, waiting.where(~_ITS_DRAW))
+            ruled = waiting.where(~_ITS_DRAW)
+            if early := _before_a_break(connection):
+                is_early = exists().where(rulings.c.id == id_, or_(*early))
+                found[_BEFORE_A_BREAK] = _Stretch(ItemKind.PAIR, ruled.where(is_early))
+                ruled = ruled.where(~is_early)
+            found[_RULINGS] = _Stretch(ItemKind.PAIR, ruled)
             others = waiting.where(~_ITS_DRAW, waiting_pairs.c.lane == OTHER_PAIRS)
             found[_OTHER_PAIRS] = _Stretch(ItemKind.PAIR, others, (id_,))
     if ItemKind.RECOMMENDATION in wanted.kinds:
@@ -220,8 +238,9 @@ def _locate(connection: Connection, place: Place) -> tuple[int, Sequence[Any]]:
         return _ADVICE, (id_,)
     if draw := connection.execute(select(draws).where(draws.c.pair_id == id_, _QUEUED)).first():
         return _DRAWN, (-draw.sample, draw.position)
-    if (lane := connection.scalar(select(LANE_OF_RULING).where(rulings.c.id == id_))) is not None:
-        return _RULINGS, Turn(id_, lane, other)
+    stretch = case((or_(false(), *_before_a_break(connection)), _BEFORE_A_BREAK), else_=_RULINGS)
+    if ruling := connection.execute(select(stretch, LANE_OF_RULING).where(rulings.c.id == id_)).first():
+        return ruling[0], Turn(id_, ruling[1], other)
     if connection.scalar(select(exists().where(pairs.c.id == id_))):
         return _OTHER_PAIRS, (id_,)
     return _RULINGS, ()  # it was erased, so repeat items rather than skip any
@@ -258,7 +277,7 @@ def load_waiting(
             query = query.where(~is_open_elsewhere(kind, id_, *free_for))
         if passed := [each for its_kind, each in without if its_kind is kind]:
             query = query.where(id_.not_in(passed))
-        if number == _RULINGS:
+        if number in (_RULINGS, _BEFORE_A_BREAK):
             turn, desk = Turn(*past) if past else None, free_for[0] if free_for else None
             found += _load_rulings(connection, query, wanted, reviewer, desk, turn, room, backwards=backwards)
             continue

@@ -108,8 +108,8 @@ class QueueMethods(HasContext):
         """Return a page of what waits for you: samples, rulings, other unjudged pairs, and open advice.
 
         A sample is in the order of its draw. Holds and audits take turns, each oldest first, unless one of
-        their policies is blind: they are then shuffled. The rest are in id order. With `before`, the page
-        runs backwards from there.
+        their policies is blind: they are then shuffled. Rulings from before a break come after the others, until
+        their policy is certified again. The rest are in id order. With `before`, the page runs backwards from there.
         """
         wanted, start = check_filters(filters, kind), check_start(after, before)
         limit = check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)

@@ -146,6 +146,23 @@ def load_breaks(connection: Connection, name: str) -> tuple[BrokenCertificate, .
     return tuple(sorted(breaks, key=lambda each: (each.broken_at, each.version)))
 
 
+def load_open_breaks(connection: Connection) -> list[tuple[str, BrokenCertificate]]:
+    """Return the breaks since which their policy has earned no certificate, each with that policy."""
+    earned = select(settings.c.version).where(
+        settings.c.policy == alarms.c.policy,
+        settings.c.version > alarms.c.certificate,
+        settings.c.certificate == settings.c.version,
+        settings.c.recorded_at >= alarms.c.recorded_at,
+    )
+    found = connection.execute(select(alarms.c.policy, alarms.c.certificate).where(~earned.exists())).all()
+    return [
+        (name, each)
+        for name, version in found
+        for each in load_breaks(connection, name)
+        if each.version == version
+    ]
+
+
 def insert_policy(
     connection: Connection,
     name: str,
