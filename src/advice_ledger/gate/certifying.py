@@ -34,6 +34,8 @@ from advice_ledger.text import plural, show
 # Laxer than a certificate's own test: refusing wrongly costs some labels, and certifying wrongly costs wrong acts.
 _CONTRADICTED_AT = 0.10
 _GAPS_SHOWN = 8
+_SINCE = "To learn from newer cases alone, give since."
+_WITHOUT_THE_FILE = "Label the held calls, and learn from those."
 
 
 @dataclass(slots=True)
@@ -157,7 +159,7 @@ class Certifier:
         for limit in [*passed, *missed] if own else ():
             audits = _audits_of(limit, passed, own)
             contradiction = len(own) < len(calls) and _against_the_pairs(limit, audits, place)
-            if contradiction := contradiction or _against_the_past(limit, audits, place, shared):
+            if contradiction := contradiction or against_the_past(limit, audits, place, shared):
                 found.lack("audits_contradict", contradiction, None)
                 passed = [
                     each
@@ -261,21 +263,29 @@ def _against_the_pairs(limit: Limit, audits: Sequence[tuple[Call, bool]], place:
     )
 
 
-def _against_the_past(
-    limit: Limit, audits: Sequence[tuple[Call, bool]], place: str, shared: int
+def against_the_past(
+    limit: Limit,
+    audits: Sequence[tuple[Call, bool]],
+    place: str = "",
+    shared: int = 1,
+    *,
+    of_a_file: bool = False,
 ) -> str | None:
     """A new certificate gets a new watch. Without this, learning every night would hide a drift for months."""
-    bets = Bets()
-    for _, correct in audits:
+    last = max((call.under or 0 for call, _ in audits), default=0)
+    bets = young = Bets()  # a young watch is quicker, so the last certificate's is replayed too
+    for call, correct in audits:
         bets = bets.after(limit.share, correct=correct)
-    if bets.level < ALARM_LEVEL * shared:
+        if young.audits or call.under == last:
+            young = young.after(limit.share, correct=correct)
+    if max(bets.level, young.level) < ALARM_LEVEL * shared:
         return None
     stretches = enumerate(accumulate(int(not correct) for _, correct in reversed(audits)), start=1)
     cases, wrong = max(stretches, key=lambda each: (each[1] - each[0] * limit.share) / math.sqrt(each[0]))
+    past, step = ("the history", _WITHOUT_THE_FILE) if of_a_file else ("the earlier ones", _SINCE)
     return (
-        f"The policy's recent audits contradict the earlier ones{place}: {wrong:,} of the last "
-        f"{_against(limit, wrong, cases)}. That began at {format_instant(audits[-cases][0].made_at)}. "
-        "To learn from newer cases alone, give since."
+        f"The policy's recent audits contradict {past}{place}: {wrong:,} of the last "
+        f"{_against(limit, wrong, cases)}. That began at {format_instant(audits[-cases][0].made_at)}. {step}"
     )
 
 

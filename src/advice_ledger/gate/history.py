@@ -21,10 +21,10 @@ from advice_ledger.gate.certificate import (
     risk_p_value,
     significance,
 )
-from advice_ledger.gate.certifying import Certifier, would_act
+from advice_ledger.gate.certifying import Certifier, against_the_past, would_act
 from advice_ledger.gate.checks import passes_checks
 from advice_ledger.gate.evidence import PastCase
-from advice_ledger.gate.learning import LearnedSettings, Provenance, learn_settings
+from advice_ledger.gate.learning import LearnedSettings, Provenance, learn_settings, refuse_settings
 from advice_ledger.gate.limits import UNKNOWN, Asked, Limit, some_names
 from advice_ledger.gate.sampling import Call
 from advice_ledger.gate.scope import THRESHOLD, Certificate, PolicyTerms
@@ -42,7 +42,11 @@ _OPTIONAL_FIELDS = {"support": "min_support", "score": "alpha"}
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class History:
-    """`source` is set if the calls were chosen by it. `sources` is as in a `Certificate`."""
+    """`source` is set if the calls were chosen by it. `sources` is as in a `Certificate`.
+
+    A file's cases have no dates, so they come with what may speak against them: the policy's labelled `audits`, and
+    the hashes of the histories whose certificates were `disproved`.
+    """
 
     labelled: Sequence[Call]
     pending: Sequence[Call]
@@ -50,6 +54,8 @@ class History:
     sources: tuple[str | None, ...] | None
     warnings: tuple[Caveat, ...]
     unsettled: int = 0
+    audits: Sequence[Call] | None = None
+    disproved: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -107,11 +113,32 @@ class Lesson:
                 for each in self.history.labelled
             )
             learned = learn_settings(cases, self.asked.max_risk, self.seed, base=self.base, attempt=attempt)
+            if learned.certified and (why := self._contradiction(learned)):
+                afresh = None if self.history.audits is None else 2 * learned.acts_needed - 1
+                learned = refuse_settings(learned, self.base, why, afresh)
         return replace(
             learned,
             provenance=replace(learned.provenance, source=self.history.source, options=self.options),
             pending=len(self.history.pending),
             warnings=(*self.history.warnings, *learned.warnings, *_doubts(self, learned)),
+        )
+
+    def _contradiction(self, learned: LearnedSettings) -> str | None:
+        history = self.history
+        if learned.provenance.history_hash in history.disproved:
+            return (
+                "Audits broke the certificate that this history earned. Label the held calls and learn from "
+                "those, or give a history of cases since the break."
+            )
+        own, actions = (
+            history.labelled if history.audits is None else history.audits,
+            {each.action for each in history.labelled},
+        )
+        acts = [each for each in _passing(own, learned.settings) if each.action in actions]
+        return against_the_past(
+            Limit(kind="risk", share=self.asked.max_risk),
+            [(each, each.label == each.action) for each in acts],
+            of_a_file=history.audits is not None,
         )
 
     @cached_property
@@ -223,6 +250,10 @@ def issue(
     )
 
 
+def _passing(calls: Sequence[Call], settings: GateSettings) -> list[Call]:
+    return [each for each in calls if each.evidence and passes_checks(each.evidence, settings, each.action)]
+
+
 def _in_order(names: Iterable[str | None]) -> tuple[str | None, ...]:
     return tuple(sorted(names, key=lambda name: name or ""))
 
@@ -259,11 +290,7 @@ def _doubts(lesson: Lesson, learned: LearnedSettings) -> Iterator[Caveat]:
     def acting(calls: Sequence[Call]) -> list[Call]:
         if lesson.by_threshold:
             return list(compress(calls, would_act(learned.limits, calls)))
-        return [
-            each
-            for each in calls
-            if each.evidence and passes_checks(each.evidence, learned.settings, each.action)
-        ]
+        return _passing(calls, learned.settings)
 
     acts, unknown = acting(history.labelled), len(acting(history.pending))
     wrong = [each for each in acts if each.label != each.action]

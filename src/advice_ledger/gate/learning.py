@@ -186,6 +186,20 @@ def learn_settings(
     )
 
 
+def refuse_settings(
+    learned: LearnedSettings, base: GateSettings, why: str, cases_needed: int | None
+) -> LearnedSettings:
+    """Take back settings that passed their test, for a reason that the test cannot see."""
+    return replace(
+        learned,
+        certified=False,
+        settings=_settings_for(None, base, learned.provenance.max_risk),
+        summary=f"Not certified, so these settings hold everything. {why}",
+        provenance=replace(learned.provenance, act_rate=0.0, cases_needed=cases_needed),
+        labels_needed=cases_needed,
+    )
+
+
 def _cases_to_certify(surest: CandidateTest, cases: int, max_risk: float, attempt: int) -> int | None:
     total = cases_needed(
         surest.acts / cases, surest.wrong / (surest.acts or 1), max_risk, significance(attempt)

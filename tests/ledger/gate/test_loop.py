@@ -126,7 +126,9 @@ def test_wrong_audited_acts_stop_the_gate_until_it_learns_again(ledger, gate, pr
         ledger.fill_in(ruling.pair_id, later_outcome="approve")
 
     stopped = propose()
-    certify(audit_rate=1)
+    for _ in range(20):
+        ledger.fill_in(propose().pair_id, later_outcome="block")
+    gate.learn("fraud", 0.05, history=flawless(200))
 
     assert (stopped.outcome, stopped.failed) == ("hold", ())
     assert "must be learned again" in stopped.explanation

@@ -14,7 +14,7 @@ from advice_ledger.gate import watch_certificate
 from advice_ledger.ledger.gate import proposals, watching
 from advice_ledger.store.tables.events import outbox
 from advice_ledger.store.tables.gate import rulings
-from tests.gate.support import on_sqlite
+from tests.gate.support import flawless, on_sqlite
 from tests.ledger.gate.test_thresholds import RISK, Judge, codes
 
 
@@ -121,7 +121,7 @@ def test_a_break_is_told_once_and_names_its_source(judge, told):
 def test_a_certificate_whose_audits_wait_too_long_is_unwatched_until_they_are_done(judge, told, hold):
     judge.certify()
     first, second = judge.ask(), judge.ask()
-    judge.gate.set_settings("judge", {"audit_rate": 0, "hold_unwatched": hold})
+    judge.gate.set_settings("judge", {"audit_rate": 1e-9, "hold_unwatched": hold})
     judge.now += timedelta(days=6, hours=23)
     assert (judge.ask().outcome, judge.status.standing, told()) == ("act", "certified", [])
 
@@ -156,7 +156,7 @@ def test_the_wait_begins_once_an_audit_has_settled(judge, good_news, days, unwat
 @on_sqlite
 def test_a_moved_act_rate_is_noticed_with_no_labels_and_told_once(judge, told):
     watching._ruled.clear()
-    judge.certify(audit_rate=0)
+    judge.certify(audit_rate=1e-9)
     for _ in range(50):
         judge.ask()
     assert (judge.status.certificates[0].act_rate.moved, told(look=True)) == (False, [])
@@ -292,3 +292,75 @@ def test_having_no_label_since_a_break_is_not_put_down_to_the_kind_of_truth(judg
     judge.ask()
 
     assert codes(judge.learn(since=judge.now - timedelta(hours=1))) == {"depends_on_pending"}
+
+
+@on_sqlite
+def test_a_certificate_that_audits_nothing_is_unwatched_and_still_acts(judge):
+    judge.certify(audit_rate=0)
+    judge.gate.set_settings("judge", {"hold_unwatched": True})
+
+    status, (need,) = judge.status, judge.ledger.status().needs
+
+    assert (status.standing, status.hold_reason, judge.ask().outcome) == ("certified", None, "act")
+    assert (status.certificates[0].standing, need.code) == ("unwatched", "certificate_unwatched")
+    assert "no act is audited" in need.summary
+    assert judge.gate.set_settings("judge", {"audit_rate": 0.01}).certificates[0].standing == "stands"
+
+
+@on_sqlite
+@pytest.mark.parametrize("from_a_file", [False, True])
+def test_learning_six_checks_again_and_again_does_not_hide_a_drift(gate, propose, from_a_file):
+    def label(count, word):
+        for _ in range(count):
+            gate.review(propose().id, later_outcome=word)
+
+    gate.set_settings("fraud", {"audit_rate": 1})
+    label(0 if from_a_file else 150, "block")
+    for night in range(12):
+        learned = gate.learn("fraud", 0.5, history=flawless(60 + night) if from_a_file else None)
+        if not learned.certified:
+            break
+        label(5, "approve")
+
+    assert (gate.policy("fraud").breaks, propose().outcome) == ((), "hold")
+    assert "recent audits contradict" in learned.summary
+    assert f"{5 * night} of the last {5 * night} acts would be wrong" in learned.summary
+
+
+@on_sqlite
+def test_cases_from_before_a_break_do_not_certify_six_checks_again(ledger, gate, propose):
+    gate.set_settings("fraud", {"audit_rate": 1})
+    for _ in range(90):
+        gate.review(propose().id, later_outcome="block")
+    gate.learn("fraud", 0.5, history=flawless(60))
+    errors = [gate.review(propose().id, later_outcome="approve") for _ in range(25)]
+
+    old_labels = gate.learn("fraud", 0.5, since="2000-01-01")
+    grown_file = gate.learn("fraud", 0.5, history=flawless(61))
+    for each in errors:
+        ledger.retract("pair", each.id, reason="inconvenient")
+    same_file = gate.learn("fraud", 0.5, history=flawless(60))
+
+    assert "contradict the earlier ones" in old_labels.summary
+    assert "contradict the history" in grown_file.summary
+    assert "broke the certificate that this history earned" in same_file.summary
+    assert propose().outcome == "hold"
+    assert "may_predate_the_break" in codes(gate.learn("fraud", 0.5, history=flawless(70)))
+
+
+def test_after_a_break_the_queue_serves_first_what_counts_towards_the_next_certificate(judge):
+    judge.certify()
+    judge.certify(source="v2")
+    old, other = [judge.ask(0.1).id for _ in range(2)], judge.ask(0.1, source="v2").id
+    judge.label(9, "reject")
+    new, reviews = [judge.ask().id for _ in range(2)], judge.ledger.acting_as("reviewer").reviews
+
+    pages = [reviews.queue(limit=1)]
+    while pages[-1].next:
+        pages.append(reviews.queue(limit=1, after=pages[-1].next))
+
+    assert [page.items[0].id for page in pages] == [other, *new, *old]
+    assert [each.id for each in reviews.queue(before=f"pair:{old[1]}").items] == [old[0], *new[::-1], other]
+    assert reviews.next_item(source="v1").id == new[0]
+    judge.certify()
+    assert [each.id for each in reviews.queue().items] == [*old, other, *new]

@@ -49,7 +49,9 @@ class Wanted:
         return self.asked.as_options() | {name: value for name, value in given.items() if value}
 
 
-def from_cases(connection: "Connection", wanted: Wanted, cases: Sequence[PastCase]) -> History:
+def from_cases(
+    connection: "Connection", wanted: Wanted, terms: PolicyTerms, cases: Sequence[PastCase]
+) -> History:
     """A file names no source, so unless the caller does, it speaks for those that the policy has seen."""
     calls = [
         Call(
@@ -63,7 +65,19 @@ def from_cases(connection: "Connection", wanted: Wanted, cases: Sequence[PastCas
     ]
     source = wanted.source
     seen = (source,) if source else history.load_ruled_sources(connection, wanted.policy, until=wanted.now)
-    return replace(to_history(calls, source), sources=seen)
+    settled_by, breaks = terms.settled_by(wanted.now), policies.load_breaks(connection, wanted.policy)
+    audits = [
+        row._replace(label=truth)
+        for row in history.load_audits(connection, wanted.policy, terms.truth, source=source)
+        if row.made_at <= (settled_by or row.made_at) and (truth := terms.truth_of(row.action, row.label))
+    ]
+    earned = (policies.load_provenance(connection, wanted.policy, each.version) for each in breaks)
+    return replace(
+        to_history(calls, source, [_may_predate_the_break(each.broken_at) for each in breaks[-1:]]),
+        sources=seen,
+        audits=audits,
+        disproved=frozenset(each.history_hash for each in earned if each),
+    )
 
 
 def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, chart: Chart | None) -> History:
@@ -134,6 +148,14 @@ def _since_the_break(start: datetime) -> Caveat:
         "To use earlier ones too, give since."
     )
     return Caveat(code="since_the_break", message=message)
+
+
+def _may_predate_the_break(start: datetime) -> Caveat:
+    message = (
+        f"A certificate broke at {format_instant(start)}. A history has no dates, and a certificate from it "
+        "holds only if its cases came after that."
+    )
+    return Caveat(code="may_predate_the_break", message=message)
 
 
 def _not_settled(young: int, terms: PolicyTerms, *, some_logged: bool) -> Caveat:

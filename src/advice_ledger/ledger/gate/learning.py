@@ -84,7 +84,7 @@ class LearningMethods(PolicyMethods):
             lambda each: (
                 from_ledger(each, wanted, in_force.terms, chart)
                 if cases is None
-                else from_cases(each, wanted, cases)
+                else from_cases(each, wanted, in_force.terms, cases)
             ),
             consistent=True,
         )
