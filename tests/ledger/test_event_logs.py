@@ -325,3 +325,18 @@ def test_a_group_whose_checks_cost_differently_says_why_it_has_no_money(sqlite_l
         sqlite_ledger.settings.set({"cost_per_unit": cost}, check_key=check_key)
 
     assert [codes_of(each) for each in sqlite_ledger.effect(by="source")] == [["costs_differ"]]
+
+
+def test_subjects_that_joined_late_and_adopt_more_are_not_taken_to_have_been_harmed(sqlite_ledger):
+    random, records = Random(4), []
+    for number in range(60):
+        is_new, rate = bool(number % 2), random.uniform(0.05, 0.9)
+        records += events(
+            f"m{number}", [at + 0.5 for at in range(60 * is_new, 101) if random.random() < rate]
+        )
+        records += advice(f"m{number}", 80, is_new)
+    sqlite_ledger.add(*records)
+
+    [found] = sqlite_ledger.effect(**EVENTS)
+
+    assert (found.finding, codes_of(found)) == ("inconclusive", ["subjects_joined_late"])

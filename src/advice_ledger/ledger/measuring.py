@@ -26,6 +26,7 @@ from advice_ledger.analysis.effect.windows import (
     Readings,
     Sides,
     Windows,
+    doubt_the_history,
     doubt_the_log,
     drop_what_prompted,
     outcome_of,
@@ -85,13 +86,17 @@ class Measurer:
             for some, series, page in self._pages(check_key or "", rows, windows, subject, settings, log):
                 sides.count(some, series, windows, page, days)
             log = self._whole_logs.get((check_key or "", _needs_values(settings)), log) if counted else log
+            done = rows[ended[rows]]
             if not randomised:
-                doubts += drop_what_prompted(sides, rows[ended[rows]], treated, settings, log, days)
+                doubts += drop_what_prompted(sides, done, treated, settings, log, days)
             for column, tally in ((before, sides.before), (recent, sides.recent), (after, sides.after)):
                 column[rows] = outcome_of(tally, settings, log)[rows]
             if counted and days:
                 before[rows] = per_follow_up(before[rows], windows.at[rows], log, days)
-                doubts += doubt_the_log(log, windows.at[rows[ended[rows]]], days, settings.measure)
+                if not randomised and (late := doubt_the_history(sides, done, windows.at, treated, log)):
+                    before[rows] = recent[rows]
+                    doubts.append(late)
+                doubts += doubt_the_log(log, windows.at[done], days, settings.measure)
             logs.append((check_key or "", log))
         if logs and all(self._cannot_measure(*each, settings) for each in logs):
             refusal = EffectRefusal.NO_VALUES if _needs_values(settings) else EffectRefusal.NO_GOOD_READINGS

@@ -14,6 +14,7 @@ from advice_ledger.results import Caveat
 
 # Chance and the odd neighbour keep a dose between these, and the caution of the estimate outweighs that.
 _LEAST, _MOST = 0.7, 1.5
+_FEWEST = 10
 
 
 def measure_dose(
@@ -24,7 +25,7 @@ def measure_dose(
     If that is about one, return the share of an adoption's benefit that is left to see, should adoptions whose
     follow-ups overlap add nothing to one another. The choices come earliest first.
     """
-    if not ((counted & adopted).any() and (counted & ~adopted).any()):
+    if min((counted & adopted).sum(), (counted & ~adopted).sum()) < _FEWEST:
         return 1.0, ()
     order = numpy.argsort(series, kind="stable")
     adopted, counted = adopted[order], counted[order]

@@ -22,6 +22,7 @@ FIRST_TICK, LAST_TICK = to_ticks(EARLIEST), to_ticks(LATEST)
 # So that a sum cannot overflow, but far above what an estimate will accept.
 _CAP = LARGEST_MEAN * 1e20
 _MANY = 0.05
+_LONG_SILENCE, _UNLIKELY = 0.25, 0.01
 _BEYOND_CHANCE = 3  # standard errors
 
 
@@ -126,11 +127,13 @@ class LogSeen:
 class Sides:
     """Each occasion's readings. The `undated` are those that cannot be put on either side of it.
 
-    Where an occasion has only a date, `same_day` is the part of `after` that fell on that date.
+    Where an occasion has only a date, `same_day` is the part of `after` that fell on that date. `seen_from` is
+    the earliest reading of its series, if it has any.
     """
 
     def __init__(self, count: int) -> None:
         self.before, self.recent, self.after, self.same_day = (empty_tally(count) for _ in range(4))
+        self.seen_from = numpy.zeros(count, numpy.int64)
         self.undated, self.in_series = (numpy.zeros(count, numpy.int32) for _ in range(2))
 
     def count(self, rows: Column, series: Column, windows: Windows, page: Readings, days: int | None) -> None:
@@ -148,6 +151,8 @@ class Sides:
             for column, cells in zip(whole, part, strict=True):
                 column[rows] = cells
         self.undated[rows], self.in_series[rows] = start - end, page.sizes[series]
+        if len(page.at):
+            self.seen_from[rows] = page.at.take(page._starts[series], mode="clip")
         if (bare := at % DAY == 0).any():
             stop = page.place(series[bare], numpy.minimum(at + DAY, windows.last[rows] + 1)[bare])
             for column, cells in zip(self.same_day, page.tally(series[bare], start[bare], stop), strict=True):
@@ -201,6 +206,24 @@ def per_follow_up(earlier: Column, at: Column, log: LogSeen, days: int) -> Colum
     # One event in a log's first day would otherwise pass for dozens, and drown the others' evidence.
     shortest = max(min(length, numpy.median(watched) / 2), DAY)
     return numpy.where(watched > 0, earlier * (length / numpy.maximum(watched, shortest)), numpy.nan)
+
+
+def doubt_the_history(sides: Sides, rows: Column, at: Column, adopted: Column, log: LogSeen) -> Caveat | None:
+    """Say if one arm has more subjects that joined after the log began. Their past would seem too quiet."""
+    arms, watched = adopted[rows], numpy.maximum(at[rows] - log.first, 1)
+    if min(arms.sum(), (~arms).sum()) < 2:
+        return None
+    silent = ((sides.seen_from[rows] - log.first) / watched).clip(0, 1)
+    # The chance that every one of a subject's events would come so late, had it been there all along.
+    joined = (silent > _LONG_SILENCE) & ((1 - silent) ** sides.before.readings[rows] < _UNLIKELY)
+    apart = abs(joined[arms].mean() - joined[~arms].mean())
+    if apart < 2 * _MANY or abs(measure_gap(joined, arms).errors) <= _BEYOND_CHANCE:
+        return None
+    message = (
+        "Many subjects seem to have joined long after the log began, and more so in one arm. So only one "
+        "follow-up's length before each decision is used to compare them, which widens the range."
+    )
+    return Caveat(code="subjects_joined_late", message=message)
 
 
 def doubt_the_log(log: LogSeen, at: Column, days: int, measure: Measure) -> Iterator[Caveat]:
