@@ -171,6 +171,23 @@ def test_calls_and_labels_in_two_files_join(ledger, labels, imports, updating):
     assert ledger.revisions("pair", "1")[-1].record.human_judgment == "a"
 
 
+def test_calls_with_a_blank_column_of_labels_join_earlier_labels(ledger):
+    update(ledger, "id,human_judgment", "1,a", name="labels.csv")
+    Path("calls.csv").write_text("id,engine_judgment,human_judgment\n1,b,\n2,b,\n")
+
+    assert [ledger.import_files("calls.csv").added for _ in range(2)] == [2, 0]
+    pair = ledger.revisions("pair", "1")[-1].record
+    assert (pair.engine_judgment, pair.human_judgment) == ("b", "a")
+
+
+def test_an_update_that_empties_a_call_says_so(ledger):
+    update(ledger, "id,engine_judgment", "1,a", "2,b", name="calls.csv")
+
+    labelled = update(ledger, "id,engine_judgment,human_judgment", "1,,a", "2,b,a", name="labels.csv")
+
+    assert labelled.warnings[0].startswith("pair '1': its row has no call")
+
+
 def test_a_second_label_is_a_conflict_and_the_advised_update_keeps_the_call(ledger):
     Path("calls.csv").write_text(CALLS)
     ledger.import_files("calls.csv")

@@ -7,6 +7,10 @@ from advice_ledger.text import listed, plural
 _DOUBTS = {
     Doubt.UNDONE: "the row replaces a correction or retraction that was made in the ledger",
     Doubt.EMPTIED: "a column with no value in any row has emptied a field; --drop would leave that field alone",
+    Doubt.CALL_EMPTIED: (
+        "its row has no call, so the stored call is now empty; if the rows are only labels, "
+        "bring the calls back with import --update, and leave engine_judgment out of these rows"
+    ),
     Doubt.STILL_RETRACTED: "it was retracted in the ledger, and stays so; `correct` reinstates it",
     Doubt.MAY_HAVE_MOVED: (
         "its id and time are now in the file under another subject or check; "

@@ -187,6 +187,21 @@ def test_a_deleted_label_takes_no_call_with_it_and_neither_half_brings_the_other
 
 
 @on("sqlite")
+def test_an_edited_call_keeps_the_label_that_another_sync_gave(ledger, source):
+    source.run("CREATE TABLE calls (id, engine_judgment, human_judgment)")
+    source.run("INSERT INTO calls VALUES (1, 'spam', NULL)")
+    calls = source.sync(pairs={"query": "SELECT * FROM calls"})
+    labels = {**source.sync(pairs={"query": "SELECT 1 AS id, 'ham' AS human_judgment"}), "name": "labels"}
+    for call in ("spam", "eggs", "toast"):
+        source.run(f"UPDATE calls SET engine_judgment = '{call}'")
+        ledger.sync(calls)
+        ledger.sync(labels)
+
+        pair = ledger.revisions("pair", "1")[-1].record
+        assert (pair.engine_judgment, pair.human_judgment) == (call, "ham")
+
+
+@on("sqlite")
 def test_a_row_that_is_left_out_is_named_by_its_id_and_its_remedy_by_a_key(ledger, source):
     source.run(
         "CREATE TABLE p (id, engine_judgment, confidence)",

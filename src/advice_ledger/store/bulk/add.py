@@ -17,6 +17,7 @@ from advice_ledger.store.bulk.lookalikes import (
 )
 from advice_ledger.store.bulk.merge import Merge
 from advice_ledger.store.bulk.partial_rows import joins
+from advice_ledger.store.bulk.stage import Stage
 from advice_ledger.store.bulk.staged import StagedRows, in_chunks
 from advice_ledger.store.db.sqlite_locks import take_write_lock
 from advice_ledger.store.db.waits import Patience
@@ -28,6 +29,7 @@ _Refusals = list[tuple[Row, LedgerError]]
 
 def add_staged(merge: Merge) -> None:
     tables = {kind: merge.stage.table(kind) for kind in Kind if kind in merge.stage.counts}
+    _ignore_blank_labels(merge.stage)
     take_write_lock(merge.connection)
     for kind, table in tables.items():
         rows = merge.rows(kind, table)
@@ -36,6 +38,13 @@ def add_staged(merge: Merge) -> None:
         for part in merge.parts(_without_duplicates(merge, rows)):
             if not merge.insert(part):
                 _settle_the_rest(merge, part)
+
+
+def _ignore_blank_labels(stage: Stage) -> None:
+    """A file of calls may have the column for labels, left blank. Only an update could mean to empty it."""
+    for place, header in stage.headers.items():
+        blank = stage.empty_columns[place] & writes.FILLABLE
+        stage.headers[place] = header._replace(lacking=header.lacking | blank)
 
 
 def _count_lookalikes(merge: Merge, rows: StagedRows) -> None:

@@ -94,6 +94,13 @@ def _note_correction(merge: Merge, kind: Kind, history: History, row: Row) -> No
     empty = merge.stage.empty_columns.get((kind, merge.source_of(row)), ())
     if any(name in empty and row[name] is None for name in differences(kind, latest, row)):
         merge.tally.doubt(Doubt.EMPTIED, kind, row)
+    elif (
+        kind is Kind.PAIRS
+        and latest["reason"] is None
+        and latest["engine_judgment"]
+        and not row["engine_judgment"]
+    ):
+        merge.tally.doubt(Doubt.CALL_EMPTIED, kind, row)
 
 
 def lock_records(
@@ -120,7 +127,7 @@ def is_own(reason: str | None) -> bool:
 
 
 def filled_in_here(kind: Kind, history: History, row: Row) -> dict[str, Any]:
-    """Return what reviewers have added to a pair. A source that never had it must not wipe it out."""
+    """Return what others have added to a pair. A source that never had it must not wipe it out."""
     if kind is not Kind.PAIRS:
         return {}
     by_people = {
@@ -129,5 +136,8 @@ def filled_in_here(kind: Kind, history: History, row: Row) -> dict[str, Any]:
         for name in writes.FILLABLE
         if earlier[name] != later[name]
     }
-    latest = history[-1]
-    return {name: latest[name] for name, own in by_people.items() if own and latest[name] and not row[name]}
+    theirs, latest = {name for name, own in by_people.items() if own}, history[-1]
+    # A sync knows what it said last time, and so what another sync or a file has added since.
+    if known := row.get("known_revision"):
+        theirs.update(name for name in writes.FILLABLE if not history[known - 1][name])
+    return {name: latest[name] for name in theirs if latest[name] and not row[name]}

@@ -15,6 +15,7 @@ class Doubt(Enum):
 
     UNDONE = auto()
     EMPTIED = auto()
+    CALL_EMPTIED = auto()
     STILL_RETRACTED = auto()
     MAY_HAVE_MOVED = auto()
     KEPT = auto()
