@@ -16,7 +16,8 @@ def console(ledger):
 @pytest.fixture(scope="module")
 def browser():
     """For one module only: Playwright's event loop is in the way of any other while it runs."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    names = "chromium-headless-shell", "chromium", "chromium-browser"  # the first is the lightest
+    path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         (pytest.fail if os.environ.get("ADVICE_LEDGER_TEST_STRICT") else pytest.skip)("NO CHROMIUM on PATH")
     expect.set_options(timeout=20_000)
