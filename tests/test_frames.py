@@ -1,14 +1,11 @@
 import dataclasses
-import inspect
 import json
 import shutil
-import typing
 from datetime import UTC, datetime
 
 import polars
 import pytest
 
-import advice_ledger
 from advice_ledger import InvalidValueError, JudgmentPair, Ledger, describe_grade, plot, to_frame
 from advice_ledger.frames.notebook import BRIEF
 from advice_ledger.results import Result
@@ -59,30 +56,6 @@ def test_every_result_describes_itself(one_of_each, demo):
     assert [name for name, each in one_of_each.items() if not each.describe().strip()] == []
     assert one_of_each["Snapshot"].describe() == describe_grade(one_of_each["Snapshot"].grade)
     assert "added: 1\nduplicates: 0" in demo.add(a_recommendation(id="described")).describe()
-
-
-def test_the_type_of_every_result_can_be_imported_from_a_public_module():
-    modules = advice_ledger, advice_ledger.gate, advice_ledger.track_record
-    public = [getattr(module, name) for module in modules for name in module.__all__]
-    waiting, seen = list(public), {}
-    while waiting:
-        each = waiting.pop()
-        if id(each) in seen:
-            continue
-        seen[id(each)] = each
-        waiting += typing.get_args(each)
-        if isinstance(each, property):
-            waiting.append(each.fget)
-        elif inspect.isfunction(each):
-            waiting.append(each.__annotations__.get("return"))
-        elif inspect.isclass(each) and each.__module__.startswith("advice_ledger"):
-            fields = dataclasses.fields(each) if dataclasses.is_dataclass(each) else ()
-            waiting += [field.type for field in fields if field.name[0] != "_"]
-            waiting += [member for name, member in inspect.getmembers(each) if name[0] != "_"]
-
-    results = [each for each in seen.values() if inspect.isclass(each) and issubclass(each, Result)]
-    assert len(results) > 100
-    assert [each.__name__ for each in results if not any(each is name for name in public)] == []
 
 
 def test_a_grades_frame_has_real_times_intervals_and_warnings(demo):

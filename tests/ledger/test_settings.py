@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -183,7 +184,9 @@ def test_stored_costs_are_used_everywhere_until_a_flag_overrides_one(ledger, cli
     ledger.report("out.html")
 
     assert (ledger.answers()[0].net, ledger.effect()[0].savings.net) == pytest.approx((1950, 1950))
-    assert "+1,950 USD" in Path("out.html").read_text(encoding="utf-8")
+    assert "1,950 USD net saving" in " ".join(
+        re.sub("<.*?>", " ", Path("out.html").read_text("utf-8")).split()
+    )
     assert cli.json("answers", "--cost-per-adoption", 0)[0]["net"] == pytest.approx(2000)
     assert "two currencies" in cli("answers", "--currency", "EUR", "--cost-per-unit", 1, exit_code=1).stderr
     elsewhere = cli("settings", "set", "--check", "d", "--cost-per-unit", 1, "--currency", "EUR")

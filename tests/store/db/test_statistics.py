@@ -23,6 +23,9 @@ def url(postgres_url):
 @pytest.fixture(autouse=True)
 def _after_a_failed_first_load(ledger, engine):
     with engine.connect() as connection:
+        for table in (*LOG, "recommendation_heads", "heads", "series"):  # or it races with the tests
+            connection.exec_driver_sql(f"ALTER TABLE ledger_{table} SET (autovacuum_enabled = off)")
+        connection.commit()
         ledger.within(connection).add(*RECORDS)
         connection.rollback()
         connection.exec_driver_sql("ANALYZE")

@@ -100,7 +100,7 @@ def test_the_empty_list_names_its_ledger_wherever_the_command_is_run():
             words = words_of(console.get("/decisions"))
 
     assert f"advice-ledger --db 'sqlite:///{Path.cwd()}/my ledger.db' import FOLDER" in words
-    assert "decisions.csv recommendation_id, status, decided_at" in words
+    assert "decisions.csv id, recommendation_id, status, decided_at" in words
 
 
 def test_open_pages_never_show_what_is_no_longer_so(visit, ledger):
