@@ -22,7 +22,7 @@ from advice_ledger.gate.checks import cases_agree, clears_edge, familiarity, is_
 from advice_ledger.gate.evidence import PastCase, check_history, hash_history
 from advice_ledger.gate.limits import Limit
 from advice_ledger.gate.scope import Certificate
-from advice_ledger.gate.settings import GateSettings, GateSettingsDict, shared_settings
+from advice_ledger.gate.settings import GateSettings, GateSettingsDict
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import plural
 from advice_ledger.values import check_integer, convert_settings
@@ -125,12 +125,6 @@ class LearnedSettings(Result):
 
     def describe(self) -> str:
         return self.summary
-
-    def to_dict(self) -> dict[str, Any]:
-        # Only the six checks have candidates to test, and bars.
-        return Result.to_dict(self) | (
-            {} if self.provenance.tested else {"settings": shared_settings(self.settings)}
-        )
 
 
 def learn_settings(

@@ -13,8 +13,6 @@ from advice_ledger.instants import format_instant
 from advice_ledger.results import Result
 from advice_ledger.text import show
 
-_OF_THE_SIX_CHECKS = ("event", "state_before", "state_after")
-
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StoredRuling(Result):
@@ -61,12 +59,6 @@ class StoredRuling(Result):
 
     def describe(self) -> str:
         return self.explanation
-
-    def to_dict(self) -> dict[str, Any]:
-        plain = Result.to_dict(self)
-        return {
-            name: value for name, value in plain.items() if self.evidence or name not in _OF_THE_SIX_CHECKS
-        }
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -10,6 +10,7 @@ import pytest
 from sqlalchemy import select
 
 from advice_ledger import JudgmentPair, Ledger
+from advice_ledger.cli.gate import views
 from advice_ledger.gate import watch_certificate
 from advice_ledger.ledger.gate import proposals, watching
 from advice_ledger.store.tables.events import outbox
@@ -219,16 +220,20 @@ def test_a_report_on_a_ruling_is_a_review_that_can_be_undone(judge):
 
 
 @on_sqlite
-def test_a_thresholds_user_meets_none_of_the_six_checks_words(judge):
+def test_a_thresholds_user_meets_none_of_the_six_checks_words(judge, capsys):
     judge.certify()
     hold = judge.ask(0.1)
-    results = [hold, judge.status, judge.learn(source="v1"), judge.ledger.reviews.item("pair", hold.id)]
+    status, learned = judge.status, judge.learn(source="v1")
+    views.show_policy(status)
+    views.show_ruling(hold)
 
-    text = json.dumps([each.to_dict() for each in results])
+    text = " ".join([capsys.readouterr().out, *(each.describe() for each in (hold, status, learned))])
 
-    assert [
-        word for word in ("knife_edge", "min_strength", "state_before", '"current": ""') if word in text
-    ] == []
+    assert [word for word in ("knife", "strength", "state", "''") if word in text] == []
+    assert '"current": ""' not in json.dumps(judge.ledger.reviews.item("pair", hold.id).to_dict())
+    # Programs still find every key.
+    assert {"event", "state_before", "state_after"} <= hold.to_dict().keys()
+    assert all("knife_edge_scale" in each.to_dict()["settings"] for each in (status, learned))
 
 
 @on_sqlite

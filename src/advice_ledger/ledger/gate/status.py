@@ -13,7 +13,6 @@ from advice_ledger.gate.kinds import Policy
 from advice_ledger.gate.limits import check_limits
 from advice_ledger.gate.sampling import LABELS_PICKED
 from advice_ledger.gate.scope import source_of
-from advice_ledger.gate.settings import shared_settings
 from advice_ledger.gate.standing import (
     WatchedCertificate,
     describe_blind_spots,
@@ -100,11 +99,6 @@ class PolicyStatus(Result):
     def describe(self) -> str:
         return " ".join(
             [f"Policy {show(self.name)}: {self.standing}.", *(each.describe() for each in self.certificates)]
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        return Result.to_dict(self) | (
-            {} if self.kind == "checks" else {"settings": shared_settings(self.settings)}
         )
 
 
