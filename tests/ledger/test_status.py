@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from advice_ledger import Ledger
+from advice_ledger import JudgmentPair, Ledger
 from advice_ledger.ledger.refresh import keep_answers
 from advice_ledger.ledger.regrader import Regrader
 from advice_ledger.store import answers as stored
@@ -68,6 +68,20 @@ def test_a_break_is_listed_for_as_long_as_its_source_asks(ledger):
         [("certificate_broken", "judge")],
         [],
     )
+
+
+@on_sqlite
+def test_a_failed_attempt_to_certify_again_leaves_the_break_listed(ledger):
+    certify(ledger)
+    disprove(ledger)
+
+    assert not ledger.gate.learn("judge", 0.3, source="v1").certified
+    assert (needs(ledger), needs(later(ledger, days=31))) == ([("certificate_broken", "judge")], [])
+
+    labels = {"engine_judgment": "approve", "human_judgment": "approve", "source": "v1", "confidence": 0.9}
+    ledger.add(*(JudgmentPair(id=f"new-{number}", **labels) for number in range(60)))
+    assert ledger.gate.learn("judge", 0.3, source="v1").certified
+    assert needs(ledger) == []
 
 
 def test_each_spell_of_being_unwatched_is_told_once(ledger, receiver):

@@ -140,6 +140,22 @@ def _in_the_gate(connection: "Connection", policies: Sequence[PolicyStatus], now
                     yield _need(
                         warning.code, policy.name, warning.message, _GATE_STEPS[warning.code], "gate show {}"
                     )
+        # Failing to certify it again withdraws the broken certificate, and mends nothing.
+        certified = {each.source for each in policy.certificates}
+        for source, broke in {each.source: each for each in policy.breaks}.items():
+            if (
+                source not in certified
+                and (source or policy.hold_reason)
+                and (broke.broken_at >= long_ago or has_asked(connection, policy.name, source, long_ago))
+            ):
+                summary = f"{broke.describe()} {show(policy.name)} has none in its place, so those calls are all held."
+                yield _need(
+                    "certificate_broken",
+                    policy.name,
+                    summary,
+                    _GATE_STEPS["certificate_broken"],
+                    "gate show {}",
+                )
 
 
 def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime) -> Iterator[Need]:
@@ -151,10 +167,11 @@ def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime
         if each.action is AnswerAction.STOP and not (
             last and last.action is AnswerAction.STOP and last.changed_at < long_ago
         ):
+            advice = name_advice(each.check_key)
             yield _need(
                 "advice_harms" if each.finding == "harms" else "advice_loses_money",
                 each.check_key,
-                f"Stop {name_advice(each.check_key) if each.title == each.check_key else show(each.title)}. {each.why}",
+                f"Stop {advice if each.title == each.check_key else f'{show(each.title)}, {advice}'}. {each.why}",
                 f"Read the evidence, and stop giving it. It leaves this list {_STOPPED_AFTER.days} days later.",
                 "answers {}",
             )
