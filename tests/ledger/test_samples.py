@@ -1,8 +1,11 @@
 from collections import Counter
 
 import pytest
+from sqlalchemy import select
 
 from advice_ledger import ConflictError, InvalidValueError, JudgmentPair, Ledger, NotFoundError
+from advice_ledger.store.tables.reviews import leases, reviews, waiting_pairs
+from advice_ledger.store.tables.samples import draws, frames, pool, redraws
 
 
 def log_calls(ledger, count, *, source="v1", start=0):
@@ -72,6 +75,34 @@ def test_an_erased_pair_leaves_no_trace_in_its_sample(ledger, tmp_path):
 
     assert (ledger.reviews.samples()[0].waiting, ledger.accuracy().overall.calls) == (2, 2)
     assert [each for each in (tmp_path / "export").iterdir() if rulings[0].id in each.read_text()] == []
+
+
+def test_an_erasure_reaches_every_sample_and_review_table_and_spares_the_rest(ledger, engine):
+    def named():
+        columns = [each.c.pair_id for each in (pool, draws, frames, redraws)]
+        columns += [reviews.c.item_id, leases.c.item_id, waiting_pairs.c.id]
+        with engine.connect() as connection:
+            return {each.table.name: set(connection.scalars(select(each))) for each in columns}
+
+    ledger.gate.save_threshold("judge", truth="human")
+    ids = {
+        ledger.gate.propose("judge", case, call, 0.9, source=source, metadata={"case_id": case}).id: case
+        for case in ("erased", "kept")
+        for source, call in (("old", "yes"), ("new", "no"))
+    }
+    ledger.compare("old", "new", on="metadata.case_id", queue=2)
+    ledger.reviews.sample(4)
+    for id_ in ids:
+        ledger.reviews.submit("pair", id_, "note", revision=1, note="private")
+        ledger.reviews.lease("pair", id_, desk=id_)
+    before = named()
+    assert all({ids[each] for each in found} == {"erased", "kept"} for found in before.values())
+
+    ledger.erase("erased", reason="asked")
+
+    assert named() == {
+        table: {each for each in found if ids[each] == "kept"} for table, found in before.items()
+    }
 
 
 def test_samples_never_overlap_and_the_last_takes_what_is_left(ledger):

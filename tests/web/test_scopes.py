@@ -116,11 +116,54 @@ def test_a_reviewer_signs_in_to_the_queue_with_no_link_that_is_closed_to_them(sq
 
     assert "cannot use the console" in words_of(sign_in("engine"), 422)
     assert sign_in("review").headers["location"] == "/review"
+    sqlite_ledger.acting_as("review").reviews.submit("recommendation", "r1", "note", revision=2, note="seen")
     pages = client.get("/review").text + client.get("/review?item=recommendation:r1").text
+    assert "Decided" in pages
     for link in set(re.findall(r'href="(/[^"]*)"', pages)):
         assert client.get(link.replace("&amp;", "&"), follow_redirects=True).status_code == 200, link
     client.post(f"/review?item=pair:{hold.id}&revision=1", data={"action": "affirm"})
     assert sqlite_ledger.reviews.recent()[0].event.recorded_by == "review"
+
+
+def test_a_reviewer_reaches_only_what_waits_and_their_own_reviews(ledger, api):
+    secret = {"metadata": {"case": "okapi"}}
+    ledger.add(a_pair(), a_pair(id="theirs", **secret), a_pair(id="gone", **secret))
+    ledger.add(a_recommendation(**secret), a_decision())
+    ledger.retract("pair", "gone", reason="wrong")
+    bo = ledger.acting_as("bo").reviews
+    bo.submit("pair", "theirs", "affirm", revision=1)
+    (noted,) = bo.submit("pair", "p1", "note", revision=1, note="hm").events
+    ann = client_for(ledger, needs_tokens=True)
+    ann.headers.update(bearer(ledger.create_token("ann", scope="review")))
+    api.headers.update(ann.headers)
+    before = ledger.reviews.change_token()
+
+    for kind, id_ in (("pair", "theirs"), ("pair", "gone"), ("recommendation", "r1")):
+        note = {"action": "note", "note": "hm", "revision": bo.item(kind, id_).revision}
+        here = f"/review?item={kind}:{id_}&revision={note['revision']}"
+        for answer in (
+            api.get(f"/reviews/items/{kind}/{id_}"),
+            api.post("/reviews/events", json={"kind": kind, "id": id_, **note}),
+            ann.get(here),
+            ann.post(here, data=note),
+        ):
+            assert (answer.status_code, "okapi" in answer.text) == (404, False)
+    assert problem(api.post("/reviews/undos", json={"event_id": noted.id, "revision": 2})) == (
+        403,
+        "forbidden",
+    )
+    assert "someone else's" in words_of(
+        ann.post(f"/review/undo?item=pair:p1&revision=2&undoes={noted.id}"), 403
+    )
+    assert "/review/undo" not in ann.get("/review?item=pair:p1").text
+    assert "theirs" not in words_of(ann.get("/reviews"))
+    assert ledger.reviews.change_token() == before
+
+    api.post("/reviews/events", json={"kind": "pair", "id": "p1", "action": "affirm", "revision": 2})
+    assert api.get("/reviews/events?reviewer=bo").json()["items"] == []
+    (own,) = api.get("/reviews/events").json()["items"]
+    undo = {"event_id": own["event"]["id"], "revision": api.get("/reviews/items/pair/p1").json()["revision"]}
+    assert api.post("/reviews/undos", json=undo).json()["state"] == "waiting"
 
 
 def test_an_engine_cannot_put_another_call_behind_its_ruling(ledger, api, monkeypatch):
@@ -128,10 +171,17 @@ def test_an_engine_cannot_put_another_call_behind_its_ruling(ledger, api, monkey
     labelled = {"source": "v1", "confidence": 0.9, "human_judgment": "stop"}
     ledger.add(*(a_pair(id=f"p{n}", **labelled) for n in range(60)))
     ledger.gate.certify("judge", source="v1", max_risk=0.2)
-    act = ledger.gate.propose("judge", "case", "stop", 0.95, source="v1")
-    api.headers.update(bearer(ledger.create_token("model", scope="engine")))
+    engine = bearer(ledger.create_token("model", scope="engine"))
+    call = {"source": "v1", "confidence": 0.95}
+    asked = {"policy": "judge", "entity_id": "case", "action": "stop", "idempotency_key": "k", **call}
+    act = ledger.gate.ruling(api.post("/gate/proposals", json=asked, headers=engine).json()["id"])
 
-    sent = api.post("/records", json=as_batch(a_pair(id=act.id, engine_judgment="run")))
+    def log(headers, **changed):
+        pair = a_pair(id=act.id, **{"group": "judge", **call, **changed})
+        return problem(api.post("/records", json=as_batch(pair), headers=headers))
 
-    assert (act.outcome, problem(sent)) == ("act", (409, "conflict"))
-    assert ledger.gate.ruling(act.id).pair_id is None
+    for changed in ({"engine_judgment": "run"}, {"confidence": 0.1}, {"source": "v2"}, {"group": "other"}):
+        assert log(engine, **changed) == (403, "forbidden")
+    again = api.post("/gate/proposals", json=asked | {"action": "run"}, headers=engine)
+    assert problem(again) == log({}, engine_judgment="run") == (409, "conflict")
+    assert (act.outcome, act.pair_id, ledger.gate.ruling(act.id)) == ("act", None, act)

@@ -34,6 +34,7 @@ class Context:
     own_policy: GradePolicy | None = None  # in place of the stored settings
     actor: str | None = None
     looked_until: datetime | None = None  # when the actor could last see calls that blind review hides
+    queue_only: bool = False  # the actor may see only what waits, and their own reviews
     now: Callable[[], datetime] = _now
 
     def stamp(self) -> Stamp:

@@ -1,12 +1,14 @@
 """Making tokens, finding out who holds a secret, and what an engine may not say."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from advice_ledger.errors import LedgerError
 from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.records import Decision, JudgmentPair, Record
 from advice_ledger.results import Result
@@ -24,6 +26,12 @@ SIGN_IN_LIFETIME = timedelta(days=14)
 # The last two take a pair out of the queue as surely as a judgment does, and the gate learns from outcomes.
 # Sending a stored pair again with one of these fills it in, so this covers fill-ins too.
 _JUDGING_FIELDS = ("human_judgment", "judged_at", "later_outcome", "resolution", "auto_accepted")
+# Labels on a pair with such an id count for that ruling, so only the gate may say what its call was.
+_RULING_ID = re.compile(r"ruling-[0-9a-f]{28}")
+
+
+class ForbiddenError(LedgerError):
+    code = "forbidden"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -99,6 +107,8 @@ def find_judgment(records: Mapping[str, Record]) -> str | None:
         for name in _JUDGING_FIELDS if isinstance(record, JudgmentPair) else ():
             if getattr(record, name):
                 return f"{place}: a pair's {name}"
+        if isinstance(record, JudgmentPair) and _RULING_ID.fullmatch(record.id or ""):
+            return f"{place}: a pair under a ruling's id"
     return None
 
 

@@ -21,8 +21,9 @@ from fastapi.security.utils import get_authorization_scheme_param
 from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.instants import format_instant, parse_instant
 from advice_ledger.ledger import Ledger
-from advice_ledger.ledger.reviews.blind import having_looked
+from advice_ledger.ledger.reviews.blind import having_looked, kept_to_queue
 from advice_ledger.ledger.tokens import SIGN_IN_LIFETIME, Token, credentials_of
+from advice_ledger.ledger.tokens import ForbiddenError as ForbiddenError
 from advice_ledger.ledger.tokens import Scope as Scope
 from advice_ledger.values import check_id
 
@@ -41,10 +42,6 @@ _NARROW = {
 
 class UnauthorizedError(LedgerError):
     code = "unauthorized"
-
-
-class ForbiddenError(LedgerError):
-    code = "forbidden"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -121,6 +118,8 @@ async def _reading(request: Request, visitor: CurrentVisitor) -> Ledger:
     ledger: Ledger = request.app.state.ledger
     if until := looked_until(request):
         ledger = having_looked(ledger, until)
+    if visitor.scope is Scope.REVIEW:
+        ledger = kept_to_queue(ledger)
     return ledger if visitor.name is None else ledger.acting_as(visitor.name)
 
 

@@ -67,12 +67,12 @@ def test_every_review_has_its_keys_and_undo_goes_back_step_by_step(sit, ledger):
     expect(page.get_by_role("textbox")).to_have_count(0)
     page.keyboard.type("asked the night shift")
     press(page, "Control+Enter")
-    write(page, "Outcome", "2")
-    press(page, "Enter")
-    press(page, "2", "1", "Enter")
+    write(page, "Outcome", "")
+    press(page, "Control+2", "Enter")
+    press(page, "Control+2", "Control+1", "Enter")
     write(page, "Can't tell", "no photo")
     press(page, "Control+Enter")
-    for key in ("2", "1", "Control+z", "Control+z", "2", "2"):
+    for key in ("Control+2", "Control+1", "Control+z", "Control+z", "Control+2", "Control+2"):
         press(page, key, "Enter")
 
     assert said(ledger) == [
@@ -131,13 +131,30 @@ def test_a_sentence_decides_nothing_in_any_state_of_any_item(sit, ledger):
     assert said(ledger) == before
 
 
+def test_a_pick_is_never_text_and_no_note_changes_or_saves_it(sit, ledger):
+    ledger.add(a_recommendation())
+    page = sit("day")
+
+    for text in ("1\n", " 1 of 2\n", "1st\n\n", "looks fine"):
+        page.keyboard.press("Control+2")
+        page.keyboard.type(text)
+        expect(page.locator("#typed-note")).to_have_value(text)
+        expect(page.locator(".picked")).to_contain_text("Dismiss")
+        if text != "looks fine":
+            page.locator("#typed-note").fill("")
+    assert said(ledger) == []
+    press(page, "Escape", "Enter")
+
+    assert said(ledger) == [("r1", "dismiss", None, "looks fine")]
+
+
 def test_whoever_is_overtaken_is_told_at_once_saves_nothing_and_keeps_their_text(sit, ledger):
     ledger.add(a_pair(), a_pair(id="p2"))
     day = sit("day")
     night = sit("night", "/review?item=pair:p1")
     expect(night.get_by_text("day has this item open")).to_be_visible()
 
-    press(day, "1", "Enter")
+    press(day, "Control+1", "Enter")
     expect(night.get_by_role("alert")).to_contain_text("has just been settled")
     write(night, "Other", "escalate")
     press(night, "Enter")
@@ -153,7 +170,7 @@ def test_a_review_applies_only_to_what_its_author_saw(sit, ledger):
 
     ledger.correct(a_pair(engine_judgment="run"), reason="typo")
     expect(page.get_by_role("alert")).to_contain_text("has just changed")
-    press(page, "1", "Enter")
+    press(page, "Control+1", "Enter")
 
     expect(page.locator(".sides")).to_have_text(re.compile(r"Proposed\s*run"))
     assert said(ledger) == []
@@ -232,9 +249,9 @@ def test_on_a_phone_the_case_comes_first_in_its_own_order_with_the_actions_in_re
 def test_undoing_a_decision_that_has_outcomes_warns_first(sit, ledger):
     ledger.add(a_recommendation())
     page = sit("day")
-    press(page, "1", "Enter")
+    press(page, "Control+1", "Enter")
     page.goto("/review?item=recommendation:r1")
-    for key in "12":
+    for key in ("Control+1", "Control+2"):
         press(page, key, "Enter")
 
     with page.expect_navigation():
@@ -253,8 +270,8 @@ def test_a_name_is_asked_for_once(visit, site, ledger):
 
     page.get_by_label("Your name").fill("day shift")
     press(page, "Enter")
-    press(page, "1", "Enter")
-    press(page, "1", "Enter")
+    press(page, "Control+1", "Enter")
+    press(page, "Control+1", "Enter")
 
     assert [each.event.recorded_by for each in ledger.reviews.recent()] == ["day shift"] * 2
 
@@ -326,10 +343,10 @@ def test_rules_set_in_the_console_hide_the_engines_call_until_it_is_answered(sit
     expect(night.get_by_text("Nothing is free for you")).to_be_visible()
 
     with night.expect_navigation():
-        press(day, "1", "Enter")
+        press(day, "Control+1", "Enter")
     expect(day.get_by_role("status")).to_contain_text("the engine said “stop”")
     assert re.findall("Affirm|Proposed|43\\.2|Overrode", night.content()) == []
-    press(night, "1", "Enter")
+    press(night, "Control+1", "Enter")
 
     night.goto("/review/team")
     expect(night.locator("#agreement")).to_contain_text("Two people agreed on 1 of 1 item")
@@ -349,14 +366,14 @@ def test_a_draft_and_an_answer_are_never_stored_under_anothers_name(sit, ledger)
     assert ledger.reviews.item("pair", "p1").leased_to is None
     sign_in(page, "night")
     assert (on_show(page), page.locator("#typed-note").input_value()) == ("p1", "")
-    press(page, "1", "Enter")
+    press(page, "Control+1", "Enter")
     assert "own thought" not in page.content()
 
     page.keyboard.type("by night")
     sign_in(page.context.new_page(), "day")
     ledger.add(a_pair(id="p3"))
     expect(page.get_by_role("alert")).to_contain_text("signed in under another name")
-    press(page, "Escape", "1", "Enter")
+    press(page, "Escape", "Control+1", "Enter")
     expect(page.locator("main")).to_contain_text("opened as 'night', and this browser is now in use as 'day'")
     with page.expect_navigation():
         page.get_by_role("link", name="Go back").click()
@@ -375,7 +392,8 @@ def test_keys_ahead_of_a_slow_save_and_a_second_tap_answer_nothing(sit, ledger):
     page.route(re.compile("revision="), lambda route: held.append(route), times=1)
 
     with page.expect_navigation():
-        page.keyboard.type("12\n1\nad2")
+        for key in ("Control+1", "Control+2", "Enter", "Control+1", "Enter", *"ad2"):
+            page.keyboard.press(key)
         eventually(lambda: page.keyboard.press("Shift") or held)[0].continue_()
     page.keyboard.press("Enter")
     expect(page.locator(".stray, .picked, #item details[open]")).to_have_count(0)
@@ -400,7 +418,7 @@ def test_the_log_finds_what_it_shows_and_figures_and_refusals_are_plain(sit, led
     ledger.reviews.configure(group="few", second_opinions=0.004)
     ledger.acting_as("ops").reviews.submit("recommendation", "r1", "adopt", revision=1)
     page = sit("Ann")
-    press(page, "1", "Enter")
+    press(page, "Control+1", "Enter")
     expect(sit("ann").get_by_text("Nothing is free for you")).to_be_visible()
     ledger.acting_as("bo").reviews.submit("pair", "p1", "affirm", revision=2)
     page.reload()
@@ -477,7 +495,8 @@ def test_four_browsers_clear_the_queue_together(sit, ledger):
         shown = [on_show(page) for page in busy]
         assert len(set(shown)) == len(shown)
         for page in busy:
-            page.keyboard.type("1\n")
+            page.keyboard.press("Control+1")
+            page.keyboard.press("Enter")
         for page, was in zip(busy, shown, strict=True):
             expect(page.locator("[data-saved]")).to_have_attribute("data-saved", f"pair%3A{was}")
             page.wait_for_load_state()

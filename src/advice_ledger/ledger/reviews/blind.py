@@ -9,10 +9,12 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
 from advice_ledger.analysis.words import same_name
-from advice_ledger.ledger.context import HasContext
+from advice_ledger.errors import NotFoundError
+from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.ledger.reviews.items import Origin, ReviewItem, case_of, load_items
-from advice_ledger.store.review_queue import blind_pair_waits
+from advice_ledger.store.review_queue import QueueFilter, blind_pair_waits, waits
 from advice_ledger.store.reviews import CALLS_ON_PAIRS, Action, ItemKind, ReviewEvent
+from advice_ledger.text import show
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -75,6 +77,24 @@ def hides_calls(ledger: HasContext, pair_id: str | None = None) -> bool:
 def having_looked(ledger: _Ledger, until: datetime = _FOR_EVER) -> _Ledger:
     """Return the ledger of a reviewer to whom the engine's calls were open `until` then, or always are."""
     return type(ledger)(replace(ledger._context, looked_until=until))
+
+
+def kept_to_queue(ledger: _Ledger) -> _Ledger:
+    """Return the ledger of a reviewer who may see what waits for them, and see and undo their own reviews."""
+    return type(ledger)(replace(ledger._context, queue_only=True))
+
+
+def require_in_reach(connection: "Connection", item: ReviewItem, context: Context) -> ReviewItem:
+    if (
+        context.queue_only
+        and not any(same_name(each.recorded_by, context.actor) for each in item.events)
+        and not waits(connection, (item.kind, item.id), QueueFilter(), context.actor)
+    ):
+        raise NotFoundError(
+            f"{item.kind} {show(item.id)} no longer waits for review; "
+            "this token opens only what waits, and what you have reviewed"
+        )
+    return item
 
 
 def counts_as_blind(item: ReviewItem, ledger: HasContext) -> bool:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
+from advice_ledger.analysis.words import same_name
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.ledger.reviews.blind import as_seen, is_veiled
+from advice_ledger.ledger.reviews.blind import as_seen, is_veiled, require_in_reach
 from advice_ledger.ledger.reviews.items import ReviewItem, load_items, require_item
 from advice_ledger.results import Result
 from advice_ledger.store import changes
@@ -164,7 +165,8 @@ class QueueMethods(HasContext):
         """Return a `recommendation` or a `pair` with its reviews, whether or not it still waits."""
         checked, id, context = check_word(kind, "kind", ItemKind), check_id(id, "id"), self._context
         item = context.database.read(
-            lambda each: require_item(each, checked, id, context.stamp()), consistent=True
+            lambda each: require_in_reach(each, require_item(each, checked, id, context.stamp()), context),
+            consistent=True,
         )
         return as_seen(item, context.actor)
 
@@ -189,6 +191,10 @@ class QueueMethods(HasContext):
         undoable = check_boolean(undoable, "undoable")
         after = None if after is None else check_id(after, "after")
         limit = check_integer(limit, "limit", minimum=1, maximum=MAX_PAGE_SIZE)
+        if self._context.queue_only:
+            if reviewer is not None and not same_name(reviewer, self.reviewer):
+                return []
+            reviewer = self.reviewer
         load = partial(load_recent_events, reviewer=reviewer, terms=terms, undoable=undoable, limit=limit)
 
         def work(connection: "Connection") -> list[RecentReview]:

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from advice_ledger.analysis.words import check_spelling, known_spelling
+from advice_ledger.analysis.words import check_spelling, known_spelling, same_name
 from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.ledger.context import HasContext, time_sorted_id
 from advice_ledger.ledger.gate.labels import revise_pair, stale, write_label
-from advice_ledger.ledger.reviews.blind import as_seen, counts_as_blind
+from advice_ledger.ledger.reviews.blind import as_seen, counts_as_blind, require_in_reach
 from advice_ledger.ledger.reviews.items import ItemState, ReviewItem, open_opinions, require_item
+from advice_ledger.ledger.tokens import ForbiddenError
 from advice_ledger.records import (
     Decision,
     JudgmentPair,
@@ -82,6 +83,7 @@ class SubmissionMethods(HasContext):
 
         def work(connection: "Connection") -> ReviewItem:
             item, latest = _lock(connection, checked, id, revision, self._context.stamp())
+            require_in_reach(connection, item, self._context)
             if not _takes(item, chosen):
                 raise ConflictError(f"{item.kind} {show(id)} {_obstacle(item, chosen)}")
             word = value
@@ -102,6 +104,8 @@ class SubmissionMethods(HasContext):
 
         def work(connection: "Connection") -> ReviewItem:
             done = require_event(connection, event_id)
+            if self._context.queue_only and not same_name(done.recorded_by, self._context.actor):
+                raise ForbiddenError("that review is someone else's; undoing it needs a write token")
             item, latest = _lock(connection, done.kind, done.item_id, revision, self._context.stamp())
             if done.action is Action.UNDO:
                 raise ConflictError("that review is itself an undo; review the item again")

@@ -7,13 +7,13 @@ from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Cookie, Depends, Form, Request, Response
 
-from advice_ledger.analysis.words import fold_word, known_spelling
+from advice_ledger.analysis.words import fold_word, known_spelling, same_name
 from advice_ledger.errors import BusyError, ConflictError, InvalidValueError, LedgerError, NotFoundError
 from advice_ledger.ledger.reviews import Action, ItemKind, ItemState, RecentReview, ReviewItem
 from advice_ledger.ledger.reviews.blind import counts_as_blind
 from advice_ledger.ledger.reviews.items import case_of
 from advice_ledger.values import check_word
-from advice_ledger.web.access import CurrentVisitor, Scope, Writing, open_to, set_cookie
+from advice_ledger.web.access import CurrentVisitor, ForbiddenError, Scope, Writing, open_to, set_cookie
 from advice_ledger.web.console.rendering import Page, see, url
 
 router = APIRouter()
@@ -23,7 +23,13 @@ _BEFORE_ALL = "pair:"
 _LISTED = 8
 _MOST_COUNTED = 5000
 _UNDO_OFFERED_FOR = timedelta(hours=12)
-_STATUSES = {NotFoundError: 404, ConflictError: 409, InvalidValueError: 422, BusyError: 503}
+_STATUSES = {
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    InvalidValueError: 422,
+    BusyError: 503,
+}
 _REFUSALS = tuple(_STATUSES)
 
 
@@ -158,6 +164,7 @@ class _Seat:
             samples=self.reviews.samples(limit=20),
             item=item,
             case=item and case_of(item),
+            same_name=same_name,
             has_looked=item and item.blind and not counts_as_blind(item, self.reviews),
             last=self._last_review(),
             draft=draft,

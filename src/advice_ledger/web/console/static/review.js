@@ -5,15 +5,18 @@ const item = document.querySelector("#item");
 const itemId = item && decodeURIComponent(item.dataset.id);
 const itemKey = item && `${item.dataset.kind}:${itemId}`;
 
-// Keys. A letter is always text, and goes into the note. A digit picks a button, and Enter presses it.
+// Keys. Whatever writes a character is text, even a digit, since a note may begin "3 items missing".
+// Ctrl with a digit picks a button, and Enter presses it. The pick waits while a note is typed.
 
 const note = document.querySelector("#typed-note");
 const ARROWS = { ArrowLeft: "a[rel=prev]", ArrowRight: "a[rel=next]" };
-let digits = ""; // typed just now: they begin the note if more text follows, as in "3 items missing"
 let submitted = false;
 
 function unpick() {
-  for (const button of all(".picked")) button.blur();
+  for (const button of all(".picked")) {
+    button.classList.remove("picked");
+    button.blur();
+  }
 }
 
 function pick(button) {
@@ -29,11 +32,10 @@ function buttonFor(digit) {
 
 // The browser then types the key itself, so accents and input methods work as in any box.
 function turnToNote() {
-  unpick();
-  if (!note?.isConnected) return;
+  if (!note?.isConnected) return unpick();
   note.closest("details").open = true;
   note.focus();
-  note.setRangeText((/\S$/.test(note.value) ? " " : "") + digits, note.value.length, note.value.length, "end");
+  note.setRangeText(/\S$/.test(note.value) ? " " : "", note.value.length, note.value.length, "end");
 }
 
 function closeEmptyDrawers(event) {
@@ -51,33 +53,35 @@ function onKey(event) {
     event.preventDefault();
     return event.stopPropagation();
   }
+  if (document.querySelector("dialog[open]")) return;
+  const picked = document.querySelector(".picked");
   if (key === "Escape") {
     submitted = false; // it stops a page from loading
-    unpick();
+    if (picked === event.target) unpick();
+    else picked?.focus();
     closeEmptyDrawers(event);
   }
-  if (event.target.matches("input, textarea, select") || document.querySelector("dialog[open]")) return;
-  event.stopPropagation(); // from the keys of other pages
-  if (["Shift", "AltGraph", "CapsLock"].includes(key)) return;
-  if (!command && !event.altKey && /^\d$/.test(key)) {
-    if (!event.repeat) digits += key;
-    return pick(buttonFor(key));
+  // By its place, since some layouts need Shift for a digit. With Alt too, it may be AltGr writing a character.
+  const digit = command && !event.altKey && /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1];
+  if (digit && item) {
+    event.preventDefault();
+    return pick(buttonFor(digit));
   }
+  if (event.target.matches("input, textarea, select")) return;
+  event.stopPropagation(); // from the keys of other pages
   const isText = [...key].length === 1 || ["Dead", "Process"].includes(key);
   if (command && key === "z") {
     event.preventDefault(); // or the browser would take back typing in a box
     pick(document.querySelector("#undo"));
-  } else if (command ? key === "v" : isText && (key !== " " || digits)) {
+  } else if (command ? key === "v" : isText && (key !== " " || picked)) {
     turnToNote();
   } else if (key in ARROWS && !(command || event.altKey || event.shiftKey || event.repeat)) {
     document.querySelector(`#queue ${ARROWS[key]}`)?.click();
   }
-  digits = "";
 }
 
 addEventListener("keydown", onKey, { capture: true });
-addEventListener("pointerdown", () => (digits = ""));
-addEventListener("focusout", (event) => event.target.classList?.remove("picked"));
+addEventListener("focusin", ({ target }) => target.matches?.(".picked, #typed-note") || unpick());
 addEventListener("submit", (event) => (submitted ||= !event.defaultPrevented && event.target.method === "post"));
 addEventListener("pageshow", () => (submitted = false));
 
