@@ -5,4 +5,4 @@ def test_the_demo_fits_two_screens_and_its_figures_are_those_of_its_ledger(demo_
     assert sum(len(line) // 120 + 1 for line in shown.splitlines()) <= 50
     assert {each.finding for each in answers} > {"helps"}
     assert [each.title for each in answers if each.title not in shown] == []
-    assert max(answers, key=lambda each: each.net).describe() in " ".join(shown.split())
+    assert answers[0].describe() in " ".join(shown.split())

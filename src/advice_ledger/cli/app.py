@@ -38,13 +38,13 @@ _COMMANDS = {
         "history": ("grades.history", "Show how one decision's grade changed, and why."),
     },
     "May our model act alone?": {
-        "accuracy": ("accuracy.accuracy", "Estimate how often it is right, over all of its calls."),
+        "accuracy": ("accuracy.accuracy", "Estimate how often a model is right, over all of its calls."),
         "compare": ("accuracy.compare", "Say whether another source does better on the same cases."),
         "calibration": ("calibration.calibration", "Compare its confidence with how often it was right."),
         "divergence": ("divergence.divergence", "Show where it and people disagree, and who was right."),
         "track-record": ("track_records.track_record", "Score each source by how its advice turned out."),
         "rank": ("track_records.rank", "Say whether the best source stands clear of the rest."),
-        "gate": ("gate.gate", "Let it act alone only when the ledger says it may."),
+        "gate": ("gate.gate", "Let a model act alone only when the ledger says it may."),
         "review": ("reviews.review", "Work through what waits for a person."),
     },
     "Records": {
@@ -93,9 +93,7 @@ class _App(click.Group):
                     formatter.write_dl(rows)
         if shown is _EVERYDAY:
             formatter.write_paragraph()
-            formatter.write_text(
-                "For history, sync, corrections, exports and the rest: advice-ledger --help-all"
-            )
+            formatter.write_text("For regrade, history, sync and the rest: advice-ledger --help-all")
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):

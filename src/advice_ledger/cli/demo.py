@@ -51,7 +51,7 @@ def demo(file: Path | None, as_json: bool) -> None:
         answers = ledger.answers()
         print_table(["Advice", "Finding", "Action", "Effect", "Net"], map(_in_brief, answers))
         say()
-        say(max(answers, key=lambda each: each.net or 0).describe())
+        say(answers[0].describe())
         _heading(f"Each decision is graded too, and its grade changes as readings arrive: {TURNS}")
         show_history(ledger.history(TURNS))
     _heading("May our model act alone?")

@@ -6,13 +6,21 @@ from advice_ledger.cli.gate.policies import learn, reset, save, set_settings, sh
 from advice_ledger.cli.gate.rulings import decide, explain, review, rulings
 from advice_ledger.cli.gate.thresholds import certify, propose, save_threshold
 
+_SECTIONS = {
+    "For a model that gives a confidence": (certify, propose, save_threshold),
+    "For any policy": (show_status, rulings, explain, review, set_settings),
+    "For linked cases, with six checks": (save, decide, learn, try_policy, reset),
+}
 
-@click.group(
-    commands=[
-        *(save_threshold, certify, propose),
-        *(save, set_settings, show_status, reset, decide, review, rulings, explain, try_policy, learn),
-    ]
-)
+
+class _InSections(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, commands in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{each.name:<14}", each.get_short_help_str(80)) for each in commands])
+
+
+@click.group(cls=_InSections, commands=[each for section in _SECTIONS.values() for each in section])
 def gate() -> None:
     """Let an engine act alone only when the ledger says it may.
 
@@ -20,7 +28,5 @@ def gate() -> None:
     Example:
       advice-ledger gate certify judge --source model-v1 --max-risk 0.15
       advice-ledger gate propose judge case-17 approve --confidence 0.93 --source model-v1
-      advice-ledger gate save fraud "test(suspicious) ; act(block) | test(clean) ; act(approve)"
-      advice-ledger gate decide fraud account-7 suspicious --evidence evidence.json
-      advice-ledger gate learn fraud --max-risk 0.05
+      advice-ledger gate show judge
     """

@@ -40,7 +40,7 @@ def tell_threshold(gate: LedgerGate) -> str:
     for number in range(_NEXT_MODEL):
         propose(_REVIEWED + _LATER + number, "report-reader-v2")
     return (
-        f"A language model sorts inspection reports, with a confidence for each call. People "
-        f"reviewed its first {_REVIEWED}. {learned.summary} Of the next {_LATER} reports it acted on "
+        "Yes, when it is sure enough. A language model sorts inspection reports, with a confidence for each call. "
+        f"People reviewed its first {_REVIEWED}. {learned.summary} Of the next {_LATER} reports it acted on "
         f"{sum(each.outcome == 'act' for each in later)}. Its next version is held until it earns its own threshold."
     )
