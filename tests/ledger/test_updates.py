@@ -171,6 +171,20 @@ def test_calls_and_labels_in_two_files_join(ledger, labels, imports, updating):
     assert ledger.revisions("pair", "1")[-1].record.human_judgment == "a"
 
 
+@pytest.mark.parametrize(
+    "order", [["calls.csv", "labels.csv"], ["labels.csv", "calls.csv"], [["calls.csv", "labels.csv"]]]
+)
+def test_labels_that_match_no_call_are_warned_of_once_both_have_come(ledger, order):
+    Path("calls.csv").write_text(CALLS)
+    Path("labels.csv").write_text("id,human_judgment\n1,a\nT2,a\nT3,b\n")
+    Path("later.csv").write_text("id,engine_judgment\n9,a\n")
+
+    *first, (warning,), later = (ledger.import_files(each).warnings for each in [*order, "later.csv"])
+
+    assert not any([*first, later])
+    assert "and 1 more: it has a label, but no call has its id" in warning
+
+
 def test_calls_with_a_blank_column_of_labels_join_earlier_labels(ledger):
     update(ledger, "id,human_judgment", "1,a", name="labels.csv")
     Path("calls.csv").write_text("id,engine_judgment,human_judgment\n1,b,\n2,b,\n")

@@ -29,6 +29,7 @@ from advice_ledger.records import Kind, KindLike
 from advice_ledger.results import Result
 from advice_ledger.row_changes import RowAction
 from advice_ledger.store.bulk.add import add_staged
+from advice_ledger.store.bulk.halves import doubting_lone_labels
 from advice_ledger.store.bulk.merge import Merge, Refused
 from advice_ledger.store.bulk.stage import Stage
 from advice_ledger.store.bulk.update import update_staged
@@ -190,7 +191,8 @@ class ImportRun:
             commit_every=None if options.dry_run else options.commit_every,
             commits_soon=self._context.database.owns_transactions and not options.dry_run,
         )
-        self._run_merge(merge)
+        with doubting_lone_labels(merge):
+            self._run_merge(merge)
         self._stop_at_problems()
         stage.drop()
         if options.rejects is not None and not options.dry_run:

@@ -11,9 +11,13 @@ _DOUBTS = {
         "its row has no call, so the stored call is now empty; if the rows are only labels, "
         "bring the calls back with import --update, and leave engine_judgment out of these rows"
     ),
+    Doubt.NO_CALL: (
+        "it has a label, but no call has its id; unless that call is still to come, "
+        "check that the labels and the calls use the same ids"
+    ),
     Doubt.STILL_RETRACTED: "it was retracted in the ledger, and stays so; `correct` reinstates it",
     Doubt.MAY_HAVE_MOVED: (
-        "its id and time are now in the file under another subject or check; "
+        "its id and time are now given under another subject or check; "
         "both count, so retract this one if the reading has moved"
     ),
     Doubt.KEPT: (

@@ -18,7 +18,7 @@ from advice_ledger.files.parsing.cells import cell_text
 from advice_ledger.files.problems import MAX_PROBLEMS, BadRowsError, RowProblem, file_error
 from advice_ledger.files.sync import KindQuery
 from advice_ledger.files.sync_columns import ColumnRoles, respelt
-from advice_ledger.store.bulk.cursors import can_be_position, furthest, write_position
+from advice_ledger.store.bulk.cursors import can_be_position, furthest, is_reread, write_position
 from advice_ledger.store.bulk.mirror import CursorMissedError
 from advice_ledger.store.bulk.source import SourceDatabase
 from advice_ledger.store.bulk.source_query import Fetched, SourceQuery
@@ -62,6 +62,8 @@ class QueryReading:
         self._position: Any = None
         self._chunk = Chunk((), {})
         self._checksums: Cells | None = None
+        # By line, the cursor and checksum of wide rows that gave no reading, and that the next run reads again.
+        self._blank: dict[int, tuple[Any, int]] = {}
         self._cursor = None if query.cursor is None else self._follow(query.cursor, full)
         # An id that is built from a time stays as the source shows that time, whatever instant it is.
         pinned = self._rows.pin([self._given[name] for name in self._roles.times])
@@ -87,6 +89,8 @@ class QueryReading:
                 part = replace(without_lines(part, nameless), derived=None)
             if part.lines:
                 self._header = part.header or self._header
+                for line in self._blank.keys() & part.lines if self._blank else ():
+                    del self._blank[line]
                 yield replace(part, header=None, checksums=self._checksums_of(part))
         self.stop_if_mostly_bad()
 
@@ -112,7 +116,9 @@ class QueryReading:
         """There is none while rows are left out, so that every run tries them again and speaks of them."""
         if self._position is None or self.left_out:
             return None
-        checksum = self._unread_checksum + self._read_checksum
+        # The ledger keeps a row's checksum with its records, so it could not account for those that have none.
+        blank = sum(checksum for _, checksum in self._blank.values())
+        checksum = self._unread_checksum + self._read_checksum - blank
         return Bookmark(write_position(self._position), checksum, self._columns_digest())
 
     def warnings(self) -> list[str]:
@@ -153,13 +159,21 @@ class QueryReading:
     def _chunks(self) -> Iterator[Chunk]:
         # A mapping with paths, or with `in_force`, reads twice.
         self._lines = self._read_checksum = 0
+        self._blank = {}
         for fetched in self._rows.chunks():
             lines = range(self._lines + 1, self._lines + 1 + len(fetched.columns[0]))
             self._lines += len(lines)
             self._chunk, self._checksums = Chunk(lines, self._cells(fetched)), fetched.checksums
             if self._cursor is not None:
                 self._read_checksum += sum(fetched.checksums or ())
-                self._advance(fetched.columns[self._names.index(self._cursor)])
+                self._advance(cursors := fetched.columns[self._names.index(self._cursor)])
+                if self.query.mapping.wide:
+                    rows = self._blank | dict(
+                        zip(lines, zip(cursors, fetched.checksums or (), strict=True), strict=True)
+                    )
+                    self._blank = {
+                        line: row for line, row in rows.items() if is_reread(row[0], self._position)
+                    }
             yield self._chunk
 
     def _cells(self, fetched: Fetched) -> dict[str, Cells]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -87,19 +87,30 @@ def _overtaken(state: SyncState) -> BusyError:
     )
 
 
-def forget_rows(connection: Connection, by_sync: str, kind: Kind, keys: Sequence[RecordKey]) -> None:
-    """Every sync forgets them, so that one whose source still has them brings them back."""
+def held_by_others(connection: Connection, by_sync: str, ids: Sequence[str]) -> set[str]:
+    """Return those of the pairs that another sync's source holds too."""
+    row, others = synced_rows.c, select(syncs.c.name).where(syncs.c.name != by_sync)
+    pairs = row.sync.in_(others), row.kind == Kind.PAIRS.value, row.subject_id == "", row.check_key == ""
+    return {*connection.scalars(select(row.id).where(*pairs, row.id.in_(ids)))}
+
+
+def forget_rows(
+    connection: Connection, by_sync: str, kind: Kind, keys: Sequence[RecordKey], shared: Collection[str]
+) -> None:
+    """Every sync forgets them, so that one whose source still has them brings them back.
+
+    The pairs in `shared` still stand. Other syncs forget only what they said, so that they notice a deletion.
+    """
     names = ("sync", "kind", "subject_id", "check_key", "id")
-    statement = delete(synced_rows).where(
-        *(synced_rows.c[name] == bindparam(f"its_{name}") for name in names)
-    )
+    is_it = [synced_rows.c[name] == bindparam(f"its_{name}") for name in names]
+    forget, unsay = delete(synced_rows).where(*is_it), update(synced_rows).where(*is_it).values(revision=0)
     for sync in sorted({*connection.scalars(select(syncs.c.name))}):
-        rows = [(sync, kind.value, *("", "", *key)[-3:]) for key in keys]
-        forgotten = connection.execute(
-            statement, [{f"its_{n}": cell for n, cell in zip(names, row, strict=True)} for row in rows]
-        )
-        if sync != by_sync and forgotten.rowcount:
-            connection.execute(_READ_EVERYTHING_NEXT.where(syncs.c.name == sync))
+        for statement, stays in ((forget, False), (unsay, True)):
+            some = (key for key in keys if (sync != by_sync and key[-1] in shared) == stays)
+            rows = ((sync, kind.value, *("", "", *key)[-3:]) for key in some)
+            cells = [{f"its_{n}": cell for n, cell in zip(names, row, strict=True)} for row in rows]
+            if cells and connection.execute(statement, cells).rowcount and sync != by_sync:
+                connection.execute(_READ_EVERYTHING_NEXT.where(syncs.c.name == sync))
 
 
 def erase_synced_rows(connection: Connection, subject_id: str) -> list[str]:

@@ -186,6 +186,62 @@ def test_a_deleted_label_takes_no_call_with_it_and_neither_half_brings_the_other
     assert settle("INSERT INTO calls VALUES (2, 'spam')") == [("spam", None), ("spam", None), reviewed]
 
 
+@on("sqlite", "postgresql")
+@pytest.mark.parametrize(
+    ("order", "missing"),
+    [(("calls", "labels"), "retract"), (("labels", "calls"), "retract"), (("calls", "labels"), "keep")],
+)
+def test_a_call_returns_without_the_label_that_was_retracted_with_it(ledger, source, order, missing):
+    def after(*statements):
+        source.run(*statements)
+        for name in order:
+            keys = {"query": f"SELECT * FROM {name}", "missing": missing if name == "labels" else "retract"}
+            ledger.sync({**source.sync(pairs={**keys, "cursor": "u"}), "name": name})
+        last = ledger.revisions("pair", "1")[-1]
+        return None if last.retracted_at else (last.record.engine_judgment, last.record.human_judgment)
+
+    source.run(
+        "CREATE TABLE calls (id int, u int, engine_judgment text)",
+        "CREATE TABLE labels (id int, u int, human_judgment text)",
+    )
+    call, kept = "INSERT INTO calls VALUES (1, 1, 'spam')", "ham" if missing == "keep" else None
+
+    assert after(call, "INSERT INTO labels VALUES (1, 1, 'ham')") == ("spam", "ham")
+    assert after("DELETE FROM calls", "DELETE FROM labels") == (kept and (None, kept))
+    assert after(call) == ("spam", kept)
+
+
+@on("sqlite", "postgresql")
+def test_a_cursor_holds_when_the_newest_wide_row_is_empty(ledger, source):
+    source.run(
+        "CREATE TABLE t (id int, u int, subject_id text, observed_at date, leak text, noise text)",
+        "INSERT INTO t VALUES (1, 1, 'a', '2026-02-01', 'bad', 'good'), (2, 2, 'a', '2026-02-02', NULL, NULL)",
+        "INSERT INTO t VALUES (3, 3, 'a', '2026-02-03', NULL, 'bad'), (4, 3, 'a', '2026-02-04', NULL, '')",
+    )
+    sync = source.sync(observations={"query": "SELECT * FROM t", "cursor": "u", "wide": ["leak", "noise"]})
+
+    def after(*statements):
+        source.run(*statements)
+        synced = ledger.sync(sync)
+        return synced.added, synced.duplicates, len(synced.warnings)
+
+    after()
+    assert after() == (0, 1, 0)
+    assert after("INSERT INTO t VALUES (5, 5, 'a', '2026-02-05', NULL, NULL)") == (0, 1, 0)
+    assert after() == (0, 0, 0)
+    assert after("UPDATE t SET leak = 'bad' WHERE id = 5") == (1, 0, 0)
+    assert after("UPDATE t SET leak = 'bad' WHERE id = 4") == (1, 4, 1)
+
+
+@on("sqlite", "postgresql")
+def test_a_synced_label_that_matches_no_call_is_warned_of(ledger, source):
+    source.run("CREATE TABLE calls AS SELECT 1 AS id, 'a' AS engine_judgment")
+    ledger.sync(source.sync(pairs={"query": "SELECT * FROM calls"}))
+    labels = {**source.sync(pairs={"query": "SELECT 2 AS id, 'a' AS human_judgment"}), "name": "labels"}
+
+    assert ledger.sync(labels).warnings[0].startswith("pair '2': it has a label, but no call")
+
+
 @on("sqlite")
 def test_an_edited_call_keeps_the_label_that_another_sync_gave(ledger, source):
     source.run("CREATE TABLE calls (id, engine_judgment, human_judgment)")

@@ -224,6 +224,23 @@ def test_ids_that_each_machine_counts_for_itself_are_not_taken_for_moves(ledger,
     assert counts(ledger.sync(path)) == (2, 0, 0, 0)
 
 
+@pytest.mark.parametrize("keys", [{}, {"cursor": "edit"}])
+def test_where_ids_repeat_a_reading_that_may_have_moved_is_warned_of(ledger, plant, keys):
+    plant.inspect([1, 2, 3])
+    plant.inspect([1], "fan")
+    ledger.sync(path := plant.file(missing="keep", query=WITH_EDIT, **keys))
+    plant.run(
+        "UPDATE inspections SET machine = 'fan', edit = 1 WHERE id = 2",
+        "UPDATE inspections SET machine = 'fan', day = '2026-03-01', edit = 1 WHERE id = 3",
+    )
+
+    (warning,) = (each for each in ledger.sync(path).warnings if "both count" in each)
+
+    assert all(word in warning for word in ("'2'", "'pump'"))
+    assert "more" not in warning
+    assert ledger.sync(path).warnings == []
+
+
 @on_sqlite
 def test_losing_over_a_tenth_of_many_rows_needs_a_flag(ledger, plant, cli):
     plant.inspect(range(200))

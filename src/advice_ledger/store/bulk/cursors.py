@@ -66,6 +66,13 @@ def furthest(values: Sequence[Any]) -> Any:
     return max((each for each in usable if type(each) is type(usable[0])), default=None)
 
 
+def is_reread(value: Any, position: Any) -> bool:
+    """Whether a run from `position` reads a row with this cursor. A wrong guess only costs a full read."""
+    with suppress(TypeError, ArithmeticError):
+        return value is None or position is None or bool(value >= position)
+    return False
+
+
 def _is_to_come(value: object, now: datetime) -> bool:
     if isinstance(value, str):
         try:

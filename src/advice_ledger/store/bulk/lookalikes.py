@@ -1,4 +1,4 @@
-"""Stored rows without ids that a file seems to have edited. An edit gives such a row another id."""
+"""Stored rows that a file seems to have edited, though the edit has given them another key."""
 
 from typing import Any
 
@@ -80,6 +80,20 @@ def select_lookalikes(rows: StagedRows, chosen: ColumnElement[bool]) -> Select[*
         alike = stored.join_from(places, rows.target, same(rows.target, places, *identity))
     staged = select(*rows.table.c[rows.key])
     return select(except_(select(fenced(alike).subquery("alike")), staged).subquery("lookalikes"))
+
+
+def moved_from(places: FromClause, new: StagedRows) -> FromClause:
+    """Return the keys of standing readings, of the subjects in `places`, that have a new row's id and time.
+
+    A reading's subject and check are part of its key, so an edit of either makes a new reading.
+    """
+    its, marks = new.target.c, select(*new.table.c["id", "observed_at"]).where(new.part)
+    alike = select(*its[new.key]).where(
+        its.subject_id.in_(fenced(select(places.c.subject_id).distinct())),
+        tuple_(its.id, its.observed_at).in_(fenced(marks)),
+        standing(Kind.OBSERVATIONS),
+    )
+    return fenced(alike).subquery("alike")
 
 
 def _marks(pairs: FromClause) -> list[ColumnElement[Any]]:

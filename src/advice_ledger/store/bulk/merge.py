@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import Connection, Select, Table, and_, func, select
+from sqlalchemy import Connection, FromClause, Select, Table, and_, func, select
 
 from advice_ledger.batches import FIELDS
 from advice_ledger.errors import LedgerError
@@ -15,8 +15,8 @@ from advice_ledger.records import Kind
 from advice_ledger.store.bulk.insert import Insertion
 from advice_ledger.store.bulk.partial_rows import completed
 from advice_ledger.store.bulk.stage import Stage
-from advice_ledger.store.bulk.staged import StagedRows
-from advice_ledger.store.bulk.tally import Tally
+from advice_ledger.store.bulk.staged import StagedRows, count_rows
+from advice_ledger.store.bulk.tally import Doubt, Tally
 from advice_ledger.store.db.citus import is_distributed
 from advice_ledger.store.records.rows import Row
 from advice_ledger.store.tables.base import Stamp
@@ -94,6 +94,10 @@ class Merge:
     def refuse(self, kind: Kind, row: Row, error: LedgerError) -> None:
         fields = {name: row[name] for name in FIELDS[kind]}
         self.on_refusal(Refused(kind, self.source_of(row), row["line"], fields, error))
+
+    def doubt_all(self, doubt: Doubt, kind: Kind, keys: FromClause) -> None:
+        if first := self.connection.execute(select(keys).limit(1)).first():
+            self.tally.doubt(doubt, kind, first._asdict(), count_rows(self.connection, keys))
 
     def source_of(self, row: Row) -> str:
         source: str = self.stage.sources[row["source_number"]]

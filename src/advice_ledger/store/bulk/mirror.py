@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, FromClause, Table, and_, false, func, literal, null, select
+from sqlalchemy import ColumnElement, FromClause, Table, and_, except_, false, func, literal, null, select
 
 from advice_ledger.batches import Header
 from advice_ledger.records import Kind
@@ -20,6 +20,7 @@ from advice_ledger.store.bulk.corrections import (
     is_own,
     lock_records,
 )
+from advice_ledger.store.bulk.lookalikes import moved_from
 from advice_ledger.store.bulk.memory import Memory
 from advice_ledger.store.bulk.merge import Merge
 from advice_ledger.store.bulk.partial_rows import completed, is_unset
@@ -30,7 +31,7 @@ from advice_ledger.store.db.dialects import fenced, same
 from advice_ledger.store.records.revisions import load_rows
 from advice_ledger.store.records.rows import Row, differences, key_of
 from advice_ledger.store.records.writes import FILLABLE, FILLED_IN
-from advice_ledger.store.syncs import SyncState, forget_rows, save_state, take_turn
+from advice_ledger.store.syncs import SyncState, forget_rows, held_by_others, save_state, take_turn
 from advice_ledger.text import show
 
 
@@ -163,22 +164,26 @@ def _find_gone(merge: Merge, plan: MirrorPlan, memory: Memory, changed: StagedRo
     spared = plan.unreadable_ids(kind)
     if retracting and spared is None:
         retracting = False
-        _doubt_all(merge, Doubt.MAY_BE_GONE, kind, absent)
+        merge.doubt_all(Doubt.MAY_BE_GONE, kind, absent)
     if retracting:
         query = select(absent).where(absent.c.id.not_in(spared or ()))
     else:
         query = select(absent).where(memory.is_rekeyed(absent, new))
-    if not (count := count_rows(merge.connection, table := merge.stage.keep(f"{kind}_gone", query))):
+    table = merge.stage.keep(f"{kind}_gone", query)
+    if kind is Kind.OBSERVATIONS and added and not retracting:
+        # Where ids repeat, a move cannot be told from one reading that is deleted and another that is new.
+        kept = except_(
+            select(absent).where(absent.c.id.in_(select(new.table.c.id).where(new.part))), select(table)
+        )
+        places = merge.stage.keep(f"{kind}_kept", select(kept.subquery()))
+        moved = select(places).intersect(select(moved_from(places, new)))
+        merge.doubt_all(Doubt.MAY_HAVE_MOVED, kind, moved.subquery())
+    if not (count := count_rows(merge.connection, table)):
         return None
     plan.check_loss(Loss(kind, count, held))
     if added:
-        _doubt_all(merge, Doubt.RESPELT, kind, select(table).where(memory.is_respelt(table, new)).subquery())
+        merge.doubt_all(Doubt.RESPELT, kind, select(table).where(memory.is_respelt(table, new)).subquery())
     return table
-
-
-def _doubt_all(merge: Merge, doubt: Doubt, kind: Kind, keys: FromClause) -> None:
-    if first := merge.connection.execute(select(keys).limit(1)).first():
-        merge.tally.doubt(doubt, kind, first._asdict(), count_rows(merge.connection, keys))
 
 
 def _apply(merge: Merge, plan: MirrorPlan, memory: Memory, rows: StagedRows) -> int:
@@ -246,10 +251,16 @@ def _retract(merge: Merge, plan: MirrorPlan, kind: Kind, rows: Sequence[Row]) ->
     keys = {key_of(kind, row) for row in rows}
     stored, heads = lock_records(merge.connection, kind, sorted(keys))
     amendments: list[Amendment] = []
-    if kind is Kind.PAIRS and (half := plan.half_pairs) is not None and _has_only_labels(half):
+    shared: set[str] = set()
+    if kind is Kind.PAIRS and (half := plan.half_pairs) is not None:
         calls = [each for each in stored if each["engine_judgment"] and each["reason"] is None]
-        amendments += _without_labels(merge, calls, half, GONE_FROM + plan.origin)
-        stored = [each for each in stored if not each["engine_judgment"]]
+        if not _has_only_labels(half):
+            labelled = [each["id"] for each in calls if each["human_judgment"]]
+            theirs = held_by_others(merge.connection, plan.before.name, labelled)
+            calls = [each for each in calls if each["id"] in theirs]
+        amendments += _without_half(merge, calls, half, GONE_FROM + plan.origin)
+        shared = {each["id"] for each in calls}
+        stored = [each for each in stored if each["id"] not in shared]
     for latest in stored:
         if kind is Kind.RECOMMENDATIONS and heads[latest["id"]].state == "decided":
             merge.tally.doubt(Doubt.STILL_DECIDED, kind, latest)
@@ -259,15 +270,16 @@ def _retract(merge: Merge, plan: MirrorPlan, kind: Kind, rows: Sequence[Row]) ->
             amendments.append(Amendment(latest, None, GONE_FROM + plan.origin))
     amend(merge.connection, kind, amendments, merge.stamp)
     if keys:
-        forget_rows(merge.connection, plan.before.name, kind, sorted(keys))
+        forget_rows(merge.connection, plan.before.name, kind, sorted(keys), shared)
     return len(keys)
 
 
-def _without_labels(merge: Merge, calls: Sequence[Row], header: Header, reason: str) -> Iterator[Amendment]:
-    """A query of labels takes back only what it gave. The call stays, and so does a reviewer's label."""
+def _without_half(merge: Merge, calls: Sequence[Row], header: Header, reason: str) -> Iterator[Amendment]:
+    """A query of calls or labels takes back only what it gave. The rest stays, as does a reviewer's label."""
+    given = FILLABLE - header.lacking if _has_only_labels(header) else {"engine_judgment", "confidence"}
     histories = load_rows(merge.connection, Kind.PAIRS, ((each["id"],) for each in calls))
     for latest in calls:
-        bare = {**latest, **dict.fromkeys(FILLABLE - header.lacking)}
+        bare = {**latest, **dict.fromkeys(given)}
         bare |= filled_in_here(Kind.PAIRS, histories[latest["id"],], bare)
         if differences(Kind.PAIRS, latest, bare):
             merge.tally.note(Kind.PAIRS, RowAction.CORRECTED, latest, bare)

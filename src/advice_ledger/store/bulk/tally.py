@@ -16,6 +16,7 @@ class Doubt(Enum):
     UNDONE = auto()
     EMPTIED = auto()
     CALL_EMPTIED = auto()
+    NO_CALL = auto()
     STILL_RETRACTED = auto()
     MAY_HAVE_MOVED = auto()
     KEPT = auto()

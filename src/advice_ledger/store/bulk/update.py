@@ -2,20 +2,24 @@
 
 from functools import partial
 
-from sqlalchemy import exists, select, tuple_
+from sqlalchemy import exists, select
 
 from advice_ledger.records import Kind
 from advice_ledger.store.bulk.amend import Amendment, amend
 from advice_ledger.store.bulk.corrections import EDITED_IN, Corrector, History, correct_the_rest, lock_records
-from advice_ledger.store.bulk.lookalikes import are_told_apart, may_have_lookalikes, select_lookalikes
+from advice_ledger.store.bulk.lookalikes import (
+    are_told_apart,
+    may_have_lookalikes,
+    moved_from,
+    select_lookalikes,
+)
 from advice_ledger.store.bulk.merge import Merge
 from advice_ledger.store.bulk.repeats import without_repeats
 from advice_ledger.store.bulk.staged import StagedRows, in_chunks
 from advice_ledger.store.bulk.tally import Doubt
-from advice_ledger.store.db.dialects import fenced, same
+from advice_ledger.store.db.dialects import same
 from advice_ledger.store.db.sqlite_locks import take_write_lock
-from advice_ledger.store.records.rows import Row, differences, key_of, standing
-from advice_ledger.store.tables.records import observations
+from advice_ledger.store.records.rows import Row, differences, key_of
 from advice_ledger.text import printable
 
 _SOURCES_NAMED = 4
@@ -56,15 +60,7 @@ def _stays_retracted(merge: Merge, kind: Kind, history: History, row: Row) -> Do
 
 
 def _look_for_moved(merge: Merge, rows: StagedRows, changed: StagedRows) -> None:
-    """A reading's subject and check are part of its key, so an edit of either makes a new reading."""
-    its = observations.c
-    subjects = fenced(select(rows.table.c.subject_id).distinct())
-    alike = select(*its[rows.key]).where(
-        its.subject_id.in_(subjects),
-        tuple_(its.id, its.observed_at).in_(fenced(select(*changed.table.c["id", "observed_at"]))),
-        standing(Kind.OBSERVATIONS),
-    )
-    found = fenced(alike).subquery("alike")
+    found = moved_from(rows.table, changed)
     query = select(found).where(~exists().where(same(rows.table, found, *rows.key)))
     for chunk in in_chunks(merge.connection, query):
         merge.tally.doubt(Doubt.MAY_HAVE_MOVED, rows.kind, chunk[0], len(chunk))

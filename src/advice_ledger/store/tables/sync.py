@@ -27,7 +27,7 @@ synced_rows = Table(
     Column("subject_id", Key, primary_key=True),
     Column("check_key", Key, primary_key=True),
     Column("id", Key, primary_key=True),
-    # The revision that says what the source last said. Any later one was made in the ledger.
+    # The revision that says what the source last said. Any later one was made in the ledger. 0 is unknown.
     Column("revision", Integer, nullable=False),
     # Of the source's row, where the query has a cursor.
     Column("checksum", BigInteger),
