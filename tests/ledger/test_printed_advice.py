@@ -216,7 +216,8 @@ def test_placeholder_subjects_get_a_warning_whose_flags_set_them_aside(cli, ledg
 def test_ids_whose_zeros_a_spreadsheet_dropped_are_pointed_out(ledger):
     ledger.import_files(save("pairs.csv", "id,engine_judgment", ["007,a", "100,a"]))
 
-    [warning] = ledger.import_files(save("pairs.csv", "id,human_judgment", ["7,a", "100,a"])).warnings
+    lone, warning = ledger.import_files(save("pairs.csv", "id,human_judgment", ["7,a", "100,a"])).warnings
+    assert "no call has its id" in lone
 
     assert warning.startswith("'007' and '7' differ only by leading zeros, and count as different pairs")
 
@@ -224,6 +225,7 @@ def test_ids_whose_zeros_a_spreadsheet_dropped_are_pointed_out(ledger):
 def test_ids_that_pandas_wrote_as_floats_are_pointed_out(ledger):
     ledger.import_files(save("pairs.csv", "id,engine_judgment", ["12,a", "13,a"]))
 
-    [warning] = ledger.import_files(save("pairs.csv", "id,human_judgment", ["12.0,a", "13.0,a"])).warnings
+    lone, warning = ledger.import_files(save("pairs.csv", "id,human_judgment", ["12.0,a", "13.0,a"])).warnings
+    assert "no call has its id" in lone
 
     assert warning.startswith("'12' and '12.0' differ only by their ending (and 1 more like them)")
