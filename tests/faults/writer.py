@@ -129,8 +129,8 @@ def drift(ledger, batch):
 
 
 def refresh(ledger, batch):
-    """Turning one check's direction round changes its answer."""
-    ledger.settings.set({"higher_is_better": batch % 2 == 0}, check_key=FICKLE)
+    """A follow-up that has not ended changes one check's answer."""
+    ledger.settings.set({"follow_up_days": 3650 if batch % 2 else None}, check_key=FICKLE)
     return {"failed_steps": ledger.refresh().errors}
 
 
