@@ -14,6 +14,7 @@ from sqlalchemy import event
 from advice_ledger import BusyError, Ledger, LedgerError
 from advice_ledger.store.db.engines import make_engine
 from tests.faults.harness import (
+    LONG,
     check_grades,
     check_promises,
     hearing_events,
@@ -30,6 +31,9 @@ THE_OTHERS = (
     "WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'"
 )
 DROP_THE_OTHERS = "SELECT pg_terminate_backend(pid, 5000) " + THE_OTHERS
+A_BREAK_AND_A_CHANGE = (
+    "SELECT 1 FROM ledger_gate_alarms, ledger_answer_history WHERE finding <> previous_finding"
+)
 
 
 def under_load(url, fault, times):
@@ -38,7 +42,10 @@ def under_load(url, fault, times):
 
 
 def strike(url, fault, times):
-    """Run writers until the fault has struck so many times, with new writes before and after each."""
+    """Run writers until the fault has struck so many times, with new writes before and after each.
+
+    A long run goes on until there have been events to lose.
+    """
     events = []
 
     def listen(writer):
@@ -52,9 +59,11 @@ def strike(url, fault, times):
     endless = [(url, seed, 10**9, 100_000) for seed in range(3)]
     with ThreadPoolExecutor(3) as pool, processes("tests.faults.writer", endless) as writers:
         listeners = [pool.submit(listen, writer) for writer in writers]
-        for _ in range(times):
+        for struck in range(1, 20 * times):
             wait_for("batch")
             fault(wait_for)
+            if struck >= times and (not LONG or query(url, A_BREAK_AND_A_CHANGE)):
+                break
         wait_for("batch")
         for writer in writers:
             writer.kill()
