@@ -88,7 +88,7 @@ def test_serve_starts_a_ledger_on_loopback_and_stops_cleanly_with_a_stream_open(
             with listening(address) as events:
                 assert next(events) == "ready"
                 process.send_signal(signal.SIGINT)
-                assert list(events) == []
+                assert set(events) <= {"change"}  # it may just have saved its first answers
             # A stream that had to be cut off would be logged.
             assert (process.stderr.read(), process.wait()) == ("", 0)
         finally:
