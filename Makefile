@@ -12,9 +12,9 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
-# The pure rules, the files and the use cases, on SQLite alone.
+# The pure rules, the files and the main use cases, on SQLite alone.
 quick: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal --no-server $(addprefix tests/,analysis gate track_record files ledger) $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal --no-server $(addprefix tests/,analysis gate track_record files ledger/test_grades.py ledger/test_answers.py ledger/gate) $(ARGS)
 
 # The lowest versions that pyproject.toml allows, beside old releases of the drivers that applications bring.
 LOWEST_TESTS := tests/test_floors.py tests/ledger/test_demo.py tests/ledger/test_async_ledger.py tests/store/db/test_promises.py
