@@ -124,12 +124,6 @@ def load_sources(connection: Connection) -> list[str]:
     return sorted(filter(None, found))
 
 
-def has_source(connection: Connection, source: str) -> bool:
-    return any(
-        connection.scalar(select(exists().where(each.c.source == source))) for each in (pairs, rulings)
-    )
-
-
 def count_calls(connection: Connection, query: CallQuery, breakdown: Breakdown) -> CountedCalls:
     """Confidences matter only beside unlabelled calls, and would multiply the rows by thirty."""
     waits = connection.scalar(select(exists(waiting_pairs.select())))
