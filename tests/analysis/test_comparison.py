@@ -43,7 +43,8 @@ def test_the_finding_and_the_savings_follow_which_way_is_better(effect, higher_i
 
 
 @pytest.mark.parametrize(
-    ("cost", "said"), [(1, "net saving of"), (80, "may be a loss"), (900, "net loss of")]
+    ("cost", "said"),
+    [(1, "net saving of"), (80, "may be a loss"), (75, "best estimate is 44 saved"), (900, "net loss of")],
 )
 def test_the_net_saving_is_a_range_that_says_if_it_includes_a_loss(cost, said):
     found = judged(arms(-4), cost_per_unit=2, cost_per_adoption=cost)

@@ -109,6 +109,22 @@ def test_a_follow_up_counts_once_it_has_ended_and_a_log_that_is_behind_is_warned
     assert codes_of(found) == ["follow_ups_outlast_the_log"]
 
 
+def test_a_log_that_is_behind_does_not_stop_advice_that_may_pay(sqlite_ledger):
+    records, _ = a_plant(60)
+    missing = [each for each in records if getattr(each, "observed_at", day(0)) > day(100)]
+    sqlite_ledger.add(*(each for each in records if getattr(each, "observed_at", day(0)) <= day(100)))
+
+    def answer(cost):
+        return sqlite_ledger.answers(**EVENTS, cost_per_unit=100, cost_per_adoption=cost)[0]
+
+    behind, dear = answer(200), answer(2000)
+    sqlite_ledger.add(*missing)
+
+    assert behind.net_interval[1] < 0 < answer(200).net
+    assert (behind.action, dear.action) == ("find_out", "stop")
+    assert "Import the readings that are missing" in behind.what_next
+
+
 def test_events_are_the_good_readings_if_higher_is_better_unless_none_has_a_state(sqlite_ledger):
     sqlite_ledger.add(*events("a", [0, 11, 12]), *advice("a", 10, True))
 

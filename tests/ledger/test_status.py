@@ -129,6 +129,7 @@ def test_a_trial_that_has_reached_its_size_is_listed_until_it_is_stopped(ledger)
     ledger.refresh()
 
     assert (needs(ledger), needs(later(ledger, days=8))) == ([], [("trial_finished", "t")])
+    assert "find out more" in later(ledger, days=8).status().needs[0].next_step
     ledger.trials.stop("t")
     assert needs(later(ledger, days=8)) == []
 

@@ -31,6 +31,7 @@ from advice_ledger.analysis.effect.windows import (
     drop_what_prompted,
     outcome_of,
     per_follow_up,
+    share_logged,
     step_tallies,
 )
 from advice_ledger.analysis.grading.settings import GradePolicy
@@ -81,6 +82,7 @@ class Measurer:
         subject, sides = encode(windows.subject)[0], Sides(count)
         before, recent, after = (numpy.zeros(count) for _ in range(3))
         refusal, doubts, logs = None, list[Caveat](), []
+        logged = numpy.ones(count, numpy.float32)
         for check_key, rows in split(windows.check):
             log = LogSeen()
             for some, series, page in self._pages(check_key or "", rows, windows, subject, settings, log):
@@ -96,6 +98,7 @@ class Measurer:
                 if not randomised and (late := doubt_the_history(sides, done, windows.at, treated, log)):
                     before[rows] = recent[rows]
                     doubts.append(late)
+                logged[rows] = share_logged(log, windows.at[rows], days)
                 doubts += doubt_the_log(log, windows.at[done], days, settings.measure)
             logs.append((check_key or "", log))
         if logs and all(self._cannot_measure(*each, settings) for each in logs):
@@ -109,6 +112,7 @@ class Measurer:
             at=windows.at,
             readings=None if counted else sides.after.measured,
             readings_before=None if counted else sides.before.measured,
+            logged=logged if counted else None,
             row=numpy.arange(count),
         )
         return Measured(occasions, windows, sides, refusal, tuple(doubts))

@@ -178,15 +178,17 @@ def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime
 
 
 def _finished_trials(saved: SavedAnswers) -> Iterator[Need]:
-    for result in (each for answer in saved.answers for each in (answer.result, *answer.other_trials)):
-        if isinstance(result, TrialResult) and result.one_look and result.trial.stopped_at is None:
-            yield _need(
-                "trial_finished",
-                result.trial.name,
-                f"The trial {show(result.trial.name)} has reached its planned size, so its answer is final.",
-                "Stop the trial, and act on its answer.",
-                "trial stop {}",
-            )
+    for answer in saved.answers:
+        for result in (answer.result, *answer.other_trials):
+            if isinstance(result, TrialResult) and result.one_look and result.trial.stopped_at is None:
+                then = "see how to find out more" if answer.action is AnswerAction.FIND_OUT else "act on it"
+                yield _need(
+                    "trial_finished",
+                    result.trial.name,
+                    f"The trial {show(result.trial.name)} has reached its planned size, so its result is final.",
+                    f"Stop the trial, then read the answer and {then}.",
+                    "trial stop {}",
+                )
 
 
 def _failing_syncs(connection: "Connection") -> Iterator[Need]:

@@ -157,11 +157,7 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
     if finding is EffectFinding.HARMS:
         return AnswerAction.STOP, "It harms.", how
     if net and net[1] < 0:
-        if _may_pay_undiluted(result):
-            how = (
-                "Those that went without it often adopted it too, at about the same time, which shrinks the "
-                "effect. Withhold it from a random few for a whole follow-up, in a trial."
-            )
+        if how := _doubt_the_loss(result):
             return AnswerAction.FIND_OUT, "It seems to cost more than it is worth, but that is not sure.", how
         why = "It helps, but" if finding is EffectFinding.HELPS else "Even at its best,"
         return AnswerAction.STOP, f"{why} it costs more than it is worth.", None
@@ -177,22 +173,33 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
     return AnswerAction.KEEP, "It helps, and is worth more than it costs." if is_priced else "It helps.", how
 
 
-def _may_pay_undiluted(result: Conclusion) -> bool:
-    """Whether the best case would cover the cost, had nobody in the other arm adopted."""
-    savings, settings, dose = result.savings, result._settings, result._design.dose
-    if savings is None or dose >= 1:
-        return False
+def _doubt_the_loss(result: Conclusion) -> str | None:
+    """Say what to do if the best case would pay, had the log been whole and nobody in the other arm adopted."""
+    savings, settings, design = result.savings, result._settings, result._design
+    if savings is None:
+        return None
     best = savings.avoided_interval[1] * (settings.cost_per_unit or 0)
-    return best >= dose * savings.charged * (settings.cost_per_adoption or 0)
+    if best < min(design.dose, 1) * design.logged * savings.charged * (settings.cost_per_adoption or 0):
+        return None
+    if design.logged < min(design.dose, 1):
+        return (
+            f"The log covers only {design.logged:.0%} of the time that it had to work in, but every adoption is "
+            "paid for. Import the readings that are missing."
+        )
+    return (
+        "Those that went without it often adopted it too, at about the same time, which shrinks the "
+        "effect. Withhold it from a random few for a whole follow-up, in a trial."
+    )
 
 
 def _say_when_it_pays(result: Conclusion) -> str | None:
     if (savings := result.savings) is None or not savings.charged:
         return None
     limit = savings.avoided_interval[0] * (result._settings.cost_per_unit or 0) / savings.charged
+    is_over = result.one_look or (isinstance(result, TrialResult) and result.trial.stopped_at)
     return (
         f"It surely pays if one adoption costs under {prose.money(limit, result.currency)}. "
-        "Evidence from more subjects would narrow the range."
+        f"{'A new and larger trial' if is_over else 'Evidence from more subjects'} would narrow the range."
     )
 
 

@@ -25,7 +25,8 @@ class Design(NamedTuple):
     """How the arms came about, and how the result will be read. `outcome` names a table's column.
 
     The interval gets `share` of the error rate, and divides that among a number of `groups`. The difference
-    between the arms stands for a `dose` of adoptions, which is below one where the other arm adopted too.
+    between the arms stands for a `dose` of adoptions, which is below one where the other arm adopted too,
+    and shows only in the share of the follow-ups that was `logged`.
     """
 
     randomised: bool
@@ -34,6 +35,7 @@ class Design(NamedTuple):
     groups: int = 1
     share: float = 1.0
     dose: float = 1.0
+    logged: float = 1.0
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

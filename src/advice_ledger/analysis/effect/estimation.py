@@ -42,6 +42,8 @@ def conclude(
     occasions: Occasions, settings: EffectSettings, design: Design, blocks: Column | None = None
 ) -> Conclusion:
     """Estimate the effect, or refuse to. Both arms must have occasions in each of the `blocks`."""
+    if occasions.logged is not None and occasions.treated.any():
+        design = design._replace(logged=float(occasions.logged[occasions.treated].mean()))
     found = replace(refused(settings, design), _subjects=occasions.subjects)
     if design.outcome is not None:
         found = replace(found, is_share=bool(((occasions.after == 0) | (occasions.after == 1)).all()))

@@ -66,7 +66,8 @@ class Occasions(Table):
     """`treated` is adopted or, in a trial, advised. NaN in `before` or `recent` is not known.
 
     Occasions with one `subject` code are not independent. `readings` are how many outcomes a mean stands for,
-    and `adoptions` how many are paid for; without them each is one. `row` is for the caller to find one again.
+    `adoptions` how many are paid for, and `logged` the share of a follow-up that the log covers; without them
+    each is one. `row` is for the caller to find one again.
     """
 
     treated: Column
@@ -78,6 +79,7 @@ class Occasions(Table):
     readings: Column | None = None
     readings_before: Column | None = None
     adoptions: Column | None = None
+    logged: Column | None = None
     row: Column | None = None
     covariates: Mapping[str, Covariate] = field(default_factory=dict)
 

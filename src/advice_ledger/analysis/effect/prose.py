@@ -303,7 +303,8 @@ def _say_net(savings: "Savings", result: "Conclusion") -> str | None:
     if least < 0 < most:
         return (
             f"it may be a loss: the net result is from {money(-least, currency)} lost to "
-            f"{money(most, currency)} {gained}"
+            f"{money(most, currency)} {gained}, and the best estimate is {amount(abs(savings.net))} "
+            f"{'lost' if savings.net < 0 else gained}"
         )
     ends = " to ".join(amount(end) for end in sorted(map(abs, savings.net_interval)))
     return f"that is a net {gain if least >= 0 else 'loss'} of about {money(abs(savings.net), currency)} ({ends})"

@@ -226,13 +226,23 @@ def doubt_the_history(sides: Sides, rows: Column, at: Column, adopted: Column, l
     return Caveat(code="subjects_joined_late", message=message)
 
 
+def share_logged(log: LogSeen, at: Column, days: int) -> Column:
+    """Return how much of each follow-up lies before the log's end, or none if it ended before the log began."""
+    length = days * DAY
+    return numpy.where(at + length < log.first, 0, ((_end_of(log, length) - at) / length).clip(0, 1))
+
+
+def _end_of(log: LogSeen, length: int) -> int:
+    """Events are sparse, so the newest is always a little before the log's true end."""
+    return log.newest + max(length // 10, DAY)
+
+
 def doubt_the_log(log: LogSeen, at: Column, days: int, measure: Measure) -> Iterator[Caveat]:
     """A follow-up outside the log looks just like one in which nothing happened."""
     if not log.readings:
         return
     length, among = days * DAY, plural(len(at), "follow-up")
-    # Events are sparse, so the newest is always a little before the log's true end.
-    late = int((at + length > log.newest + max(length // 10, DAY)).sum())
+    late = int((at + length > _end_of(log, length)).sum())
     if late and late >= _MANY * len(at):
         message = (
             f"Of {among}, {late:,} end after the log's newest reading, on {to_instant(log.newest).date()}. "
