@@ -11,7 +11,7 @@ from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.gate.checks import Check, check_confidence
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.gate import Gate
-from advice_ledger.gate.limits import risk_limit_for, segment_key, segment_of, some_names
+from advice_ledger.gate.limits import risk_limit_for, segment_key, segment_of
 from advice_ledger.gate.ruling import Cause, EntityState, Outcome
 from advice_ledger.gate.scope import (
     THRESHOLD,
@@ -268,7 +268,8 @@ def _why_no_threshold(certificate: Certificate, request: Request, segment: str |
     if segment in known:
         why = f"{show(request.action)} has no certified threshold in the segment {show(segment)}"
     else:
-        why = f"the certificate covers the segment {some_names(known, 'or')}, not {show(segment)}"
+        # It names no other segment, since a ruling outlives the erasure of a subject of that name.
+        why = f"the certificate does not cover the segment {show(segment)}"
     return f"{why}; review such cases, and learn again"
 
 

@@ -9,6 +9,8 @@ from scipy.stats import binom
 from advice_ledger import InvalidValueError, JudgmentPair, NotFoundError
 from advice_ledger.gate.sampling import Call, Sampling, fair_rows
 from advice_ledger.ledger.gate import proposals
+from advice_ledger.store.tables.base import metadata
+from advice_ledger.store.tables.events import outbox
 from advice_ledger.store.tables.gate import tried_cases
 from tests.gate.support import FRAUD, on_sqlite
 from tests.ledger.gate.test_thresholds import RISK, Judge, codes
@@ -132,6 +134,34 @@ def test_a_segments_errors_count_against_its_own_limit(judge):
         ("a", 2, 0),
         ("b", 0, 1),
     ]
+
+
+def test_an_erased_subject_leaves_no_segment_of_its_name(judge, engine):
+    def call(customer, entity=None):
+        case = {"customer": customer}
+        return judge.gate.propose("judge", entity or customer, "approve", 0.9, source="v1", metadata=case)
+
+    def tables_naming(name):
+        with engine.connect() as connection:
+            tables = metadata.tables.values()
+            return {each.name for each in tables if name in repr(connection.execute(each.select()).all())}
+
+    judge.ledger.add_webhook("ops", "http://127.0.0.1:9/", events=["certificate.broken"])
+    judge.gate.set_settings("judge", {"audit_rate": 1})
+    for customer in ("acme", "zenith") * 16:
+        judge.gate.review(call(customer).id, human_judgment="approve")
+    judge.gate.learn("judge", 0.4, source="v1", by="metadata.customer")
+    call("newcomer"), call("zenith", "a-branch")
+    while (ruling := call("acme")).outcome == "act":
+        judge.gate.review(ruling.id, human_judgment="reject")
+    assert {"ledger_gate_settings", outbox.name} < tables_naming("acme")
+
+    erased = [judge.ledger.erase(each, reason="asked").counts.get("segments") for each in ("acme", "zenith")]
+
+    (certificate,) = judge.status.certificates
+    assert (erased, tables_naming("acme")) == ([1, None], set())
+    assert [each.limit.segment[:6] for each in certificate.limits] == ["erased", "zenith"]
+    assert (certificate.standing, len(judge.status.breaks)) == ("broken", 1)
 
 
 @on_sqlite

@@ -11,6 +11,7 @@ from advice_ledger.records import Kind
 from advice_ledger.store.answers import forget_count
 from advice_ledger.store.db.dialects import lock_tables, on_postgresql
 from advice_ledger.store.db.statistics import analyse
+from advice_ledger.store.gate.segments import rename_segment
 from advice_ledger.store.gate.watch import keep_out_readers, unwatch
 from advice_ledger.store.reviews import ItemKind
 from advice_ledger.store.tables.base import Stamp
@@ -49,6 +50,8 @@ def erase_subject(connection: Connection, subject_id: str, reason: str, stamp: S
     counts |= erase_orphaned_reviews(connection)
     if assigned := delete_where(connection, assignments, assignments.c.subject_id == subject_id):
         counts["assignments"] = assigned
+    if renamed := rename_segment(connection, subject_id, f"erased-{erasure_id[:8]}"):
+        counts["segments"] = renamed
     erase_orphaned_deliveries(connection)
     forget_count(connection)
     connection.execute(delete(erasure_permits))
