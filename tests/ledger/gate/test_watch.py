@@ -299,6 +299,24 @@ def test_having_no_label_since_a_break_is_not_put_down_to_the_kind_of_truth(judg
     assert codes(judge.learn(since=judge.now - timedelta(hours=1))) == {"depends_on_pending"}
 
 
+def test_a_certificate_that_audits_nothing_is_told_of_once_each_time(judge, told):
+    judge.certify(audit_rate=0)
+    counts = []
+
+    for settings in (
+        {},
+        {},
+        {"audit_rate": 0.1},
+        {"audit_rate": 0, "hold_reason": "x"},
+        {"hold_reason": None},
+    ):
+        if settings:
+            judge.gate.set_settings("judge", settings)
+        counts.append(told(look=True).count("certificate.unwatched"))
+
+    assert counts == [1, 1, 1, 1, 2]
+
+
 @on_sqlite
 def test_a_certificate_that_audits_nothing_is_unwatched_and_still_acts(judge):
     judge.certify(audit_rate=0)

@@ -11,7 +11,7 @@ from advice_ledger.gate import ActRate, Certificate
 from advice_ledger.gate.auditing import AuditedRuling, Place, Reading, breaking_level
 from advice_ledger.gate.kinds import Policy
 from advice_ledger.gate.scope import THRESHOLD, source_of
-from advice_ledger.gate.standing import tell_of_break, tell_of_move, tell_of_unwatched
+from advice_ledger.gate.standing import tell_of_break, tell_of_move, tell_of_no_audits, tell_of_unwatched
 from advice_ledger.gate.watch import RECENT_CALLS, Bets, broke_in_an_earlier_release, compare_act_rate
 from advice_ledger.instants import EARLIEST, LATEST
 from advice_ledger.ledger.events import announce, announce_trouble
@@ -198,10 +198,18 @@ def keep_watch(connection: "Connection", head: PolicyHead, stamp: Stamp) -> Puls
 def check_policy(connection: "Connection", name: str, stamp: Stamp) -> None:
     """Put on record whatever has befallen a policy's certificates, though no ruling has come to find it."""
     head = policies.require_head(connection, name)
-    broken, policy = keep_watch(connection, head, stamp).broken, load_in_force(connection, head)
+    pulse, policy = keep_watch(connection, head, stamp), load_in_force(connection, head)
     for certificate in policy.certificates:
-        if certificate.version not in broken and not policy.why_outdated(certificate):
-            _check_act_rate(connection, name, certificate, stamp.recorded_at)
+        if certificate.version in pulse.broken or policy.why_outdated(certificate):
+            continue
+        _check_act_rate(connection, name, certificate, stamp.recorded_at)
+        reading = pulse.readings.get(certificate.version, Reading())
+        if not reading.unwatched:  # `keep_watch` tells of audits that wait, and here none may be drawn at all
+            seen = policy.settings.hold_reason or policy.audit_rate(
+                certificate, in_doubt=bool(reading.doubted)
+            )
+            news = None if seen else tell_of_no_audits(name, certificate)
+            _tell(connection, name, certificate, EventType.CERTIFICATE_UNWATCHED, news, stamp.recorded_at)
 
 
 def count_ruling(connection: "Connection", name: str, certificate: Certificate, now: datetime) -> None:
