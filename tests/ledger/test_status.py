@@ -38,8 +38,10 @@ def test_a_healthy_ledger_needs_nobody(cli, ledger):
     ledger.add(*advice_that("helps"))
 
     assert cli("status").stdout == "Nothing needs a person.\n"
-    assert cli("refresh").stdout == "Graded 24 decisions, saved 1 answer and sent 0 messages.\n"
-    assert cli("refresh").stdout == "Graded 0 decisions, saved 0 answers and sent 0 messages.\n"
+    assert cli("refresh").stdout == (
+        "Graded 24 decisions and sent 0 messages. Added 1 new or changed answer to the history.\n"
+    )
+    assert cli("refresh").stdout == "Graded 0 decisions and sent 0 messages. The answers are up to date.\n"
 
 
 def test_a_break_after_the_last_ruling_is_listed_logged_and_told_once(cli, ledger, receiver, caplog):

@@ -8,9 +8,8 @@ from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.cli.flags import flags_for
 from advice_ledger.cli.options import given, json_option, open_ledger
 from advice_ledger.cli.output import print_json, progress, say
+from advice_ledger.ledger.report import MOST_LISTED
 from advice_ledger.text import plural
-
-_LISTED = 5000
 
 
 @click.command()
@@ -39,7 +38,9 @@ def export(folder: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("file")
-@click.option("--limit", type=click.IntRange(min=1), help=f"List at most this many decisions ({_LISTED}).")
+@click.option(
+    "--limit", type=click.IntRange(min=1), help=f"List at most this many decisions ({MOST_LISTED})."
+)
 @flags_for(EffectSettings, ForWhom)
 @json_option
 def report(file: str, as_json: bool, **options: Any) -> None:
@@ -54,7 +55,7 @@ def report(file: str, as_json: bool, **options: Any) -> None:
     written = open_ledger().report(file, **given(options))
     if as_json:
         print_json(written)
-    elif written.listed == (options["limit"] or _LISTED) < written.graded:
+    elif written.listed == (options["limit"] or MOST_LISTED) < written.graded:
         say(f"Wrote {file}, with the first {written.listed:,} of {written.graded:,} decisions; see --limit.")
     elif not written.listed:
         say(f"Wrote {file}.")

@@ -1,7 +1,7 @@
 """Whether advice worked: adopters against dismissers, and the one answer for each check."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Unpack
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Unpack
 
 from advice_ledger.analysis.effect.answers import Answer
 from advice_ledger.analysis.effect.comparison import GroupEffect
@@ -14,7 +14,7 @@ from advice_ledger.analysis.groups import GroupingLike, check_by
 from advice_ledger.frames.notebook import ResultList
 from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.cases import check_names
-from advice_ledger.ledger.context import HasContext
+from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.ledger.trials import LedgerTrials
 from advice_ledger.store.grades.settings import load_meanings
 
@@ -70,17 +70,23 @@ class EffectMethods(HasContext):
         What to stop comes first, then what to keep, each by money. With `by`, which is `source` or a key of
         the metadata, each answer has `groups`.
         """
-        from advice_ledger.ledger.answering import load_answers
-
-        names, context = check_names(checks, "checks"), self._context
+        names = check_names(checks, "checks")
         given = check_options(options, min_per_arm=min_per_arm, alpha=alpha)
-
-        def work(connection: "Connection") -> list[Answer]:
-            return load_answers(connection, context.policy_on(connection), context.now(), names, given, by)
-
-        return ResultList(context.database.read(work, consistent=True))
+        return ResultList(count_answers(self._context, given, names, by))
 
     @property
     def trials(self) -> LedgerTrials:
         """Randomised trials, which withhold advice from a few subjects to show what it does."""
         return LedgerTrials(self._context)
+
+
+def count_answers(
+    context: Context, given: Mapping[str, Any], checks: list[str] | None = None, by: str | None = None
+) -> list[Answer]:
+    """`given` has the options that override the stored ones, from `check_options`."""
+    from advice_ledger.ledger.answering import load_answers
+
+    def work(connection: "Connection") -> list[Answer]:
+        return load_answers(connection, context.policy_on(connection), context.now(), checks, given, by)
+
+    return context.database.read(work, consistent=True)

@@ -29,7 +29,7 @@ from advice_ledger.files.grade_reports import write_grade_report
 from advice_ledger.files.paths import PathLike, check_path, new_folder
 from advice_ledger.files.problems import file_error
 from advice_ledger.ledger.context import Context, HasContext, Progress
-from advice_ledger.ledger.overview import OverviewMethods
+from advice_ledger.ledger.overview import iter_grades
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
 from advice_ledger.store.bulk.dump import (
@@ -107,7 +107,7 @@ class ExportMethods(HasContext):
         **filters: Unpack[GradeFilters],
     ) -> int:
         """Write what `grades` returns to a `.csv` or `.xlsx` file, and return how many there were."""
-        found = OverviewMethods(self._context).iter_grades(after=after, limit=limit, **filters)
+        found = iter_grades(self._context, filters, after=after, limit=limit)
         return write_grade_report(Path(check_path(path)), found, partial(_with_advice, self._context))
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from advice_ledger.ledger.context import HasContext
-from advice_ledger.ledger.overview import OverviewMethods
+from advice_ledger.ledger.overview import count_grades
 from advice_ledger.ledger.saved_answers import SavedAnswers
 from advice_ledger.store.metrics import count_rulings, measure_queue
 from advice_ledger.store.reviews import ItemKind
@@ -49,7 +49,7 @@ class Meter:
 
 def _count(ledger: HasContext, saved: SavedAnswers) -> Totals:
     context = ledger._context
-    counts = (not saved.behind and saved.counts) or OverviewMethods(context).grade_counts()
+    counts = (not saved.behind and saved.counts) or count_grades(context, {})
 
     def age(since: datetime | None) -> float:
         return 0 if since is None else max(0, (context.now() - since).total_seconds())

@@ -25,6 +25,7 @@ from advice_ledger.store.grades.snapshots import load_verdict_changes
 from advice_ledger.values import check_id, check_integer, check_name, convert
 
 _PAGE_SIZE = 2000
+_RECENT = 8
 _MOST_CHANGES = 10_000
 _MOST_PAGES = 10**7
 _NO_LIMIT = 2**62
@@ -99,11 +100,7 @@ class OverviewMethods(HasContext):
         self, *, after: str | None = None, limit: int | None = None, **filters: Unpack[GradeFilters]
     ) -> Iterator[Snapshot]:
         """Like `grades`, holding only a page in memory at a time."""
-        after = "" if after is None else check_name(after, "after")
-        found = _latest_grades(
-            self._context, convert(GradeFilter, filters, "the filter"), past=after, limit=limit
-        )
-        return (each.to_snapshot() for each in found)
+        return iter_grades(self._context, filters, after=after, limit=limit)
 
     def count_graded(self, *, up_to: int = 1000, **filters: Unpack[GradeFilters]) -> int:
         """Say how many decisions `grades` would list. It stops counting at `up_to`, and so stays quick."""
@@ -115,13 +112,11 @@ class OverviewMethods(HasContext):
 
     def grade_counts(self, **filters: Unpack[GradeFilters]) -> GradeCounts:
         """Count the latest grades by verdict and refusal code, adopted and dismissed apart."""
-        return _count_grades(self._context, convert(GradeFilter, filters, "the filter"))
+        return count_grades(self._context, filters)
 
-    def recent_changes(self, *, limit: int = 8) -> list[VerdictChange]:
+    def recent_changes(self, *, limit: int = _RECENT) -> list[VerdictChange]:
         """Return the latest snapshots that overturned a verdict, newest first."""
-        limit = check_integer(limit, "limit", minimum=1, maximum=_MOST_CHANGES)
-        changes = self._context.database.read(lambda each: list(load_verdict_changes(each, limit=limit)))
-        return [VerdictChange(previous_verdict=was, snapshot=now) for was, now in changes]
+        return recent_changes(self._context, check_integer(limit, "limit", minimum=1, maximum=_MOST_CHANGES))
 
     def decision_detail(
         self, decision_id: str, *, readings_page: int = 0, history_page: int | None = None
@@ -141,6 +136,19 @@ class OverviewMethods(HasContext):
             history_page=history_page and check_integer(history_page, "history_page", maximum=_MOST_PAGES),
         )
         return self._context.database.read(load, consistent=True)
+
+
+def iter_grades(
+    context: Context, filters: GradeFilters, *, after: str | None = None, limit: int | None = None
+) -> Iterator[Snapshot]:
+    past = "" if after is None else check_name(after, "after")
+    found = _latest_grades(context, convert(GradeFilter, filters, "the filter"), past=past, limit=limit)
+    return (each.to_snapshot() for each in found)
+
+
+def recent_changes(context: Context, limit: int = _RECENT) -> list[VerdictChange]:
+    changes = context.database.read(lambda each: list(load_verdict_changes(each, limit=limit)))
+    return [VerdictChange(previous_verdict=was, snapshot=now) for was, now in changes]
 
 
 def _latest_grades(
@@ -173,7 +181,8 @@ def _has_finding(counts: Counts, wanted: Finding | None) -> bool:
     return wanted is None or wanted is find_change(*windows)
 
 
-def _count_grades(context: Context, wanted: GradeFilter) -> GradeCounts:
+def count_grades(context: Context, filters: GradeFilters) -> GradeCounts:
+    wanted = convert(GradeFilter, filters, "the filter")
     if wanted.finding is None:
         tallies = context.database.read(partial(count_verdicts, wanted=wanted, policy=context.policy))
     else:

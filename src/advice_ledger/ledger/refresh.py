@@ -18,17 +18,17 @@ from advice_ledger.ledger.cases import check_names
 from advice_ledger.ledger.context import Context, HasContext, time_sorted_id
 from advice_ledger.ledger.gate.watching import check_policy
 from advice_ledger.ledger.grades import regrade_stale
-from advice_ledger.ledger.report import Report, ReportMethods
+from advice_ledger.ledger.report import Report, write_report
 from advice_ledger.ledger.saved_answers import save_answers
 from advice_ledger.ledger.status import survey
 from advice_ledger.ledger.sync import Synced, SyncMethods
 from advice_ledger.ledger.sync_failures import name_of, note_failure
-from advice_ledger.ledger.webhooks import WebhookMethods
+from advice_ledger.ledger.webhooks import deliver_due
 from advice_ledger.ledger.webhooks.notices import REPORT
 from advice_ledger.results import Result
 from advice_ledger.store.gate.policies import load_names
 from advice_ledger.store.grades.settings import has_rival
-from advice_ledger.store.webhooks import enqueue_report
+from advice_ledger.store.webhooks import enqueue_report, load_webhooks
 from advice_ledger.text import plural, show
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 _LINES_A_LIST = 10
+_SAVING = "saving the answers"
 _GONE = "it answered 410 Gone, so it got no report; to resume, remove it and add it again"
 
 
@@ -51,10 +52,11 @@ class Refreshed(Result):
     errors: Mapping[str, str]
 
     def describe(self) -> str:
-        """Say in one sentence what was done."""
-        graded = plural(self.graded, "decision")
-        saved, sent = plural(len(self.answers), "answer"), plural(self.delivered, "message")
-        return f"Graded {graded}, saved {saved} and sent {sent}."
+        """Say what was done."""
+        done = f"Graded {plural(self.graded, 'decision')} and sent {plural(self.delivered, 'message')}."
+        if self.answers:
+            return f"{done} Added {plural(len(self.answers), 'new or changed answer')} to the history."
+        return done if _SAVING in self.errors else f"{done} The answers are up to date."
 
 
 class RefreshMethods(HasContext):
@@ -82,16 +84,12 @@ class RefreshMethods(HasContext):
         except LedgerError as error:  # no other step can run, and a first sync's fault says more than this
             raise next(iter(errors.values()), error) from None
         regraded = attempt("grading", partial(regrade_stale, context, policy))
-        answers = attempt("saving the answers", partial(_save_unless_a_server_differs, context))
+        answers = attempt(_SAVING, partial(_save_unless_a_server_differs, context))
         attempt("checking the gates", partial(check_gates, self))
         written = attempt("the report", partial(_report, context, report, names)) if report or names else None
-        hooks = WebhookMethods(context)
-        sent = attempt("sending", hooks.deliver_webhooks)
-        gone = (
-            [each.name for each in hooks.webhooks() if each.disabled_at and each.name in names]
-            if names
-            else []
-        )
+        sent = attempt("sending", partial(deliver_due, self))
+        hooks = context.database.read(load_webhooks) if names else ()
+        gone = [each.name for each in hooks if each.disabled_at and each.name in (names or ())]
         unsent = {**dict.fromkeys(gone, _GONE), **(sent.errors if sent else {})}
         refused = {f"the webhook {show(name)}": why for name, why in unsent.items()}
         return Refreshed(
@@ -146,7 +144,7 @@ def _sync(context: Context, sync: SyncLike) -> Synced:
 
 def _report(context: Context, path: PathLike | None, names: Sequence[str] | None) -> Report:
     with tempfile.TemporaryDirectory(prefix="advice-ledger-") as folder:
-        written = ReportMethods(context).report(path or Path(folder, "report.html"))
+        written = write_report(context, path or Path(folder, "report.html"), {})
         if names:
             page, event = Path(written.path).read_text(encoding="utf-8"), _summarise(context)
 

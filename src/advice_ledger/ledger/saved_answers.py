@@ -14,9 +14,9 @@ from advice_ledger.events import Event, EventType
 from advice_ledger.frames.notebook import ResultList
 from advice_ledger.ledger.cases import check_names, require_groups
 from advice_ledger.ledger.context import Context, HasContext, time_sorted_id
-from advice_ledger.ledger.effect import EffectMethods
+from advice_ledger.ledger.effect import count_answers
 from advice_ledger.ledger.events import announce
-from advice_ledger.ledger.overview import GradeCounts, OverviewMethods
+from advice_ledger.ledger.overview import GradeCounts, count_grades
 from advice_ledger.results import Result
 from advice_ledger.store import answers as saved
 from advice_ledger.store.answers import LastCount
@@ -108,7 +108,7 @@ def save_answers(context: Context) -> list[AnswerSnapshot]:
 
 
 def _count(context: Context) -> _Counted:
-    counts, answers = OverviewMethods(context).grade_counts(), tuple(EffectMethods(context).answers())
+    counts, answers = count_grades(context, {}), tuple(count_answers(context, {}))
     to_stop = [each.check_key for each in answers if each.action is AnswerAction.STOP and each.check_key]
     return _Counted(answers, counts, context.database.read(partial(saved.load_last_advised, checks=to_stop)))
 

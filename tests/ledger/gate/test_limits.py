@@ -144,7 +144,9 @@ def test_an_erased_subject_leaves_no_segment_of_its_name(judge, engine):
     def tables_naming(name):
         with engine.connect() as connection:
             tables = metadata.tables.values()
-            return {each.name for each in tables if name in repr(connection.execute(each.select()).all())}
+            return {
+                each.name for each in tables if name in repr([*map(tuple, connection.execute(each.select()))])
+            }
 
     judge.ledger.add_webhook("ops", "http://127.0.0.1:9/", events=["certificate.broken"])
     judge.gate.set_settings("judge", {"audit_rate": 1})

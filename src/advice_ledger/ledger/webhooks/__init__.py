@@ -12,7 +12,7 @@ from advice_ledger.results import Result
 from advice_ledger.store import webhooks
 from advice_ledger.values import check_id, check_items, check_text, check_word
 
-__all__ = ["Delivered", "WebhookMethods", "deliver"]
+__all__ = ["Delivered", "WebhookMethods", "deliver", "deliver_due"]
 
 _FOR_PROGRAMS = (EventType.VERDICT_CHANGED,)
 # One import can change thousands of verdicts, which nobody wants as mail.
@@ -72,9 +72,13 @@ class WebhookMethods(HasContext):
 
     def deliver_webhooks(self) -> Delivered:
         """Send the messages that are due, as `serve` does. Any number of processes may do so at once."""
-        attempts = list(deliver(self))
-        errors = {name: error for name, error in attempts if error}
-        return Delivered(delivered=len(attempts) - len(errors), errors=errors)
+        return deliver_due(self)
+
+
+def deliver_due(ledger: HasContext) -> Delivered:
+    attempts = list(deliver(ledger))
+    errors = {name: error for name, error in attempts if error}
+    return Delivered(delivered=len(attempts) - len(errors), errors=errors)
 
 
 def _check_events(events: object) -> tuple[EventType, ...]:
