@@ -4,6 +4,7 @@ import errno
 import io
 import sys
 from collections import UserDict
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
@@ -81,16 +82,25 @@ class _LazyCommands(UserDict[str, Any]):
         return command
 
 
+def write_sections(formatter: click.HelpFormatter, sections: Mapping[str, Mapping[str, str]]) -> None:
+    """List each heading's commands with their summaries, in columns that line up from one heading to the next."""
+    width = max(len(name) for section in sections.values() for name in section)
+    for heading, section in sections.items():
+        if section:
+            formatter.write_paragraph()
+            formatter.write(f"{heading}\n")
+            with formatter.indentation():
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in section.items()])
+
+
 class _App(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         shown = _PLACES if ctx.meta.get(_ALL) else _EVERYDAY
-        for heading, section in _COMMANDS.items():
-            rows = [(f"{name:<12}", summary) for name, (_, summary) in section.items() if name in shown]
-            if rows:
-                formatter.write_paragraph()
-                formatter.write(f"{heading}\n")
-                with formatter.indentation():
-                    formatter.write_dl(rows)
+        sections = {
+            heading: {name: summary for name, (_, summary) in section.items() if name in shown}
+            for heading, section in _COMMANDS.items()
+        }
+        write_sections(formatter, sections)
         if shown is _EVERYDAY:
             formatter.write_paragraph()
             formatter.write_text("For regrade, history, sync and the rest: advice-ledger --help-all")

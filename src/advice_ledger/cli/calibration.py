@@ -40,8 +40,6 @@ def calibration(plot: Path | None, full: bool, as_json: bool, **flags: Any) -> N
       advice-ledger calibration --label outcome --binning equal-count --source model-v2
     """
     settings, options = take(CalibrationSettings, flags), given(flags)
-    if "now" in settings and "window_days" not in settings:
-        raise click.UsageError("--now ends a window, so it needs --window-days; for a fixed end, use --until")
     result = open_ledger().calibration(settings, **options)
     if plot is not None:
         save_plot(result, plot)

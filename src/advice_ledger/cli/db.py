@@ -5,7 +5,7 @@ import sys
 import click
 
 from advice_ledger.cli.options import json_option, open_ledger
-from advice_ledger.cli.output import print_json, say
+from advice_ledger.cli.output import reply
 
 _STATES = {
     "missing": "There is no ledger at {database} yet. The first import, or `db upgrade`, sets one up.",
@@ -75,14 +75,9 @@ def distribute(shard_count: int | None, as_json: bool) -> None:
       advice-ledger --db postgresql://coordinator/app db distribute --shard-count 64
     """
     changed = open_ledger().distribute(shard_count=shard_count)
-    if as_json:
-        print_json({"distributed": True, "changed": changed})
-    else:
-        say("The ledger is now distributed by subject." if changed else "The ledger was distributed already.")
+    said = "The ledger is now distributed by subject." if changed else "The ledger was distributed already."
+    reply(as_json, {"distributed": True, "changed": changed}, said)
 
 
 def _show(status: dict[str, str], as_json: bool) -> None:
-    if as_json:
-        print_json(status)
-    else:
-        say(_STATES[status["state"]].format(**status))
+    reply(as_json, status, _STATES[status["state"]].format(**status))

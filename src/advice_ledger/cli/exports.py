@@ -7,7 +7,7 @@ import click
 from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.cli.flags import flags_for
 from advice_ledger.cli.options import given, json_option, open_ledger
-from advice_ledger.cli.output import print_json, progress, say
+from advice_ledger.cli.output import print_json, progress, reply, say
 from advice_ledger.ledger.report import MOST_LISTED
 from advice_ledger.text import plural
 
@@ -28,12 +28,8 @@ def export(folder: str, as_json: bool) -> None:
     """
     with progress("Exporting", "rows") as show_progress:
         exported = open_ledger().export(folder, progress=show_progress)
-    if as_json:
-        print_json(exported)
-    else:
-        say(
-            f"Exported {plural(exported.records, 'record')} ({plural(exported.rows, 'row')} in all) to {folder}."
-        )
+    records, rows = plural(exported.records, "record"), plural(exported.rows, "row")
+    reply(as_json, exported, f"Exported {records} ({rows} in all) to {folder}.")
 
 
 @click.command()

@@ -12,7 +12,7 @@ from advice_ledger.analysis.grading.grade import Window
 from advice_ledger.analysis.grading.prose import EVIDENCE_CAVEAT, finding_of, rule_in_brief, warnings_on
 from advice_ledger.analysis.grading.snapshot import Snapshot, describe_change
 from advice_ledger.cli.options import given, grade_settings_options, json_option, open_ledger, open_part
-from advice_ledger.cli.output import Styled, print_json, print_json_list, print_table, progress, say
+from advice_ledger.cli.output import Styled, print_json, print_json_list, print_table, progress, reply, say
 from advice_ledger.instants import format_instant
 from advice_ledger.ledger.grades import Regraded
 from advice_ledger.ledger.overview import GradeCounts, OverviewMethods
@@ -137,9 +137,8 @@ def grades(
         raise click.UsageError("--counts and --output cannot be combined.")
     filters = given(flags)
     if output is not None:
-        _report_written(
-            open_ledger().write_grades(output, after=after, limit=limit, **filters), output, as_json
-        )
+        count = open_ledger().write_grades(output, after=after, limit=limit, **filters)
+        reply(as_json, {"path": output, "grades": count}, f"Wrote {plural(count, 'grade')} to {output}.")
         return
     ledger = open_part(OverviewMethods)
     if counts and as_json:
@@ -150,13 +149,6 @@ def grades(
         print_json_list(ledger.iter_grades(after=after, limit=limit, **filters))
     else:
         _show_page(ledger, filters, after, limit or _ROWS_IN_A_TABLE)
-
-
-def _report_written(count: int, path: str, as_json: bool) -> None:
-    if as_json:
-        print_json({"path": path, "grades": count})
-    else:
-        say(f"Wrote {plural(count, 'grade')} to {path}.")
 
 
 def _show_page(ledger: OverviewMethods, filters: dict[str, Any], after: str | None, limit: int) -> None:

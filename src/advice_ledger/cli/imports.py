@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from advice_ledger.cli.options import combined, json_option, open_ledger
-from advice_ledger.cli.output import print_json, progress, say, warn
+from advice_ledger.cli.output import progress, reply, warn
 from advice_ledger.files.importing.fields import split_field
 from advice_ledger.files.importing.mapping import read_mapping_file
 from advice_ledger.ledger.imports import Imported
@@ -167,15 +167,13 @@ def import_(
         )
     for warning in imported.warnings:
         warn(warning)
-    if as_json:
-        counts = {"added": imported.added, "duplicates": imported.duplicates}
-        counts |= {"corrected": imported.corrected} if update else {}
-        print_json(counts | ({"rejected": imported.rejected} if rejects else {}))
-    else:
-        say(_describe(imported, rejects))
+    counts = {"added": imported.added, "duplicates": imported.duplicates}
+    counts |= {"corrected": imported.corrected} if update else {}
+    counts |= {"rejected": imported.rejected} if rejects else {}
+    reply(as_json, counts, _describe(imported, rejects))
 
 
-def _describe(imported: "Imported", rejects: str | None) -> str:
+def _describe(imported: Imported, rejects: str | None) -> str:
     kinds = [plural(count, kind.noun) for kind, count in imported.added_by_kind.items() if count]
     added = listed(kinds) if kinds else plural(imported.added, "record")
     duplicates = f"; {plural(imported.duplicates, 'duplicate')}" if imported.duplicates else ""

@@ -1,16 +1,11 @@
 """The options that several commands share, and the ledger that they open."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
-from advice_ledger.errors import NotFoundError, SchemaError
-
 if TYPE_CHECKING:
-    from advice_ledger.analysis.grading.settings import GradePolicy
     from advice_ledger.ledger import Ledger
     from advice_ledger.ledger.context import HasContext
 
@@ -40,6 +35,7 @@ def open_part(
     part: type[_Part], settings_flags: Mapping[str, Any] | None = None, *, lock_timeout: float | None = None
 ) -> _Part:
     """Like `open_ledger`, with one family of its methods, so that a brief command need not import the others."""
+    from advice_ledger.files.config import DEFAULT_CONFIG
     from advice_ledger.ledger.context import open_context
 
     command = click.get_current_context()
@@ -48,41 +44,23 @@ def open_part(
         options.db,
         schema=options.schema,
         create=True,
-        settings=_own_policy(options, given(settings_flags or {})),
+        settings=None,
         lock_timeout=lock_timeout if options.lock_timeout is None else options.lock_timeout,
         pool_timeout=options.pool_timeout,
     )
     command.call_on_close(context.database.close)
+    file = options.config or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
+    if (flags := given(settings_flags or {})) or file:
+        from advice_ledger.cli.output import warn
+        from advice_ledger.ledger.settings import with_own_settings
+
+        context = with_own_settings(context, flags, file, warn=None if options.config else warn)
     return part(context if options.actor is None else context.acting_as(options.actor))
 
 
 def given(flags: Mapping[str, Any]) -> Any:
     """Return the flags that the user typed, as a dict that the ledger has yet to check."""
     return {name: value for name, value in flags.items() if value is not None}
-
-
-def _own_policy(options: GlobalOptions, flags: Any) -> "GradePolicy | None":
-    from advice_ledger.analysis.grading.settings import GradePolicy, grading_in, layered_policy
-    from advice_ledger.cli.output import warn
-    from advice_ledger.files.config import DEFAULT_CONFIG, read_grade_policy
-
-    has_file = options.config is not None or DEFAULT_CONFIG.exists()
-    if not (has_file or flags):
-        return None
-    from advice_ledger.ledger import Ledger
-
-    stored = None
-    # The command itself will say why a ledger cannot be read.
-    with suppress(NotFoundError, SchemaError), Ledger.open(options.db, schema=options.schema) as ledger:
-        stored = ledger.settings.show() if options.config is None else None
-    if not has_file:
-        return layered_policy(stored.common, stored.overrides, flags) if stored else GradePolicy(flags)
-    has_grading = stored and any(map(grading_in, (stored.common, *stored.overrides.values())))
-    if stored and has_grading and read_grade_policy() != layered_policy(stored.common, stored.overrides):
-        warn(
-            f"{DEFAULT_CONFIG} in this folder stands in for the ledger's stored settings, and differs from them"
-        )
-    return read_grade_policy(Path(options.config or DEFAULT_CONFIG), overrides=flags)
 
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])

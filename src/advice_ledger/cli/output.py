@@ -54,6 +54,14 @@ def say(text: str = "", *, bold: bool = False, err: bool = False) -> None:
     click.secho(text, bold=bold or None, err=err)
 
 
+def reply(as_json: bool, result: object, sentence: str) -> None:
+    """Print a result as JSON, or else the sentence that tells of it."""
+    if as_json:
+        print_json(result)
+    else:
+        say(sentence)
+
+
 def warn(text: str) -> None:
     say(f"Warning: {text}", err=True)
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from advice_ledger.cli.options import combined, json_option, open_ledger
-from advice_ledger.cli.output import print_json, print_json_list, print_table, say
+from advice_ledger.cli.output import print_json_list, print_table, reply, say
 from advice_ledger.files.assignments import apply_assignments
 from advice_ledger.records import KindLike
 from advice_ledger.text import listed, show
@@ -61,7 +61,7 @@ def retract(kind: KindLike, id: str, reason: str, as_json: bool, **series: str |
     """
     done = open_ledger().retract(kind, id, reason=reason, **series)
     message = f"Retracted {kind} {show(id)}." if done else f"The {kind} {show(id)} was retracted already."
-    _report(as_json, {"retracted": done}, message)
+    reply(as_json, {"retracted": done}, message)
 
 
 @click.command()
@@ -86,7 +86,7 @@ def correct(
     latest = ledger.revisions(kind, id, **series)[-1].record
     done = ledger.correct(apply_assignments(latest, changes), reason=reason)
     message = f"Corrected {kind} {show(id)}." if done else f"The {kind} {show(id)} already reads so."
-    _report(as_json, {"corrected": done}, message)
+    reply(as_json, {"corrected": done}, message)
 
 
 @click.command("fill-in")
@@ -106,7 +106,7 @@ def fill_in(pair_id: str, as_json: bool, **fields: Any) -> None:
     """
     done = open_ledger().fill_in(pair_id, **fields)
     message = f"Filled in pair {show(pair_id)}." if done else f"The pair {show(pair_id)} already reads so."
-    _report(as_json, {"filled_in": done}, message)
+    reply(as_json, {"filled_in": done}, message)
 
 
 @click.command()
@@ -129,7 +129,7 @@ def erase(subject_id: str, reason: str, yes: bool, as_json: bool) -> None:
         say("Nothing was erased.", err=True)
         sys.exit(1)
     erasure = ledger.erase(subject_id, reason=reason)
-    _report(as_json, erasure, f"Erased {_counted(erasure.counts)}.")
+    reply(as_json, erasure, f"Erased {_counted(erasure.counts)}.")
 
 
 @click.command()
@@ -156,10 +156,3 @@ def erasures(as_json: bool) -> None:
 
 def _counted(counts: Any) -> str:
     return listed(f"{name}: {count:,}" for name, count in counts.items() if count)
-
-
-def _report(as_json: bool, result: object, message: str) -> None:
-    if as_json:
-        print_json(result)
-    else:
-        say(message)

@@ -1,15 +1,12 @@
-"""The `review` commands of a team: taking an item, progress, the rules of review, and agreement."""
+"""The `review` commands of a team: progress, the rules of review, and agreement."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from advice_ledger.cli.options import combined, given, json_option, open_ledger
-from advice_ledger.cli.output import print_json, print_table, say, show_summary
-from advice_ledger.text import show
-
-if TYPE_CHECKING:
-    from advice_ledger.stored.reviews import ReviewRules
+from advice_ledger.cli.output import print_json, print_table, say, show_summary, warn
+from advice_ledger.stored.reviews import ReviewRules
 
 _scope_options = combined(
     click.option("--group", metavar="NAME", help="Only pairs in this group."),
@@ -64,15 +61,13 @@ def configure(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     Example:
       advice-ledger review configure --group refunds --word approve --word reject --blind --second-opinions 0.2
     """
-    reviews = open_ledger().reviews
-    saved = reviews.configure(words=words or None, **given(options))
+    saved = open_ledger().reviews.configure(words=words or None, **given(options))
     if as_json:
         print_json(saved)
     else:
         _show_rules(saved)
-        group = options["group"]
-        if group and not options["reset"] and not reviews.counts(group=group, cap=1).pairs:
-            say(f"No pair waits in the group {show(group)}. Check its spelling: case and spaces count.")
+        for each in saved.warnings:
+            warn(each.message)
 
 
 @click.command()
@@ -93,7 +88,7 @@ def rules(as_json: bool) -> None:
         say("Nothing is set: one person reviews each item, and sees the engine's call.")
 
 
-def _show_rules(*found: "ReviewRules") -> None:
+def _show_rules(*found: ReviewRules) -> None:
     answers = {True: "yes", False: "no", None: "-"}
     rows = [
         (

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from advice_ledger.analysis.accuracy.samples import DrawnSample
 from advice_ledger.cli.options import combined, json_option, open_ledger
 from advice_ledger.cli.output import print_json, print_json_list, print_table, say, warn
 from advice_ledger.cli.review_team import COMMANDS, filter_options
-from advice_ledger.cli.samples import sample, samples
 from advice_ledger.ledger.reviews import ReviewEvent, ReviewItem
 from advice_ledger.ledger.reviews.blind import having_looked
 from advice_ledger.ledger.reviews.items import case_of
@@ -30,7 +30,7 @@ _desk = click.option(
 _note = click.option("--note", metavar="TEXT", help="A remark, or the reason that you could not confirm.")
 
 
-@click.group(commands=[sample, samples, *COMMANDS])
+@click.group(commands=COMMANDS)
 def review() -> None:
     """Work through open recommendations, holds, audits and unjudged pairs.
 
@@ -183,6 +183,55 @@ def recent(reviewer: str | None, search: str | None, after: str | None, limit: i
         say("There are no reviews to show.")
 
 
+@review.command()
+@click.argument("size", type=int)
+@click.option("--source", metavar="NAME", help="Only pairs from this source.")
+@click.option("--group", metavar="NAME", help="Only pairs in this group.")
+@click.option("--seed", type=int, metavar="N", help="Draw the same pairs from the same queue.")
+@click.option("--name", metavar="NAME", help="What to call the sample (sample-1, and so on).")
+@click.option(
+    "--by", type=click.Choice(["engine_judgment"]), help="Draw equally from each of the engine's words."
+)
+@json_option
+def sample(size: int, as_json: bool, **flags: Any) -> None:
+    """Draw SIZE waiting pairs at random, and put them first in the queue.
+
+    \b
+    Example:
+      advice-ledger review sample 100 --source model-v2
+    """
+    reviews = open_ledger().reviews
+    drawn = DrawnSample.of(reviews.sample(size, **flags), reviews.sample_of)
+    if as_json:
+        print_json(drawn)
+    elif drawn.sample:
+        say(f"{drawn.sample.describe()} Review them, and then run: advice-ledger accuracy")
+
+
+@review.command()
+@_limit
+@json_option
+def samples(limit: int, as_json: bool) -> None:
+    """List the samples, newest first.
+
+    \b
+    Example:
+      advice-ledger review samples
+    """
+    found = open_ledger().reviews.samples(limit=limit)
+    if as_json:
+        print_json_list(found)
+    elif found:
+        headers = ["Sample", "Source", "Group", "By", "Drawn", "From", "Waiting"]
+        rows = [
+            (each.name, each.source, each.group, each.by, each.size, each.drawn_from, each.waiting)
+            for each in found
+        ]
+        print_table(headers, rows, right=headers[4:])
+    else:
+        say("There are no samples yet. Draw one with: advice-ledger review sample 100")
+
+
 def _show_whole(item: ReviewItem) -> None:
     for line in _outline(case_of(item)):
         say(line)
@@ -206,7 +255,7 @@ def _outline(values: dict[str, Any] | list[Any], indent: str = "") -> Iterator[s
             yield from (f"{indent}{key}: {first}", *(f"{indent}  | {line}" for line in rest))
 
 
-def _show_items(*items: "ReviewItem") -> None:
+def _show_items(*items: ReviewItem) -> None:
     rows = [
         (
             each.kind,
@@ -222,7 +271,7 @@ def _show_items(*items: "ReviewItem") -> None:
     print_table(["Kind", "Id", "Revision", "About", "Current", "Proposed", "Why"], rows, right=["Revision"])
 
 
-def _about(item: "ReviewItem") -> str | None:
+def _about(item: ReviewItem) -> str | None:
     if item.ruling is not None:
         return f"{item.ruling.entity_id} ({item.origin})"
     if item.pair is not None:
@@ -230,7 +279,7 @@ def _about(item: "ReviewItem") -> str | None:
     return item.recommendation.subject_id if item.recommendation else None
 
 
-def _show_events(*events: "ReviewEvent") -> None:
+def _show_events(*events: ReviewEvent) -> None:
     rows = [
         (
             each.id,
@@ -245,7 +294,7 @@ def _show_events(*events: "ReviewEvent") -> None:
     print_table(_EVENT_HEADERS, rows)
 
 
-def _report(item: "ReviewItem", as_json: bool) -> None:
+def _report(item: ReviewItem, as_json: bool) -> None:
     if as_json:
         print_json(item)
     else:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from advice_ledger.cli.options import GlobalOptions, grade_settings_options, json_option, open_ledger
-from advice_ledger.cli.output import print_json, print_table, say, warn
+from advice_ledger.cli.output import print_json, print_table, reply, say, warn
 from advice_ledger.extras import needs_extra
 from advice_ledger.ledger import Ledger
 from advice_ledger.stored.tokens import ScopeLike
@@ -72,7 +72,7 @@ def serve(
         Server(app, regrade_every=regrade_every, log_requests=log_requests).run([listener])
 
 
-def _prepare(ledger: "Ledger", *, needs_tokens: bool) -> None:
+def _prepare(ledger: Ledger, *, needs_tokens: bool) -> None:
     if ledger.schema_status().state == "missing":
         say(f"Started an empty ledger at {ledger.upgrade().database}", err=True)
     # Even if none is needed: this read refuses a schema of another release, before any visitor meets it.
@@ -170,7 +170,5 @@ def revoke(name: str, as_json: bool) -> None:
       advice-ledger token revoke nightly-job
     """
     revoked = open_ledger().revoke_token(name)
-    if as_json:
-        print_json({"revoked": revoked})
-    else:
-        say(f"Revoked the token {show(name)}." if revoked else f"The token {show(name)} was revoked already.")
+    said = f"Revoked the token {show(name)}." if revoked else f"The token {show(name)} was revoked already."
+    reply(as_json, {"revoked": revoked}, said)

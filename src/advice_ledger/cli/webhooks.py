@@ -5,7 +5,7 @@ import sys
 import click
 
 from advice_ledger.cli.options import json_option, open_ledger
-from advice_ledger.cli.output import print_json, print_table, say, warn
+from advice_ledger.cli.output import print_json, print_table, reply, say, warn
 from advice_ledger.events import EventType
 from advice_ledger.text import listed, plural, show
 
@@ -91,10 +91,8 @@ def remove(name: str, as_json: bool) -> None:
       advice-ledger webhook remove alerts
     """
     dropped = open_ledger().remove_webhook(name)
-    if as_json:
-        print_json({"dropped": dropped})
-    else:
-        say(f"Removed the webhook {show(name)}, and {plural(dropped, 'unsent message')}.")
+    said = f"Removed the webhook {show(name)}, and {plural(dropped, 'unsent message')}."
+    reply(as_json, {"dropped": dropped}, said)
 
 
 @webhook.command()
@@ -109,10 +107,7 @@ def deliver(as_json: bool) -> None:
       advice-ledger regrade && advice-ledger webhook deliver
     """
     result = open_ledger().deliver_webhooks()
-    if as_json:
-        print_json(result)
-    else:
-        say(f"Delivered {plural(result.delivered, 'message')}.")
+    reply(as_json, result, f"Delivered {plural(result.delivered, 'message')}.")
     for name, error in result.errors.items():
         warn(f"the webhook {show(name)} did not accept a message: {error}")
     if result.errors:

@@ -46,6 +46,11 @@ from advice_ledger.values import check_word, convert, convert_settings
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+_NOW_IGNORED = Caveat(
+    code="now_ignored",
+    message="`now` only ends a window, and none was given, so later calls count too. For a fixed end, use `until`.",
+)
+
 
 class PairMethods(HasContext):
     def divergence(
@@ -137,7 +142,7 @@ def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
     selection = _selection(_calls_to_check(connection, query, unlabelled))
     if not cells:
         selection = selection._replace(overall=warn_of_source(connection, sampling.wanted.source))
-    return report_pair_calibration(
+    report = report_pair_calibration(
         cells,
         words,
         selection,
@@ -146,6 +151,9 @@ def _calibrate(connection: "Connection", sampling: Sampling) -> PairCalibration:
         settings=settings,
         breakdown=sampling.breakdown,
     )
+    if settings.now is not None and settings.window_days is None:
+        return replace(report, warnings=(_NOW_IGNORED, *report.warnings))
+    return report
 
 
 def _calls_to_check(connection: "Connection", query: CallQuery, unlabelled: int) -> list[CallCell]:

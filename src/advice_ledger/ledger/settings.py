@@ -1,6 +1,8 @@
 """The settings that are stored in the ledger: how to grade, and what each check means and costs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from advice_ledger.analysis.effect.settings import (
@@ -16,10 +18,13 @@ from advice_ledger.analysis.grading.settings import (
     PolicyLike,
     StoredSettings,
     grading_in,
+    layered_policy,
     to_policy,
 )
-from advice_ledger.errors import InvalidTypeError, InvalidValueError
-from advice_ledger.ledger.context import HasContext
+from advice_ledger.errors import InvalidTypeError, InvalidValueError, NotFoundError, SchemaError
+from advice_ledger.files.config import read_grade_policy
+from advice_ledger.files.paths import PathLike
+from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.options import check_given, options_of
 from advice_ledger.results import to_plain
 from advice_ledger.store.grades import settings as stored
@@ -69,6 +74,27 @@ class LedgerSettings(HasContext):
     def history(self) -> list[StoredSettings]:
         """Return every version that was set, oldest first."""
         return self._context.database.read(stored.load_stored_history)
+
+
+def with_own_settings(
+    context: Context, changes: Mapping[str, Any], file: PathLike | None, *, warn: Callable[[str], None] | None
+) -> Context:
+    """Lay one process's `changes` over the grade settings of a `file`, or else over the stored ones.
+
+    `warn` hears of a file that overrules stored settings.
+    """
+    common: Mapping[str, Any] = {}
+    overrides: Mapping[str, Mapping[str, Any]] = {}
+    with suppress(NotFoundError, SchemaError):  # whatever uses the ledger next will say why it cannot
+        if file is None or warn:
+            found = context.database.read(stored.load_stored)
+            common, overrides = found.common, found.overrides
+    if file is None:
+        return replace(context, own_policy=layered_policy(common, overrides, changes))
+    has_grading = any(map(grading_in, (common, *overrides.values())))
+    if warn and has_grading and read_grade_policy(file) != layered_policy(common, overrides):
+        warn(f"{file} in this folder stands in for the ledger's stored settings, and differs from them")
+    return replace(context, own_policy=read_grade_policy(file, overrides=changes))
 
 
 def _changed(

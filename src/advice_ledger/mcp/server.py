@@ -15,7 +15,6 @@ from advice_ledger import __version__
 from advice_ledger.errors import InvalidValueError, LedgerError, NotFoundError
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews.blind import hides_calls
-from advice_ledger.mcp.accuracy import AccuracyTools
 from advice_ledger.mcp.reading import ReadingTools
 from advice_ledger.mcp.writing import REVIEWS_FLAG, WRITES_FLAG, ReviewingTools, WritingTools, forbidden
 from advice_ledger.results import to_plain
@@ -69,7 +68,6 @@ class LedgerServer(MCPServer[None]):
         self._offered: dict[str, Tool] = {}
         self._withheld: dict[str, str] = {}
         self._offer(ReadingTools(ledger), read_only=True)
-        self._offer(AccuracyTools(ledger), read_only=True)
         for tools, allowed, flag in (
             (WritingTools(ledger, may_judge=allow_reviews), allow_writes, WRITES_FLAG),
             (ReviewingTools(ledger), allow_reviews, REVIEWS_FLAG),

@@ -10,7 +10,7 @@ from advice_ledger.errors import ConflictError, InvalidValueError, LedgerError
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews import Action, ItemKind
-from advice_ledger.ledger.reviews.blind import having_looked, hides_calls
+from advice_ledger.ledger.reviews.blind import discreet_conflict, having_looked
 from advice_ledger.ledger.tokens import find_judgment
 from advice_ledger.mcp.reading import described
 from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation
@@ -46,10 +46,7 @@ class WritingTools:
         try:
             added = self._ledger.add(*records.values())
         except ConflictError as error:
-            which, names_values, _ = str(error).partition(": its ")
-            if names_values and pairs and self._may_judge and hides_calls(self._ledger):
-                raise ConflictError(f"{which}; how they differ is hidden while a blind item waits") from None
-            raise
+            raise (discreet_conflict(error, self._ledger) if pairs and self._may_judge else error) from None
         if len(added.ids) <= _MOST_IDS:
             return added
         note = (

@@ -6,14 +6,14 @@ from enum import StrEnum
 from typing import Literal
 
 from advice_ledger.records import Kind
-from advice_ledger.results import Result
+from advice_ledger.results import Caveat, Result
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ReviewRules(Result):
     """How the pairs of a sample, of a group or of the ledger are reviewed. `None` is left to the next of those.
 
-    A gate policy's pairs are the group of its name.
+    A gate policy's pairs are the group of its name. Only the result of `configure` has `warnings`.
     """
 
     scope: Literal["sample", "group", "ledger"]
@@ -22,6 +22,7 @@ class ReviewRules(Result):
     blind: bool | None = None
     second_opinions: float | None = None
     skip_with_outcome: bool | None = None
+    warnings: tuple[Caveat, ...] = field(default=(), compare=False)
 
 
 class ItemKind(StrEnum):

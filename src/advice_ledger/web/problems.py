@@ -68,6 +68,12 @@ def refuse(request: Request, status: int, code: str, detail: str, *, field: str 
     return Response(problem.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
+def status_of(error: LedgerError) -> int | None:
+    """Return `None` if the fault is the database's, and not the request's."""
+    found = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return None if error.code == "no_ledger" else next(found, None)
+
+
 def _page(request: Request, status: int, message: str) -> Response:
     from advice_ledger.web.console import error_page
 
@@ -90,9 +96,8 @@ def _from_http(request: Request, error: HTTPException) -> Response:
 
 
 def _from_ledger(request: Request, error: LedgerError) -> Response:
-    for kind, status in _STATUSES.items():
-        if isinstance(error, kind) and error.code != "no_ledger":
-            return refuse(request, status, error.code, str(error), field=getattr(error, "field", None))
+    if status := status_of(error):
+        return refuse(request, status, error.code, str(error), field=getattr(error, "field", None))
     # These name the database, and may be raised before we know who is asking.
     _log.error("%s", error)
     state = (

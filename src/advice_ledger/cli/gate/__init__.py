@@ -2,6 +2,7 @@
 
 import click
 
+from advice_ledger.cli.app import write_sections
 from advice_ledger.cli.gate.policies import learn, reset, save, set_settings, show_status, try_policy
 from advice_ledger.cli.gate.rulings import decide, explain, review, rulings
 from advice_ledger.cli.gate.thresholds import certify, propose, save_threshold
@@ -15,9 +16,11 @@ _SECTIONS = {
 
 class _InSections(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, commands in _SECTIONS.items():
-            with formatter.section(heading):
-                formatter.write_dl([(f"{each.name:<14}", each.get_short_help_str(80)) for each in commands])
+        sections = {
+            heading: {str(each.name): each.get_short_help_str(80) for each in commands}
+            for heading, commands in _SECTIONS.items()
+        }
+        write_sections(formatter, sections)
 
 
 @click.group(cls=_InSections, commands=[each for section in _SECTIONS.values() for each in section])

@@ -7,7 +7,7 @@ import click
 
 from advice_ledger.cli.gate.views import show_learned, show_policies, show_policy, show_trial, warn_of
 from advice_ledger.cli.options import combined, given, json_option, open_ledger
-from advice_ledger.cli.output import print_json, print_json_list, say, warn
+from advice_ledger.cli.output import print_json, print_json_list, reply, say, warn
 from advice_ledger.files.gate import (
     read_graph,
     read_history,
@@ -108,7 +108,7 @@ graph_options = combined(
 )
 
 
-def take_graph(flags: dict[str, Any]) -> "CaseGraph":
+def take_graph(flags: dict[str, Any]) -> CaseGraph:
     """Read the graph that the flags describe, and take them out of `flags`."""
     nodes, links = flags.pop("nodes"), {name: flags.pop(name) for name in ("edges", "link_by", "label_count")}
     if nodes is None or (links["edges"] is None) == (not links["link_by"]):
@@ -216,13 +216,10 @@ def reset(name: str, entity_id: str | None, outdated: bool, as_json: bool) -> No
         raise click.UsageError("Give an ENTITY or --outdated.")
     gate = open_ledger().gate
     count = gate.reset_outdated(name) if entity_id is None else int(gate.reset(name, entity_id))
-    if as_json:
-        print_json({"reset": count})
-    else:
-        say(f"Reset {plural(count, 'entity', 'entities')}.")
+    reply(as_json, {"reset": count}, f"Reset {plural(count, 'entity', 'entities')}.")
 
 
-def report(status: "PolicyStatus", as_json: bool) -> None:
+def report(status: PolicyStatus, as_json: bool) -> None:
     (print_json if as_json else show_policy)(status)
 
 

@@ -7,7 +7,7 @@ import click
 from advice_ledger.cli.gate.policies import graph_options, take_graph
 from advice_ledger.cli.gate.views import describe_review, show_ruling, show_rulings
 from advice_ledger.cli.options import json_option, open_ledger
-from advice_ledger.cli.output import print_json, print_json_list, say
+from advice_ledger.cli.output import print_json, print_json_list, reply, say
 from advice_ledger.files.gate import read_object
 from advice_ledger.gate import Evidence
 
@@ -51,7 +51,7 @@ def decide(name: str, entity_id: str, event: str, evidence: str | None, as_json:
     (print_json if as_json else show_ruling)(ruling)
 
 
-def _evidence(given: str | None, case: str, flags: dict[str, Any]) -> "Evidence | dict[str, Any]":
+def _evidence(given: str | None, case: str, flags: dict[str, Any]) -> Evidence | dict[str, Any]:
     if given is not None and all(value in (None, ()) for value in flags.values()):
         return read_object(given, "evidence")
     if given is not None or flags["implied_label"] is None:
@@ -76,10 +76,7 @@ def review(ruling_id: str, as_json: bool, **said: str | None) -> None:
     if all(value is None for value in said.values()):
         raise click.UsageError("Give --human-judgment, --later-outcome or both.")
     ruling = open_ledger().gate.review(ruling_id, **said)
-    if as_json:
-        print_json(ruling)
-    else:
-        say(f"Recorded. {describe_review(ruling)}")
+    reply(as_json, ruling, f"Recorded. {describe_review(ruling)}")
 
 
 @click.command()

@@ -13,7 +13,7 @@ from advice_ledger.ledger.gate import PolicyStatus, StoredRuling
 from advice_ledger.text import plural, show
 
 
-def show_policy(status: "PolicyStatus") -> None:
+def show_policy(status: PolicyStatus) -> None:
     mark = f" ({status.fingerprint[:12]})" if status.kind == "checks" else ""
     say(f"Policy {show(status.name)}, version {status.policy_version}{mark}: {status.standing}", bold=True)
     for warning in status.warnings:
@@ -65,14 +65,14 @@ def warn_of(faults: Iterable[str]) -> None:
         warn(f"every action will be held, because {fault}.")
 
 
-def show_policies(statuses: Sequence["PolicyStatus"]) -> None:
+def show_policies(statuses: Sequence[PolicyStatus]) -> None:
     rows = [(each.name, each.policy_version, _percent(each.audit_rate), _standing(each)) for each in statuses]
     print_table(["Policy", "Version", "Audited", "Standing"], rows, right=["Version", "Audited"])
     for warning in (warning for each in statuses for warning in each.warnings):
         warn(warning.message)
 
 
-def show_ruling(ruling: "StoredRuling", under: WatchedCertificate | None = None) -> None:
+def show_ruling(ruling: StoredRuling, under: WatchedCertificate | None = None) -> None:
     say(f"{ruling.outcome.upper()} {ruling.proposed_action or '(nothing proposed)'}", bold=True)
     say(ruling.explanation)
     say()
@@ -112,7 +112,7 @@ def show_ruling(ruling: "StoredRuling", under: WatchedCertificate | None = None)
         say(describe_review(ruling))
 
 
-def describe_review(ruling: "StoredRuling") -> str:
+def describe_review(ruling: StoredRuling) -> str:
     audit = (
         "It was drawn for audit."
         if ruling.audited
@@ -130,7 +130,7 @@ def describe_review(ruling: "StoredRuling") -> str:
     return f"{audit} {call} The outcome was {outcome}, so proposing {proposed} was {verdict}."
 
 
-def show_rulings(rulings: Sequence["StoredRuling"]) -> None:
+def show_rulings(rulings: Sequence[StoredRuling]) -> None:
     rows = [
         (
             each.id,
@@ -148,7 +148,7 @@ def show_rulings(rulings: Sequence["StoredRuling"]) -> None:
     print_table(["Id", "Policy", "Entity", "Ruling", "Action", "Held by", "Audit", "Person", "Outcome"], rows)
 
 
-def show_learned(learned: "LearnedSettings") -> None:
+def show_learned(learned: LearnedSettings) -> None:
     show_summary(learned.summary, [each for each in learned.warnings if each.message not in learned.summary])
     provenance = learned.provenance
     say()
@@ -164,7 +164,7 @@ def show_learned(learned: "LearnedSettings") -> None:
         )
 
 
-def show_trial(trial: "Trial") -> None:
+def show_trial(trial: Trial) -> None:
     say(
         f"The gate acts on {trial.acts:,} of {plural(trial.proposals, 'proposal')} ({_percent(trial.act_rate)}).",
         bold=True,
@@ -181,13 +181,13 @@ def show_trial(trial: "Trial") -> None:
     say(f"A hold counts under each check that it failed. The density cut-off was {trial.density_cutoff:.4g}.")
 
 
-def _why_held(ruling: "StoredRuling") -> str:
+def _why_held(ruling: StoredRuling) -> str:
     if ruling.outcome == "act":
         return ""
     return ", ".join(ruling.failed) if ruling.cause == "checks_failed" else ruling.cause.value
 
 
-def _bars(settings: "GateSettings") -> str:
+def _bars(settings: GateSettings) -> str:
     bars = (
         f"{name} {getattr(settings, name):g}"
         for name in ("min_strength", "knife_edge_scale", "alpha", "min_support")
@@ -196,7 +196,7 @@ def _bars(settings: "GateSettings") -> str:
     return ", ".join([*bars, scores + (" (calibration is required)" if settings.require_calibration else "")])
 
 
-def _standing(status: "PolicyStatus") -> str:
+def _standing(status: PolicyStatus) -> str:
     if status.faults or (status.hold_reason and status.kind == "checks"):
         return "holding everything" + f" ({status.standing})" * bool(status.warnings)
     risks = {

@@ -5,6 +5,7 @@ from advice_ledger.ledger.reviews.queue import QueueMethods, RecentReview, Revie
 from advice_ledger.ledger.reviews.samples import SampleMethods
 from advice_ledger.ledger.reviews.submissions import SubmissionMethods
 from advice_ledger.ledger.reviews.team import TeamMethods
+from advice_ledger.store.review_queue import QueueFilter
 from advice_ledger.store.reviews import WHAT_WAS_DONE, Action, ItemKind, ReviewEvent
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "ItemState",
     "LedgerReviews",
     "Origin",
+    "QueueFilter",
     "RecentReview",
     "ReviewEvent",
     "ReviewItem",

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
 from advice_ledger.analysis.words import same_name
-from advice_ledger.errors import NotFoundError
+from advice_ledger.errors import ConflictError, NotFoundError
 from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.ledger.reviews.items import Origin, ReviewItem, case_of, load_items
 from advice_ledger.store.review_queue import QueueFilter, blind_pair_waits, waits
@@ -72,6 +72,14 @@ def hides_calls(ledger: HasContext, pair_id: str | None = None) -> bool:
         )
 
     return context.database.read(work)
+
+
+def discreet_conflict(error: ConflictError, ledger: HasContext) -> ConflictError:
+    """A record that conflicts with a stored pair is told what that pair says, which may be a hidden call."""
+    which, names_values, _ = str(error).partition(": its ")
+    if names_values and hides_calls(ledger):
+        return ConflictError(f"{which}; how they differ is hidden while a blind item waits")
+    return error
 
 
 def having_looked(ledger: _Ledger, until: datetime = _FOR_EVER) -> _Ledger:

@@ -13,6 +13,7 @@ from advice_ledger.ledger.gate.in_force import load_in_force
 from advice_ledger.ledger.reviews.blind import as_seen
 from advice_ledger.ledger.reviews.items import ReviewItem, require_item
 from advice_ledger.ledger.reviews.queue import QueueFilters, check_filters, check_start, cursor_of
+from advice_ledger.results import Caveat
 from advice_ledger.store import review_leases, review_queue
 from advice_ledger.store.gate.policies import load_names, require_head
 from advice_ledger.store.review_leases import Desk
@@ -140,7 +141,10 @@ class TeamMethods(HasContext):
             if changes.get("words") and sample is None:
                 _refuse_respelling(changes["words"], _known_words(connection, name or None))
             stored_as = "group" if scope == "policy" else scope
-            return save_rules(connection, stored_as, name, changes, self._context.stamp())
+            saved = save_rules(connection, stored_as, name, changes, self._context.stamp())
+            return (
+                saved if group is None or reset else replace(saved, warnings=_warn_if_idle(connection, group))
+            )
 
         return self._context.database.write(work, create=True)
 
@@ -209,6 +213,14 @@ def _check_words(words: object, field: str) -> list[str] | None:
             )
         checked.append(word)
     return checked or None
+
+
+def _warn_if_idle(connection: "Connection", group: str) -> tuple[Caveat, ...]:
+    """A rule may come before its group's first pair, but a mistyped name would leave the true group unblinded."""
+    if review_queue.count_waiting(connection, ItemKind.PAIR, QueueFilter(group=group), up_to=1):
+        return ()
+    message = f"No pair waits in the group {show(group)}. Check its spelling: case and spaces count."
+    return (Caveat(code="idle_group", message=message),)
 
 
 def _known_words(connection: "Connection", group: str | None) -> list[str]:

@@ -8,7 +8,14 @@ from fastapi import APIRouter, Response
 from pydantic import SkipValidation
 
 from advice_ledger.analysis.agreement import ReviewerAgreement
-from advice_ledger.ledger.reviews import Action, ItemKind, RecentReview, ReviewItem, WaitingCounts
+from advice_ledger.ledger.reviews import (
+    Action,
+    ItemKind,
+    QueueFilter,
+    RecentReview,
+    ReviewItem,
+    WaitingCounts,
+)
 from advice_ledger.ledger.reviews.blind import having_looked
 from advice_ledger.ledger.reviews.queue import ReviewProgress
 from advice_ledger.ledger.reviews.team import LEASE_SECONDS
@@ -53,17 +60,13 @@ class Undo:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Narrowing:
+class NextItem:
+    """`after` and `before` are `KIND:ID`. People who share a token, or have none, each need a `desk`."""
+
     source: str | None = None
     group: str | None = None
     policy: str | None = None
     sample: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class NextItem(Narrowing):
-    """`after` and `before` are `KIND:ID`. People who share a token, or have none, each need a `desk`."""
-
     kind: ItemKind | None = None
     after: str | None = None
     before: str | None = None
@@ -109,7 +112,8 @@ class RulesChange:
     reset: bool = False
 
 
-Filters = Annotated[Arguments, from_query(Narrowing)]
+Filters = Annotated[Arguments, from_query(QueueFilter)]
+FiltersOfAnyKind = Annotated[Arguments, from_query(QueueFilter, without=["kind"])]
 
 
 @router.get("/queue", response_model=Page[ReviewItem])
@@ -117,17 +121,16 @@ Filters = Annotated[Arguments, from_query(Narrowing)]
 def list_queue(
     ledger: Reading,
     filters: Filters,
-    kind: Annotated[ItemKind | None, SkipValidation] = None,
     after: After = None,
     limit: Limit = DEFAULT_PAGE_SIZE,
 ) -> Response:
     """Return what waits for you: samples, holds, audits, other unjudged pairs, and open recommendations."""
-    return answer(ledger.reviews.queue(kind=kind, after=after, limit=limit, **filters))
+    return answer(ledger.reviews.queue(after=after, limit=limit, **filters))
 
 
 @router.get("/counts", response_model=WaitingCounts)
 @open_to(Scope.REVIEW)
-def count_queue(ledger: Reading, filters: Filters) -> Response:
+def count_queue(ledger: Reading, filters: FiltersOfAnyKind) -> Response:
     """Count what waits, up to `cap` of each kind."""
     return answer(ledger.reviews.counts(**filters))
 
@@ -200,11 +203,9 @@ def release_item(ledger: Writing, lease: Annotated[Arguments, from_body(Release)
 
 @router.get("/progress", response_model=ReviewProgress)
 @open_to(Scope.REVIEW)
-def get_review_progress(
-    ledger: Reading, filters: Filters, kind: Annotated[ItemKind | None, SkipValidation] = None
-) -> Response:
+def get_review_progress(ledger: Reading, filters: Filters) -> Response:
     """Count what has been reviewed, and what still waits."""
-    return answer(ledger.reviews.progress(kind=kind, **filters))
+    return answer(ledger.reviews.progress(**filters))
 
 
 @router.get("/rules", response_model=Items[ReviewRules])
@@ -220,6 +221,6 @@ def configure_review(ledger: Writing, change: Annotated[Arguments, from_body(Rul
 
 
 @router.get("/agreement", response_model=ReviewerAgreement)
-def get_reviewer_agreement(ledger: Reading, filters: Filters) -> Response:
+def get_reviewer_agreement(ledger: Reading, filters: FiltersOfAnyKind) -> Response:
     """Say how well two people agree on the same pairs, and how well the engine agrees with them."""
     return answer(ledger.reviews.agreement(**filters))

@@ -4,7 +4,6 @@ from fastapi import Depends, FastAPI
 
 from advice_ledger.web.console import (
     analyses,
-    answer_history,
     assets,
     curtain,
     decisions,
@@ -28,7 +27,7 @@ def install(app: FastAPI) -> None:
     """Add the console's pages and static files to the app."""
     app.state.console_memo = Memo()
     app.exception_handler(curtain.CurtainError)(curtain.show)
-    for module in (decisions, answer_history, reviews, review_team, curtain, effects, settings, *_SHOW_CALLS):
+    for module in (decisions, reviews, review_team, curtain, effects, settings, *_SHOW_CALLS):
         guards = [Depends(signing_in.refuse_anothers_form)]
         guards += [Depends(curtain.guard)] if module in _SHOW_CALLS else []
         app.include_router(module.router, include_in_schema=False, dependencies=guards)

@@ -3,17 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from http import HTTPStatus
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
 from fastapi import Form as Posted
 
-from advice_ledger.analysis.accuracy import prose as accuracy_prose
 from advice_ledger.analysis.accuracy.comparison import CaseOptions
 from advice_ledger.analysis.breakdown import Split
 from advice_ledger.analysis.calibration.pairs import Labelling
-from advice_ledger.analysis.calibration.samples import UNKNOWN
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
 from advice_ledger.analysis.divergence.report import Thresholds
 from advice_ledger.analysis.filters import PairFilter
@@ -128,7 +125,7 @@ def _show(
     **contents: object,
 ) -> Response:
     """A mistake is shown beside the form that made it, which keeps what was typed."""
-    result, status = None, HTTPStatus.UNPROCESSABLE_ENTITY if form.problems else HTTPStatus.OK
+    result = None
     try:
         if not form.problems:
             result = page.remembered(
@@ -136,8 +133,7 @@ def _show(
             )
     except (InvalidValueError, NotFoundError) as error:
         form.refuse(error)
-        status = HTTPStatus.NOT_FOUND if isinstance(error, NotFoundError) else HTTPStatus.UNPROCESSABLE_ENTITY
     # Listing the sources takes a pass over the pairs, so only a page with nothing else to show does it.
     sources = [] if result is not None and size_of(result) else page.ledger.sources()
-    contents |= {"accuracy_prose": accuracy_prose, "UNKNOWN": UNKNOWN, "sources": sources}
-    return page.show(template, status=status, form=form, asked=form.typed, result=result, **contents)
+    contents["sources"] = sources
+    return page.show(template, status=form.status, form=form, asked=form.typed, result=result, **contents)

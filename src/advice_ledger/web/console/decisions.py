@@ -1,12 +1,15 @@
-"""The overview, the list of decisions, and one decision."""
+"""The overview with the answers' history, the list of decisions, and one decision."""
 
 from collections import defaultdict
 from datetime import datetime, timedelta
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
 from advice_ledger.analysis.effect.settings import ForWhom
+from advice_ledger.analysis.effect.snapshots import to_chart
 from advice_ledger.analysis.grading.detail import DecisionDetail, Place, PlacedReading
 from advice_ledger.analysis.grading.grade import question_of
 from advice_ledger.analysis.grading.rule import window_bounds
@@ -42,6 +45,7 @@ def overview(request: Request, page: Page) -> Response:
             form.refuse(error, "by")
     return page.show(
         "overview.html",
+        status=form.status,
         form=form,
         ledger_status=status,
         saved=saved,
@@ -51,6 +55,13 @@ def overview(request: Request, page: Page) -> Response:
         changes=ledger.recent_changes(),
         waiting=ledger.reviews.counts(),
     )
+
+
+@router.get("/answer-history")
+def answer_history(page: Page, check: str = "") -> Response:
+    history = page.ledger.answer_history([check] if check else None)
+    by_check = [list(snapshots) for _, snapshots in groupby(history, attrgetter("check_key"))]
+    return page.show("answer_history.html", by_check=by_check, check=check, to_chart=to_chart)
 
 
 @router.post("/regrade")

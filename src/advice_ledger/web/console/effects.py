@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from http import HTTPStatus
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -11,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from advice_ledger.analysis.effect.comparison import GroupEffect
 from advice_ledger.analysis.effect.settings import CheckMeaning
 from advice_ledger.analysis.effect.trials import TrialResult
-from advice_ledger.analysis.groups import METADATA, Grouping, check_grouping_or_key
+from advice_ledger.analysis.groups import METADATA, Grouping, check_by, check_grouping
 from advice_ledger.errors import ConflictError, InvalidValueError, NotFoundError
 from advice_ledger.options import option
 from advice_ledger.track_record.groups import GroupRanking
@@ -48,29 +47,27 @@ def effects(request: Request, page: Page, by: str = Grouping.CHECK) -> Response:
 
 
 def _show(page: Page, by: str, form: Form, new_trial: Form) -> Response:
-    grouping = check_grouping_or_key(METADATA + form.typed["key"] if "key" in form.typed else by)
+    by = METADATA + form.typed["key"] if "key" in form.typed else by
     found: list[GroupEffect] = []
     trials: list[TrialResult] = []
     try:
         if not form.problems:
-            found, trials = _judge(page, grouping, form.values)
+            found, trials = _judge(page, by, form.values)
     except (InvalidValueError, NotFoundError) as error:
         is_key = "key" in form.typed and getattr(error, "field", None) in ("by", None)
         form.refuse(error, "key" if is_key else None)
     return page.show(
         "effects.html",
-        status=HTTPStatus.UNPROCESSABLE_ENTITY if form.problems or new_trial.problems else HTTPStatus.OK,
+        status=max(form.status, new_trial.status),
         effects=found,
         trials=trials,
-        by=grouping,
+        by=check_by(by),
         form=form,
         new_trial=new_trial,
     )
 
 
-def _judge(
-    page: Page, by: Grouping | str, asked: dict[str, Any]
-) -> tuple[list[GroupEffect], list[TrialResult]]:
+def _judge(page: Page, by: str, asked: dict[str, Any]) -> tuple[list[GroupEffect], list[TrialResult]]:
     ledger = page.ledger
     options = {name: value for name, value in asked.items() if not hasattr(_Compared, name)}
     compare = partial(ledger.effect, by=by, since=asked.get("since"), until=asked.get("until"), **options)
@@ -105,7 +102,8 @@ def stop_trial(ledger: Writing, name: str) -> Response:
 
 
 @router.get("/track-records")
-def track_records(page: Page, by: Grouping = Grouping.SOURCE) -> Response:
+def track_records(page: Page, by: str = Grouping.SOURCE) -> Response:
+    by = check_grouping(by)
     ranking = page.remembered(("rank", by), partial(page.ledger.rank, by=by), _decisions_ranked)
     places = {entry.id: place for place, entry in enumerate(ranking.entries)}
     records = sorted(ranking.track_records, key=lambda each: places.get(each.group or "", len(places)))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from http import HTTPStatus
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -9,6 +10,7 @@ from fastapi import Depends, Request
 from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.options import Option, options_of, split_keys
 from advice_ledger.text import show
+from advice_ledger.web.problems import status_of
 
 _BOOLEANS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _QUOTED_OR_WORD = re.compile(r"(?<!\w)'[^']*'|\w+")
@@ -29,18 +31,24 @@ class Form:
         self.typed = {name: text for name in self.options if (text := _as_typed(typed.get(name)).strip())}
         self.values: dict[str, Any] = {}
         self.problems: dict[str, str] = {}
+        self._refused_with: int | None = None
         for name, text in self.typed.items():
             try:
                 self.values[name] = self.options[name].check(_parse(self.options[name], text), name)
             except InvalidValueError as error:
                 self.refuse(error, name)
 
+    @property
+    def status(self) -> int:
+        """The status of the page that shows it, which is what the API would answer."""
+        return self._refused_with or (HTTPStatus.UNPROCESSABLE_ENTITY if self.problems else HTTPStatus.OK)
+
     def require(self, *names: str) -> None:
         self.problems |= {name: "fill this in" for name in names if name not in self.typed}
 
     def refuse(self, error: LedgerError, field: str | None = None) -> None:
         """Put an error beside its field, in the labels' words. One that has no field here goes under ""."""
-        field = field or getattr(error, "field", None) or ""
+        field, self._refused_with = field or getattr(error, "field", None) or "", status_of(error)
 
         def relabel(found: re.Match[str]) -> str:
             word = found.group()

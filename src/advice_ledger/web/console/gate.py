@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from advice_ledger.analysis.words import known_spelling
-from advice_ledger.errors import ConflictError, InvalidValueError
+from advice_ledger.errors import ConflictError, InvalidValueError, LedgerError
 from advice_ledger.gate import Truth
 from advice_ledger.gate.ruling import Outcome
 from advice_ledger.ledger.gate import PolicyStatus, StoredRuling
@@ -17,6 +17,7 @@ from advice_ledger.ledger.reviews import ReviewItem
 from advice_ledger.values import check_word
 from advice_ledger.web.access import Writing
 from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
+from advice_ledger.web.problems import status_of
 
 router = APIRouter()
 
@@ -74,12 +75,11 @@ def give_label(
     found, word = ledger.gate.ruling(id), picked or outcome.strip()
     policy = ledger.gate.policy(found.policy)
     if word and not picked and not known_spelling(word, _known_words(found, policy, _item_of(page, found))):
-        return _show_ruling(page, id, status=422, typed=outcome, new_word=word)
+        return _show_ruling(page, id, typed=outcome, new_word=word)
     try:
         ledger.gate.review(id, **{_label_of(policy): word})
     except (ConflictError, InvalidValueError) as error:
-        status = 409 if isinstance(error, ConflictError) else 422
-        return _show_ruling(page, id, status=status, typed=outcome, problem=str(error))
+        return _show_ruling(page, id, typed=outcome, problem=error)
     return see(url("/ruling", id=id))
 
 
@@ -88,24 +88,24 @@ def undo(page: Page, ledger: Writing, id: str, undoes: str, revision: int) -> Re
     try:
         ledger.reviews.undo(undoes, revision=revision)
     except ConflictError as error:
-        return _show_ruling(page, id, status=409, problem=str(error))
+        return _show_ruling(page, id, problem=error)
     return see(url("/ruling", id=id))
 
 
 def _show_ruling(
-    page: Page, id: str, *, status: int = 200, typed: str = "", problem: str = "", new_word: str = ""
+    page: Page, id: str, *, typed: str = "", problem: LedgerError | None = None, new_word: str = ""
 ) -> Response:
     found = page.ledger.gate.ruling(id)
     policy, item = page.ledger.gate.policy(found.policy), _item_of(page, found)
     return page.show(
         "ruling.html",
-        status=status,
+        status=(problem and status_of(problem)) or (422 if new_word else 200),
         ruling=found,
         item=item,
         label=_label_of(policy),
         words=_known_words(found, policy, item),
         typed=typed,
-        problem=problem,
+        problem=problem and str(problem),
         new_word=new_word,
     )
 

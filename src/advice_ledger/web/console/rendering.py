@@ -10,19 +10,19 @@ from urllib.parse import urlencode
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from advice_ledger.analysis.accuracy import prose as accuracy_prose
 from advice_ledger.analysis.calibration import prose as calibration_prose
 from advice_ledger.analysis.calibration.pairs import describe_coverage
+from advice_ledger.analysis.calibration.samples import UNKNOWN
 from advice_ledger.analysis.divergence import prose as divergence_prose
 from advice_ledger.analysis.effect.comparison import describe_left_out
 from advice_ledger.analysis.grading.snapshot import describe_change
-from advice_ledger.analysis.groups import label_of
 from advice_ledger.analysis.ranking import RANKING_CAVEAT
 from advice_ledger.analysis.words import known_spelling
 from advice_ledger.files.pages.rendering import make_environment
 from advice_ledger.ledger.reviews import WHAT_WAS_DONE
 from advice_ledger.text import unrounded_percent
 from advice_ledger.track_record import groups as track_record_prose
-from advice_ledger.track_record.groups import TRACK_RECORD_CAVEAT
 from advice_ledger.values import canonical_json
 from advice_ledger.web.access import CurrentVisitor, Reading, Visitor, local_path, needs_tokens, note_look
 from advice_ledger.web.console.assets import asset_url
@@ -31,7 +31,6 @@ from advice_ledger.web.console.memo import Memo
 _T = TypeVar("_T")
 
 PAGE_SIZE = 25
-_MOST_GROUPS = 100
 _BEHIND = "behind"
 _SQLITE = "sqlite:///"
 
@@ -68,10 +67,11 @@ def _form_apart(value: float | None, bar: float | None) -> str:
 _templates = make_environment(__package__)
 _templates.filters.update(json=canonical_json, unrounded_percent=unrounded_percent)
 _templates.globals.update(
-    MOST_GROUPS=_MOST_GROUPS,
+    MOST_GROUPS=100,
     RANKING_CAVEAT=RANKING_CAVEAT,
-    TRACK_RECORD_CAVEAT=TRACK_RECORD_CAVEAT,
+    UNKNOWN=UNKNOWN,
     WHAT_WAS_DONE=WHAT_WAS_DONE,
+    accuracy_prose=accuracy_prose,
     asset_url=asset_url,
     calibration_prose=calibration_prose,
     decision_url=decision_url,
@@ -81,7 +81,6 @@ _templates.globals.update(
     divergence_prose=divergence_prose,
     form_apart=_form_apart,
     known_spelling=known_spelling,
-    label_of=label_of,
     track_record_prose=track_record_prose,
     url=url,
 )

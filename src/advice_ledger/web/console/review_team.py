@@ -1,14 +1,16 @@
 """The pages beside the queue: the log of reviews, and the team's agreement and rules."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
 
-from advice_ledger.errors import InvalidValueError, NotFoundError
+from advice_ledger.errors import InvalidValueError, LedgerError, NotFoundError
+from advice_ledger.results import Caveat
 from advice_ledger.web.access import Scope, Writing, open_to
-from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see, url
+from advice_ledger.web.console.rendering import PAGE_SIZE, Page, see
 from advice_ledger.web.console.reviews import Here, Position
+from advice_ledger.web.problems import status_of
 
 router = APIRouter()
 
@@ -31,10 +33,8 @@ def log(page: Page, search: str = "", after: str = "") -> Response:
 
 
 @router.get(_TEAM)
-def team(page: Page, position: Here, ruled: str = "") -> Response:
-    """`ruled` is the group whose rule was just saved. If its name is mistyped, the rule does nothing."""
-    idle = ruled and not page.ledger.reviews.counts(group=ruled, cap=1).pairs
-    return _show_team(page, position, {}, idle_group=ruled if idle else "")
+def team(page: Page, position: Here) -> Response:
+    return _show_team(page, position, {})
 
 
 @router.post(_TEAM)
@@ -56,7 +56,7 @@ def configure(
             raise InvalidValueError("say whether that is the name of a group, a policy or a sample")
         if percent is not None and not 0 <= percent <= 100:
             raise InvalidValueError(f"second opinions must be from 0 to 100%, not {percent:g}")
-        ledger.reviews.configure(
+        saved = ledger.reviews.configure(
             group=name if scope == "group" else None,
             policy=name if scope == "policy" else None,
             sample=name if scope == "sample" else None,
@@ -75,27 +75,27 @@ def configure(
             "percent": percent,
             "skip": skip,
         }
-        return _show_team(page, Position(), typed, str(error))
-    return see(url(_TEAM, ruled=name if scope == "group" and not reset else None))
+        return _show_team(page, Position(), typed, error)
+    return _show_team(page, Position(), {}, warnings=saved.warnings) if saved.warnings else see(_TEAM)
 
 
 def _show_team(
     page: Page,
     position: Position,
     typed: Mapping[str, object],
-    problem: str | None = None,
-    idle_group: str = "",
+    problem: LedgerError | None = None,
+    warnings: Sequence[Caveat] = (),
 ) -> Response:
     reviews = page.ledger.reviews
     return page.show(
         "review_team.html",
-        status=422 if problem else 200,
+        status=(problem and status_of(problem)) or 200,
         position=position,
         waiting=reviews.counts(**position.filters),
         samples=reviews.samples(limit=20),
         agreement=reviews.agreement(**position.filters),
         rules=reviews.rules(),
         typed=typed,
-        problem=problem,
-        idle_group=idle_group,
+        problem=problem and str(problem),
+        warnings=warnings,
     )

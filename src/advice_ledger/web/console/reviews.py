@@ -15,6 +15,7 @@ from advice_ledger.ledger.reviews.items import case_of
 from advice_ledger.values import check_word
 from advice_ledger.web.access import CurrentVisitor, ForbiddenError, Scope, Writing, open_to, set_cookie
 from advice_ledger.web.console.rendering import Page, see, url
+from advice_ledger.web.problems import status_of
 
 router = APIRouter()
 
@@ -23,14 +24,7 @@ _BEFORE_ALL = "pair:"
 _LISTED = 8
 _MOST_COUNTED = 5000
 _UNDO_OFFERED_FOR = timedelta(hours=12)
-_STATUSES = {
-    ForbiddenError: 403,
-    NotFoundError: 404,
-    ConflictError: 409,
-    InvalidValueError: 422,
-    BusyError: 503,
-}
-_REFUSALS = tuple(_STATUSES)
+_REFUSALS = (ForbiddenError, NotFoundError, ConflictError, InvalidValueError, BusyError)
 
 
 @dataclass(frozen=True)
@@ -148,10 +142,9 @@ class _Seat:
     ) -> Response:
         # Pinned, so that neither a reload nor a live update puts another item under the reviewer's fingers.
         position, filters = self.position.at(item), self.position.filters
-        refused = (status for kind, status in _STATUSES.items() if isinstance(problem, kind))
         response = self._page.show(
             "review.html",
-            status=next(refused, 422 if question else 200),
+            status=(status_of(problem) or 503) if problem else 422 if question else 200,
             here=position.url(),
             asked_for=self.position.url(),
             position=position,

@@ -39,7 +39,7 @@ def _show(page: Page, check: str, refused: Form | None) -> Response:
     own = stored.overrides.get(check, {}) if check else stored.common
     return page.show(
         "settings.html",
-        status=HTTPStatus.UNPROCESSABLE_ENTITY if refused else HTTPStatus.OK,
+        status=refused.status if refused else HTTPStatus.OK,
         check=check,
         form=refused or Form(own, CheckMeaning),
         common=Form(meaning_in(stored.common) if check else {}, CheckMeaning),
