@@ -77,7 +77,7 @@ def test_the_overview_and_the_report_answer_by_group_and_keep_currencies_apart(s
     sqlite_ledger.report("out.html", by="site")
 
     with client_for(sqlite_ledger) as console:
-        assert "did you mean 'site'" in words_of(console.get("/?by=Site"))
+        assert "did you mean 'site'" in words_of(console.get("/?by=Site"), 422)
         for page in (console.get("/?by=site").text, Path("out.html").read_text(encoding="utf-8")):
             assert "<bdi>north</bdi>" in page
             assert "more than one currency, EUR and USD" in page

@@ -136,7 +136,7 @@ def test_a_bad_address_gets_a_page_that_names_the_fault(ledger, console):
         "/review?item=pair:p9": (404, "no pair 'p9'"),
         "/review?item=nonsense": (422, "'nonsense'"),
         "/compare?first=nobody&second=other": (404, "'nobody'"),
-        "/effects?by=colour": (422, "check_key"),
+        "/effects?by=colour": (422, "must be 'check', 'source' or a key"),
     }
 
     for address, (status, words) in faults.items():
