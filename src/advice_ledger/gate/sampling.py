@@ -6,7 +6,8 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
-from itertools import accumulate
+from itertools import accumulate, permutations
+from operator import attrgetter
 from typing import NamedTuple
 
 from advice_ledger.errors import InvalidValueError
@@ -23,6 +24,9 @@ LABELS_PICKED = "labels_picked"
 _FEW_BLANKS = 0.05
 _FEW_AUDITS = 5  # stand for too little traffic to tilt a risk
 _PICKED_AT = 0.01  # the significance of each sign that labels were picked
+_KIND = attrgetter("action", "source")
+_EVIDENCE = ("n", "density", "degree", "agreement", "support", "score")
+_TRAITS = [attrgetter("confidence"), *(attrgetter(f"evidence.{name}") for name in _EVIDENCE)]
 
 
 class Call(NamedTuple):
@@ -122,7 +126,7 @@ def fair_rows(rows: Sequence[Call], source: str, how: Sampling) -> tuple[Sequenc
 
 
 def fair_audits(rows: Sequence[Call], how: Sampling) -> tuple[list[Call], list[Caveat]]:
-    """Leave out a source's audits that a sample passed over, and labels that were picked by hand.
+    """Leave out the audits that a sample passed over, and labels that were picked by hand.
 
     The rows are in ruling order. Labelling them from the oldest on is no picking.
     """
@@ -140,7 +144,7 @@ def fair_audits(rows: Sequence[Call], how: Sampling) -> tuple[list[Call], list[C
         picked.update(row.id for row in rows[sampled:] if row.label)
     if how.vouched:
         picked.clear()
-    kept, notes = drawn_audits(rows, how, leaving_out=picked)
+    kept, notes = _drawn_audits(rows, how, leaving_out=picked)
     if not picked:
         return kept, notes
     message = (
@@ -150,8 +154,8 @@ def fair_audits(rows: Sequence[Call], how: Sampling) -> tuple[list[Call], list[C
     return kept, [Caveat(code=LABELS_PICKED, message=message), *notes]
 
 
-def drawn_audits(
-    rows: Sequence[Call], how: Sampling, *, leaving_out: Collection[str] = ()
+def _drawn_audits(
+    rows: Sequence[Call], how: Sampling, *, leaving_out: Collection[str]
 ) -> tuple[list[Call], list[Caveat]]:
     """Leave out the audits that a sample passed over, and even out what a sample by word drew."""
     kept = [row for row in rows if (row.label or row.drawn is not False) and row.id not in leaving_out]
@@ -195,41 +199,66 @@ def _with_thinning(sampled: Sequence[Call], evened: list[Call]) -> tuple[list[Ca
 
 def _sample_was_picked_over(rows: Sequence[Call], how: Sampling) -> bool:
     drawn = [row for row in rows if row.drawn]
-    return _confidences_flatter(drawn, how, per_action=True) if how.by_word else _look_picked(drawn, how)
+    return _scores_flatter(drawn, how, per_action=True) if how.by_word else _look_picked(drawn, how)
 
 
 def _look_picked(rows: Sequence[Call], how: Sampling) -> bool:
     """Whether the labelled calls differ from those that wait, in a way that could flatter one of the limits."""
     actions_mix = how.missed or not how.per_action
-    return (actions_mix and _some_action_was_favoured([row for row in rows if row.even])) or (
-        _confidences_flatter(rows, how, per_action=how.per_action)
+    return (actions_mix and _some_kind_was_favoured([row for row in rows if row.even])) or (
+        _scores_flatter(rows, how, per_action=how.per_action)
     )
 
 
-def _some_action_was_favoured(rows: Sequence[Call]) -> bool:
-    """An action with no label at all is safe, since it would be held."""
-    labelled, calls = Counter(row.action for row in rows if row.label), Counter(row.action for row in rows)
-    share = labelled.total() / (sum(calls[action] for action in labelled) or 1)
+def _some_kind_was_favoured(rows: Sequence[Call]) -> bool:
+    """An action or a source with no label at all is safe, since it would be held."""
+    labelled, calls = Counter(_KIND(row) for row in rows if row.label), Counter(map(_KIND, rows))
+    share = labelled.total() / (sum(calls[kind] for kind in labelled) or 1)
     return share < 1 - _FEW_BLANKS and any(
-        tail(acts=calls[action], wrong=count, max_risk=share) < _PICKED_AT / 2 / len(labelled)
-        for action, count in labelled.items()
+        tail(acts=calls[kind], wrong=count, max_risk=share) < _PICKED_AT / 2 / len(labelled)
+        for kind, count in labelled.items()
         for tail in (risk_p_value, excess_p_value)
     )
 
 
-def _confidences_flatter(rows: Sequence[Call], how: Sampling, *, per_action: bool) -> bool:
-    """Labels on the surer calls flatter a risk. Those on the less sure hide misses, since such calls are held."""
-    parts: defaultdict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+def _scores_flatter(rows: Sequence[Call], how: Sampling, *, per_action: bool) -> bool:
+    parts: defaultdict[str, tuple[list[Call], list[Call]]] = defaultdict(lambda: ([], []))
     for row in rows:
-        parts[row.action if per_action else ""][not row.label].append(row.confidence or 0.0)
-    for labelled, waiting in parts.values():
-        few, level = _FEW_BLANKS * (len(labelled) + len(waiting)), _PICKED_AT / len(parts)
-        # Calls below every labelled one are safe, since none would act.
-        lowest = min(labelled, default=math.inf)
-        could_act = [score for score in waiting if score >= lowest]
-        if len(could_act) > few and (
-            _run_higher(labelled, could_act, level) or (how.missed and _run_higher(waiting, labelled, level))
-        ):
+        parts[row.action if per_action else ""][not row.label].append(row)
+    return any(
+        _evidence_differs(labelled, waiting, _PICKED_AT / len(parts))
+        if labelled[0].evidence
+        else _confidences_flatter(labelled, waiting, _PICKED_AT / len(parts), missed=how.missed)
+        for labelled, waiting in parts.values()
+        if labelled
+    )
+
+
+def _confidences_flatter(
+    labelled: Sequence[Call], waiting: Sequence[Call], level: float, *, missed: bool
+) -> bool:
+    """Labels on the surer calls flatter a risk. Those on the less sure hide misses, since such calls are held."""
+    scores, others = ([row.confidence or 0.0 for row in rows] for rows in (labelled, waiting))
+    # Calls below every labelled one are safe, since none would act.
+    lowest = min(scores)
+    could_act = [score for score in others if score >= lowest]
+    return len(could_act) > _FEW_BLANKS * (len(scores) + len(others)) and (
+        _run_higher(scores, could_act, level) or (missed and _run_higher(others, scores, level))
+    )
+
+
+def _evidence_differs(labelled: Sequence[Call], waiting: Sequence[Call], level: float) -> bool:
+    """The six checks can act on calls weaker than any labelled one, and no one score ranks those calls."""
+    kinds = set(map(_KIND, labelled))
+    could_act = [row for row in waiting if _KIND(row) in kinds]
+    if len(could_act) <= _FEW_BLANKS * (len(labelled) + len(waiting)):
+        return False
+    for trait in _TRAITS:
+        sides = [
+            [-math.inf if each is None else each for each in map(trait, rows)]
+            for rows in (labelled, could_act)
+        ]
+        if any(_run_higher(*each, level / 2 / len(_TRAITS)) for each in permutations(sides, 2)):
             return True
     return False
 

@@ -139,3 +139,48 @@ def test_the_six_checks_can_learn_from_peoples_calls_and_say_so_if_they_do_not(g
     assert "save the policy with truth 'human'" in gate.learn("fraud", 0.3).warnings[0].message
     gate.save_policy("fraud", FRAUD, truth="human")
     assert gate.learn("fraud", 0.3).certified
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("doubtful", "sample_size"),
+    [
+        ({"evidence": evidence(agreement=0.4)}, 0),
+        ({"evidence": evidence(agreement=0.4)}, 6),
+        ({"evidence": evidence(support=0.9)}, 0),
+        ({"confidence": 0.3}, 0),
+        ({"event": "clean"}, 0),
+        ({"source": "v2"}, 0),
+    ],
+)
+def test_labels_picked_by_hand_earn_the_six_checks_nothing(ledger, gate, doubtful, sample_size):
+    """Every other call is of a kind that is always wrong, and the reviewer has looked at few of those."""
+    usual = {"event": "suspicious", "evidence": evidence(), "source": "v1", "confidence": 0.9}
+    rulings = [gate.decide("fraud", str(n), **usual | (doubtful if n % 2 else {})) for n in range(60)]
+    truths = {each.id: "wait" if n % 2 else "block" for n, each in enumerate(rulings)}
+    drawn = ledger.reviews.sample(sample_size, seed=1) if sample_size else []
+    for id_ in {*drawn, *list(truths)[::2], rulings[-1].id}:
+        gate.review(id_, later_outcome=truths[id_])
+
+    learned = gate.learn("fraud", 0.35)
+
+    assert (learned.certified, learned.warnings[0].code) == (False, "labels_picked")
+    assert "took no part" in gate.policy("fraud").progress[0].summary
+
+
+@on_sqlite
+def test_the_six_checks_count_labels_that_are_like_the_calls_that_wait(gate, propose):
+    for n in range(54):
+        ruling = propose(agreement=0.6 + n * 7 % 11 / 40)
+        if n % 3 == 1:
+            gate.review(ruling.id, later_outcome="block")
+        else:
+            gate.decide("fraud", f"unlabelled-{n}", "clean", evidence(agreement=0.1))
+
+    learned = gate.learn("fraud", 0.3)
+
+    assert (learned.certified, learned.provenance.testing_cases, learned.certificate.actions) == (
+        True,
+        9,
+        ("block",),
+    )

@@ -12,15 +12,7 @@ from advice_ledger.gate import Chart, PastCase, PolicyTerms, Truth
 from advice_ledger.gate.evidence import hash_history
 from advice_ledger.gate.history import History, to_history
 from advice_ledger.gate.limits import UNKNOWN, Asked, some_names
-from advice_ledger.gate.sampling import (
-    LABELS_PICKED,
-    Call,
-    Sampling,
-    audited_alike,
-    drawn_audits,
-    fair_audits,
-    fair_rows,
-)
+from advice_ledger.gate.sampling import LABELS_PICKED, Call, Sampling, audited_alike, fair_audits, fair_rows
 from advice_ledger.gate.threshold import Walk
 from advice_ledger.instants import format_instant
 from advice_ledger.results import Caveat
@@ -119,7 +111,7 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
         notes += [_not_settled(young, terms, some_logged=bool(logged))] * bool(young)
         own, logged = ([row for row in rows if row.made_at <= settled_by] for rows in (own, logged))
     else:
-        own, about_audits = (fair_audits if by_threshold else drawn_audits)(own, how)
+        own, about_audits = fair_audits(own, how)
         notes += about_audits
     own, about_chances = audited_alike(own, per_action=asked.is_per_action)
     if logged:
