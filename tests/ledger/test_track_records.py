@@ -1,11 +1,12 @@
 import math
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from advice_ledger import InvalidValueError, NotFoundError, ranking_confidence
-from advice_ledger.store.effect import cases
+from advice_ledger.ledger import cases
 from advice_ledger.track_record import detect_drift, score_history
 from tests.support.cases import a_case, a_record, an_arm
 from tests.support.runs import NOW, SCORING, history
@@ -37,7 +38,7 @@ def test_a_record_is_the_pure_score_of_its_adopted_decisions(ledger, posture):
 
 
 def test_missing_and_stale_grades_are_made_on_the_spot_counted_and_not_saved(ledger, monkeypatch):
-    monkeypatch.setattr(cases, "_PAGE_SIZE", 2)
+    monkeypatch.setattr(cases, "chunks", partial(cases.chunks, size=1))
     *turning, late = a_case("turns", after="..xx", source="model")
     ledger.add(*a_record("model", "sss"), *turning)
     ledger.regrade()

@@ -8,7 +8,7 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
-from advice_ledger.analysis.grading.rule import Question, Refusal, Verdict
+from advice_ledger.analysis.grading.rule import Verdict
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.text import is_blank, show
 from advice_ledger.values import check_id, check_name, check_word
@@ -20,31 +20,17 @@ class Case(NamedTuple):
     """A decision as the readings now stand. It is `stale` if no saved grade has seen them all.
 
     `own_settings` says that it was judged under its latest grade's settings, and these are not the ledger's.
-    It is flat because a large ledger makes one for every decision.
+    Only adopted advice has a `verdict`, since no other counts towards a track record.
     """
 
     decided_at: datetime
     decision_id: str
     source: str | None
-    subject_id: str
     check_key: str
     status: str
-    basis: str
-    superseded_at: datetime | None
-    baseline_observations: int
-    baseline_bad: int
-    after_observations: int
-    after_bad: int
-    verdict: Verdict
-    refusal_codes: tuple[Refusal, ...]
-    stale: bool
-    own_settings: bool
-
-    @property
-    def question(self) -> Question:
-        return Question(
-            "", self.subject_id, self.check_key, self.status, self.basis, self.decided_at, self.superseded_at
-        )
+    verdict: Verdict | None = None
+    stale: bool = False
+    own_settings: bool = False
 
 
 class Grouping(StrEnum):

@@ -61,7 +61,7 @@ class TrackRecordMethods(HasContext):
         def work(connection: "Connection") -> tuple[Groups, dict[str | None, GroupEffect | TrialResult]]:
             policy = self._context.policy_on(connection)
             needed = None if names is None or pool is True else [*names, *lenders]
-            found = load_groups(connection, policy, grouping, needed, as_last_graded=True)
+            found = load_groups(connection, policy, grouping, needed)
             require_groups(connection, lenders or names, found, grouping)
             wanted: Groups = found if names is None else {name: found.get(name, []) for name in names}
             return found, load_best_effects(connection, wanted, grouping, policy, self._context.now())
@@ -116,7 +116,7 @@ class LedgerJournal:
         if self._with_grades:
             policy = self._context.policy
             found = self._context.database.read(
-                lambda each: load_groups(each, policy, Grouping.CHECK, as_last_graded=True), consistent=True
+                lambda each: load_groups(each, policy, Grouping.CHECK), consistent=True
             )
             cases = (case for group in found.values() for case in group)
             attempts += read_runs(as_runs(sorted(cases, key=lambda case: case.decision_id)))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, literal, select, tuple_
+from sqlalchemy import Connection, func, select
 
 from advice_ledger.analysis.grading.rule import Question
 from advice_ledger.analysis.grading.settings import GradeSettings
@@ -13,71 +13,51 @@ from advice_ledger.records import Kind
 from advice_ledger.store.db.dialects import as_given, given_rows
 from advice_ledger.store.grades.heads import ITS_SERIES
 from advice_ledger.store.grades.settings import settings_from_json
-from advice_ledger.store.grades.snapshots import LATEST_SNAPSHOT
-from advice_ledger.store.grades.windows import is_bad
+from advice_ledger.store.grades.windows import is_bad, value_limits
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.base import Key
-from advice_ledger.store.tables.grades import grade_settings, heads, snapshots
+from advice_ledger.store.tables.grades import grade_settings, heads
 from advice_ledger.store.tables.records import observations, series
-
-_PAGE_SIZE = 5000
-_ORDER = (heads.c.subject_id, heads.c.check_key, heads.c.decision_id)
 
 
 class CaseRow(NamedTuple):
     """`version` is the series' own. From `checked_version` on, all is `None` until the first grade."""
 
-    subject_id: str
-    check_key: str
+    decided_at: datetime
     decision_id: str
     source: str | None
-    recommendation_id: str
+    check_key: str
     status: str
+    subject_id: str
     basis: str
-    decided_at: datetime
     superseded_at: datetime | None
     version: int
     checked_version: int | None
     settings_id: str | None
-    baseline_observations: int
-    baseline_bad: int
-    after_observations: int
-    after_bad: int
     verdict: str
-    refusal_codes: str
 
     @property
     def question(self) -> Question:
-        return Question(self.recommendation_id, self.subject_id, self.check_key, *self[5:9])
+        asked = self.status, self.basis, self.decided_at, self.superseded_at
+        return Question("", self.subject_id, self.check_key, *asked)
 
 
-_CASES = (
-    select(
-        *(heads.c[name] for name in CaseRow._fields[:9]),
-        func.coalesce(series.c.version, 0),
-        heads.c.series_version,
-        *(snapshots.c[name] for name in CaseRow._fields[11:]),
-    )
-    .outerjoin_from(heads, series, ITS_SERIES)
-    .outerjoin_from(heads, snapshots, LATEST_SNAPSHOT)
-)
+_CASES = select(
+    *heads.c[CaseRow._fields[:8]],
+    func.coalesce(series.c.version, 0),
+    *heads.c["series_version", "settings_id", "verdict"],
+).outerjoin_from(heads, series, ITS_SERIES)
 
 
 def load_case_rows(
     connection: Connection, only: tuple[Grouping, Collection[str]] | None
-) -> Iterator[list[CaseRow]]:
-    """Yield pages of the decisions that stand, or of `only` some groups'. A series' decisions come together."""
+) -> Iterator[CaseRow]:
+    """Return the decisions that stand, or `only` some groups'."""
     query, parameters = _CASES.where(~heads.c.retracted), {}
     if only is not None:
         names = select(given_rows(connection.dialect.name, name=Key))
         query, parameters = query.where(heads.c[only[0]].in_(names)), as_given([(each,) for each in only[1]])
-    rest = query = query.order_by(*_ORDER).limit(_PAGE_SIZE)
-    while True:
-        page = list(map(CaseRow._make, connection.execute(rest, parameters).all()))
-        yield page
-        if len(page) < _PAGE_SIZE:
-            return
-        rest = query.where(tuple_(*_ORDER) > tuple_(*map(literal, page[-1][:3])))
+    return map(CaseRow._make, connection.execute(query, parameters).all())
 
 
 def load_used_settings(connection: Connection) -> dict[str | None, GradeSettings]:
@@ -99,11 +79,10 @@ def has_good_reading(
     connection: Connection, check_key: str, limits: GradeSettings, *, among: int | None = None
 ) -> bool:
     """Look through all of a check's readings or, to bound the cost, only `among` so many of them."""
-    bounds = {"bad_above": limits.bad_above, "bad_below": limits.bad_below}
-    bad = is_bad(any(each is not None for each in bounds.values()))
+    bounds = value_limits(limits)
     # By way of the series, since no index of the readings starts with their check.
     subjects = select(series.c.subject_id).where(series.c.check_key == check_key).limit(among)
-    readings = select(bad.label("bad")).where(
+    readings = select(is_bad(bool(bounds)).label("bad")).where(
         observations.c.subject_id.in_(subjects),
         observations.c.check_key == check_key,
         standing(Kind.OBSERVATIONS),

@@ -15,7 +15,7 @@ from advice_ledger.records import Kind
 from advice_ledger.store.db.citus import is_distributed
 from advice_ledger.store.db.dialects import as_given, chunks, given_rows, on_postgresql
 from advice_ledger.store.effect import packing
-from advice_ledger.store.grades.windows import is_bad
+from advice_ledger.store.grades.windows import is_bad, value_limits
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.base import Key
 from advice_ledger.store.tables.records import observation_retractions, observations, series
@@ -57,11 +57,12 @@ class SeriesLoader:
             length = min(length * _READINGS_A_PAGE // (len(page.at) + 1) + 1, 16 * length, _LONGEST_PAGE)
 
     def _load(self, check_key: str, subjects: Sequence[str], limits: GradeSettings, values: bool) -> Readings:
-        bounds, rows = _bounds(limits), list[Sequence[Any]]()
-        has_limits, retracted = any(each is not None for each in bounds.values()), self._retracted[check_key]
+        bounds, rows, retracted = value_limits(limits), list[Sequence[Any]](), self._retracted[check_key]
         # Only the few series with a retraction need the table. The index has everything else.
         for has_retractions in (True, False):
-            shape = _Shape(self._connection.dialect.name, self._lateral, values, has_limits, has_retractions)
+            shape = _Shape(
+                self._connection.dialect.name, self._lateral, values, bool(bounds), has_retractions
+            )
             query, columns = _packed_series(shape)
             if given := [each for each in enumerate(subjects) if (each[1] in retracted) == has_retractions]:
                 rows += self._connection.execute(query, {**as_given(given), "check_key": check_key, **bounds})
@@ -69,10 +70,6 @@ class SeriesLoader:
         sizes = numpy.zeros(len(subjects), dtype=int)
         sizes[[row[0] for row in rows]] = [row[1] for row in rows]
         return Readings(sizes, *packing.unpack(columns, rows))
-
-
-def _bounds(limits: GradeSettings) -> dict[str, float | None]:
-    return {"bad_above": limits.bad_above, "bad_below": limits.bad_below}
 
 
 @cache

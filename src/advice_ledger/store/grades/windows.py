@@ -75,11 +75,12 @@ def _count_in_sql(
         rows.append(
             (position, question.subject_id, question.check_key, version, question.decided_at, *bounds)
         )
-    parameters = {**as_given(rows), "bad_above": settings.bad_above, "bad_below": settings.bad_below}
+    limits = value_limits(settings)
+    parameters = as_given(rows) | limits
     shape = _Shape(
         dialect=connection.dialect.name,
         lateral=on_postgresql(connection) and not is_distributed(connection),
-        by_value=settings.bad_above is not None or settings.bad_below is not None,
+        by_value=bool(limits),
         bounded=any(first or last for *_, first, last in rows),
     )
     counts = [Counts()] * len(asked)
@@ -160,6 +161,12 @@ def _count(*conditions: _Condition) -> ColumnElement[int]:
 
 def _in_series(given: FromClause, table: FromClause) -> ColumnElement[bool]:
     return and_(same(given, table, "subject_id", "check_key"), table.c.version <= given.c.version)
+
+
+def value_limits(settings: GradeSettings) -> dict[str, float | None]:
+    """Return the parameters that `is_bad` needs to go by value, or none if it goes by state."""
+    limits = {"bad_above": settings.bad_above, "bad_below": settings.bad_below}
+    return limits if any(each is not None for each in limits.values()) else {}
 
 
 def is_bad(by_value: bool) -> ColumnElement[bool]:
