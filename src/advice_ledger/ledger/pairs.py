@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
-from advice_ledger.analysis.accuracy.calls import CallCell
+from advice_ledger.analysis.accuracy.calls import CallCell, gather
 from advice_ledger.analysis.accuracy.estimate import warn_of_selection
-from advice_ledger.analysis.accuracy.strata import gather
 from advice_ledger.analysis.breakdown import Breakdown, PeriodLike, check_breakdown
 from advice_ledger.analysis.calibration.bins import equal_count_bins, equal_width_bins
 from advice_ledger.analysis.calibration.pairs import (

@@ -1,11 +1,14 @@
 """An engine's calls as they are counted, and whether the labelled ones look like the rest."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key", bound=Hashable)
 
 # Confidences are counted in bands. These are finer near 1, where language models put most of theirs.
 BAND_EDGES = (
@@ -70,10 +73,23 @@ def count_correct(cells: Iterable[CallCell]) -> int:
     return sum(cell.calls for cell in cells if cell.correct)
 
 
+def tally(cells: Iterable[CallCell], trait: Callable[[CallCell], _Key]) -> Counter[_Key]:
+    counts: Counter[_Key] = Counter()
+    for cell in cells:
+        counts[trait(cell)] += cell.calls
+    return counts
+
+
+def gather(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    found: defaultdict[_Key, list[_Item]] = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return found
+
+
 def split_by_label(cells: Sequence[CallCell]) -> tuple[list[CallCell], list[CallCell]]:
-    return [each for each in cells if each.correct is not None], [
-        each for each in cells if each.correct is None
-    ]
+    labelled = [each for each in cells if each.correct is not None]
+    return labelled, [each for each in cells if each.correct is None]
 
 
 _TRAITS: dict[str, Callable[[CallCell], Hashable]] = {
@@ -95,7 +111,7 @@ def find_difference(labelled: Sequence[CallCell], rest: Sequence[CallCell]) -> s
 
 def _confidences_differ(*sides: Sequence[CallCell]) -> bool:
     """The Kolmogorov-Smirnov test, which also notices labels that were taken from both ends."""
-    counts = [_tally(side, attrgetter("band")) for side in sides]
+    counts = [tally(side, attrgetter("band")) for side in sides]
     first, second = (each.total() for each in counts)
     gaps = accumulate(
         counts[0][band] / first - counts[1][band] / second for band in (None, *range(len(BAND_MIDDLES)))
@@ -109,7 +125,7 @@ def shares_differ(
 ) -> bool:
     from scipy.special import bdtr, bdtrc
 
-    few, many = sorted((_tally(first, trait), _tally(second, trait)), key=Counter.total)
+    few, many = sorted((tally(first, trait), tally(second, trait)), key=Counter.total)
     size, others = few.total(), many.total()
     for value in few.keys() | many.keys():
         if abs(few[value] / size - many[value] / others) > _SMALLEST_DIFFERENCE:
@@ -117,10 +133,3 @@ def shares_differ(
             if min(bdtr(few[value], size, share), bdtrc(few[value] - 1, size, share)) < _RARE:
                 return True
     return False
-
-
-def _tally(cells: Iterable[CallCell], trait: Callable[[CallCell], Hashable]) -> Counter[Hashable]:
-    counts: Counter[Hashable] = Counter()
-    for cell in cells:
-        counts[trait(cell)] += cell.calls
-    return counts

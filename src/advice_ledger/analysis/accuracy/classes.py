@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from advice_ledger.analysis.accuracy.calls import CallCell, count, split_by_label
+from advice_ledger.analysis.accuracy.calls import CallCell, count, gather, split_by_label, tally
 from advice_ledger.analysis.accuracy.intervals import weighted_interval
-from advice_ledger.analysis.accuracy.strata import Spoken, Weighing, gather
+from advice_ledger.analysis.accuracy.strata import Spoken, Weighing
 from advice_ledger.results import Result
 
 # A word that has or deserves this many of a stratum's labels is weighted by its own number of calls.
@@ -94,10 +94,10 @@ class _Tallies:
     def _count(self, speakers: Sequence[CallCell], weight: float) -> None:
         for cell in speakers:
             said, truth = cell.engine or "", cell.truth or ""
-            for tally in (
+            for labels in (
                 (self.right[said],) if said == truth else (self.wrongly_said[said], self.missed[truth])
             ):
-                tally[weight] += cell.calls
+                labels[weight] += cell.calls
             self.everything[weight] += cell.calls
             self.estimated[said, truth] += weight * cell.calls
 
@@ -119,10 +119,7 @@ def _split(stratum: Spoken) -> Iterator[Spoken]:
 
 
 def _by_word(cells: Sequence[CallCell]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for cell in cells:
-        counts[cell.engine or ""] += cell.calls
-    return counts
+    return tally(cells, lambda cell: cell.engine or "")
 
 
 def report_classes(cells: Sequence[CallCell], found: Weighing) -> Classes:
@@ -131,11 +128,8 @@ def report_classes(cells: Sequence[CallCell], found: Weighing) -> Classes:
     if not labelled:
         return Classes()
     tallies, calls, labels, total = _Tallies(found), _by_word(cells), _by_word(labelled), count(cells)
-    seen: Counter[tuple[str, str]] = Counter()
-    truths: Counter[str] = Counter()
-    for cell in labelled:
-        seen[cell.engine or "", cell.truth or ""] += cell.calls
-        truths[cell.truth or ""] += cell.calls
+    seen = tally(labelled, lambda cell: (cell.engine or "", cell.truth or ""))
+    truths = tally(labelled, lambda cell: cell.truth or "")
     size = {word: _total(tallies.right[word] + tallies.missed[word]) for word in calls.keys() | truths.keys()}
     classes = tuple(
         _figures(word, tallies, calls=calls[word], labelled=labels[word], cases=truths[word], total=total)

@@ -11,6 +11,7 @@ from advice_ledger.analysis.accuracy.calls import (
     count,
     count_correct,
     find_difference,
+    gather,
     shares_differ,
     split_by_label,
 )
@@ -20,7 +21,7 @@ from advice_ledger.analysis.accuracy.classes import (
     ConfusionCell,
     report_classes,
 )
-from advice_ledger.analysis.accuracy.strata import NEGLIGIBLE, Weighing, gather, weigh
+from advice_ledger.analysis.accuracy.strata import NEGLIGIBLE, Weighing, weigh
 from advice_ledger.analysis.breakdown import Breakdown, Figure, Period, Slice, Trend, trend_of
 from advice_ledger.analysis.calibration.pairs import Label
 from advice_ledger.analysis.labels import LabelCell, check_pairs
@@ -110,9 +111,7 @@ def report_accuracy(
     whole = weigh(cells)
     named = gather(cells, lambda cell: (name_of(cell), cell.period))
     slices = {breakdown.slice_of(*key): own for key, own in named.items()}
-    by_source: dict[str | None, list[LabelCell]] = {}
-    for each in words if breakdown == Breakdown("source") else ():
-        by_source.setdefault(each.source, []).append(each)
+    by_source = gather(words if breakdown == Breakdown("source") else (), attrgetter("source"))
     groups = tuple(
         summarise(
             slices[place], weigh(slices[place], whole), place, check_pairs(by_source.get(place.group, ()))

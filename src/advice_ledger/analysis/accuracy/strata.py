@@ -1,11 +1,10 @@
 """Which labels may speak for which calls, and the accuracy that they show in each stratum."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from advice_ledger.analysis.accuracy.calls import (
     BAND_MIDDLES,
@@ -14,11 +13,11 @@ from advice_ledger.analysis.accuracy.calls import (
     count,
     count_correct,
     find_difference,
+    gather,
     split_by_label,
+    tally,
 )
 from advice_ledger.analysis.accuracy.intervals import Part, mean_share, pooled, score_interval
-
-_Key = TypeVar("_Key", bound=Hashable)
 
 # So small a share of the calls cannot move a figure far, whatever they are like.
 NEGLIGIBLE = 0.02
@@ -28,6 +27,7 @@ _ENOUGH_FOR_A_SLOPE = 30
 _MOST_EXPLAINED = 0.25
 # Most engines are overconfident. The root of their doubt follows their errors better than the doubt itself.
 _DOUBT = tuple(math.sqrt(1 - middle) for middle in BAND_MIDDLES)
+_BAND = attrgetter("band")
 
 
 class Spoken(NamedTuple):
@@ -66,13 +66,6 @@ class Weighing:
         # For all that these labels show, the calls whose accuracy was guessed are all right or all wrong.
         known = sum(each.calls for each in self.parts) / sum(each.calls for each in everything)
         return mean_share(everything), (known * low, known * high + 1 - known)
-
-
-def gather(cells: Iterable[CallCell], key: Callable[[CallCell], _Key]) -> dict[_Key, list[CallCell]]:
-    found: defaultdict[_Key, list[CallCell]] = defaultdict(list)
-    for cell in cells:
-        found[key(cell)].append(cell)
-    return found
 
 
 def weigh(cells: Sequence[CallCell], whole: Weighing | None = None) -> Weighing:
@@ -144,7 +137,7 @@ def _extend(speakers: Sequence[CallCell], cells: Sequence[CallCell]) -> Part:
     """
     calls, labels = count(cells), count(speakers)
     plain = Part(calls, count_correct(speakers) / labels, labels)
-    bands = _by_band(cell for cell in cells if cell.band is not None)
+    bands = tally((cell for cell in cells if cell.band is not None), _BAND)
     if labels < _ENOUGH_FOR_A_SLOPE or len(bands) < 2 or plain.share in (0, 1):
         return plain
     centre = math.fsum(_DOUBT[band or 0] * size for band, size in bands.items()) / bands.total()
@@ -153,11 +146,12 @@ def _extend(speakers: Sequence[CallCell], cells: Sequence[CallCell]) -> Part:
         terms = (size * (_DOUBT[band] - centre) ** power for band, size in counts.items() if band is not None)
         return math.fsum(terms) / labels
 
-    shift = moment(_by_band(speakers), 1)
-    spread = moment(_by_band(speakers), 2) - shift**2
+    spoken, right = tally(speakers, _BAND), tally((each for each in speakers if each.correct), _BAND)
+    shift = moment(spoken, 1)
+    spread = moment(spoken, 2) - shift**2
     if spread < 1e-12:
         return plain
-    slope = (moment(_by_band(each for each in speakers if each.correct), 1) - shift * plain.share) / spread
+    slope = (moment(right, 1) - shift * plain.share) / spread
     explained = slope**2 * spread / (plain.share * (1 - plain.share))
     # Fitting the line costs about two labels.
     left = max(1 - _MOST_EXPLAINED, (1 - explained) * (labels - 1) / (labels - 3))
@@ -165,10 +159,3 @@ def _extend(speakers: Sequence[CallCell], cells: Sequence[CallCell]) -> Part:
     most = least + count(split_by_label(cells)[1]) / calls
     share = min(max(plain.share - slope * shift, least), most, 1.0)
     return Part(calls, share, labels / (left + (1 - left) * labels / calls))
-
-
-def _by_band(cells: Iterable[CallCell]) -> Counter[int | None]:
-    counts: Counter[int | None] = Counter()
-    for cell in cells:
-        counts[cell.band] += cell.calls
-    return counts

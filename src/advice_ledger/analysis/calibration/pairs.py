@@ -8,6 +8,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from advice_ledger.analysis.accuracy.calls import gather
 from advice_ledger.analysis.accuracy.intervals import wilson
 from advice_ledger.analysis.breakdown import Breakdown, Figure, Slice, Trend, trend_of
 from advice_ledger.analysis.calibration.bins import Bins, Sums, wilson_lower_bound
@@ -20,6 +21,7 @@ from advice_ledger.analysis.calibration.measure import (
 )
 from advice_ledger.analysis.calibration.samples import UNKNOWN
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
+from advice_ledger.analysis.groups import fields_of
 from advice_ledger.analysis.labels import LabelCell, check_pairs
 from advice_ledger.analysis.numbers import rounded_rate
 from advice_ledger.errors import InvalidValueError
@@ -174,7 +176,7 @@ def report_pair_calibration(
         total=result.sample_count,
     )
     return PairCalibration(
-        **{field.name: getattr(result, field.name) for field in dataclasses.fields(result)},
+        **fields_of(result),
         label=label,
         skipped={reason: skipped[reason] for reason in Skip if skipped[reason]},
         outcome_coverage=_outcome_coverage(cells),
@@ -215,15 +217,11 @@ def _warnings(
 def _warnings_by_source(
     cells: Iterable[PairCell], words: Iterable[LabelCell], selection: Selection, label: Label
 ) -> dict[str, tuple[Caveat, ...]]:
-    own: defaultdict[str | None, tuple[list[PairCell], list[LabelCell]]] = defaultdict(lambda: ([], []))
-    for cell in cells:
-        own[cell.source][0].append(cell)
-    for each in words:
-        own[each.source][1].append(each)
+    cells_of, words_of = gather(cells, lambda cell: cell.source), gather(words, lambda cell: cell.source)
     return {
-        _named(source): found
-        for source in sorted(own, key=_named)
-        if (found := _warnings(*own[source], selection.by_source.get(source, ()), label))
+        _named(each): found
+        for each in sorted(cells_of, key=_named)
+        if (found := _warnings(cells_of[each], words_of[each], selection.by_source.get(each, ()), label))
     }
 
 
