@@ -15,6 +15,7 @@ from types import NoneType
 from typing import IO, Any, NamedTuple
 
 from advice_ledger.errors import InvalidValueError, NotFoundError, SchemaError
+from advice_ledger.files.formats.chunks import Cells
 from advice_ledger.files.problems import file_error
 from advice_ledger.instants import parse_instant
 from advice_ledger.results import Result
@@ -33,7 +34,6 @@ _encode = json.JSONEncoder(
 _BATCH_BYTES = 1024 * 1024
 _MAX_LINE_BYTES = 64 * 1024 * 1024
 _CHANGED = "its checksum is not the manifest's, so it has changed since it was exported"
-Cells = Sequence[Any]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

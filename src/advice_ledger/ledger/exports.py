@@ -35,7 +35,7 @@ from advice_ledger.results import Result
 from advice_ledger.store.bulk.dump import (
     RowsRefusedError,
     claim_if_empty,
-    count_rows,
+    count_table,
     dump_rows,
     layouts,
     load_rows,
@@ -220,6 +220,6 @@ def _load(connection: "Connection", folder: Path, manifest: Manifest, meter: _Me
 def _holds(connection: "Connection", tables: Iterable[TableFile]) -> bool:
     """Whether exporting the ledger would give these very files."""
     smallest_first = sorted(tables, key=lambda table: table.rows)
-    return all(count_rows(connection, each.name) == each.rows for each in smallest_first) and all(
+    return all(count_table(connection, each.name) == each.rows for each in smallest_first) and all(
         checksum(dump_rows(connection, each.name)) == each.sha256 for each in smallest_first
     )

@@ -8,8 +8,9 @@ from advice_ledger.batches import ColumnBatch
 from advice_ledger.ledger.import_names import Names
 from advice_ledger.ledger.import_states import States, say_what_to_set
 from advice_ledger.records import Kind
-from advice_ledger.store.bulk.matches import Match, SeriesKey, load_matches
+from advice_ledger.store.bulk.matches import Match, load_matches
 from advice_ledger.store.grades.settings import load_meanings
+from advice_ledger.store.records.bookkeeping import SeriesKey
 from advice_ledger.text import listed, plural, show
 
 if TYPE_CHECKING:

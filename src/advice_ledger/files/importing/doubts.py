@@ -12,7 +12,7 @@ from typing import Any
 from advice_ledger.analysis.labels import LABEL_FIELDS, LabelCell, check_pairs, check_strays
 from advice_ledger.batches import FIELDS
 from advice_ledger.files.formats.chunks import UNNAMED, Cells, Chunk, Table, fold, is_empty
-from advice_ledger.files.importing.fields import Warn
+from advice_ledger.files.formats.tables import Warn
 from advice_ledger.files.importing.layouts import JUDGMENTS, Layout
 from advice_ledger.files.importing.mapping import FileMapping
 from advice_ledger.files.parsing.cells import cell_text, placeholders, plain

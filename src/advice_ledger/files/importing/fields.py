@@ -14,6 +14,7 @@ from typing import Any
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.fields import RecordField
 from advice_ledger.files.formats.chunks import Cells, fold
+from advice_ledger.files.formats.tables import Warn
 from advice_ledger.files.importing.confidences import ShareReader
 from advice_ledger.files.importing.mapping import MAPPED_FIELDS, BadIf, FileMapping
 from advice_ledger.files.parsing.cells import cell_text, plain, read_boolean, read_text, read_word
@@ -29,7 +30,6 @@ _BYTES_PER_ENTRY = 160
 ReadOne = Callable[[Any], Any]
 ReadMany = Callable[[Sequence[str]], Sequence[Any] | None]
 ReadTyped = Callable[[Cells], Sequence[Any] | None]
-Warn = Callable[[str], None]
 _PROSE = ("text", "note")
 _KEYS = ("id", "subject_id", "recommendation_id", "check_key", "group")
 _EXPONENT_FORM = re.compile(r"(?<![^\W_])\d(?:[.,]\d+)?[eE]\+\d\d+")

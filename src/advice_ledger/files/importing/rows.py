@@ -10,15 +10,10 @@ from typing import Any
 
 from advice_ledger.batches import ORDERED_KINDS, ColumnBatch, Header
 from advice_ledger.files.formats.chunks import Cells, Chunk, Table, names_totals, refuse_repeats
+from advice_ledger.files.formats.tables import Warn
 from advice_ledger.files.importing.confidences import ConfidenceColumn
 from advice_ledger.files.importing.doubts import Doubts, JudgmentTally
-from advice_ledger.files.importing.fields import (
-    Converter,
-    Warn,
-    field_converter,
-    number_converter,
-    part_converter,
-)
+from advice_ledger.files.importing.fields import Converter, field_converter, number_converter, part_converter
 from advice_ledger.files.importing.layouts import REQUIRED, Layout, find_layouts
 from advice_ledger.files.importing.mapping import BadIf, FileMapping
 from advice_ledger.files.importing.metadata import MetadataReader, column_at_fault

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import cast
 
-from sqlalchemy import Table, delete, func, select
+from sqlalchemy import Table, delete
 
 from advice_ledger.errors import LedgerError
 from advice_ledger.records import Kind
@@ -18,7 +18,7 @@ from advice_ledger.store.bulk.lookalikes import (
 from advice_ledger.store.bulk.merge import Merge
 from advice_ledger.store.bulk.partial_rows import joins
 from advice_ledger.store.bulk.stage import Stage
-from advice_ledger.store.bulk.staged import StagedRows, in_chunks
+from advice_ledger.store.bulk.staged import StagedRows, count_rows, has_rows, in_chunks
 from advice_ledger.store.db.sqlite_locks import take_write_lock
 from advice_ledger.store.db.waits import Patience
 from advice_ledger.store.records import revisions, writes
@@ -50,7 +50,7 @@ def _ignore_blank_labels(stage: Stage) -> None:
 def _count_lookalikes(merge: Merge, rows: StagedRows) -> None:
     if told_apart := are_told_apart(rows):
         found = select_lookalikes(rows, ~rows.are_stored(rows.as_any_revision)).subquery()
-        if count := merge.connection.scalar(select(func.count()).select_from(found)):
+        if count := count_rows(merge.connection, found):
             merge.tally.lookalikes[rows.kind] = count
             return
     if rows.kind is Kind.PAIRS:
@@ -60,7 +60,7 @@ def _count_lookalikes(merge: Merge, rows: StagedRows) -> None:
 
 def _without_duplicates(merge: Merge, rows: StagedRows) -> StagedRows:
     """Facts never change, so duplicates can be found before any row is locked."""
-    if merge.connection.scalar(select(rows.target.c.id).limit(1)) is None:
+    if not has_rows(merge.connection, rows.target):
         return rows
     merge.stage.sort(cast("Table", rows.table), *rows.key)
     return merge.narrowed(rows, rows.select_absent(rows.as_any_revision))

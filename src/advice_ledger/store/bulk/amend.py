@@ -10,7 +10,8 @@ from advice_ledger.records import Kind
 from advice_ledger.store.bulk.copy import load_mappings
 from advice_ledger.store.db.driver_errors import is_unique_violation
 from advice_ledger.store.records.bookkeeping import lock_recommendations, raise_versions, refresh_heads
-from advice_ledger.store.records.rows import Row
+from advice_ledger.store.records.revisions import not_before
+from advice_ledger.store.records.rows import Row, advice_of
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.records import RECORD_TABLES, observation_retractions, retractions
 
@@ -23,10 +24,6 @@ class Amendment(NamedTuple):
     reason: str
 
 
-def recommendation_id(kind: Kind, row: Row) -> str:
-    return str(row["id" if kind is Kind.RECOMMENDATIONS else "recommendation_id"])
-
-
 def amend(connection: Connection, kind: Kind, amendments: Sequence[Amendment], stamp: Stamp) -> list[Row]:
     """Return the new revisions. Advice must have been locked before `latest` was read."""
     if not amendments:
@@ -36,9 +33,7 @@ def amend(connection: Connection, kind: Kind, amendments: Sequence[Amendment], s
     for (latest, row, reason), extra in zip(
         amendments, _added_columns(connection, kind, [each.latest for each in amendments]), strict=True
     ):
-        # Never before the revision that it follows, whatever another host's clock said.
-        instant = max(stamp.recorded_at, latest["retracted_at"] or latest["recorded_at"])
-        common = {**extra, "recorded_at": instant, "recorded_by": stamp.recorded_by}
+        common = {**extra, **not_before(stamp, latest)._asdict()}
         if latest["reason"] is None:
             ended.append({**latest, **common, "kind": kind.value, "reason": reason})
         if row is not None:
@@ -47,7 +42,7 @@ def amend(connection: Connection, kind: Kind, amendments: Sequence[Amendment], s
     _append(connection, observation_retractions if kind is Kind.OBSERVATIONS else retractions, ended)
     _append(connection, RECORD_TABLES[kind], begun)
     if kind in (Kind.RECOMMENDATIONS, Kind.DECISIONS):
-        refresh_heads(connection, (recommendation_id(kind, each.latest) for each in amendments))
+        refresh_heads(connection, (advice_of(kind, each.latest) for each in amendments))
     return begun
 
 

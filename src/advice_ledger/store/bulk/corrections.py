@@ -10,13 +10,13 @@ from sqlalchemy import Connection
 from advice_ledger.errors import LedgerError
 from advice_ledger.records import Kind
 from advice_ledger.row_changes import RowAction
-from advice_ledger.store.bulk.amend import Amendment, amend, recommendation_id
+from advice_ledger.store.bulk.amend import Amendment, amend
 from advice_ledger.store.bulk.merge import Merge
 from advice_ledger.store.bulk.staged import StagedRows, in_chunks
 from advice_ledger.store.bulk.tally import Doubt
 from advice_ledger.store.records import revisions, writes
 from advice_ledger.store.records.bookkeeping import RecommendationHead, lock_recommendations
-from advice_ledger.store.records.rows import RecordKey, Row, differences, key_of
+from advice_ledger.store.records.rows import RecordKey, Row, advice_of, differences, key_of
 
 # The reasons that a file or a sync stores begin like this, which tells their changes from people's.
 EDITED_IN, GONE_FROM = "the row was edited in ", "the row is gone from "
@@ -118,7 +118,7 @@ def lock_records(
 def _lock_advice(connection: Connection, kind: Kind, rows: Sequence[Row]) -> dict[str, RecommendationHead]:
     if kind not in (Kind.RECOMMENDATIONS, Kind.DECISIONS):
         return {}
-    return lock_recommendations(connection, (recommendation_id(kind, row) for row in rows))
+    return lock_recommendations(connection, (advice_of(kind, row) for row in rows))
 
 
 def is_own(reason: str | None) -> bool:

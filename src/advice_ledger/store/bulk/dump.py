@@ -16,15 +16,13 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
-    func,
     inspect,
-    select,
-    true,
 )
 from sqlalchemy.types import TypeEngine
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.store.bulk.copy import load_columns
+from advice_ledger.store.bulk.staged import count_rows, has_rows
 from advice_ledger.store.db.dialects import (
     can_copy,
     chunks,
@@ -123,8 +121,8 @@ def dump_rows(connection: Connection, name: str) -> _Batches:
     )
 
 
-def count_rows(connection: Connection, name: str) -> int:
-    return connection.execute(select(func.count()).select_from(metadata.tables[name])).scalar_one()
+def count_table(connection: Connection, name: str) -> int:
+    return count_rows(connection, metadata.tables[name])
 
 
 def claim_if_empty(connection: Connection) -> bool:
@@ -151,8 +149,7 @@ def refresh_statistics(connection: Connection) -> None:
 
 
 def _is_empty(connection: Connection) -> bool:
-    firsts = (select(true()).select_from(metadata.tables[name]).limit(1) for name in layouts())
-    return not any(map(connection.scalar, firsts))
+    return not any(has_rows(connection, metadata.tables[name]) for name in layouts())
 
 
 def _stream(connection: Connection, query: str) -> _Batches:

@@ -6,9 +6,10 @@ It all happens in the transaction, so a kill leaves the indexes in place. Others
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, Table, literal, select, text
+from sqlalchemy import Connection, Table, text
 from sqlalchemy.exc import DBAPIError
 
+from advice_ledger.store.bulk.staged import has_rows
 from advice_ledger.store.db.dialects import on_postgresql, qualified_name, try_lock
 from advice_ledger.store.db.waits import FILLING_LOCK
 
@@ -56,7 +57,7 @@ def indexing_afterwards(connection: Connection, table: Table, rows: int) -> Iter
 def _drop_indexes(connection: Connection, table: Table) -> list[str]:
     name = qualified_name(connection, table)
     names = [table.primary_key.name, *(index.name for index in table.indexes)]
-    if not _is_empty(connection, table):
+    if has_rows(connection, table):
         return []
     statements = connection.execute(_STATEMENTS, {"table": name, "names": names}).all()
     if not statements:
@@ -65,7 +66,7 @@ def _drop_indexes(connection: Connection, table: Table) -> list[str]:
         with connection.begin_nested() as attempt:
             # Waiting for a reader would hold up everyone who came later.
             _run(connection, f"LOCK TABLE {name} IN ACCESS EXCLUSIVE MODE NOWAIT")
-            if not (_is_empty(connection, table) and try_lock(connection, FILLING_LOCK)):
+            if has_rows(connection, table) or not try_lock(connection, FILLING_LOCK):
                 attempt.rollback()
                 return []
             for drop, _, _ in statements:
@@ -78,10 +79,6 @@ def _drop_indexes(connection: Connection, table: Table) -> list[str]:
     except DBAPIError:  # it is in use, or something of the application's depends on an index
         return []
     return [remake for _, remake, _ in reversed(statements)]
-
-
-def _is_empty(connection: Connection, table: Table) -> bool:
-    return connection.scalar(select(literal(1)).select_from(table).limit(1)) is None
 
 
 def _run(connection: Connection, statement: str) -> None:

@@ -18,7 +18,7 @@ from sqlalchemy import (
 )
 
 from advice_ledger.records import Kind
-from advice_ledger.store.bulk.staged import StagedRows
+from advice_ledger.store.bulk.staged import StagedRows, count_rows, has_rows
 from advice_ledger.store.db.dialects import fenced, same
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.records.twins import MADE_FROM_CONTENT
@@ -35,7 +35,7 @@ _DISTINCT_SHARE = 0.9
 
 
 def may_have_lookalikes(rows: StagedRows) -> bool:
-    return rows.kind in IDENTITY and rows.connection.scalar(select(rows.target.c.id).limit(1)) is not None
+    return rows.kind in IDENTITY and has_rows(rows.connection, rows.target)
 
 
 def are_told_apart(rows: StagedRows) -> bool:
@@ -43,7 +43,7 @@ def are_told_apart(rows: StagedRows) -> bool:
     if rows.kind is not Kind.PAIRS:
         return rows.kind in IDENTITY
     marks = select(*_marks(rows.table)).where(_is_marked(rows.table)).distinct().subquery()
-    count = rows.connection.execute(select(func.count()).select_from(marks)).scalar_one()
+    count = count_rows(rows.connection, marks)
     return count > 1 and count >= _DISTINCT_SHARE * rows.count()
 
 

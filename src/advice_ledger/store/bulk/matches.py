@@ -6,11 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Subquery, select
 
 from advice_ledger.store.db.dialects import as_given, chunks, given_rows, same
+from advice_ledger.store.records.bookkeeping import SeriesKey
 from advice_ledger.store.tables.base import Key
 from advice_ledger.store.tables.grades import heads
 from advice_ledger.store.tables.records import decisions, observations, series
-
-SeriesKey = tuple[str, str]
 
 _KEY = ("subject_id", "check_key")
 

@@ -25,7 +25,7 @@ from advice_ledger.store.bulk.memory import Memory
 from advice_ledger.store.bulk.merge import Merge
 from advice_ledger.store.bulk.partial_rows import completed, is_unset
 from advice_ledger.store.bulk.repeats import without_repeats
-from advice_ledger.store.bulk.staged import StagedRows, count_rows, in_chunks
+from advice_ledger.store.bulk.staged import StagedRows, count_rows, has_rows, in_chunks
 from advice_ledger.store.bulk.tally import MAX_EXAMPLES, Doubt
 from advice_ledger.store.db.dialects import fenced, same
 from advice_ledger.store.records.revisions import load_rows
@@ -189,7 +189,7 @@ def _find_gone(merge: Merge, plan: MirrorPlan, memory: Memory, changed: StagedRo
 def _apply(merge: Merge, plan: MirrorPlan, memory: Memory, rows: StagedRows) -> int:
     """Add and correct, and return how many records the sync now remembers differently."""
     merge.tally.add(rows.kind, 0)
-    if merge.connection.scalar(select(rows.table.c.line).limit(1)) is None:
+    if not has_rows(merge.connection, rows.table):
         return 0
     new = rows.select().where(~rows.are_stored(lambda staged: same(rows.target, staged, *rows.key)))
     additions = [row._asdict() for row in merge.connection.execute(new.limit(MAX_EXAMPLES))]

@@ -10,7 +10,7 @@ from advice_ledger.records import Kind
 from advice_ledger.store.bulk.copy import load_mappings
 from advice_ledger.store.bulk.merge import Merge
 from advice_ledger.store.bulk.partial_rows import joins
-from advice_ledger.store.bulk.staged import in_chunks
+from advice_ledger.store.bulk.staged import has_rows, in_chunks
 from advice_ledger.store.db.dialects import chunks, on_postgresql, same
 from advice_ledger.store.db.statistics import BULK_ROWS, analyse
 from advice_ledger.store.records.rows import KEY_FIELDS, Row, differences, key_of, name_of
@@ -34,7 +34,7 @@ def without_repeats(merge: Merge, kind: Kind, *, keep_first: bool) -> Table:
         return table
     repeated = select(*table.c[key]).group_by(*table.c[key]).having(func.count() > 1).subquery()
     repeats = stage.keep(f"{kind}_repeats", select(table).join(repeated, same(table, repeated, *key)))
-    if connection.scalar(select(repeats.c.line).limit(1)) is None:
+    if not has_rows(connection, repeats):
         return table
     connection.execute(delete(table).where(tuple_(*table.c[key]).in_(select(*repeats.c[key]))))
     found = in_chunks(connection, select(repeats).order_by(*repeats.c[*key, "source_number", "line"]))

@@ -38,8 +38,7 @@ class StagedRows:
         return select(self.table).where(self.part)
 
     def count(self) -> int:
-        query = select(func.count()).select_from(self.table).where(self.part)
-        return self.connection.execute(query).scalar_one()
+        return count_rows(self.connection, self.select().subquery())
 
     def for_joining(self) -> FromClause:
         # Citus cannot join a temporary table to a distributed one, but it can send a result to the workers.
@@ -68,6 +67,10 @@ class StagedRows:
 
 def count_rows(connection: Connection, rows: FromClause) -> int:
     return connection.execute(select(func.count()).select_from(rows)).scalar_one()
+
+
+def has_rows(connection: Connection, rows: FromClause) -> bool:
+    return connection.scalar(select(true()).select_from(rows).limit(1)) is not None
 
 
 def in_chunks(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[list[Row]]:

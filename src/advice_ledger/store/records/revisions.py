@@ -80,14 +80,14 @@ def find_observation_keys(connection: Connection, *, limit: int, **fields: str) 
 def insert_retraction(connection: Connection, kind: Kind, row: Row, reason: str, stamp: Stamp) -> bool:
     """Retract the revision in `row`. Of two writers that try at once, the later gets `False`."""
     table: Table = observation_retractions if kind is Kind.OBSERVATIONS else retractions
-    values = {**row, **_not_before(stamp, row)._asdict(), "kind": kind.value, "reason": reason}
+    values = {**row, **not_before(stamp, row)._asdict(), "kind": kind.value, "reason": reason}
     statement = upsert(connection.dialect.name, table).on_conflict_do_nothing().returning(table.c.id)
     return connection.scalar(statement, {name: values[name] for name in table.c.keys()}) is not None  # noqa: SIM118
 
 
 def replace(connection: Connection, kind: Kind, latest: Row, row: Row, reason: str, stamp: Stamp) -> bool:
     """Retract `latest` if it stands, and add `row` after it. Return `False` if another writer came first."""
-    stamp = _not_before(stamp, latest)
+    stamp = not_before(stamp, latest)
     if latest["reason"] is None and not insert_retraction(connection, kind, latest, reason, stamp):
         return False
     table = RECORD_TABLES[kind]
@@ -96,7 +96,7 @@ def replace(connection: Connection, kind: Kind, latest: Row, row: Row, reason: s
     return True
 
 
-def _not_before(stamp: Stamp, latest: Row) -> Stamp:
+def not_before(stamp: Stamp, latest: Row) -> Stamp:
     """After a wait for a lock, or by another host's clock, two revisions could seem to have stood at once."""
     known = latest["retracted_at"] or latest["recorded_at"]
     return stamp._replace(recorded_at=max(stamp.recorded_at, known))

@@ -47,6 +47,11 @@ def key_of(kind: Kind, row: Mapping[Any, Any]) -> RecordKey:
     return tuple([row[name] for name in KEY_FIELDS[kind]])
 
 
+def advice_of(kind: Kind, row: Row) -> str:
+    """Return the id of the recommendation whose head locks a recommendation or a decision."""
+    return str(row["id" if kind is Kind.RECOMMENDATIONS else "recommendation_id"])
+
+
 def differences(kind: Kind, stored: Row, sent: Row) -> list[str]:
     return [name for name in FIELDS[kind] if stored[name] != sent[name]]
 

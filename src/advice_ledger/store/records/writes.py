@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, Executable
 
@@ -24,7 +24,15 @@ from advice_ledger.store.records.bookkeeping import (
     refresh_heads,
     restore_versions,
 )
-from advice_ledger.store.records.rows import KEY_FIELDS, RecordKey, Row, differences, key_of, name_of
+from advice_ledger.store.records.rows import (
+    KEY_FIELDS,
+    RecordKey,
+    Row,
+    advice_of,
+    differences,
+    key_of,
+    name_of,
+)
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.records import RECORD_TABLES
 from advice_ledger.text import listed, plural, show
@@ -36,42 +44,32 @@ _Split = tuple[list[Row], list[Row]]
 _FIXED_FIELD = {Kind.RECOMMENDATIONS: "subject_id", Kind.DECISIONS: "recommendation_id"}
 
 
-class Settled(NamedTuple):
-    """What became of a row that was not simply new. No error and not added means a duplicate."""
-
-    row: Row
-    added: bool = False
-    error: LedgerError | None = None
-
-
 def add_rows(connection: Connection, rows: Mapping[Kind, Sequence[Row]], stamp: Stamp) -> int:
     """Store a batch and return how many rows were new. The first that is refused raises."""
     added = 0
     for kind in Kind:
         if kind in rows:
             inserted, others = _ADDERS[kind](connection, kind, rows[kind], stamp)
-            added += len(inserted)
-            for outcome in settle(connection, kind, others, stamp):
-                if outcome.error is not None:
-                    raise outcome.error
-                added += outcome.added
+            added += len(inserted) + _settle(connection, kind, others, stamp)
     return added
 
 
-def settle(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp) -> Iterator[Settled]:
-    """Decide about rows that could not be inserted, by what is stored under their ids."""
+def _settle(connection: Connection, kind: Kind, rows: Sequence[Row], stamp: Stamp) -> int:
+    """Take the rows that could not be inserted, and return how many filled in a pair. The others are duplicates."""
     counts = Counter(key_of(kind, row) for row in rows)
-    stored = revisions.load_rows(connection, kind, counts)
+    stored, filled = revisions.load_rows(connection, kind, counts), 0
     for row in rows:
-        key = key_of(kind, row)
-        if key not in stored:
-            yield Settled(row, error=not_insertable(connection, kind, row))
-            continue
-        while (outcome := _settle_one(connection, kind, row, stored[key], stamp)) is None:
+        if (key := key_of(kind, row)) not in stored:
+            raise not_insertable(connection, kind, row)
+        while all(differences(kind, revision, row) for revision in stored[key]):
+            latest = stored[key][-1]
+            if kind is not Kind.PAIRS or latest["reason"] is not None or not fills_in(latest, row):
+                raise conflict(kind, latest, row)
+            filled += (came_first := revisions.replace(connection, kind, latest, row, FILLED_IN, stamp))
+            if came_first and counts[key] == 1:
+                break
             stored |= revisions.load_rows(connection, kind, [key])
-        if outcome.added and counts[key] > 1:
-            stored |= revisions.load_rows(connection, kind, [key])
-        yield outcome
+    return filled
 
 
 def refuse_orphan(
@@ -98,22 +96,6 @@ def not_insertable(connection: Connection, kind: Kind, row: Row) -> LedgerError:
     recommendation_id = row["recommendation_id"]
     head = lock_recommendations(connection, [recommendation_id]).get(recommendation_id)
     return refuse_orphan(connection, row, head)
-
-
-def _settle_one(
-    connection: Connection, kind: Kind, row: Row, stored: Sequence[Row], stamp: Stamp
-) -> Settled | None:
-    """Return `None` if another writer revised the record first."""
-    if not all(differences(kind, revision, row) for revision in stored):
-        return Settled(row)
-    latest = stored[-1]
-    if kind is not Kind.PAIRS or latest["reason"] is not None or not fills_in(latest, row):
-        return Settled(row, error=conflict(kind, latest, row))
-    return (
-        Settled(row, added=True)
-        if revisions.replace(connection, kind, latest, row, FILLED_IN, stamp)
-        else None
-    )
 
 
 def conflict(kind: Kind, stored: Row, sent: Row) -> ConflictError:
@@ -202,14 +184,10 @@ def retract_record(connection: Connection, kind: Kind, key: RecordKey, reason: s
 
 def correct_record(connection: Connection, kind: Kind, row: Row, reason: str, stamp: Stamp) -> bool:
     """Replace a record, or reinstate a retracted one. Return `False` if it stands as given already."""
-    latest = lock_latest(connection, kind, key_of(kind, row))
-    return correct_locked(connection, kind, latest, row, reason, stamp)
+    return _correct(connection, kind, lock_latest(connection, kind, key_of(kind, row)), row, reason, stamp)
 
 
-def correct_locked(
-    connection: Connection, kind: Kind, latest: Row, row: Row, reason: str, stamp: Stamp
-) -> bool:
-    """Like `correct`, given what `lock_latest` returned."""
+def _correct(connection: Connection, kind: Kind, latest: Row, row: Row, reason: str, stamp: Stamp) -> bool:
     key = key_of(kind, row)
     changed, stands = differences(kind, latest, row), latest["reason"] is None
     if stands and not changed:
@@ -240,7 +218,7 @@ def fill_in_pair(connection: Connection, key: RecordKey, fields: Row, stamp: Sta
     row = {**latest, **fields}
     if not fills_in(latest, row):
         raise conflict(Kind.PAIRS, latest, row)
-    return correct_locked(connection, Kind.PAIRS, latest, row, FILLED_IN, stamp)
+    return _correct(connection, Kind.PAIRS, latest, row, FILLED_IN, stamp)
 
 
 def lock_latest(connection: Connection, kind: Kind, key: RecordKey) -> Row:
@@ -253,7 +231,7 @@ def lock_latest(connection: Connection, kind: Kind, key: RecordKey) -> Row:
     elif kind is Kind.OBSERVATIONS:
         lock_series(connection, (key[0], key[1]))
     else:
-        lock_recommendations(connection, [_recommendation_id(kind, found)])
+        lock_recommendations(connection, [advice_of(kind, found)])
     return revisions.require_rows(connection, kind, key)[-1]
 
 
@@ -266,16 +244,12 @@ def _bookkeeping(connection: Connection, kind: Kind, latest: Row) -> Iterator[di
     elif kind is Kind.PAIRS:
         yield {}
     else:
-        recommendation_id = _recommendation_id(kind, latest)
+        recommendation_id = advice_of(kind, latest)
         head = lock_recommendations(connection, [recommendation_id])[recommendation_id]
         if kind is Kind.DECISIONS and head.state == "retracted":
             raise refuse_orphan(connection, latest, head)
         yield {"recommendation_revision": head.revision}
         refresh_heads(connection, [recommendation_id])
-
-
-def _recommendation_id(kind: Kind, row: Row) -> str:
-    return str(row["id" if kind is Kind.RECOMMENDATIONS else "recommendation_id"])
 
 
 def _overtaken(kind: Kind, key: RecordKey) -> BusyError:
