@@ -229,3 +229,15 @@ def test_ids_that_pandas_wrote_as_floats_are_pointed_out(ledger):
     assert "no call has its id" in lone
 
     assert warning.startswith("'12' and '12.0' differ only by their ending (and 1 more like them)")
+
+
+def test_a_time_decades_ahead_is_pointed_out_until_it_is_mended(ledger):
+    def far(year, **options):
+        rows = ["1,pump,leak,2026-01-01,good", f"2,pump,leak,{year}-01-02,bad"]
+        path = save("readings.csv", "id,subject_id,check_key,observed_at,state", rows)
+        return [each for each in ledger.import_files(path, **options).warnings if "year from now" in each]
+
+    [warning] = far(2206)
+
+    assert all(each in warning for each in ("readings.csv", "1 record,", "observed_at", "2206-01-02"))
+    assert far(2026, update=True) == []

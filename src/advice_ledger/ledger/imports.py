@@ -22,6 +22,7 @@ from advice_ledger.files.problems import MAX_PROBLEMS, BadRowsError, RowProblem,
 from advice_ledger.ledger.context import Context, HasContext, Progress
 from advice_ledger.ledger.exports import ExportMethods
 from advice_ledger.ledger.import_earlier import as_imported_before
+from advice_ledger.ledger.import_times import FarTimes
 from advice_ledger.ledger.import_twins import Twins
 from advice_ledger.ledger.import_warnings import Touched
 from advice_ledger.ledger.merge_warnings import merge_warnings
@@ -146,6 +147,7 @@ class ImportRun:
         self._rejects = Rejects()
         self._touched = Touched()
         self._twins = Twins()
+        self._far_times = FarTimes(context.now())
         self._problems: list[RowProblem] = []
         self._first_refusal: LedgerError | None = None
         self._refused = 0
@@ -172,6 +174,7 @@ class ImportRun:
                 if not self._problems:
                     self._touched.note(part)
                     self._twins.note(part)
+                    self._far_times.note(part)
                     yield part
             else:
                 for problem in part:
@@ -209,6 +212,7 @@ class ImportRun:
             warnings=[
                 *unsaved,
                 *self._reading.warnings,
+                *self._far_times.warnings(),
                 *merge_warnings(tally),
                 *self._twins.warnings(connection, tally),
                 *self._touched.warnings(connection),

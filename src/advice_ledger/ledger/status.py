@@ -14,7 +14,7 @@ from advice_ledger.errors import NotFoundError
 from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.ledger.gate.status import PolicyStatus, load_status
 from advice_ledger.ledger.saved_answers import SavedAnswers, read_answers
-from advice_ledger.ledger.sync_failures import SYNC_TROUBLES, forget_failure
+from advice_ledger.ledger.sync_failures import MOVED, SYNC_TROUBLES, forget_failure
 from advice_ledger.results import Result
 from advice_ledger.store.answers import load_latest_snapshots
 from advice_ledger.store.gate.policies import load_names
@@ -195,7 +195,10 @@ def _failing_syncs(connection: "Connection") -> Iterator[Need]:
     for each in load_troubles(connection, *SYNC_TROUBLES):
         summary = f"{each.summary} That began at {each.since:%Y-%m-%d %H:%M} UTC."
         next_step = "Run it by hand to see the whole error. If it is retired, use status --forget-sync."
-        yield _need("sync_failing", each.name, summary, next_step, "sync FILE")
+        if each.type == MOVED:
+            next_step = "If they have moved, retract the old ones; that run's warning names the first. Then clear this."
+        command = "status --forget-sync {}" if each.type == MOVED else "sync FILE"
+        yield _need("sync_failing", each.name, summary, next_step, command)
 
 
 def _failing_webhooks(connection: "Connection", now: datetime) -> Iterator[Need]:

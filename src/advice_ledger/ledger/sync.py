@@ -9,7 +9,7 @@ from advice_ledger.files.formats.chunks import Table
 from advice_ledger.files.sync import SyncFile, SyncLike
 from advice_ledger.ledger.context import Context, HasContext, Progress
 from advice_ledger.ledger.imports import ImportRun, RunOptions, rehearsing
-from advice_ledger.ledger.sync_failures import note_left_out, watched_sync
+from advice_ledger.ledger.sync_failures import note_left_out, note_moved, watched_sync
 from advice_ledger.ledger.sync_reading import QueryReading
 from advice_ledger.records import Kind
 from advice_ledger.results import Result
@@ -18,7 +18,7 @@ from advice_ledger.store.bulk.merge import Merge, Refused
 from advice_ledger.store.bulk.mirror import CursorMissedError, Loss, MirrorPlan, mirror_staged
 from advice_ledger.store.bulk.repeats import RepeatedIdError
 from advice_ledger.store.bulk.source import SourceDatabase
-from advice_ledger.store.bulk.tally import Tally
+from advice_ledger.store.bulk.tally import Doubt, Tally
 from advice_ledger.store.db.waits import Patience
 from advice_ledger.store.syncs import SyncState, load_state
 from advice_ledger.text import listed, plural, show
@@ -201,6 +201,8 @@ class _SyncRun:
         mirror_staged(merge if self._choices.strict else replace(merge, on_refusal=self._leave_out), plan)
         for reading in self._readings.values():
             reading.stop_if_mostly_bad()
+        if Doubt.MAY_HAVE_MOVED in merge.tally.doubts and not self._options.dry_run:
+            note_moved(merge.connection, self._file.name, self._context.now())
 
     def _leave_out(self, refused: Refused) -> None:
         self._refused += 1

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from advice_ledger.text import plural, printable, show
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-SYNC_TROUBLES = _FAILED, _LEFT_OUT = EventType.SYNC_FAILED, "sync.left_out"
+SYNC_TROUBLES = _FAILED, _LEFT_OUT, MOVED = EventType.SYNC_FAILED, "sync.left_out", "sync.moved"
 # An error's own words may quote a subject's row, so they stay with whoever ran the sync.
 _SYNC_CAUSES = {
     "busy": "other writers kept the ledger busy",
@@ -83,6 +84,16 @@ def note_left_out(context: Context, name: str, rows: int) -> None:
             database.write(tell)
         elif name in {each.name for each in database.read(lambda each: load_troubles(each, _LEFT_OUT))}:
             forget_failure(context, name, [_LEFT_OUT])
+
+
+def note_moved(connection: "Connection", name: str, now: datetime) -> None:
+    """No later run can tell that a reading moved, so this trouble lasts until a person ends it."""
+    summary = (
+        f"The sync {show(name)} may count readings twice: some left its source as others came with the same id "
+        "and time, under another subject or check."
+    )
+    event = Event(_FAILED, summary, {"sync": name, "code": "readings_moved"})
+    announce_trouble(connection, name, event, now, kind=MOVED)
 
 
 def forget_failure(context: Context, name: str, kinds: Sequence[str] = SYNC_TROUBLES) -> bool:

@@ -239,6 +239,10 @@ def test_where_ids_repeat_a_reading_that_may_have_moved_is_warned_of(ledger, pla
     assert all(word in warning for word in ("'2'", "'pump'"))
     assert "more" not in warning
     assert ledger.sync(path).warnings == []
+    [need] = ledger.status().needs
+    assert ("may count readings twice" in need.summary, need.command) == (True, "status --forget-sync plant")
+    ledger.forget_sync_failure("plant")
+    assert ledger.status().needs == ()
 
 
 @on_sqlite
