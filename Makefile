@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lowest lint bench faults constraints
+.PHONY: demo test quick lowest lint pin bench faults constraints
 
 demo: .venv/.core
 	@$(BIN)/advice-ledger demo
@@ -31,6 +31,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# After adding to what is public. Each step reads what the one before it wrote.
+pin: .venv/.dev
+	$(BIN)/python -m tests.support.async_parts
+	$(BIN)/python -m tests.compatibility.keywords
+	$(BIN)/python -m tests.compatibility.surface
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed $(ARGS)

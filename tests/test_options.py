@@ -31,7 +31,7 @@ def test_every_front_door_takes_every_option_of_an_answer():
     }
 
     assert wanted - offered == set()
-    assert {*EffectOptions.__annotations__} == {*options_of(CheckMeaning)}
+    assert {*EffectOptions.__annotations__, "min_per_arm", "alpha"} == {*options_of(EffectSettings)}
 
 
 def test_no_pure_module_spells_out_a_flag():

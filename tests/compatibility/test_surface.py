@@ -4,7 +4,10 @@ import inspect
 import subprocess
 import sys
 import typing
+from datetime import datetime
 
+from advice_ledger import CalibrationSettings, CalibrationSettingsDict, Period
+from tests.compatibility.keywords import KEYWORDS, add_keywords, lacking
 from tests.compatibility.surface import exported, fields_of, members_of, pinned, surface
 
 
@@ -12,9 +15,7 @@ def test_the_public_surface_is_exactly_what_was_promised():
     promised, current = set(pinned()), set(surface())
 
     assert sorted(promised - current) == [], "users' programs rely on these"
-    assert sorted(current - promised) == [], (
-        "if these are for ever, run: python -m tests.compatibility.surface"
-    )
+    assert sorted(current - promised) == [], "if these are for ever, run: make pin"
 
 
 def annotations_of(thing):
@@ -32,6 +33,8 @@ def annotations_of(thing):
 
 def parts_of(annotation):
     yield annotation
+    if typing.get_origin(annotation) is typing.Unpack:  # users pass its keywords, and never hold the dict
+        annotation = [*fields_of(*typing.get_args(annotation)).values()]
     for argument in annotation if isinstance(annotation, list) else typing.get_args(annotation):
         yield from parts_of(argument)
 
@@ -73,6 +76,32 @@ def test_a_dict_of_settings_has_the_keys_of_its_class():
     assert len(dicts) > 10
     for name in dicts:
         assert fields_of(public[name]).keys() == fields_of(public[name.removesuffix("Dict")]).keys(), name
+
+
+def test_type_checkers_know_every_option():
+    assert [line for each in KEYWORDS for line in lacking(*each)] == [], "run: make pin"
+
+
+def test_pinning_gives_a_new_option_its_type_in_the_keywords():
+    @dataclasses.dataclass(frozen=True)
+    class Settings(CalibrationSettings):
+        keys: tuple[str, ...] = ()
+        start: datetime | None = None
+        period: Period = Period.DAY
+
+    source = add_keywords(
+        "class Keywords(TypedDict):\n    a: int\n\n\nb = 1\n",
+        "Keywords",
+        lacking(CalibrationSettingsDict, Settings),
+    )
+
+    assert source.splitlines()[1:6] == [
+        "    a: int",
+        "    keys: Sequence[str] | None",
+        "    start: InstantLike | None",
+        "    period: Period | Literal['day', 'week', 'month'] | None",
+        "",
+    ]
 
 
 def test_the_pure_functions_and_help_load_no_database_library():

@@ -20,7 +20,7 @@ from tests.gate.support import FRAUD, evidence
 from tests.support.async_parts import part_behind
 from tests.support.builders import a_holding_log, an_observation
 
-OUT_OF_DATE = "run: python -m tests.support.async_parts"
+OUT_OF_DATE = "run: make pin"
 # These do no work in the database.
 NOT_AWAITED = {"open", "within", "acting_as", "journal"}
 

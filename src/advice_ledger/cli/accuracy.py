@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from advice_ledger.analysis.accuracy.comparison import CaseOptions
-from advice_ledger.analysis.accuracy.estimate import Accuracy, GroupAccuracy, Reach
+from advice_ledger.analysis.accuracy.estimate import Accuracy, AccuracySettings, GroupAccuracy, Reach
 from advice_ledger.analysis.accuracy.prose import (
     REACH_WORDS,
     describe_change,
@@ -29,7 +29,7 @@ _HEADERS = ("Describes", "Calls", "Labelled", "Accuracy", "95% interval")
 
 
 @click.command()
-@flags_for(Labelling)
+@flags_for(AccuracySettings)
 @pair_options
 @click.option(
     "--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the trend: .png, .svg or .pdf."

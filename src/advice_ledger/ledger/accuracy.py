@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from advice_ledger.analysis.accuracy.cases import CASE_KEY, SharedCases, share_cases
 from advice_ledger.analysis.accuracy.comparison import (
+    CaseKeywords,
     CaseOptions,
     Comparison,
     GroupComparison,
@@ -12,10 +13,15 @@ from advice_ledger.analysis.accuracy.comparison import (
     compare_cases,
     weigh_disagreements,
 )
-from advice_ledger.analysis.accuracy.estimate import Accuracy, report_accuracy
+from advice_ledger.analysis.accuracy.estimate import (
+    Accuracy,
+    AccuracyKeywords,
+    AccuracySettings,
+    report_accuracy,
+)
 from advice_ledger.analysis.breakdown import Breakdown, PeriodLike, check_breakdown
 from advice_ledger.analysis.calibration.pairs import Label, LabelLike
-from advice_ledger.analysis.filters import PairFilter, PairFilters
+from advice_ledger.analysis.filters import PairFilter
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.instants import InstantLike
 from advice_ledger.ledger.context import HasContext
@@ -39,14 +45,16 @@ class AccuracyMethods(HasContext):
         by: str | None = None,
         every: PeriodLike | None = None,
         group_by: str | None = None,
-        **filters: Unpack[PairFilters],
+        **filters: Unpack[AccuracyKeywords],
     ) -> Accuracy:
         """Estimate how often the engine is right over all of its calls, labelled or not.
 
         Labels are weighted by their chance of review. `by` is `source`, `group`, `engine_judgment` or
         `metadata.KEY`. With `every`, the groups are periods, and the result has a `trend`.
         """
-        query = CallQuery(convert(PairFilter, filters, "the filter"), check_word(label, "label", Label))
+        given: dict[str, object] = {"label": label, **filters}
+        settings = AccuracySettings(**take(AccuracySettings, given))
+        query = CallQuery(convert(PairFilter, given, "the filter"), settings.label)
         breakdown = check_breakdown(by, every, group_by)
 
         def work(connection: "Connection") -> Accuracy:
@@ -73,6 +81,7 @@ class AccuracyMethods(HasContext):
         limit: int = 1000,
         by: str | None = None,
         queue: int | None = None,
+        **more: Unpack[CaseKeywords],
     ) -> Comparison:
         """Compare two sources on the cases that they share. A case needs a label on only one of its pairs.
 
@@ -84,7 +93,7 @@ class AccuracyMethods(HasContext):
         sources = check_name(first, "first"), check_name(second, "second")
         if first == second:
             raise InvalidValueError(f"name two different sources, not {show(first)} twice", field="second")
-        options = CaseOptions(**take(CaseOptions, given))
+        options = convert(CaseOptions, {**take(CaseOptions, given), **more}, "the comparison")
         wanted = convert(PairFilter, take(PairFilter, given), "the filter")
         query = CallQuery(wanted, check_word(label, "label", Label))
         if queue is None:

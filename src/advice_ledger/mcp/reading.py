@@ -3,7 +3,7 @@
 from typing import Any
 
 from advice_ledger.analysis.accuracy.comparison import CaseOptions
-from advice_ledger.analysis.accuracy.estimate import Accuracy
+from advice_ledger.analysis.accuracy.estimate import Accuracy, AccuracySettings
 from advice_ledger.analysis.breakdown import Split
 from advice_ledger.analysis.calibration.pairs import Labelling
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
@@ -84,7 +84,7 @@ class ReadingTools:
         plain = _shortened(found.to_dict(), "groups") if found.trend else found.to_dict()
         return plain | {"description": found.describe()}
 
-    @takes(Labelling, Split, PairFilter)
+    @takes(AccuracySettings, Split, PairFilter)
     def accuracy(self, **options: Any) -> object:
         """Estimate how often an engine is right over all of its calls, with a 95% interval. Pass on its warnings.
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Self, TypedDict
 
 from advice_ledger.analysis.accuracy.calls import CallCell
 from advice_ledger.analysis.accuracy.cases import CASE_KEY, DIFFERING, SharedCases
@@ -48,6 +48,10 @@ class CaseOptions:
 
     def __post_init__(self) -> None:
         check_fields(self)
+
+
+class CaseKeywords(TypedDict, total=False):
+    """Those that the signature of `Ledger.compare` does not name."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

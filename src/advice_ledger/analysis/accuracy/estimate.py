@@ -23,8 +23,10 @@ from advice_ledger.analysis.accuracy.classes import (
 )
 from advice_ledger.analysis.accuracy.strata import NEGLIGIBLE, Weighing, weigh
 from advice_ledger.analysis.breakdown import Breakdown, Figure, Period, Slice, Trend, trend_of
-from advice_ledger.analysis.calibration.pairs import Label
+from advice_ledger.analysis.calibration.pairs import Label, Labelling
+from advice_ledger.analysis.filters import PairFilters
 from advice_ledger.analysis.labels import LabelCell, check_pairs
+from advice_ledger.options import check_fields
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import plural
 
@@ -32,6 +34,18 @@ LABELLED_ONLY = "labelled_calls_only"
 _FEW, _MANY = 0.1, 0.2
 _HARMLESS = 0.005
 _DRAW_A_SAMPLE = "Draw a random sample of about 100 calls, and review it."
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class AccuracySettings(Labelling):
+    """The options of `accuracy`, apart from those that filter and split the calls."""
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+
+class AccuracyKeywords(PairFilters, total=False):
+    """Those that the signature of `Ledger.accuracy` does not name."""
 
 
 class Reach(StrEnum):

@@ -30,7 +30,7 @@ MeasureLike = Measure | Literal["bad_rate", "value", "events", "total"]
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class CheckMeaning:
-    """The options that can be stored for a check. Each has a line in `EffectOptions`, for type checkers."""
+    """The options that can be stored for a check."""
 
     measure: Measure = option(
         Measure.BAD_RATE,

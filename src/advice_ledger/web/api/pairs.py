@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 
 from advice_ledger.analysis.accuracy.cases import CASE_KEY
 from advice_ledger.analysis.accuracy.comparison import CaseOptions, Comparison
-from advice_ledger.analysis.accuracy.estimate import Accuracy
+from advice_ledger.analysis.accuracy.estimate import Accuracy, AccuracySettings
 from advice_ledger.analysis.accuracy.samples import DrawnSample, ReviewSample
 from advice_ledger.analysis.breakdown import Split
 from advice_ledger.analysis.calibration.pairs import Labelling, PairCalibration
@@ -47,11 +47,12 @@ class QueueRequest:
 
 
 Pairs = Annotated[Arguments, from_query(PairFilter, Split)]
-Labelled = Annotated[Arguments, from_query(PairFilter, Split, Labelling)]
 
 
 @router.get("/accuracy", response_model=Accuracy, tags=["analyses"])
-def get_accuracy(ledger: Reading, options: Labelled) -> Response:
+def get_accuracy(
+    ledger: Reading, options: Annotated[Arguments, from_query(PairFilter, Split, AccuracySettings)]
+) -> Response:
     """Estimate how often the engine is right, over all of its calls, labelled or not."""
     return answer(ledger.accuracy(**options))
 
@@ -86,7 +87,7 @@ def get_divergence(
 @router.get("/calibration", response_model=PairCalibration, tags=["analyses"])
 def get_calibration(
     ledger: Reading,
-    options: Labelled,
+    options: Annotated[Arguments, from_query(PairFilter, Split, Labelling)],
     settings: Annotated[Arguments, from_query(CalibrationSettings)],
 ) -> Response:
     """Compare the engine's confidence with how often it was correct."""

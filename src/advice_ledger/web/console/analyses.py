@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi import Form as Posted
 
 from advice_ledger.analysis.accuracy.comparison import CaseOptions
+from advice_ledger.analysis.accuracy.estimate import AccuracySettings
 from advice_ledger.analysis.breakdown import Split
 from advice_ledger.analysis.calibration.pairs import Labelling
 from advice_ledger.analysis.calibration.settings import CalibrationSettings
@@ -39,7 +40,7 @@ def accuracy(page: Page, request: Request) -> Response:
     return _show(
         page,
         "accuracy.html",
-        _form(request, PairFilter, Split, Labelling),
+        _form(request, PairFilter, Split, AccuracySettings),
         lambda options: page.ledger.accuracy(**options),
         lambda each: each.overall.calls,
         can_sample=page.ledger.reviews.can_sample,
