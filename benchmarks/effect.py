@@ -17,7 +17,7 @@ from advice_ledger.analysis.effect.comparing import compare
 from advice_ledger.analysis.effect.judging import judge_trial
 from advice_ledger.analysis.effect.occasions import DAY, Occasions
 from advice_ledger.analysis.effect.settings import EffectSettings
-from advice_ledger.analysis.effect.trials import TrialTerms
+from advice_ledger.analysis.effect.trials import TrialTerms, is_withheld
 
 WEEKS = 52
 LOOKS = range(10, WEEKS + 1, 2)
@@ -80,7 +80,7 @@ def simulate(random, world, subjects, *, factor, terms=None):
         "hidden": numpy.where(improving, 0.85, 0.25),
         "rare": 0.9,
     }[world]
-    shown = numpy.array([terms is None or not terms._draw(str(each)) for each in range(subjects)])
+    shown = numpy.array([terms is None or not is_withheld(terms, str(each)) for each in range(subjects)])
     adopted = shown & (random.random(subjects) < chance)
     scale = numpy.where(adopted, factor, 1) * numpy.where(improving & (world == "hidden"), 0.5, 1)
     if world == "rare":
@@ -132,7 +132,7 @@ def measure_trial(random, world, subjects, runs, withhold):
             follow_up_days=7 * FOLLOW_UP_WEEKS,
             started_at=datetime(2026, 1, 1, tzinfo=UTC),
             stopped_at=None,
-            _draw_salt=random.bytes(16).hex(),
+            draw_salt=random.bytes(16).hex(),
         )
         log = simulate(random, world, subjects, factor=1, terms=terms)
         false.append(any(trial_at(log, terms, look).finding in FINDINGS for look in LOOKS))

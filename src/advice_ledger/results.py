@@ -1,6 +1,5 @@
 """Results, their JSON form, and the warnings that travel with them."""
 
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,27 +8,25 @@ from typing import Any
 
 from advice_ledger.frames.notebook import as_html, as_text
 from advice_ledger.instants import format_instant
+from advice_ledger.values import public_fields
 
 
 class Result:
-    """A base for frozen dataclasses whose JSON is their public fields, in order.
-
-    A leading underscore has one meaning: the field is no promise to users. So they see it in no output.
-    """
+    """A base for frozen dataclasses whose JSON is their public fields, in order. Mark any other as `INTERNAL`."""
 
     __slots__ = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain dicts, lists, text and numbers, ready for `json.dumps`."""
-        fields = dataclasses.fields(self)  # type: ignore[arg-type]
-        return {each.name: to_plain(getattr(self, each.name)) for each in fields if each.name[0] != "_"}
+        return {name: to_plain(getattr(self, name)) for name in public_fields(self)}
 
     def describe(self) -> str:
         """Say it for people. An analysis gives sentences, and a plain receipt lists its fields."""
         return as_text(self)
 
     def _repr_html_(self) -> str:
-        return as_html(self)
+        has_sentences = type(self).describe is not Result.describe
+        return as_html(self, self.describe() if has_sentences else "")
 
 
 def to_plain(value: object) -> Any:

@@ -21,6 +21,10 @@ MAX_METADATA_DEPTH = 32
 # Spreadsheets keep 15 digits, so a longer id that was stored as a number has lost its end.
 LARGEST_EXACT = 1e15
 
+# The metadata of a result's field that is for our own use: it is in no output, and is no promise to users.
+# pydantic reads the same key, and so leaves the field out of the OpenAPI document.
+INTERNAL = {"exclude": True}
+
 _T = TypeVar("_T")
 _Word = TypeVar("_Word", bound=StrEnum)
 
@@ -222,6 +226,11 @@ def _field_names(kind: Any) -> tuple[frozenset[str], tuple[str, ...]]:
     fields = [field for field in dataclasses.fields(kind) if field.init]
     required = (field for field in fields if field.default is field.default_factory is dataclasses.MISSING)
     return frozenset(field.name for field in fields), tuple(field.name for field in required)
+
+
+def public_fields(record: Any) -> dict[str, Any]:
+    """Return the annotation of each of a dataclass's fields that is not `INTERNAL`."""
+    return {each.name: each.type for each in dataclasses.fields(record) if "exclude" not in each.metadata}
 
 
 def set_fields(frozen: object, /, **values: object) -> None:

@@ -16,6 +16,7 @@ import advice_ledger
 from advice_ledger import Ledger, gate, track_record
 from advice_ledger.cli import main
 from advice_ledger.mcp.server import LedgerServer
+from advice_ledger.values import public_fields
 from advice_ledger.web.app import create_app
 
 PINNED = Path(__file__).with_name("surface.txt")
@@ -72,8 +73,8 @@ def pinned():
 def fields_of(kind):
     if typing.is_typeddict(kind):
         return kind.__annotations__
-    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
-    return {each.name: each.type for each in fields if not each.name.startswith("_")}
+    fields = public_fields(kind) if dataclasses.is_dataclass(kind) else {}
+    return {name: hint for name, hint in fields.items() if not name.startswith("_")}
 
 
 def members_of(kind):

@@ -1,12 +1,17 @@
 import dataclasses
 import enum
 import inspect
+import re
 import subprocess
 import sys
 import typing
 from datetime import datetime
+from pathlib import Path
 
+import advice_ledger
 from advice_ledger import CalibrationSettings, CalibrationSettingsDict, Period
+from advice_ledger.results import Result
+from advice_ledger.values import public_fields
 from tests.compatibility.keywords import KEYWORDS, add_keywords, lacking
 from tests.compatibility.surface import exported, fields_of, members_of, pinned, surface
 
@@ -18,15 +23,18 @@ def test_the_public_surface_is_exactly_what_was_promised():
     assert sorted(current - promised) == [], "if these are for ever, run: make pin"
 
 
-def annotations_of(thing):
+def annotations_of(thing, hidden=()):
     if isinstance(thing, property):
         thing = thing.fget
     if not inspect.isclass(thing):
-        yield from (hint for name, hint in getattr(thing, "__annotations__", {}).items() if name[0] != "_")
+        yield from (
+            hint for name, hint in getattr(thing, "__annotations__", {}).items() if name not in hidden
+        )
         return
     yield from fields_of(thing).values()
     if dataclasses.is_dataclass(thing) or issubclass(thing, Exception):
-        yield from annotations_of(thing.__init__)
+        hidden = getattr(thing, "__dataclass_fields__", {}).keys() - fields_of(thing).keys()
+        yield from annotations_of(thing.__init__, hidden)
     for _, member in members_of(thing):
         yield from annotations_of(member)
 
@@ -51,6 +59,17 @@ def test_every_type_that_a_user_meets_can_be_imported():
 
     assert len(ours) > 100
     assert sorted(f"{each.__module__}.{each.__name__}" for each in ours - public) == []
+
+
+def test_a_results_private_field_is_in_no_output_and_no_other_module_reads_it():
+    results = [each for each in exported().values() if inspect.isclass(each) and issubclass(each, Result)]
+    private = {(each, name) for each in results for name in each.__dataclass_fields__ if name[0] == "_"}
+    read = re.compile(rf"(?<!self)\.({'|'.join(name for _, name in private)})\b")
+    modules = Path(advice_ledger.__file__).parent.rglob("*.py")
+
+    assert private
+    assert [name for each, name in private if name in public_fields(each)] == []
+    assert [path.name for path in modules if read.search(path.read_text())] == []
 
 
 def test_no_public_name_is_defined_in_the_store():

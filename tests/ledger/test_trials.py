@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import text
 
 from advice_ledger import BadRowsError, ConflictError, InvalidValueError, Ledger, NotFoundError
+from advice_ledger.analysis.effect.trials import is_withheld
 from advice_ledger.store.db.engines import make_engine
 from tests.support.builders import a_decision, a_recommendation, an_observation
 from tests.support.effects import least_squares
@@ -58,7 +59,7 @@ def test_eight_processes_get_the_same_assignments(ledger, trials, url):
 def test_the_draw_depends_on_the_salt_and_withholds_the_planned_share(trials):
     first, other = (trials.start(name, **TERMS | {"withhold": 0.1}) for name in "ab")
 
-    draws = [[each._draw(f"s{number}") for number in range(5000)] for each in (first, other)]
+    draws = [[is_withheld(each, f"s{number}") for number in range(5000)] for each in (first, other)]
 
     assert draws[0] != draws[1]
     assert 380 < sum(draws[0]) < 620

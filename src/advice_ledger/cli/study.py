@@ -63,7 +63,7 @@ def _show(results: Sequence[StudyResult]) -> None:
             each.how_much,
             each.how_we_know,
             prose.say_balance(result),
-            each.worth if result._settings.cost_per_unit is not None else None,
+            each.worth if result.settings.cost_per_unit is not None else None,
             _with_flags(each.what_next or ""),
             *(f"Warning: {note}" for note in each.notes if note not in shared),
         )

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
 from advice_ledger.errors import InvalidTypeError
 from advice_ledger.instants import format_instant, parse_instant
+from advice_ledger.values import public_fields
 
 # A result with one of these lists is a table of its items.
 _ROW_LISTS = ("items", "points", "entries", "bins", "arms")
@@ -114,11 +115,10 @@ def _records(samples: Sequence[Any], options: Sequence[Any]) -> list[Any]:
 def _hints(record: Any) -> dict[str, Any]:
     """Return the public fields, and the properties that belong with them: warnings, and those in the JSON."""
     kind = record if isinstance(record, type) else type(record)
-    fields = {field.name: field for field in dataclasses.fields(kind)}
-    hints = {name: field.type for name, field in fields.items() if name[0] != "_" and name != "secret"}
+    hints = {name: hint for name, hint in public_fields(kind).items() if name != "secret"}
     shown = record.to_dict() if record is not kind and hasattr(record, "to_dict") else ()
     for name in (*shown, "warnings"):
-        if name not in fields and isinstance(computed := getattr(kind, name, None), property):
+        if isinstance(computed := getattr(kind, name, None), property):
             hints[name] = getattr(computed.fget, "__annotations__", {}).get("return")
     return hints
 

@@ -55,19 +55,17 @@ def as_text(result: Any) -> str:
     return "\n".join([*lines, *map(printable, _warnings(columns))]) or "Nothing."
 
 
-def as_html(result: Any) -> str:
+def as_html(result: Any, said: str = "") -> str:
     rows, columns, filled, names = _at_a_glance(result)
     if len(rows) == 1:
         table = [_row([name], filled[name]) for name in names]
     else:
         cells = zip(*(filled[name] for name in names), strict=True)
         table = [_row(["", *names], []), *(_row([str(number)], row) for number, row in enumerate(cells))]
-    said = result.describe() if hasattr(result, "describe") else None
-    notes = [said] if said and said != as_text(result) else []
     if len(rows) > _ROWS or len(names) < len(filled):
         shown = f"These are {_ROWS} of {len(rows):,} rows. " * (len(rows) > _ROWS)
         table.append(f'<caption style="caption-side: bottom">{shown}to_frame() gives everything.</caption>')
-    paragraphs = "".join(f"<p>{escape(printable(note))}</p>" for note in (*notes, *_warnings(columns)))
+    paragraphs = "".join(f"<p>{escape(printable(note))}</p>" for note in (said, *_warnings(columns)) if note)
     # The classes keep a $ in users' text from starting a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}<table>{"".join(table)}</table></div>'
 

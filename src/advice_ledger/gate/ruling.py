@@ -10,6 +10,7 @@ from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.settings import GateSettings
 from advice_ledger.results import Result, to_plain
 from advice_ledger.text import printable, show
+from advice_ledger.values import INTERNAL
 
 
 class Outcome(StrEnum):
@@ -79,7 +80,7 @@ class Ruling(Result):
 
     outcome: Outcome
     evidence: Evidence
-    _step: Step = field(hash=False)
+    _step: Step = field(hash=False, metadata=INTERNAL)
 
     @property
     def event(self) -> str:

@@ -13,7 +13,15 @@ from advice_ledger.gate.graph import CaseGraph
 from advice_ledger.gate.ruling import Outcome, Ruling
 from advice_ledger.results import Result
 from advice_ledger.text import listed, show, suggest
-from advice_ledger.values import check_id, check_items, check_number, check_share, convert, set_fields
+from advice_ledger.values import (
+    INTERNAL,
+    check_id,
+    check_items,
+    check_number,
+    check_share,
+    convert,
+    set_fields,
+)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -47,7 +55,7 @@ class Trial(Result):
     holds_by_check: Mapping[str, int]
     holds_by_cause: Mapping[str, int]
     density_cutoff: float
-    _history: tuple[PastCase, ...] = field(repr=False)
+    _history: tuple[PastCase, ...] = field(repr=False, metadata=INTERNAL)
 
     @property
     def history(self) -> tuple[PastCase, ...]:

@@ -195,7 +195,7 @@ class _Followed:
             curve=curve,
             follow_up_days=self._days,
             next_follow_up_ends_at=_earliest(due[due > comparer.now]),
-            _unanswered=unanswered if settings.decide_days is None else 0,
+            unanswered=unanswered if settings.decide_days is None else 0,
         )
 
     def _doubts(self) -> Iterator[Caveat]:

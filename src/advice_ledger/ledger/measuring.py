@@ -152,7 +152,7 @@ class Measurer:
 
     def name_the_driver(self, found: _Found, measured: Measured) -> _Found:
         """Replace the warning about one subject's outcome with one about the reading behind it."""
-        if (row := found._driving_row) is None:
+        if (row := found.driving_row) is None:
             return found
         windows, usual = measured.windows, float(numpy.nanmedian(measured.occasions.after))
         subject_id, span = (

@@ -16,6 +16,9 @@ from advice_ledger.analysis.effect.trials import (
     check_follow_up_days,
     check_planned_subjects,
     check_withhold,
+    is_open_at,
+    is_withheld,
+    to_assignment,
 )
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA
 from advice_ledger.analysis.groups import Grouping, check_by
@@ -78,7 +81,7 @@ class LedgerTrials(HasContext):
             planned_subjects=check_planned_subjects(planned_subjects),
             started_at=stamp.recorded_at,
             stopped_at=None,
-            _draw_salt=secrets.token_hex(16),
+            draw_salt=secrets.token_hex(16),
         )
 
         def work(connection: "Connection") -> TrialTerms:
@@ -91,7 +94,7 @@ class LedgerTrials(HasContext):
                 f"the trial {show(found.name)} was stopped on {found.stopped_at.date()}, and cannot start again; "
                 "use a new name"
             )
-        if replace(wanted, started_at=found.started_at, _draw_salt=found._draw_salt) != found:
+        if replace(wanted, started_at=found.started_at, draw_salt=found.draw_salt) != found:
             plan = f", for {plural(found.planned_subjects, 'subject')}" if found.planned_subjects else ""
             raise ConflictError(
                 f"the trial {show(found.name)} exists with other terms: the check {show(found.check_key)}, "
@@ -124,17 +127,19 @@ class LedgerTrials(HasContext):
             return require_trial(connection, name), load_allocations(connection, name, subject_id)
 
         terms, stored = database.read(look)
-        new = Allocation(subject_id, terms._draw(subject_id) if drawn is None else drawn, moment, known)
+        new = Allocation(
+            subject_id, is_withheld(terms, subject_id) if drawn is None else drawn, moment, known
+        )
 
         def record(connection: "Connection") -> list[Allocation]:
             insert_allocations(connection, name, [new], stamp)
             return load_allocations(connection, name, subject_id)
 
-        if not stored and terms._is_open_at(moment):
+        if not stored and is_open_at(terms, moment):
             stored = database.write(record)
         if drawn is not None:
             _check_agrees(terms, new, stored[0] if stored else None, ConflictError)
-        return terms._tell(subject_id, stored[0] if stored else None)
+        return to_assignment(terms, subject_id, stored[0] if stored else None)
 
     def import_assignments(
         self,
@@ -164,7 +169,7 @@ class LedgerTrials(HasContext):
 
         def work(connection: "Connection") -> tuple[int, dict[str, Allocation], list[str]]:
             terms = require_trial(connection, name)
-            new = (each for each in firsts if terms._is_open_at(each.assigned_at))
+            new = (each for each in firsts if is_open_at(terms, each.assigned_at))
             added = insert_allocations(connection, name, new, stamp)
             stored = {each.subject_id: each for each in load_allocations(connection, name)}
             for row, each in enumerate(file.allocations):

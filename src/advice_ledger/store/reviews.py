@@ -98,7 +98,7 @@ def count_facts(rows: Sequence[Row], events: Sequence[ReviewEvent]) -> int:
 
 
 def insert_event(connection: Connection, event: ReviewEvent) -> None:
-    row = event.to_dict() | {"recorded_at": event.recorded_at, "pair_revision": event._pair_revision}
+    row = event.to_dict() | {"recorded_at": event.recorded_at, "pair_revision": event.pair_revision}
     connection.execute(reviews.insert(), {column.name: row[column.name] for column in reviews.c})
 
 
@@ -186,7 +186,7 @@ def _mentions(dialect: str, term: str) -> ColumnElement[bool]:
 
 
 def _to_event(row: RowMapping) -> ReviewEvent:
-    cells = {each.name: row[each.name.lstrip("_")] for each in fields(ReviewEvent)}
+    cells = {each.name: row[each.name] for each in fields(ReviewEvent)}
     cells |= {"kind": ItemKind(row["kind"]), "action": Action(row["action"]), "blind": bool(row["blind"])}
     return ReviewEvent(**cells)
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from advice_ledger.records import Kind
 from advice_ledger.results import Caveat, Result
+from advice_ledger.values import INTERNAL
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -78,4 +79,4 @@ class ReviewEvent(Result):
     recorded_at: datetime
     recorded_by: str | None
     blind: bool = False
-    _pair_revision: int | None = field(default=None, repr=False)
+    pair_revision: int | None = field(default=None, repr=False, metadata=INTERNAL)

@@ -13,7 +13,7 @@ from advice_ledger.options import check_fields, option
 from advice_ledger.records import JudgmentPair
 from advice_ledger.results import Caveat, Result
 from advice_ledger.text import show
-from advice_ledger.values import check_integer, check_share
+from advice_ledger.values import INTERNAL, check_integer, check_share
 
 GROUP_FIELDS = ("group", "source", "engine_judgment", "human_judgment", "later_outcome", "id")
 _check_floor = partial(check_integer, minimum=1)
@@ -136,7 +136,7 @@ class DivergenceReport(Result):
     examples: tuple[JudgmentPair, ...]
     interpretation: str = "disagreement_is_a_signal_not_a_verdict"
     # Carried along so that one report, taken alone, can be described.
-    _thresholds: Thresholds = field(repr=False)
+    _thresholds: Thresholds = field(repr=False, metadata=INTERNAL)
 
     @property
     def thresholds(self) -> Thresholds:

@@ -169,13 +169,13 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
             "It helps, but may cost more than it is worth.",
             _say_when_it_pays(result),
         )
-    is_priced = result._settings.cost_per_adoption is not None
+    is_priced = result.settings.cost_per_adoption is not None
     return AnswerAction.KEEP, "It helps, and is worth more than it costs." if is_priced else "It helps.", how
 
 
 def _doubt_the_loss(result: Conclusion) -> str | None:
     """Say what to do if the best case would pay, had the log been whole and nobody in the other arm adopted."""
-    savings, settings, design = result.savings, result._settings, result._design
+    savings, settings, design = result.savings, result.settings, result.design
     if savings is None:
         return None
     best = savings.avoided_interval[1] * (settings.cost_per_unit or 0)
@@ -195,7 +195,7 @@ def _doubt_the_loss(result: Conclusion) -> str | None:
 def _say_when_it_pays(result: Conclusion) -> str | None:
     if (savings := result.savings) is None or not savings.charged:
         return None
-    limit = savings.avoided_interval[0] * (result._settings.cost_per_unit or 0) / savings.charged
+    limit = savings.avoided_interval[0] * (result.settings.cost_per_unit or 0) / savings.charged
     is_over = result.one_look or (isinstance(result, TrialResult) and result.trial.stopped_at)
     return (
         f"It surely pays if one adoption costs under {prose.money(limit, result.currency)}. "

@@ -77,7 +77,7 @@ def compare(
         description=pooled[0] if pooled else None,
         decision_dates={Status.ADOPTED: _summarise(dates[0]), Status.DISMISSED: _summarise(dates[1])},
         left_out={code: missing[code] for code in OBSTACLES if missing[code]},
-        _others=pooled[1] if pooled[1:] else None,
+        others=pooled[1] if pooled[1:] else None,
         _min_per_arm=settings.min_per_arm,
         _alpha=settings.alpha,
     )

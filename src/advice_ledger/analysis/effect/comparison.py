@@ -12,6 +12,7 @@ from advice_ledger.analysis.groups import Grouping
 from advice_ledger.records import Status
 from advice_ledger.results import Result
 from advice_ledger.text import listed, plural
+from advice_ledger.values import INTERNAL
 
 Obstacle = Refusal | EffectRefusal
 
@@ -73,8 +74,8 @@ class GroupEffect(Conclusion, Effect):
     decision_dates: Mapping[Status, DecisionDates | None]
     left_out: Mapping[Obstacle, int]
     next_follow_up_ends_at: datetime | None = None
-    _others: Description | None = field(default=None, repr=False)
-    _unanswered: int = field(default=0, repr=False)
+    others: Description | None = field(default=None, repr=False, metadata=INTERNAL)
+    unanswered: int = field(default=0, repr=False, metadata=INTERNAL)
 
     def describe(self) -> str:
         """Say what was found and what it was worth, or what is missing."""
@@ -87,8 +88,8 @@ class GroupEffect(Conclusion, Effect):
         if (pooled := self.description) is None:
             return prose.say_size(self, "adopting", "dismissing")
         others = None
-        if self._others is not None:
-            others = f"For the {self._others.subjects:,} that dismissed it, it {self._was(self._others)}."
+        if self.others is not None:
+            others = f"For the {self.others.subjects:,} that dismissed it, it {self._was(self.others)}."
         return prose.paragraph(
             f"For the {plural(pooled.subjects, 'subject')} that {pooled.status} the advice, "
             f"{prose.measured(self)} {self._was(pooled)}.",
@@ -114,9 +115,9 @@ class GroupEffect(Conclusion, Effect):
         if self.refusal_codes[0] in UNMEASURED:
             return reason
         ignored = None
-        if self._unanswered and EffectRefusal.DISMISSED_BELOW_MINIMUM in self.refusal_codes:
+        if self.unanswered and EffectRefusal.DISMISSED_BELOW_MINIMUM in self.refusal_codes:
             ignored = (
-                f"Nobody answered {plural(self._unanswered, 'recommendation')}. If people ignore advice rather "
+                f"Nobody answered {plural(self.unanswered, 'recommendation')}. If people ignore advice rather "
                 "than dismiss it, set decide_days."
             )
         if not adopted + dismissed:
@@ -131,17 +132,17 @@ class GroupEffect(Conclusion, Effect):
         if self.effect is None:
             return "No evidence yet." if self.description is None else f"Only {_A_DESCRIPTION}"
         adopted, dismissed = self.adopted, self.dismissed
-        if adopted.occasions + dismissed.occasions > self._subjects:
+        if adopted.occasions + dismissed.occasions > self.subjects:
             arms = (
                 f"{plural(adopted.occasions, 'adoption')} with {plural(dismissed.occasions, 'dismissal')}, "
-                f"among {plural(self._subjects, 'subject')}"
+                f"among {plural(self.subjects, 'subject')}"
             )
         else:
             arms = (
                 f"{plural(adopted.subjects, 'subject')} that adopted it with "
                 f"{dismissed.subjects:,} that dismissed it"
             )
-        allowing = self._settings.adjust_for
+        allowing = self.settings.adjust_for
         return f"A comparison of {arms}{f', allowing for {listed(allowing)}' if allowing else ''}."
 
     def _say_who_is_missing(self) -> str | None:
@@ -154,6 +155,6 @@ class GroupEffect(Conclusion, Effect):
 
 
 def describe_left_out(effect: GroupEffect) -> str:
-    noun = "subject" if effect._settings.follow_up_days is None else "decision"
+    noun = "subject" if effect.settings.follow_up_days is None else "decision"
     reasons = [f"{plural(count, noun)} {OBSTACLES[code]}" for code, count in effect.left_out.items()]
     return f"Left out: {listed(reasons or ['nobody'])}."

@@ -10,6 +10,7 @@ from advice_ledger.analysis.effect.curve import EffectCurve
 from advice_ledger.analysis.effect.plain import Arm, EffectFinding, EffectRefusal
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure
 from advice_ledger.results import Caveat, Result
+from advice_ledger.values import INTERNAL
 
 
 class KnownFrom(StrEnum):
@@ -121,11 +122,12 @@ class Conclusion(Result):
     follow_up_days: int | None = None
     unit: str | None = None
     currency: str | None = None
-    _settings: EffectSettings = field(repr=False)
-    _design: Design = field(repr=False)
-    _reason: str | None = field(default=None, repr=False)  # for a refusal that has no fixed words
-    _subjects: int = field(default=0, repr=False)
-    _driving_row: int | None = field(default=None, repr=False, compare=False)
+    settings: EffectSettings = field(repr=False, metadata=INTERNAL)
+    design: Design = field(repr=False, metadata=INTERNAL)
+    # For a refusal that has no fixed words.
+    reason: str | None = field(default=None, repr=False, metadata=INTERNAL)
+    subjects: int = field(default=0, repr=False, metadata=INTERNAL)
+    driving_row: int | None = field(default=None, repr=False, compare=False, metadata=INTERNAL)
 
     def describe(self) -> str:
         """Say what was found and what it was worth, or what is missing."""
@@ -140,7 +142,7 @@ class Conclusion(Result):
         return prose.say_refusal(self, {}) if self.refusal_codes else prose.say_needed(self)
 
     def _say_how_known(self) -> str:
-        return "A trial." if self._design.randomised else "A comparison."
+        return "A trial." if self.design.randomised else "A comparison."
 
     def _say_who_is_missing(self) -> str | None:
         return None
@@ -148,7 +150,7 @@ class Conclusion(Result):
     def _known_from(self) -> KnownFrom:
         if self.effect is None:
             return KnownFrom.NOTHING
-        return KnownFrom.TRIAL if self._design.randomised else KnownFrom.COMPARISON
+        return KnownFrom.TRIAL if self.design.randomised else KnownFrom.COMPARISON
 
 
 def is_counted(measure: Measure) -> bool:
@@ -173,7 +175,7 @@ def refused(
         follow_up_days=settings.follow_up_days,
         unit=settings.unit,
         currency=settings.currency,
-        _settings=settings,
-        _design=design,
-        _reason=reason,
+        settings=settings,
+        design=design,
+        reason=reason,
     )

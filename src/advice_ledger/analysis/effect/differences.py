@@ -36,13 +36,13 @@ def margin_between(first: Conclusion, second: Conclusion, tests: int = 1, scale:
 
     Where there are two ways of comparing, both must show it.
     """
-    design, subjects = first._design, min(first._subjects, second._subjects)
-    alpha = first._settings.alpha * design.share / tests
+    design, subjects = first.design, min(first.subjects, second.subjects)
+    alpha = first.settings.alpha * design.share / tests
     once = design.one_look and second.one_look
     z = (
         one_look_z(subjects // 2, subjects // 2, alpha)
         if once
-        else anytime_z(first._subjects + second._subjects, alpha)
+        else anytime_z(first.subjects + second.subjects, alpha)
     )
     margins = [
         (ours.effect - scale * theirs.effect) / (z * error)

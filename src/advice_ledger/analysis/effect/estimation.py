@@ -44,7 +44,7 @@ def conclude(
     """Estimate the effect, or refuse to. Both arms must have occasions in each of the `blocks`."""
     if occasions.logged is not None and occasions.treated.any():
         design = design._replace(logged=float(occasions.logged[occasions.treated].mean()))
-    found = replace(refused(settings, design), _subjects=occasions.subjects)
+    found = replace(refused(settings, design), subjects=occasions.subjects)
     if design.outcome is not None:
         found = replace(found, is_share=bool(((occasions.after == 0) | (occasions.after == 1)).all()))
     if is_too_large(occasions):
@@ -55,9 +55,9 @@ def conclude(
         reason = (
             "The log has nothing in any follow-up. Check its dates and its ids, and that it is up to date."
         )
-        return replace(found, refusal_codes=(EffectRefusal.NO_VARIATION,), _reason=reason)
+        return replace(found, refusal_codes=(EffectRefusal.NO_VARIATION,), reason=reason)
     if fault := find_fault(occasions):
-        return replace(found, refusal_codes=fault[:1], _reason=fault[1])
+        return replace(found, refusal_codes=fault[:1], reason=fault[1])
     terms = as_terms(occasions.covariates)
     before = None if occasions.before is None else filled(occasions.before)
     found = _check_balance(found, occasions, before, terms)
@@ -112,7 +112,7 @@ def _check_balance(
     gaps = {name: measure_gap(term, occasions.treated) for name, term in terms.items()}
     widest = max(gaps, key=lambda name: abs(gaps[name].deviations), default="")
     found = replace(found, balance={name: gap.deviations for name, gap in gaps.items()})
-    if found._design.randomised:
+    if found.design.randomised:
         earlier = {} if before is None else {_EARLIER: measure_gap(before, occasions.treated)}
         return _warned(found, *_doubt_the_draw(gaps | earlier, occasions))
     apart = None
@@ -148,7 +148,7 @@ def _check_balance(
             "Most of one arm has no earlier outcome, so it cannot show that the arms were alike. "
             "Fill it in, or run a trial."
         )
-    return replace(found, refusal_codes=(EffectRefusal.ARMS_NOT_ALIKE,), warnings=(), _reason=reason)
+    return replace(found, refusal_codes=(EffectRefusal.ARMS_NOT_ALIKE,), warnings=(), reason=reason)
 
 
 def _is_known_of_one_arm(occasions: Occasions) -> bool:
@@ -199,8 +199,8 @@ def _fit_models(
 
 
 def _read_fits(found: Conclusion, occasions: Occasions, fits: Sequence[Fit]) -> Conclusion:
-    design = found._design
-    alpha = found._settings.alpha * design.share / design.groups
+    design = found.design
+    alpha = found.settings.alpha * design.share / design.groups
     treated, others = (occasions.subjects_in(treated=arm) for arm in (True, False))
 
     def z_at(subjects: float) -> float:
@@ -255,7 +255,7 @@ def _name_the_driver(found: Conclusion, occasions: Occasions, driver: int) -> Co
         f"where the median is {prose.amount(usual)}. If it is a mistake, correct it."
     )
     row = driver if occasions.row is None else int(occasions.row[driver])
-    return replace(_warned(found, Caveat(code=DRIVEN, message=message)), _driving_row=row)
+    return replace(_warned(found, Caveat(code=DRIVEN, message=message)), driving_row=row)
 
 
 def _rests_on_luck(found: Fit, z: float) -> bool:
@@ -269,7 +269,7 @@ def _rests_on_luck(found: Fit, z: float) -> bool:
 def _count_needed(
     found: Conclusion, fits: Sequence[Fit], spread: float, z_at: Callable[[float], float]
 ) -> Needed | None:
-    count, effects = found._subjects, [each.effect for each in fits]
+    count, effects = found.subjects, [each.effect for each in fits]
     agree = min(effects) * max(effects) > 0
     if not agree and any(abs(each.effect) > z_at(count) * each.standard_error for each in fits):
         return None  # the models part ways, and more subjects would only make each surer
@@ -297,15 +297,15 @@ def _count_savings(
         return int((occasions.treated if column is None else column[occasions.treated]).sum())
 
     readings, charged = among_treated(occasions.readings), among_treated(occasions.adoptions)
-    scale = (readings if found.higher_is_better else -readings) / max(found._design.dose, 1)
+    scale = (readings if found.higher_is_better else -readings) / max(found.design.dose, 1)
     least, most = sorted(scale * end for end in interval)
     net = net_interval = None
-    if (cost := found._settings.cost_per_unit) is not None:
-        spent = charged * (found._settings.cost_per_adoption or 0)
+    if (cost := found.settings.cost_per_unit) is not None:
+        spent = charged * (found.settings.cost_per_adoption or 0)
         net, net_interval = scale * effect * cost - spent, (least * cost - spent, most * cost - spent)
     return Savings(
         readings=readings,
-        adoptions=0 if found._design.randomised and occasions.adoptions is None else charged,
+        adoptions=0 if found.design.randomised and occasions.adoptions is None else charged,
         charged=charged,
         avoided=scale * effect,
         avoided_interval=(least, most),

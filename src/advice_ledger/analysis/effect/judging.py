@@ -13,7 +13,7 @@ from advice_ledger.analysis.effect.occasions import DAY, Column, Occasions, spli
 from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.regression import anytime_z
 from advice_ledger.analysis.effect.settings import EffectSettings
-from advice_ledger.analysis.effect.trials import TrialArmMeans, TrialResult, TrialTerms
+from advice_ledger.analysis.effect.trials import TrialArmMeans, TrialResult, TrialTerms, end_of_follow_up
 from advice_ledger.analysis.groups import fields_of
 from advice_ledger.results import Caveat
 from advice_ledger.text import plural
@@ -121,7 +121,7 @@ def _judge(
         advised=advised,
         withheld=withheld,
         adopted_share=advised.adopted / followed if followed else None,
-        next_follow_up_ends_at=terms._end_of_follow_up(to_instant(waiting[0])) if len(waiting) else None,
+        next_follow_up_ends_at=end_of_follow_up(terms, to_instant(waiting[0])) if len(waiting) else None,
     )
 
 

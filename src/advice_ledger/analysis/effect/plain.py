@@ -12,7 +12,7 @@ from advice_ledger.errors import InvalidValueError
 from advice_ledger.records import Status
 from advice_ledger.results import Result
 from advice_ledger.text import listed, plural
-from advice_ledger.values import check_integer, check_items, check_number, check_word
+from advice_ledger.values import INTERNAL, check_integer, check_items, check_number, check_word
 
 DEFAULT_MIN_PER_ARM = 10
 
@@ -72,8 +72,8 @@ class Effect(Result):
     refusal_codes: tuple[EffectRefusal, ...]
     adopted: Arm
     dismissed: Arm
-    _min_per_arm: int = field(repr=False)
-    _alpha: float = field(repr=False)
+    _min_per_arm: int = field(repr=False, metadata=INTERNAL)
+    _alpha: float = field(repr=False, metadata=INTERNAL)
 
     def describe(self) -> str:
         """Say in a sentence or two what was found, or what is missing."""

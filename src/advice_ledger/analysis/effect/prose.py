@@ -94,7 +94,7 @@ def level(number: float, result: "Conclusion") -> str:
 
 def measured(result: "Conclusion") -> str:
     """Return what the effect is on, to follow "cut" or "raised"."""
-    if (outcome := result._design.outcome) is not None:
+    if (outcome := result.design.outcome) is not None:
         return f"the {'rate of' if result.is_share else 'mean'} {show(outcome)}"
     if result.measure is Measure.BAD_RATE:
         return f"the {'rate' if result.unit else 'share'} of {_things(result)}"
@@ -108,7 +108,7 @@ def measured(result: "Conclusion") -> str:
 def _things(result: "Conclusion") -> str:
     if result.unit:
         return result.unit
-    if (outcome := result._design.outcome) is not None:
+    if (outcome := result.design.outcome) is not None:
         return f"{'cases' if result.is_share else 'units'} of {show(outcome)}"
     if result.measure is Measure.BAD_RATE:
         return "good readings" if result.higher_is_better else "bad readings"
@@ -157,7 +157,7 @@ def say_size(result: "Conclusion", cause: str, rival: str) -> str | None:
     if (effect := result.effect) is None or result.interval is None:
         return None
     (low, high), beside = result.interval, _beside_the_base(result)
-    sure = f"{100 * (1 - result._settings.alpha):g}% range"
+    sure = f"{100 * (1 - result.settings.alpha):g}% range"
     if result.headline is EffectFinding.INCONCLUSIVE:
         return (
             f"Compared with {rival}, {cause} may have cut {measured(result)} by up to "
@@ -180,7 +180,7 @@ def _beside_the_base(result: "Conclusion") -> str | None:
 
 
 def say_direction(result: "Conclusion") -> str | None:
-    is_assumed = result.measure is Measure.EVENTS and result._settings.higher_is_better is None
+    is_assumed = result.measure is Measure.EVENTS and result.settings.higher_is_better is None
     if is_assumed and result.headline is EffectFinding.HARMS:
         return f"If more {_things(result)} are better, as with orders, set higher_is_better to true."
     if result.measure is Measure.EVENTS and result.higher_is_better:
@@ -191,7 +191,7 @@ def say_direction(result: "Conclusion") -> str | None:
 
 
 def say_costs(result: "Conclusion") -> str | None:
-    settings, savings = result._settings, result.savings
+    settings, savings = result.settings, result.savings
     if settings.cost_per_unit is None:
         return None
     unit, adoption = (
@@ -235,9 +235,9 @@ def say_looks(result: "Conclusion") -> str | None:
 
 def say_refusal(result: "Conclusion", arms: Mapping[str, Arm]) -> str:
     """`arms` are keyed by the words that follow "subjects"."""
-    if reason := result._reason or _REFUSALS.get(result.refusal_codes[0]):
+    if reason := result.reason or _REFUSALS.get(result.refusal_codes[0]):
         return reason
-    floor = result._settings.min_per_arm
+    floor = result.settings.min_per_arm
     missing = [
         f"{plural(floor - arm.subjects, 'more subject')} {words}"
         for words, arm in arms.items()
@@ -251,13 +251,13 @@ def say_needed(result: "Conclusion") -> str | None:
         return SAY_WHICH_WAY
     if result.headline is not EffectFinding.INCONCLUSIVE or not (result.estimates and result.interval):
         return None
-    if result._driving_row is not None:
+    if result.driving_row is not None:
         return "First check the outcome that drives this result, which the warning names."
     if (needed := result.needed) is not None:
         more = f"About {plural(needed.subjects, 'more subject')}"
         if result.one_look:
-            total = amount(result._subjects + needed.subjects, 2)
-            more = f"A new {'trial' if result._design.randomised else 'study'} of about {total} subjects"
+            total = amount(result.subjects + needed.subjects, 2)
+            more = f"A new {'trial' if result.design.randomised else 'study'} of about {total} subjects"
         return f"{more} would show an effect of {_with_unit(needed.effect, result)}, if there is one."
     change, adjusted = result.estimates.change, result.estimates.adjusted
     if change is not None and change.effect * adjusted.effect <= 0:

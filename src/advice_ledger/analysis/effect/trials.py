@@ -14,7 +14,7 @@ from advice_ledger.errors import InvalidValueError
 from advice_ledger.instants import LATEST
 from advice_ledger.results import Result
 from advice_ledger.text import plural, show
-from advice_ledger.values import check_integer, check_number
+from advice_ledger.values import INTERNAL, check_integer, check_number
 
 MANY_UNREAD, UNDATED = "many_without_readings", "readings_at_assignment"
 _LONGEST_FOLLOW_UP_DAYS = 36_500
@@ -73,31 +73,34 @@ class TrialTerms(Result):
     started_at: datetime
     stopped_at: datetime | None
     planned_subjects: int | None = None
-    _draw_salt: str = field(repr=False)
+    draw_salt: str = field(repr=False, metadata=INTERNAL)
 
     def describe(self) -> str:
         """Say when it started, and on what terms."""
         return describe_terms(self)
 
-    def _draw(self, subject_id: str) -> bool:
-        """Say whether the subject is withheld."""
-        digest = hashlib.sha256(f"{self._draw_salt}:{subject_id}".encode()).digest()
-        return int.from_bytes(digest[:8]) < self.withhold * 2**64
 
-    def _is_open_at(self, moment: datetime) -> bool:
-        return self.stopped_at is None or moment < self.stopped_at
+def is_withheld(terms: TrialTerms, subject_id: str) -> bool:
+    digest = hashlib.sha256(f"{terms.draw_salt}:{subject_id}".encode()).digest()
+    return int.from_bytes(digest[:8]) < terms.withhold * 2**64
 
-    def _tell(self, subject_id: str, stored: Allocation | None) -> "Assignment":
-        return Assignment(
-            trial=self.name,
-            subject_id=subject_id,
-            withheld=stored is not None and stored.withheld and self.stopped_at is None,
-            arm=stored and stored.arm,
-            assigned_at=stored and stored.assigned_at,
-        )
 
-    def _end_of_follow_up(self, assigned_at: datetime) -> datetime:
-        return assigned_at + min(timedelta(days=self.follow_up_days), LATEST - assigned_at)
+def is_open_at(terms: TrialTerms, moment: datetime) -> bool:
+    return terms.stopped_at is None or moment < terms.stopped_at
+
+
+def to_assignment(terms: TrialTerms, subject_id: str, stored: Allocation | None) -> "Assignment":
+    return Assignment(
+        trial=terms.name,
+        subject_id=subject_id,
+        withheld=stored is not None and stored.withheld and terms.stopped_at is None,
+        arm=stored and stored.arm,
+        assigned_at=stored and stored.assigned_at,
+    )
+
+
+def end_of_follow_up(terms: TrialTerms, assigned_at: datetime) -> datetime:
+    return assigned_at + min(timedelta(days=terms.follow_up_days), LATEST - assigned_at)
 
 
 def describe_terms(terms: TrialTerms) -> str:
@@ -201,7 +204,7 @@ class TrialResult(Conclusion):
             return f"No follow-up has ended yet. {coming or 'No subject has been assigned.'}"
         reason = prose.say_refusal(self, {"advised": self.advised, "withheld": self.withheld})
         is_explained = any(each.code in (MANY_UNREAD, UNDATED) for each in self.warnings)
-        if is_explained and self.refusal_codes[0] in _WANTING_SUBJECTS and unread > self._subjects:
+        if is_explained and self.refusal_codes[0] in _WANTING_SUBJECTS and unread > self.subjects:
             reason = f"No reading counts for {plural(unread, 'subject')}, and the warning says why."
         elif unread and not is_explained and self.refusal_codes[0] not in UNMEASURED:
             reason += f" Follow-up ended with no reading for {plural(unread, 'subject')}."

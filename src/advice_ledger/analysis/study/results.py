@@ -1,7 +1,7 @@
 """What one table shows, for each arm, outcome and group."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from advice_ledger.analysis.study.settings import StudySettings
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.results import Caveat
 from advice_ledger.text import listed, plural, show
+from advice_ledger.values import INTERNAL
 
 ONE_LOOK_NOTE = "A study is one look, so each range is the ordinary one. It does not allow for looking again."
 COHORT_CAVEAT = "The arms were not drawn at random, so what was not allowed for may explain a difference."
@@ -74,7 +75,7 @@ class StudyResult(Conclusion, _Compared):
     without_outcome: int
     groups_differ: bool | None = None
     difference: str | None = None
-    _arm_column: str
+    _arm_column: str = field(metadata=INTERNAL)
 
     def describe(self) -> str:
         """Say what was found, what it was worth, and how we know."""
@@ -82,7 +83,7 @@ class StudyResult(Conclusion, _Compared):
         return prose.paragraph(f"{self._name()}.", *said, ONE_LOOK_NOTE if self.interval else None)
 
     def _name(self, *, is_only_arm: bool = False) -> str:
-        title, arm = self._settings.title, self._called(self.arm)
+        title, arm = self.settings.title, self._called(self.arm)
         advice = arm if title is None else title if is_only_arm else f"{title}: {arm}"
         where = f", where {self.by} is {self.group or 'empty'}" if self.by else ""
         return f"{advice}, on {self.outcome}{where}"
@@ -118,7 +119,7 @@ class StudyResult(Conclusion, _Compared):
         arm, control = self._arms()
         allowed = [
             *(["the earlier outcome"] if self.treated.before is not None else []),
-            *self._settings.adjust_for,
+            *self.settings.adjust_for,
         ]
         return (
             f"{'A randomised experiment' if self.randomised else 'A comparison'} of "
@@ -165,7 +166,7 @@ def _test_groups(groups: Iterable[StudyResult], tests: int) -> tuple[bool | None
     return compare_groups(
         {
             f"{each.by} = {each.group or 'empty'}": replace(
-                each, _design=each._design._replace(share=1 / tests)
+                each, design=each.design._replace(share=1 / tests)
             )
             for each in groups
         }
@@ -211,7 +212,7 @@ def _compare(
             doubts.append(Caveat(code="charged_by_row", message=message))
     found = conclude(occasions, settings, Design(settings.randomised, one_look=True, outcome=outcome))
     found = replace(found, finding=found.headline)
-    place = f" It is on {table.unit} {found._driving_row}."
+    place = f" It is on {table.unit} {found.driving_row}."
     own = (replace(each, message=each.message + place * (each.code == DRIVEN)) for each in found.warnings)
     measured = not is_too_large(occasions)
     return StudyResult(
@@ -253,7 +254,7 @@ def _one_of_many(result: StudyResult, count: int) -> Iterator[Caveat]:
     """Among many ordinary intervals some exclude zero by chance, so say which findings that could explain."""
     if count == 1 or result.estimates is None or result.finding is EffectFinding.INCONCLUSIVE:
         return
-    z = one_look_z(result.treated.subjects, result.untreated.subjects, result._settings.alpha / count)
+    z = one_look_z(result.treated.subjects, result.untreated.subjects, result.settings.alpha / count)
     both = filter(None, (result.estimates.change, result.estimates.adjusted))
     if any(abs(each.effect) <= z * each.standard_error for each in both):
         message = f"This is one of {count:,} results, and among so many a finding this weak can be chance."

@@ -25,7 +25,7 @@ def write_label(
 ) -> None:
     """The caller holds the pair's lock, and `latest` is its last revision."""
     revise_pair(connection, latest, _said(latest, event), FILLED_IN, event)
-    insert_event(connection, replace(event, _pair_revision=latest["revision"] + 1))
+    insert_event(connection, replace(event, pair_revision=latest["revision"] + 1))
     if ruling is not None and ruling.audited and ruling.certificate is not None:
         # A break goes on record at once, so that no undoing can hide it. But half-way through a day's reports
         # on settled rulings, those still to come would count as wrong. The next ruling will ask.

@@ -24,7 +24,7 @@ _FOR_EVER = datetime.max.replace(tzinfo=UTC)
 
 
 def is_veiled(item: ReviewItem) -> bool:
-    return item.blind or item._needs_two
+    return item.blind or item.needs_two
 
 
 def as_seen(item: ReviewItem, reviewer: str | None) -> ReviewItem:
@@ -107,7 +107,7 @@ def require_in_reach(connection: "Connection", item: ReviewItem, context: Contex
 
 def counts_as_blind(item: ReviewItem, ledger: HasContext) -> bool:
     until, reviewer = ledger._context.looked_until, ledger._context.actor
-    settling = {each.id for each in item.events if each.action in CALLS_ON_PAIRS and each._pair_revision}
+    settling = {each.id for each in item.events if each.action in CALLS_ON_PAIRS and each.pair_revision}
     # Whoever reopened a settled pair was shown all of it.
     reopened = any(each.undoes in settling and same_name(each.recorded_by, reviewer) for each in item.events)
     return item.blind and not reopened and (until is None or until < item.queued_at)

@@ -37,6 +37,7 @@ from advice_ledger.store.reviews import (
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.stored.gate import StoredRuling
 from advice_ledger.text import is_blank, plural
+from advice_ledger.values import INTERNAL
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -98,9 +99,10 @@ class ReviewItem(Result):
     opinions: int = 0
     leased_to: str | None = None
     warnings: tuple[Caveat, ...] = ()
-    _fixed_words: bool = field(default=False, repr=False)
-    _needs_two: bool = field(default=False, repr=False)
-    _cursor: str = field(default="", repr=False, compare=False)  # to go on from where `next_item` found it
+    fixed_words: bool = field(default=False, repr=False, metadata=INTERNAL)
+    needs_two: bool = field(default=False, repr=False, metadata=INTERNAL)
+    # To go on from where `next_item` found it.
+    cursor: str = field(default="", repr=False, compare=False, metadata=INTERNAL)
 
 
 def load_items(
@@ -136,7 +138,7 @@ def open_opinions(events: Sequence[ReviewEvent]) -> list[ReviewEvent]:
     found: list[ReviewEvent] = []
     for event in events:
         if event.action in CALLS_ON_PAIRS and not event.undone:
-            found = [*found, event] if event._pair_revision is None else []
+            found = [*found, event] if event.pair_revision is None else []
     return found
 
 
@@ -251,8 +253,8 @@ def _pair_item(
         choices=rules.words or tuple(sorted((each for each in words if not is_blank(each)), key=_by_letters)),
         blind=blind,
         opinions=len(opinions),
-        _fixed_words=bool(rules.words),
-        _needs_two=unjudged and (bool(opinions) or _lot_of(rows[0]["id"]) < (rules.second_opinions or 0)),
+        fixed_words=bool(rules.words),
+        needs_two=unjudged and (bool(opinions) or _lot_of(rows[0]["id"]) < (rules.second_opinions or 0)),
         **_shared_fields(rows, events, possible, waits=unjudged and not skipped),
     )
 

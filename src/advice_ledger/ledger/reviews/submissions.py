@@ -186,11 +186,11 @@ def _spell(
         as_seen(item, None).choices,
     )
     shown = [] if item.blind else own
-    if word not in shown and not (item._fixed_words and word in offered):
+    if word not in shown and not (item.fixed_words and word in offered):
         # The pair's own words are those that this one will be compared with, so their spelling comes first.
         check_spelling(word, shown, "value")
         check_spelling(word, offered, "value")
-        if item._fixed_words and not new_word and word not in item.choices:
+        if item.fixed_words and not new_word and word not in item.choices:
             raise InvalidValueError(
                 f"{show(word)} is not {listed(map(show, item.choices), 'or')}; "
                 "if you mean it, say that it is a new word",
@@ -240,7 +240,7 @@ def _apply(connection: "Connection", item: ReviewItem, event: ReviewEvent, lates
 
 def _awaits_another(item: ReviewItem, event: ReviewEvent) -> bool:
     """Two people who agree settle a pair. If they differ, the third settles it."""
-    if not (item._needs_two and event.action in CALLS_ON_PAIRS):
+    if not (item.needs_two and event.action in CALLS_ON_PAIRS):
         return False
     if event.recorded_by is None:
         raise InvalidValueError(
@@ -257,9 +257,9 @@ def _revert(
     """Take back what `done` did and no more: an outcome that came later survives the undoing of a call."""
     if item.recommendation is not None and done.action is not Action.NOTE:
         _retract_record(connection, item.recommendation, done, undo)
-    elif done._pair_revision is not None:
+    elif done.pair_revision is not None:
         rows = revisions.require_rows(connection, Kind.PAIRS, (item.id,))
-        before, after, *since = rows[done._pair_revision - 2 :]
+        before, after, *since = rows[done.pair_revision - 2 :]
         said = differences(Kind.PAIRS, before, after)
         if latest["reason"] is not None or any(row[name] != after[name] for row in since for name in said):
             raise _amended(done, name_of(Kind.PAIRS, [item.id]))

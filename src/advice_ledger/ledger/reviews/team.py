@@ -75,7 +75,7 @@ class TeamMethods(HasContext):
                 place = places.pop()
                 if _take(connection, at, place.key, wanted, actor, now + length):
                     item = as_seen(require_item(connection, *place.key, viewer), actor)
-                    return replace(item, _cursor=cursor_of(place))
+                    return replace(item, cursor=cursor_of(place))
                 tried.append(place.key)
             return None
 

@@ -17,7 +17,7 @@ _TRIALS = (
         *trials.c["name", "check_key", "withhold", "follow_up_days", "planned_subjects"],
         trials.c.recorded_at.label("started_at"),
         stops.c.recorded_at.label("stopped_at"),
-        trials.c.salt.label("_draw_salt"),
+        trials.c.salt.label("draw_salt"),
     )
     .outerjoin_from(trials, stops)
     .order_by(trials.c.name)
@@ -26,7 +26,7 @@ _ALLOCATIONS = select(*assignments.c[Allocation._fields]).order_by(assignments.c
 
 
 def insert_trial(connection: Connection, terms: TrialTerms, stamp: Stamp) -> None:
-    row = terms.to_dict() | {"salt": terms._draw_salt, **stamp._asdict()}
+    row = terms.to_dict() | {"salt": terms.draw_salt, **stamp._asdict()}
     insert = upsert(connection.dialect.name, trials).on_conflict_do_nothing()
     connection.execute(insert, {column.name: row[column.name] for column in trials.c})
 

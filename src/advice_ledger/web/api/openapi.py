@@ -54,7 +54,6 @@ def describe(router: APIRouter) -> dict[str, Any]:
     schemas = document["components"]["schemas"]
     for name, schema in schemas.items():
         schema["title"] = name
-        _drop_private_fields(schema)
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     schemas["Problem"] = Problem.model_json_schema()
     for methods in document["paths"].values():
@@ -73,13 +72,6 @@ def query_parameters(document: dict[str, Any], operation_id: str) -> dict[str, b
         for parameter in operation.get("parameters", ())
         if parameter["in"] == "query"
     }
-
-
-def _drop_private_fields(schema: dict[str, Any]) -> None:
-    """As `Result.to_dict` does."""
-    for name in [name for name in schema.get("properties", ()) if name.startswith("_")]:
-        del schema["properties"][name]
-        schema["required"] = [each for each in schema.get("required", ()) if each != name]
 
 
 def _finish(operation: dict[str, Any], *, writes: bool) -> None:

@@ -49,7 +49,7 @@ class Position:
 
     def at(self, item: ReviewItem | None) -> "Position":
         key = f"{item.kind}:{item.id}" if item else ""
-        cursor = (item._cursor if item else "") or (self.cursor if key == self.item else "")
+        cursor = (item.cursor if item else "") or (self.cursor if key == self.item else "")
         return replace(self, item=key, cursor="" if cursor == key else cursor)
 
     @property
