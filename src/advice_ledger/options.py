@@ -8,16 +8,14 @@ from inspect import Parameter, Signature
 from types import UnionType
 from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from advice_ledger.errors import InvalidValueError
-from advice_ledger.text import show, suggest
 from advice_ledger.values import (
-    MAX_KEY_BYTES,
     check_boolean,
     check_id,
     check_integer,
     check_items,
     check_number,
     check_word,
+    refuse_unknown,
     set_fields,
 )
 
@@ -99,10 +97,7 @@ def with_keywords(shape: _Shape) -> _Shape:
 def check_given(shape: Any, given: Mapping[str, Any], name: str) -> dict[str, Any]:
     """Check each value alone, and return those that are not `None`. `name` says what they are options of."""
     known = options_of(shape)
-    for key in given:
-        if key not in known:
-            message = f"{name} has no field {show(key)}{suggest(str(key), known)}"
-            raise InvalidValueError(message, field=str(key)[:MAX_KEY_BYTES])
+    refuse_unknown(given, known, name)
     return {key: known[key].check(value, key) for key, value in given.items() if value is not None}
 
 

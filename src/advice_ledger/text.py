@@ -56,9 +56,12 @@ def unrounded_percent(share: float, decimals: int = 0) -> str:
     return f"{share:.{next(enough, decimals)}%}"
 
 
-def listed(words: Iterable[str], conjunction: str = "and") -> str:
-    """Return "a, b and c"."""
-    *others, last = words
+def listed(words: Iterable[str], conjunction: str = "and", *, most: int | None = None) -> str:
+    """Return "a, b and c" or, past the `most` to name, "a, b and 7 more"."""
+    named = list(words)
+    if most is not None and len(named) > most:
+        named[most:] = [f"{len(named) - most:,} more"]
+    *others, last = named
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from decimal import Decimal
 from enum import StrEnum
 from functools import cache
@@ -204,16 +204,19 @@ def convert(kind: type[_T], value: object, name: str) -> _T:
             f"{name} must be a {kind.__name__} or a mapping, not {show(value)}", field=name
         )
     known, required = _field_names(cast("Hashable", kind))
-    for key in value:
-        if key not in known:
-            raise InvalidValueError(
-                f"{name} has no field {show(key)}{suggest(str(key), known)}", field=str(key)[:MAX_KEY_BYTES]
-            )
+    refuse_unknown(value, known, name)
     given = {key: item for key, item in value.items() if item is not None}
     for key in required:
         if key not in given:
             raise InvalidValueError(f"{name} needs {key}", field=key)
     return cast("_T", getattr(kind, "_from_mapping", kind)(**given))
+
+
+def refuse_unknown(keys: Iterable[object], known: Collection[str], name: str) -> None:
+    for key in keys:
+        if key not in known:
+            message = f"{name} has no field {show(key)}{suggest(str(key), known)}"
+            raise InvalidValueError(message, field=str(key)[:MAX_KEY_BYTES])
 
 
 def convert_settings(kind: type[_T], settings: object) -> _T:

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from advice_ledger import JudgmentPair, Ledger, compute_divergence
+from advice_ledger import JudgmentPair, Ledger, compute_divergence, plot
 from advice_ledger.ledger.demo.pairs import fill_pairs
 from tests.support.shared import DATA, assert_contains, needs_shared
 
@@ -184,6 +184,18 @@ def test_the_plot_carries_its_warning_and_shows_source_names_as_text(plain_cli, 
     assert f"source {name}" in text
     assert "Warning: Outcomes cover 0 of 60 agreements" in text
     assert Path("curve.PNG").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_plot_shows_a_threshold_only_for_one_source(add):
+    for source in "ab":
+        add(60, "keep", "keep", confidence=0.95, source=source)
+    with Ledger.open() as ledger:
+        alone, pooled = ledger.calibration(source="a"), ledger.calibration()
+
+    legends = [plot(each).axes[0].get_legend_handles_labels()[1] for each in (alone, pooled)]
+
+    assert pooled.overall.suggested_threshold == 0.9
+    assert ["uncertified threshold 0.9 and up" in each for each in legends] == [True, False]
 
 
 def test_without_matplotlib_the_plot_says_what_to_install(plain_cli, add, monkeypatch):

@@ -9,6 +9,7 @@ from advice_ledger.errors import InvalidValueError
 from advice_ledger.gate import Gate, learn_settings, watch_certificate
 from advice_ledger.gate.certificate import acts_needed
 from advice_ledger.gate.learning import _split
+from advice_ledger.gate.watch import compare_act_rate
 from benchmarks.gate_risk import simulate
 from benchmarks.gate_world import POLICY, World
 from tests.gate.support import evidence, flawless, rule
@@ -157,3 +158,11 @@ def test_a_history_made_up_with_the_same_seed_is_not_split_by_its_own_values():
     learned = learn_settings(cases, 0.1, seed=0)
 
     assert learned.provenance.act_rate == pytest.approx(0.4 / 0.7, abs=0.1)
+
+
+def test_an_act_rate_is_all_or_none_only_when_it_is():
+    assert (
+        "on 100% of the last 50 calls, against 99.98% when"
+        in compare_act_rate([True] * 50, 0.9998, 5000).summary
+    )
+    assert not compare_act_rate([False] * 50, 0.0, 5000).moved

@@ -224,6 +224,13 @@ def test_an_import_records_the_earliest_of_each_subject_or_nothing(trials):
     assert trials.result("t").advised.assigned == 1
 
 
+def test_an_import_says_when_it_lists_only_some_of_the_bad_rows(trials):
+    Path("bad.csv").write_text("subject_id,withheld,assigned_at\n" + "a,perhaps,2025-02-01\n" * 30)
+
+    with pytest.raises(BadRowsError, match="the first 20 problems"):
+        trials.import_assignments("t", "bad.csv")
+
+
 def test_an_export_keeps_the_draw_and_an_erasure_removes_the_assignment(ledger, trials):
     enrol(ledger, {"kept": (True, "x"), "gone": (False, "")})
 

@@ -90,10 +90,10 @@ def find_change(
     return Finding.WORSENED if rise > 0 else Finding.IMPROVED
 
 
-def can_be_conclusive(baseline_total: int, result_total: int, alpha: float = DEFAULT_ALPHA) -> bool:
+def can_be_conclusive(baseline_total: int, result_total: int) -> bool:
     """Say whether any outcome at all, in windows of these sizes, would be a finding."""
     # The e-value is greatest when one window is all bad and the other all good.
-    return find_change(baseline_total, baseline_total, 0, result_total, alpha) is Finding.IMPROVED
+    return find_change(baseline_total, baseline_total, 0, result_total) is Finding.IMPROVED
 
 
 def check_alpha(value: object) -> float:

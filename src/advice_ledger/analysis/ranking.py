@@ -82,8 +82,7 @@ def headline(ranking: Ranking) -> str:
         return f"Clear winner: {ranking.lead}"
     if ranking.margin is None:
         return "No winner"
-    names, rest = ranking.shortlist[:_NAMES_IN_A_SENTENCE], ranking.shortlist[_NAMES_IN_A_SENTENCE:]
-    return f"No clear winner. Shortlist: {listed([*names, f'{len(rest):,} more'] if rest else names)}"
+    return f"No clear winner. Shortlist: {listed(ranking.shortlist, most=_NAMES_IN_A_SENTENCE)}"
 
 
 def ranking_confidence(

@@ -34,13 +34,13 @@ def demo(file: Path | None, as_json: bool) -> None:
     """
     url = f"sqlite:///{_claim(file)}"
     with Ledger.open(url) as ledger:
-        about_the_gate = fill_demo(ledger)
+        about_the_gate, answers = fill_demo(ledger)
         if as_json:
             print_json(
                 {
                     "made_up": True,
                     "url": url,
-                    "answers": ledger.answers(),
+                    "answers": answers,
                     "grades": ledger.grades(),
                     "history": ledger.history(TURNS),
                 }
@@ -48,7 +48,6 @@ def demo(file: Path | None, as_json: bool) -> None:
             return
         say("This story is made-up. Recommenders advise on a plant's machines, and checks follow.")
         _heading("Did our advice work?")
-        answers = ledger.answers()
         print_table(["Advice", "Finding", "Action", "Effect", "Net"], map(_in_brief, answers))
         say()
         say(answers[0].describe())

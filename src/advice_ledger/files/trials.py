@@ -39,7 +39,6 @@ _FIELDS = {
 }
 _ARM_WORDS: dict[str, Any] = {TrialArm.WITHHELD.value: True, TrialArm.ADVISED.value: False}
 _ONLY_FOR_RECORDS = ("kind", "bad_if", "wide", "in_force", "confidence_scale", "confidence_of")
-_MOST_PROBLEMS = 20
 
 
 class AssignmentsFile(NamedTuple):
@@ -173,5 +172,5 @@ class _Reader:
             blame(faults, None, [None] * len(chunk.lines))
             columns.append(metadata["metadata"])
         if problems:
-            raise BadRowsError(sorted(problems, key=lambda each: each.line)[:_MOST_PROBLEMS])
+            raise BadRowsError(sorted(problems, key=lambda each: each.line))
         return map(Allocation._make, zip(*columns, strict=True))

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from itertools import count
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.text import show
+from advice_ledger.text import show, unrounded_percent
 from advice_ledger.values import check_integer, check_number
 
 SIGNIFICANCE = 0.05
@@ -40,7 +40,8 @@ def confidence_after(attempt: int) -> float:
 
 
 def percent(share: float) -> str:
-    return f"{share * 100:.3g}%"
+    text = f"{share * 100:.3g}%"
+    return unrounded_percent(share) if text == "100%" else text
 
 
 def risk_p_value(*, acts: float, wrong: float, max_risk: float) -> float:

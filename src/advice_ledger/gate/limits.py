@@ -4,15 +4,16 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from advice_ledger.analysis.breakdown import METADATA, as_name, metadata_key
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.gate.certificate import check_max_risk, percent
 from advice_ledger.results import Result
 from advice_ledger.text import listed, show, suggest
-from advice_ledger.values import canonical_json, check_id, set_fields
+from advice_ledger.values import check_id, set_fields
 
 # The label of a call that counts as wrong for want of one. No word can hold this character.
 UNKNOWN = "\0"
-GROUP, _METADATA = "group", "metadata."
+GROUP = "group"
 _NAMES_SHOWN, _LIMITS_SHOWN = 8, 24
 
 RiskLike = float | Mapping[str, float]
@@ -124,7 +125,7 @@ def check_limits(
     )
     if not risks:
         raise InvalidValueError("max_risk must name at least one action, or be a share", field="max_risk")
-    if by is not None and check_id(by, "by") != GROUP and not (by.startswith(_METADATA) and by != _METADATA):
+    if by is not None and check_id(by, "by") != GROUP and not (by.startswith(METADATA) and by != METADATA):
         raise InvalidValueError(
             f"by must be 'group' or a key of the metadata, such as 'metadata.segment', not {show(by)}",
             field="by",
@@ -147,20 +148,19 @@ def _by_word(given: object, option: str) -> dict[str, float]:
 
 def segment_key(by: str) -> str:
     """Return the key of a proposal's metadata that names its segment."""
-    return by.removeprefix(_METADATA)
+    return metadata_key(by)
 
 
 def segment_of(by: str | None, metadata: Mapping[str, Any], group: str | None) -> str | None:
     """A ruling's pair has the policy's name as its `group`, so a proposal gives any other in its metadata."""
-    value = None if by is None else metadata.get(segment_key(by))
+    value = None if by is None else metadata.get(metadata_key(by))
     if value is None or value == "":
         return group if by == GROUP else None
-    return value if isinstance(value, str) else canonical_json(value)
+    return as_name(value)
 
 
 def some_names(
     names: tuple[str | None, ...], conjunction: str = "and", *, unnamed: str = "(no source)"
 ) -> str:
-    shown = [unnamed if each is None else show(each) for each in names[:_NAMES_SHOWN]]
-    rest = len(names) - len(shown)
-    return listed([*shown, *([f"{rest:,} more"] if rest else [])] or ["none"], conjunction)
+    shown = [unnamed if each is None else show(each) for each in names]
+    return listed(shown or ["none"], conjunction, most=_NAMES_SHOWN)

@@ -34,21 +34,15 @@ class WatchedLimit(Result):
     history: tuple[WatchPoint, ...] = field(default=(), compare=False)
 
     def describe(self) -> str:
-        watch = self.watch
+        watch, count = self.watch, f"{self.watch.wrong:,} of {self.watch.right + self.watch.wrong:,}"
         if self.limit.kind == "missed":
-            found, error = (
-                f"Of such audited cases, {watch.wrong:,} of {watch.right + watch.wrong:,} were missed.",
-                "miss",
-            )
+            found = f"Of such audited cases, {count} were missed."
+            margin = plural(self.errors_to_break, "more miss", "more misses")
         else:
-            found, error = (
-                f"Of such audited acts, {watch.wrong:,} of {watch.right + watch.wrong:,} were wrong.",
-                "error",
-            )
-        margin = plural(self.errors_to_break, f"more {error}", "more misses" if error == "miss" else None)
-        return f"{self.limit.summary} {found} " + (
-            "That broke it." if watch.broken else f"{margin} in a row would break it."
-        )
+            found = f"Of such audited acts, {count} were wrong."
+            margin = plural(self.errors_to_break, "more error")
+        end = "That broke it." if watch.broken else f"{margin} in a row would break it."
+        return f"{self.limit.summary} {found} {end}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

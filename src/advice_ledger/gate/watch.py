@@ -151,7 +151,7 @@ def compare_act_rate(acted: Sequence[bool], certified: float, cases: int) -> Act
 
     def surprise(calls: int) -> float:
         recent = sum(acted[:calls]) / calls
-        if abs(recent - certified) < min(_SIZEABLE_MOVE, certified / 2):
+        if recent == certified or abs(recent - certified) < min(_SIZEABLE_MOVE, certified / 2):
             return 0.0
         pooled = (recent * calls + certified * cases) / (calls + cases)
         weight = 1 / calls + 1 / cases

@@ -15,7 +15,7 @@ from advice_ledger.analysis.ranking import RankedScore, Ranking, RankingSettings
 from advice_ledger.instants import format_instant
 from advice_ledger.records import Status
 from advice_ledger.results import Caveat, Result
-from advice_ledger.text import listed, plural, show
+from advice_ledger.text import listed, plural, show, unrounded_percent
 from advice_ledger.track_record.health import Drift, apply_probation, detect_drift, should_retire
 from advice_ledger.track_record.runs import Run, RunOutcome, pool
 from advice_ledger.track_record.scoring import HistoryScore, Posture, score_history
@@ -248,12 +248,10 @@ def _doubt_ranking(in_order: Sequence[TrackRecord], clear_winner: bool) -> Itera
         (place for place, each in enumerate(findings) if each is not EffectFinding.HELPS), len(findings)
     )
     if below := [show(each.group) for each in in_order[first:] if finding_of(each) is EffectFinding.HELPS]:
-        names, rest = below[:_NAMES_IN_A_SENTENCE], below[_NAMES_IN_A_SENTENCE:]
         does = "harms" if findings[first] is EffectFinding.HARMS else "is not known to help"
         message = (
             f"The scores and the effects point different ways: the advice of {show(in_order[first].group)} {does}, "
-            f"yet it ranks above that of {listed([*names, f'{len(rest):,} more'] if rest else names)}, which helps. "
-            "Go by the effects."
+            f"yet it ranks above that of {listed(below, most=_NAMES_IN_A_SENTENCE)}, which helps. Go by the effects."
         )
         yield Caveat(code=_DISAGREE, message=message)
     elif findings[0] is EffectFinding.HARMS:
@@ -325,8 +323,8 @@ def _remarks(record: TrackRecord) -> Iterator[str]:
 
 
 def _say_drift(record: TrackRecord) -> str:
-    recent, lifetime = record.drift.recent_score, record.drift.lifetime_score
-    return f"{recent:.0%} of the last {record.settings.recent_n:,} held, against {lifetime:.0%} of all."
+    recent, lifetime = map(unrounded_percent, (record.drift.recent_score, record.drift.lifetime_score))
+    return f"{recent} of the last {record.settings.recent_n:,} held, against {lifetime} of all."
 
 
 def _describe_pool(pooled: PooledScore, borrowed: int) -> str:

@@ -6,6 +6,7 @@ from typing import Required, TypedDict
 
 from advice_ledger.analysis.numbers import FLOAT_NOISE, check_comparable
 from advice_ledger.results import Result
+from advice_ledger.text import unrounded_percent
 from advice_ledger.track_record.runs import Attempt, Run, newest_first, read_runs
 from advice_ledger.track_record.scoring import clamp
 from advice_ledger.values import check_integer, check_items, check_number, convert, set_fields
@@ -43,7 +44,8 @@ class Drift(Result):
 
     def describe(self) -> str:
         lead = "It is getting worse" if self.drifted else "It shows no drift"
-        return f"{lead}: {self.recent_score:.0%} of recent runs succeeded, against {self.lifetime_score:.0%} of all."
+        recent, lifetime = map(unrounded_percent, (self.recent_score, self.lifetime_score))
+        return f"{lead}: {recent} of recent runs succeeded, against {lifetime} of all."
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

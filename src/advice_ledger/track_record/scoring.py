@@ -10,7 +10,7 @@ from typing import Literal, Required, TypedDict
 from advice_ledger.analysis.numbers import check_comparable, check_float, fill_defaults, read_field
 from advice_ledger.instants import InstantLike
 from advice_ledger.results import Result
-from advice_ledger.text import plural
+from advice_ledger.text import plural, unrounded_percent
 from advice_ledger.track_record.runs import Attempt, Run, parse_timestamp, read_runs
 from advice_ledger.values import check_integer, check_items, check_word, convert, set_fields
 
@@ -84,8 +84,8 @@ class HistoryScore(Result):
 
     def describe(self) -> str:
         return (
-            f"The score is {self.confidence:.3f}, from a weighted success rate of {self.raw:.0%} and "
-            f"{self.sample:.0%} of the evidence that a full record needs."
+            f"The score is {self.confidence:.3f}, from a weighted success rate of {unrounded_percent(self.raw)} "
+            f"and {unrounded_percent(self.sample)} of the evidence that a full record needs."
         )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from advice_ledger.analysis.effect.plain import Arm, EffectFinding, EffectRefusal
 from advice_ledger.analysis.effect.settings import Measure
+from advice_ledger.analysis.evidence import in_words
 from advice_ledger.text import listed, plural, show
 
 if TYPE_CHECKING:
@@ -20,14 +21,8 @@ GROUPS_NOTE = "Each range is wider than it would be alone, since the groups shar
 CHART_NOTE = "A chart's shading is two standard errors each side, a rough guide to chance."
 SAY_WHICH_WAY = "Nobody has said which way is better: set higher_is_better to true or false."
 
-LABELS = {
-    EffectFinding.HELPS: "Helps",
-    EffectFinding.HARMS: "Harms",
-    EffectFinding.RAISES: "Raises",
-    EffectFinding.LOWERS: "Lowers",
-    EffectFinding.INCONCLUSIVE: "Not known yet",
-    EffectFinding.REFUSED: "Not known yet",
-}
+LABELS = {each: in_words(each).capitalize() for each in EffectFinding}
+LABELS[EffectFinding.REFUSED] = LABELS[EffectFinding.INCONCLUSIVE]
 ACTIONS = {"stop": "Stop", "keep": "Keep", "find_out": "Find out"}
 _HEADLINES = {
     EffectFinding.HELPS: "The advice helps.",

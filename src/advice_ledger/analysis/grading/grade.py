@@ -162,7 +162,8 @@ def grade_decision(
     if decision.recommendation_id != recommendation.id:
         codes = (Refusal.MISMATCH, *structural_refusals(question, checked_settings))
         return build_grade(question, Counts(), refuse(codes), checked_settings)
-    return grade_readings(question, _matching(observations, question), checked_settings)
+    counts, judgment = assess(question, _matching(observations, question), checked_settings)
+    return build_grade(question, counts, judgment, checked_settings)
 
 
 def ask(decision: Decision, recommendation: Recommendation, superseded_at: InstantLike | None) -> Question:
@@ -178,11 +179,6 @@ def ask(decision: Decision, recommendation: Recommendation, superseded_at: Insta
         decision.decided_at,
         ends,
     )
-
-
-def grade_readings(question: Question, readings: Iterable[Reading], settings: GradeSettings) -> Grade:
-    """Grade from readings that are already checked and known to be of the right series."""
-    return build_grade(question, *assess(question, readings, settings), settings)
 
 
 def assess(

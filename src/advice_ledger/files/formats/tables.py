@@ -85,8 +85,7 @@ def find_column(names: Iterable[str], wanted: str, source: str) -> str | None:
 
 
 def describe_columns(names: Sequence[str]) -> str:
-    shown = [*map(show, names[:12]), *([f"{len(names) - 12:,} more"] if len(names) > 12 else [])]
-    return f"its columns are {listed(shown)}" if shown else "it has no columns"
+    return f"its columns are {listed(map(show, names), most=12)}" if names else "it has no columns"
 
 
 def describe_table(table: Table) -> str:

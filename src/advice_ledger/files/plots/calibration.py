@@ -35,7 +35,7 @@ def _draw_guides(axes: Axes, result: Calibration) -> None:
     axes.plot((0, 1), (0, 1), "--", color="0.6", linewidth=1, label="perfect calibration")
     target, threshold = result.settings.target_accuracy, result.overall.suggested_threshold
     axes.axhline(target, linestyle=":", color=GREEN, linewidth=1, label=f"target accuracy {target:g}")
-    if threshold is not None:
+    if threshold is not None and len(result.by_source) < 2:  # a threshold belongs to one source
         axes.axvspan(
             threshold, 1, color=GREEN, alpha=0.1, label=f"uncertified threshold {threshold:g} and up"
         )

@@ -339,10 +339,4 @@ def _odd_one_out(labels: Labels, faults: Sequence[tuple[int, str]]) -> tuple[int
 
 
 def _some(names: Sequence[str | None]) -> str:
-    shown = [show(name) for name in names if name is not None]
-    return listed(
-        [
-            *shown[:_NAMES_SHOWN],
-            *([f"{len(shown) - _NAMES_SHOWN:,} more"] if len(shown) > _NAMES_SHOWN else []),
-        ]
-    )
+    return listed((show(name) for name in names if name is not None), most=_NAMES_SHOWN)

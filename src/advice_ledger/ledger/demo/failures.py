@@ -34,7 +34,6 @@ def fill_failures(ledger: Ledger) -> None:
     ):
         costs = {"cost_per_unit": per_unit, "cost_per_adoption": per_adoption, "currency": "USD"}
         ledger.settings.set({"title": title, **costs}, check_key=check_key)
-    ledger.regrade()
 
 
 def _log(subject_id: str, start: datetime, draw: random.Random) -> Iterator[Record]:

@@ -66,4 +66,3 @@ def fill_trial(ledger: Ledger) -> None:
                 )
             )
     ledger.add(*records)
-    ledger.regrade()
