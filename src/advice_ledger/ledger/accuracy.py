@@ -81,7 +81,7 @@ class AccuracyMethods(HasContext):
         limit: int = 1000,
         by: str | None = None,
         queue: int | None = None,
-        **more: Unpack[CaseKeywords],
+        **options: Unpack[CaseKeywords],
     ) -> Comparison:
         """Compare two sources on the cases that they share. A case needs a label on only one of its pairs.
 
@@ -93,12 +93,12 @@ class AccuracyMethods(HasContext):
         sources = check_name(first, "first"), check_name(second, "second")
         if first == second:
             raise InvalidValueError(f"name two different sources, not {show(first)} twice", field="second")
-        options = convert(CaseOptions, {**take(CaseOptions, given), **more}, "the comparison")
+        chosen = convert(CaseOptions, {**take(CaseOptions, given), **options}, "the comparison")
         wanted = convert(PairFilter, take(PairFilter, given), "the filter")
         query = CallQuery(wanted, check_word(label, "label", Label))
         if queue is None:
             return self._context.database.read(
-                lambda each: _compare(each, query, sources, options), consistent=True
+                lambda each: _compare(each, query, sources, chosen), consistent=True
             )
         size = check_integer(queue, "queue", minimum=1, maximum=MAX_SAMPLE_SIZE)
         if query.label is Label.OUTCOME:
@@ -108,9 +108,9 @@ class AccuracyMethods(HasContext):
 
         def work(connection: "Connection") -> Comparison:
             number = next_sample_number(connection)
-            frame = _load_shared(connection, query, sources, options.on).frame()
+            frame = _load_shared(connection, query, sources, chosen.on).frame()
             queued = queue_disagreements(connection, frame, size, number=number, stamp=self._context.stamp())
-            return replace(_compare(connection, query, sources, options), queued=tuple(queued))
+            return replace(_compare(connection, query, sources, chosen), queued=tuple(queued))
 
         return self._context.database.write(work)
 
