@@ -6,12 +6,13 @@ from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from advice_ledger.analysis.breakdown import metadata_key
 from advice_ledger.analysis.words import check_spelling
 from advice_ledger.errors import ConflictError, InvalidValueError
 from advice_ledger.gate.checks import Check, check_confidence
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.gate import Gate
-from advice_ledger.gate.limits import risk_limit_for, segment_key, segment_of
+from advice_ledger.gate.limits import risk_limit_for, segment_of
 from advice_ledger.gate.ruling import Cause, EntityState, Outcome
 from advice_ledger.gate.scope import (
     THRESHOLD,
@@ -258,7 +259,7 @@ class ThresholdPolicy(Policy):
 
 def _why_no_threshold(certificate: Certificate, request: Request, segment: str | None) -> str:
     key, known = (
-        segment_key(certificate.by or ""),
+        metadata_key(certificate.by or ""),
         tuple(dict.fromkeys(each.segment for each in certificate.limits)),
     )
     if request.metadata.get(key) in (None, "") and segment not in known:

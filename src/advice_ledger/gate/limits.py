@@ -146,11 +146,6 @@ def _by_word(given: object, option: str) -> dict[str, float]:
     return dict(sorted(shares.items()))
 
 
-def segment_key(by: str) -> str:
-    """Return the key of a proposal's metadata that names its segment."""
-    return metadata_key(by)
-
-
 def segment_of(by: str | None, metadata: Mapping[str, Any], group: str | None) -> str | None:
     """A ruling's pair has the policy's name as its `group`, so a proposal gives any other in its metadata."""
     value = None if by is None else metadata.get(metadata_key(by))

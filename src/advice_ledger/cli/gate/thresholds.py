@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
+from advice_ledger.analysis.breakdown import metadata_key
 from advice_ledger.cli.gate.policies import limit_options, logged_options, report, terms_options
 from advice_ledger.cli.gate.rulings import key_option, metadata_option
 from advice_ledger.cli.gate.views import show_learned, show_ruling
 from advice_ledger.cli.options import json_option, open_ledger
 from advice_ledger.cli.output import print_json, say
-from advice_ledger.gate.limits import segment_key
 
 
 @click.command("save-threshold")
@@ -52,7 +52,7 @@ def certify(name: str, as_json: bool, **flags: Any) -> None:
     learned = open_ledger().gate.certify(name, **flags)
     (print_json if as_json else show_learned)(learned)
     if learned.certified and not as_json:
-        segment = flags["by"] and json.dumps({segment_key(flags["by"]): "SEGMENT"}, ensure_ascii=False)
+        segment = flags["by"] and json.dumps({metadata_key(flags["by"]): "SEGMENT"}, ensure_ascii=False)
         case = f" --metadata {shlex.quote(segment)}" if segment else ""
         say(
             f"It is in force. Ask it with: advice-ledger gate propose {shlex.quote(name)} CASE ACTION "
