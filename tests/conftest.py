@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
-from tests.support import citus, postgres
+from tests.support import citus, compiled, postgres
 from tests.support.missing import missing
 
 pytest.register_assert_rewrite("tests.faults.harness")
@@ -20,6 +20,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+compiled.share()
 
 DATABASES = ["sqlite", "postgresql", *(["citus"] if citus.CITUS_URL else [])]
 
@@ -130,6 +131,14 @@ def postgres_url(postgres_server, _postgres_template):
 @pytest.fixture
 def sqlite_url(_sqlite_template, tmp_path_factory):
     return f"sqlite:///{shutil.copy(_sqlite_template, tmp_path_factory.mktemp('db'))}"
+
+
+@pytest.fixture
+def new_ledger(_sqlite_template, tmp_path_factory):
+    """Opens a further empty ledger on SQLite, without running the migrations again."""
+    from advice_ledger import Ledger
+
+    return lambda: Ledger.open(f"sqlite:///{shutil.copy(_sqlite_template, tmp_path_factory.mktemp('db'))}")
 
 
 @pytest.fixture(scope="session")

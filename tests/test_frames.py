@@ -127,9 +127,9 @@ def texts_of(figure):
     )
 
 
-def test_users_text_stays_text():
+def test_users_text_stays_text(new_ledger):
     name = r"<b>$\nope$"
-    with Ledger.open("sqlite://") as ledger:
+    with new_ledger() as ledger:
         ledger.add(a_recommendation(subject_id=name), a_decision(id="d"))
         snapshot = ledger.grade("d")
 
@@ -137,8 +137,8 @@ def test_users_text_stays_text():
     assert name in texts_of(plot(snapshot))
 
 
-def test_a_decisions_plot_shows_its_readings_and_rates():
-    with Ledger.open("sqlite://") as ledger:
+def test_a_decisions_plot_shows_its_readings_and_rates(new_ledger):
+    with new_ledger() as ledger:
         ledger.add(*a_holding_log())
         ledger.regrade()
         detail = ledger.decision_detail(ledger.grades()[0].decision_id)

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,10 +13,10 @@ from tests.support.shared import DATA, assert_contains, needs_shared
 
 
 @pytest.fixture
-def add():
+def add(sqlite_url):
     """Add copies of a pair to the default ledger."""
+    shutil.copy(sqlite_url.removeprefix("sqlite:///"), "advice-ledger.db")
     with Ledger.open() as ledger:
-        ledger.upgrade()
 
         def add(count, engine, human, outcome=None, **more):
             pair = JudgmentPair(engine_judgment=engine, human_judgment=human, later_outcome=outcome, **more)

@@ -5,14 +5,14 @@ from contextlib import suppress
 
 import pandas
 
-from advice_ledger import BusyError, Ledger, Observation
+from advice_ledger import BusyError, Observation
 from tests.support.sources import QUERIES, Plant
 
 ROUNDS = 40 if os.environ.get("ADVICE_LEDGER_TEST_LONG") else 2
 MACHINES = [f"m{number}" for number in range(6)]
 
 
-def test_syncs_that_race_each_other_and_other_writers_end_up_as_the_source(ledger):
+def test_syncs_that_race_each_other_and_other_writers_end_up_as_the_source(ledger, new_ledger):
     plant = Plant("sqlite:///plant.db")
     plant.run("PRAGMA journal_mode = WAL")
     for name in MACHINES:
@@ -43,7 +43,7 @@ def test_syncs_that_race_each_other_and_other_writers_end_up_as_the_source(ledge
         list(pool.map(lambda job, seed: job(random.Random(seed)), jobs * ROUNDS, range(len(jobs) * ROUNDS)))
     ledger.sync(path)
 
-    with Ledger.open("sqlite://") as fresh:
+    with new_ledger() as fresh:
         fresh.add(*added)
         for kind, query in QUERIES.items():
             fresh.import_frame(pandas.read_sql(query, plant.engine), kind=kind)

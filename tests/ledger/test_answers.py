@@ -317,7 +317,9 @@ def test_arms_that_differed_beforehand_are_warned_of(sqlite_ledger):
     assert codes_of(sqlite_ledger.trials.result("t", measure="value")) == ["arms_differ_beforehand"]
 
 
-def test_a_file_of_arms_is_mapped_as_any_other_and_keeps_its_metadata_through_an_export(ledger, cli):
+def test_a_file_of_arms_is_mapped_as_any_other_and_keeps_its_metadata_through_an_export(
+    ledger, cli, new_ledger
+):
     ledger.trials.start("t", check_key="c", withhold=0.5, follow_up_days=1, planned_subjects=50)
     Path("arms.csv").write_text("Shop;No;Arm;Site;Note\nA;1;Control;north;x\nA;2;Mail;south;y\n")
     flags = [
@@ -334,7 +336,7 @@ def test_a_file_of_arms_is_mapped_as_any_other_and_keeps_its_metadata_through_an
     cli("trial", "assign", "t", "A-3", "--advised", "--metadata", "Site=south")
     ledger.export("out")
 
-    with Ledger.open("sqlite:///copy.db") as copy:
+    with new_ledger() as copy:
         copy.restore("out")
         found = copy.trials.result("t", by="Site")
     assert [(each.group, each.advised.assigned) for each in found.groups] == [("north", 0), ("south", 2)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from scipy.stats import binomtest
 
-from advice_ledger import InvalidValueError, JudgmentPair, Ledger
+from advice_ledger import InvalidValueError, JudgmentPair
 from advice_ledger.analysis.accuracy.calls import CallCell, Stratum
 from advice_ledger.analysis.accuracy.cases import CaseCall, share_cases
 from advice_ledger.analysis.accuracy.comparison import compare_cases
@@ -167,7 +167,9 @@ def test_disagreements_that_no_label_speaks_for_may_all_go_either_way():
     assert (found.p_value, found.warnings[0].code) == (1, "labelled_calls_only")
 
 
-def test_queued_disagreements_settle_a_comparison_and_bias_no_other_figure(ledger, monkeypatch, tmp_path):
+def test_queued_disagreements_settle_a_comparison_and_bias_no_other_figure(
+    ledger, monkeypatch, tmp_path, new_ledger
+):
     monkeypatch.setattr("secrets.randbits", random.Random(1).getrandbits)
     pairs = [
         JudgmentPair(
@@ -196,7 +198,7 @@ def test_queued_disagreements_settle_a_comparison_and_bias_no_other_figure(ledge
         "the later sample could draw the queued ones too"
     )
     ledger.export(tmp_path / "export")
-    with Ledger.open("sqlite://") as restored:
+    with new_ledger() as restored:
         restored.restore(tmp_path / "export")
         assert restored.compare("old", "new") == ledger.compare("old", "new")
         assert restored.accuracy(source="new").overall == after

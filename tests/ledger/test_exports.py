@@ -240,8 +240,8 @@ FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " \t=1", "{=1}", "http://example.o
 
 
 @pytest.fixture
-def graded():
-    with Ledger.open("sqlite://") as ledger:
+def graded(new_ledger):
+    with new_ledger() as ledger:
         ledger.add(*a_holding_log())
         for number, text in enumerate([*FORMULAS, "a;=1"]):
             ledger.add(

@@ -241,8 +241,8 @@ def test_chunks_before_a_conflict_stay_and_the_message_says_so(ledger, engine, t
     assert stored(engine) == 1 + 20
 
 
-def test_an_export_is_restored_whole_and_never_mixed_with_options(ledger, log_folder):
-    with Ledger.open("sqlite:///other.db") as other:
+def test_an_export_is_restored_whole_and_never_mixed_with_options(ledger, log_folder, new_ledger):
+    with new_ledger() as other:
         other.import_files(log_folder)
         other.regrade()
         other.export("saved")

@@ -276,7 +276,7 @@ def test_holds_and_audits_carry_their_ruling_and_are_queued_once(ledger):
     assert ledger.erase("e1", reason="asked").counts["reviews"] == 1
 
 
-def test_holds_come_first_on_every_page_and_after_a_restore(ledger):
+def test_holds_come_first_on_every_page_and_after_a_restore(ledger, new_ledger):
     ledger.gate.save_policy("fraud", FRAUD)
     ledger.add(a_pair(id="a"), a_pair(id="judged"), a_pair(id="z"), a_recommendation())
     review(ledger, "pair", "judged", "affirm")
@@ -285,7 +285,7 @@ def test_holds_come_first_on_every_page_and_after_a_restore(ledger):
     order = [hold, audit, "a", "z", "r1"]
 
     ledger.export("export")
-    with Ledger.open("sqlite:///copy.db") as copy:
+    with new_ledger() as copy:
         copy.restore("export")
         assert waiting(ledger) == waiting(copy) == order
     for id_, following in pairwise(order):

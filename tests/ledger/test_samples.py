@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from sqlalchemy import select
 
-from advice_ledger import ConflictError, InvalidValueError, JudgmentPair, Ledger, NotFoundError
+from advice_ledger import ConflictError, InvalidValueError, JudgmentPair, NotFoundError
 from advice_ledger.store.tables.reviews import leases, reviews, waiting_pairs
 from advice_ledger.store.tables.samples import draws, frames, pool, redraws
 
@@ -49,12 +49,12 @@ def test_a_sample_records_its_chance_and_counts_what_still_waits(ledger):
     assert ledger.reviews.sample_of("judged") is None
 
 
-def test_a_seed_draws_the_same_pairs_on_every_database_and_after_a_restore(ledger, tmp_path):
+def test_a_seed_draws_the_same_pairs_on_every_database_and_after_a_restore(ledger, tmp_path, new_ledger):
     log_calls(ledger, 30)
     drawn = ledger.reviews.sample(5, seed=3)
     ledger.export(tmp_path / "export")
 
-    with Ledger.open("sqlite:///restored.db") as restored, Ledger.open("sqlite:///other.db") as other:
+    with new_ledger() as restored, new_ledger() as other:
         restored.restore(tmp_path / "export")
         log_calls(other, 30)
 

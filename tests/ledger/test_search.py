@@ -103,8 +103,8 @@ def test_a_search_follows_corrections_and_retractions(ledger):
     assert found(ledger, search="old-") == found(ledger, source="old-model") == []
 
 
-def test_a_restored_ledger_can_be_searched(ledger):
-    with Ledger.open() as original:
+def test_a_restored_ledger_can_be_searched(ledger, new_ledger):
+    with new_ledger() as original:
         original.add(*decided("d1", subject_id="pump-7"), *decided("d2"))
         original.regrade()
         original.export("export")

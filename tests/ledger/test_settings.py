@@ -81,8 +81,8 @@ def test_a_bad_change_names_its_cause_and_stores_nothing(ledger, change, cause):
     assert ledger.settings.show().version == 1
 
 
-def test_an_export_carries_the_settings(ledger):
-    with Ledger.open() as original:
+def test_an_export_carries_the_settings(ledger, new_ledger):
+    with new_ledger() as original:
         original.settings.set(STRICT)
         original.export("export")
         ledger.restore("export")

@@ -206,7 +206,7 @@ def test_where_words_are_fixed_another_takes_a_deliberate_step(ledger):
     assert say(ledger, "day", hold.id, value="scrap", new_word=True).pair.human_judgment == "scrap"
 
 
-def test_rules_are_changed_one_at_a_time_and_survive_a_restore(ledger):
+def test_rules_are_changed_one_at_a_time_and_survive_a_restore(ledger, new_ledger):
     ledger.add(a_pair(group="g"))
     configure = ledger.reviews.configure
     configure(group="g", blind=True)
@@ -217,7 +217,7 @@ def test_rules_are_changed_one_at_a_time_and_survive_a_restore(ledger):
 
     assert (rules.blind, rules.words) == (True, ("stop", "run"))
     ledger.export("export")
-    with Ledger.open("sqlite:///copy.db") as copy:
+    with new_ledger() as copy:
         copy.restore("export")
         assert copy.reviews.rules() == ledger.reviews.rules() == [rules]
         assert copy.reviews.item("pair", "p1").leased_to is None

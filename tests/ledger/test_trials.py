@@ -231,13 +231,13 @@ def test_an_import_says_when_it_lists_only_some_of_the_bad_rows(trials):
         trials.import_assignments("t", "bad.csv")
 
 
-def test_an_export_keeps_the_draw_and_an_erasure_removes_the_assignment(ledger, trials):
+def test_an_export_keeps_the_draw_and_an_erasure_removes_the_assignment(ledger, trials, new_ledger):
     enrol(ledger, {"kept": (True, "x"), "gone": (False, "")})
 
     assert ledger.erase("gone", reason="asked").counts["assignments"] == 1
     ledger.export("out")
 
-    with Ledger.open("sqlite:///copy.db") as copy:
+    with new_ledger() as copy:
         copy.restore("out")
         assert copy.trials.result("t") == trials.result("t")
         assert copy.trials.list() == trials.list()

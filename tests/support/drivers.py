@@ -12,6 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
 
 from advice_ledger import AsyncLedger, Ledger
+from tests.support.compiled import SHARED
 
 SYNC = ["postgresql+psycopg", "postgresql+psycopg2", "sqlite+pysqlite"]
 ASYNC = ["postgresql+asyncpg", "postgresql+psycopg_async", "sqlite+aiosqlite"]
@@ -24,7 +25,7 @@ class Application:
     """`ledger` is opened on the application's engine. `begin` gives a transaction of the application's."""
 
     def __init__(self, url, *, engine_options, **ledger_options):
-        self.engine = create_engine(url, **engine_options)
+        self.engine = create_engine(url, **SHARED, **engine_options)
         self.ledger = Ledger.open(self.engine, **ledger_options)
         self._open = []
 
@@ -49,7 +50,7 @@ class AsyncApplication(Application):
         self.loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self._thread.start()
-        self.engine = create_async_engine(url, **engine_options)
+        self.engine = create_async_engine(url, **SHARED, **engine_options)
         self.unawaited = AsyncLedger.open(self.engine, **ledger_options)
         self.ledger = Finishing(self.unawaited, self)
         self._open = []

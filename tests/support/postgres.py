@@ -1,5 +1,6 @@
 """Finding a real PostgreSQL for the tests and benchmarks, and scratch databases on it."""
 
+import atexit
 import os
 import shutil
 import socket
@@ -7,6 +8,7 @@ import subprocess
 import tempfile
 import uuid
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import psycopg
@@ -110,17 +112,23 @@ def scratch_database(server_url, *, template_url=None):
     """Yield the URL of a new database, and drop it afterwards."""
     name = f"ledger_test_{uuid.uuid4().hex}"
     template = make_url(template_url).database if template_url else "template0"
-    with psycopg.connect(server_url, autocommit=True) as admin:
-        admin.execute(
-            sql.SQL("CREATE DATABASE {} TEMPLATE {} STRATEGY file_copy").format(
-                sql.Identifier(name), sql.Identifier(template)
-            )
+    _admin(server_url).execute(
+        sql.SQL("CREATE DATABASE {} TEMPLATE {} STRATEGY file_copy").format(
+            sql.Identifier(name), sql.Identifier(template)
         )
+    )
     try:
         yield plain_url(server_url, database=name)
     finally:
-        with psycopg.connect(server_url, autocommit=True) as admin:
-            admin.execute(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(sql.Identifier(name)))
+        _admin(server_url).execute(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(sql.Identifier(name)))
+
+
+@cache
+def _admin(server_url):
+    """Connecting twice for each database would cost half as much again as making it."""
+    connection = psycopg.connect(server_url, autocommit=True)
+    atexit.register(connection.close)
+    return connection
 
 
 def plain_url(url, **changes):

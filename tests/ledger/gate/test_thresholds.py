@@ -165,7 +165,7 @@ def test_after_a_break_learning_starts_afresh_and_the_break_stays_visible(judge)
     assert [each.source for each in judge.status.breaks] == ["v1"]
 
 
-def test_the_watch_follows_corrections_retractions_erasures_and_a_restore(judge, tmp_path):
+def test_the_watch_follows_corrections_retractions_erasures_and_a_restore(judge, tmp_path, new_ledger):
     judge.certify()
     _, _, corrected, retracted, erased = judge.label(1) + judge.label(2, "reject") + judge.label(2)
     judge.ask()
@@ -178,7 +178,7 @@ def test_the_watch_follows_corrections_retractions_erasures_and_a_restore(judge,
     (watched,) = judge.status.certificates
 
     assert (watched.watch.right, watched.watch.wrong, watched.pending) == (2, 1, 1)
-    with Ledger.open("sqlite:///restored.db") as restored:
+    with new_ledger() as restored:
         restored.restore(tmp_path / "export")
         assert Ledger(replace(restored._context, now=lambda: judge.now)).gate.policy("judge") == judge.status
         assert restored.gate.learn("judge", RISK, source="v1").provenance.attempt == 2

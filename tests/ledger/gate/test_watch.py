@@ -183,7 +183,7 @@ def test_what_broke_under_an_earlier_releases_rule_stays_broken(gate, propose, c
     assert (gate.policy("fraud").watch.level < 20, propose().outcome) == (True, "hold")
 
 
-def test_past_certificates_keep_their_dates_and_audits_through_a_restore(judge, tmp_path):
+def test_past_certificates_keep_their_dates_and_audits_through_a_restore(judge, tmp_path, new_ledger):
     judge.certify()
     late = judge.ask()
     judge.label(2)
@@ -197,7 +197,7 @@ def test_past_certificates_keep_their_dates_and_audits_through_a_restore(judge, 
     assert (first.standing, first.watch.right, first.watch.wrong) == ("replaced", 2, 1)
     assert first.certificate.earned_at < late.recorded_at < first.ended_at <= last.certificate.earned_at
     assert (last.certificate, last.standing, last.ended_at) == (second.certificate, "stands", None)
-    with Ledger.open("sqlite:///restored.db") as restored:
+    with new_ledger() as restored:
         restored.restore(tmp_path / "export")
         then = Ledger(replace(restored._context, now=lambda: judge.now))
         assert then.gate.certificates("judge") == judge.gate.certificates("judge")

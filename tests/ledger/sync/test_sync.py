@@ -68,7 +68,7 @@ def answers(ledger):
 
 
 @pytest.mark.parametrize("seed", range(20 if os.environ.get("ADVICE_LEDGER_TEST_LONG") else 1))
-def test_after_any_edits_the_ledger_agrees_with_a_fresh_import(ledger, engine, any_plant, seed):
+def test_after_any_edits_the_ledger_agrees_with_a_fresh_import(ledger, engine, any_plant, seed, new_ledger):
     draw, sizes = random.Random(seed), {"advice": 3, "orders": 5, "inspections": 60, "labels": 8}
     # Each row moves between three versions and being deleted, so that reverts and returns are common.
     versions = {
@@ -88,7 +88,7 @@ def test_after_any_edits_the_ledger_agrees_with_a_fresh_import(ledger, engine, a
         assert counts(ledger.sync(path)) == (0, 0, 0, 0)
         assert contents(engine) == before
 
-        with Ledger.open(f"sqlite:///fresh-{step}.db") as fresh:
+        with new_ledger() as fresh:
             for kind, query in QUERIES.items():
                 fresh.import_frame(pandas.read_sql(query, any_plant.engine), kind=kind)
             assert answers(ledger) == answers(fresh)
@@ -448,13 +448,13 @@ def test_an_erasure_clears_what_a_sync_remembers_and_says_what_to_do(ledger, eng
     assert "leave it out of the queries of the sync 'plant'" in caplog.text
 
 
-def test_a_restored_ledger_goes_on_syncing(ledger, plant):
+def test_a_restored_ledger_goes_on_syncing(ledger, plant, new_ledger):
     plant.inspect([1, 2])
     ledger.sync(path := plant.file())
     ledger.export("export")
     plant.run("DELETE FROM inspections WHERE id = 2")
 
-    with Ledger.open("sqlite:///restored.db") as restored:
+    with new_ledger() as restored:
         restored.restore("export")
         assert counts(restored.sync(path)) == (0, 0, 1, 0)
 

@@ -339,11 +339,11 @@ def test_a_call_that_is_cancelled_at_any_moment_is_whole_or_undone(app, shop_url
 
 
 @on(SYNC + DJANGO)
-def test_an_interrupted_call_undoes_only_itself(app, shop_url):
+def test_an_interrupted_call_undoes_only_itself(app, shop_url, new_ledger):
     def interrupt(_done):
         raise KeyboardInterrupt
 
-    with Ledger.open("sqlite://") as source:
+    with new_ledger() as source:
         source.add(*a_holding_log())
         source.export("export")
     transaction = app.begin()
