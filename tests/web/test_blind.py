@@ -10,13 +10,13 @@ from advice_ledger.mcp.server import LedgerServer
 from tests.support.console import a_pair, words_of
 from tests.support.serving import bearer, client_for, routes_of
 
-HIDDEN = re.compile(r"zebra|quagga|0\.7319|73\.2 ?%", re.IGNORECASE)
+HIDDEN = re.compile(r"zebra|striped|quagga|0\.7319|73\.2 ?%", re.IGNORECASE)
 
 
 @pytest.fixture
 def ids(ledger):
     """A blind ruling and a blind pair, among settled pairs on the same cases."""
-    ledger.gate.save_policy("posts", "test(seen) ; act(zebra)")
+    ledger.gate.save_policy("posts", "test(striped) ; act(zebra)")
     evidence = {
         "n": 30,
         "density": 0.5,
@@ -25,7 +25,7 @@ def ids(ledger):
         "agreement": 0.8,
         "support": 0.1,
     }
-    ruling = ledger.gate.decide("posts", "c0", "seen", evidence, source="new", confidence=0.7319)
+    ruling = ledger.gate.decide("posts", "c0", "striped", evidence, source="new", confidence=0.7319)
     hidden = {"engine_judgment": "zebra", "confidence": 0.7319, "later_outcome": "quagga"}
     ledger.add(
         a_pair(id="blind", group="g", source="new", metadata={"case_id": "c1"}, **hidden),

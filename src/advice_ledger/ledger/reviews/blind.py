@@ -42,12 +42,13 @@ def as_seen(item: ReviewItem, reviewer: str | None) -> ReviewItem:
     events = tuple(map(discreet, item.events))
     if not item.blind:
         return replace(item, events=events)
+    case = case_of(item)
+    if item.ruling and case.get("event") == item.ruling.event:
+        del case["event"]  # the engine's own word, which the policy turns into its action
     return replace(
         item,
         events=events,
-        pair=replace(
-            item.pair, engine_judgment=None, confidence=None, later_outcome=None, metadata=case_of(item)
-        ),
+        pair=replace(item.pair, engine_judgment=None, confidence=None, later_outcome=None, metadata=case),
         proposed=None,
         current=None,  # a state's name can be the rest of its policy
         # Even whether the gate held or acted tells how sure the engine was.
