@@ -16,7 +16,7 @@ from advice_ledger.cli.output import Styled, figure, print_json, say, show_secti
 from advice_ledger.cli.trends import full_option, pair_options, say_no_pairs, show_trend
 from advice_ledger.files.plots.choosing import save_plot
 from advice_ledger.options import take
-from advice_ledger.text import show
+from advice_ledger.text import listed, show
 
 
 @click.command()
@@ -87,11 +87,8 @@ def _show_groups(result: PairCalibration, *, full: bool) -> None:
     if len(result.by_source) > 1:
         rows = [(each.source, *_figures(each)) for each in result.by_source]
         show_section("By source", ["Source", *_GROUP_HEADERS], rows, names=1, full=full)
-        if warned := list(result.warnings_by_source):
-            more = f" and {len(warned) - _NAMES_SHOWN:,} more" if len(warned) > _NAMES_SHOWN else ""
-            say(
-                f"These have warnings, which --source shows: {', '.join(map(show, warned[:_NAMES_SHOWN]))}{more}."
-            )
+        if warned := result.warnings_by_source:
+            say(f"These have warnings, which --source shows: {listed(map(show, warned), most=_NAMES_SHOWN)}.")
     if result.groups:
         # These pool the sources, whose thresholds cannot be pooled.
         rows = [(each.field, each.period, *_figures(each)[:-1]) for each in result.groups]

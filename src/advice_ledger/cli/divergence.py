@@ -96,10 +96,8 @@ def _explain_refusals(result: Divergence) -> None:
             for each in result.groups
             if floor in each.refusal_codes + each.calibration.refusal_codes
         ]
-        if len(names) > _NAMES_SHOWN:
-            names[_NAMES_SHOWN:] = [f"{len(names) - _NAMES_SHOWN:,} more"]
         if names:
-            say(f"Refused for {reason}: {listed(names)}.")
+            say(f"Refused for {reason}: {listed(names, most=_NAMES_SHOWN)}.")
 
 
 def _group_row(report: DivergenceReport) -> Sequence[object]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from advice_ledger.cli.options import combined, json_option, open_ledger
+from advice_ledger.cli.options import combined, json_option, open_ledger, split_pair
 from advice_ledger.cli.output import progress, reply, warn
 from advice_ledger.files.importing.fields import split_field
 from advice_ledger.files.importing.mapping import read_mapping_file
@@ -74,15 +74,6 @@ def mapping_from(flags: Mapping[str, Any]) -> dict[str, Any]:
     if "map" in typed:
         typed["map"] = _translations(typed["map"])
     return dict(_overlaid(saved, typed))
-
-
-def split_pair(
-    flag: str, text: str, partition: Callable[[str, str], tuple[str, str, str]] = str.partition
-) -> tuple[str, str]:
-    left, sign, right = partition(text, "=")
-    if not sign:
-        raise click.BadParameter(f"{show(text)} needs an = between its two parts", param_hint=flag)
-    return left, right
 
 
 def _renames(texts: Sequence[str]) -> dict[str, list[str]]:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
+from advice_ledger.text import show
+
 if TYPE_CHECKING:
     from advice_ledger.ledger import Ledger
     from advice_ledger.ledger.context import HasContext
@@ -61,6 +63,15 @@ def open_part(
 def given(flags: Mapping[str, Any]) -> Any:
     """Return the flags that the user typed, as a dict that the ledger has yet to check."""
     return {name: value for name, value in flags.items() if value is not None}
+
+
+def split_pair(
+    flag: str, text: str, partition: Callable[[str, str], tuple[str, str, str]] = str.partition
+) -> tuple[str, str]:
+    left, sign, right = partition(text, "=")
+    if not sign:
+        raise click.BadParameter(f"{show(text)} needs an = between its two parts", param_hint=flag)
+    return left, right
 
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])

@@ -9,8 +9,8 @@ from advice_ledger.analysis.effect.settings import EffectSettings, ForWhom
 from advice_ledger.analysis.effect.trials import TrialArm
 from advice_ledger.cli.effect import ARM_HEADERS, arm_cells, say_finding, show_groups, show_notes
 from advice_ledger.cli.flags import flags_for
-from advice_ledger.cli.imports import mapping_from, reading_options, split_pair
-from advice_ledger.cli.options import given, json_option, open_ledger
+from advice_ledger.cli.imports import mapping_from, reading_options
+from advice_ledger.cli.options import given, json_option, open_ledger, split_pair
 from advice_ledger.cli.output import print_json, print_table, say, warn
 
 

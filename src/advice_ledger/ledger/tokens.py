@@ -13,9 +13,7 @@ from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.records import Decision, JudgmentPair, Record
 from advice_ledger.results import Result
 from advice_ledger.store import tokens
-from advice_ledger.store.tokens import Scope as Scope
-from advice_ledger.store.tokens import ScopeLike as ScopeLike
-from advice_ledger.store.tokens import Token as Token
+from advice_ledger.stored.tokens import Scope, ScopeLike, Token
 from advice_ledger.values import check_id, check_word
 
 if TYPE_CHECKING:

@@ -9,9 +9,7 @@ from advice_ledger.errors import ConflictError, NotFoundError
 from advice_ledger.store.db.dialects import take_lock
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.service import sign_ins, tokens
-from advice_ledger.stored.tokens import Scope as Scope
-from advice_ledger.stored.tokens import ScopeLike as ScopeLike
-from advice_ledger.stored.tokens import Token as Token
+from advice_ledger.stored.tokens import Scope, Token
 from advice_ledger.text import show, suggest
 
 _TOKENS = select(tokens.c.name, tokens.c.scope, tokens.c.recorded_at, tokens.c.revoked_at)

@@ -22,9 +22,9 @@ from advice_ledger.errors import InvalidValueError, LedgerError
 from advice_ledger.instants import format_instant, parse_instant
 from advice_ledger.ledger import Ledger
 from advice_ledger.ledger.reviews.blind import having_looked, kept_to_queue
-from advice_ledger.ledger.tokens import SIGN_IN_LIFETIME, Token, credentials_of
-from advice_ledger.ledger.tokens import ForbiddenError as ForbiddenError
-from advice_ledger.ledger.tokens import Scope as Scope
+from advice_ledger.ledger.tokens import SIGN_IN_LIFETIME, ForbiddenError, credentials_of
+from advice_ledger.stored.tokens import Scope as Scope
+from advice_ledger.stored.tokens import Token
 from advice_ledger.values import check_id
 
 _Route = TypeVar("_Route", bound=Callable[..., object])
@@ -178,6 +178,12 @@ def local_path(target: str | None) -> str:
     if target and target[0] == "/" and target[1:2] not in ("/", "\\") and target.isprintable():
         return target
     return "/"
+
+
+def came_from(request: Request) -> str | None:
+    """Return the address of the page that led here, if it is one of ours."""
+    host, _, path = request.headers.get("referer", "").partition("//")[2].partition("/")
+    return local_path(f"/{path}") if host == request.headers.get("host") else None
 
 
 def _holder(token: Token | None) -> Visitor | None:

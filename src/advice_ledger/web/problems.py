@@ -12,8 +12,9 @@ from starlette.exceptions import HTTPException
 
 from advice_ledger.batches import TooLargeError
 from advice_ledger.errors import BusyError, ConflictError, InvalidValueError, LedgerError, NotFoundError
+from advice_ledger.ledger.tokens import ForbiddenError
 from advice_ledger.text import LONGEST_FIELD, printable
-from advice_ledger.web.access import SIGN_IN_PATH, ForbiddenError, UnauthorizedError
+from advice_ledger.web.access import SIGN_IN_PATH, UnauthorizedError, came_from
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -83,8 +84,7 @@ def _page(request: Request, status: int, message: str) -> Response:
     wanted = quote(request.scope["path"]) + (f"?{query}" if query else "")
     back = {"next": wanted}
     if request.method != "GET":  # back to the page that the form was on
-        path = request.headers.get("referer", "").partition("//")[2].partition("/")[2]
-        back = {"next": f"/{path}", "unsaved": "yes"}
+        back = {"next": came_from(request) or "/", "unsaved": "yes"}
     return RedirectResponse(f"{SIGN_IN_PATH}?{urlencode(back)}", 303)
 
 

@@ -40,10 +40,6 @@ def _keep_regrading(ledger: Ledger, seconds: float, stopping: threading.Event) -
         regrader.leave()
 
 
-def _keep_delivering(ledger: Ledger, stopping: threading.Event) -> None:
-    repeat("sending webhooks", partial(_deliver, ledger, stopping), _DELIVER_EVERY_SECONDS, stopping)
-
-
 def _keep_at(name: str, work: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
     """However slow the work is in a large ledger, it takes only a small share of the time."""
 
@@ -125,12 +121,11 @@ class Server(uvicorn.Server):
         to_thread.current_default_thread_limiter().total_tokens = _REQUESTS_AT_ONCE
         await super().startup(sockets)
         ledger, stopping = self._state.ledger, self._state.stopping
+        sending, checking = partial(_deliver, ledger, stopping), partial(check_gates, ledger)
         # A thread each, so that a slow receiver delays no grade. Either may be killed at any point.
         chores = [
-            partial(_keep_delivering, ledger, stopping),
-            partial(
-                _keep_at, "checking the gates", partial(check_gates, ledger), _WATCH_EVERY_SECONDS, stopping
-            ),
+            partial(repeat, "sending webhooks", sending, _DELIVER_EVERY_SECONDS, stopping),
+            partial(_keep_at, "checking the gates", checking, _WATCH_EVERY_SECONDS, stopping),
         ]
         if self._regrade_every:
             chores.append(partial(_keep_regrading, ledger, self._regrade_every, stopping))

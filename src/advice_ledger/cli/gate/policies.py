@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from advice_ledger.cli.gate.views import show_learned, show_policies, show_policy, show_trial, warn_of
-from advice_ledger.cli.options import combined, given, json_option, open_ledger
+from advice_ledger.cli.options import combined, given, json_option, open_ledger, split_pair
 from advice_ledger.cli.output import print_json, print_json_list, reply, say, warn
 from advice_ledger.files.gate import (
     read_graph,
@@ -223,13 +223,6 @@ def report(status: PolicyStatus, as_json: bool) -> None:
     (print_json if as_json else show_policy)(status)
 
 
-def _split_pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    for value in values:
-        if "=" not in value:
-            raise click.BadParameter(f"{show(value)} must look like block=fraud")
-    return dict(value.split("=", 1) for value in values)
-
-
 @click.command("try")
 @click.argument("policy")
 @graph_options
@@ -238,7 +231,7 @@ def _split_pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...])
     "--implies",
     multiple=True,
     metavar="ACTION=LABEL",
-    callback=_split_pairs,
+    callback=lambda _, __, typed: dict(split_pair("--implies", each) for each in typed),
     help="The label that makes an action right (its own name).",
 )
 @settings_options

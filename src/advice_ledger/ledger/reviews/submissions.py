@@ -262,7 +262,7 @@ def _revert(
         before, after, *since = rows[done.pair_revision - 2 :]
         said = differences(Kind.PAIRS, before, after)
         if latest["reason"] is not None or any(row[name] != after[name] for row in since for name in said):
-            raise _amended(done, name_of(Kind.PAIRS, [item.id]))
+            raise _amended(name_of(Kind.PAIRS, [item.id]))
         revise_pair(connection, latest, {name: before[name] for name in said}, _UNDONE, undo)
     elif done.action in CALLS_ON_PAIRS and done not in open_opinions(item.events):
         raise ConflictError("that call helped to settle its pair; first undo the later call that settled it")
@@ -303,10 +303,10 @@ def _retract_record(
         kind, key = Kind.OBSERVATIONS, found[0]
     corrected = lock_latest(connection, kind, key)["revision"] > 1
     if corrected or not retract_record(connection, kind, key, _UNDONE, _stamp(undo)):
-        raise _amended(done, name_of(kind, key))
+        raise _amended(name_of(kind, key))
 
 
-def _amended(done: ReviewEvent, name: str) -> ConflictError:
+def _amended(name: str) -> ConflictError:
     return ConflictError(f"that review cannot be undone: {name} was corrected or retracted since")
 
 

@@ -9,11 +9,11 @@ from pydantic import SkipValidation
 
 from advice_ledger.batches import read_batch, read_record
 from advice_ledger.ledger.records import Added, check_kind
-from advice_ledger.ledger.tokens import find_judgment
+from advice_ledger.ledger.tokens import ForbiddenError, find_judgment
 from advice_ledger.records import Decision, JudgmentPair, Kind, Observation, Recommendation, Record
 from advice_ledger.results import Result
 from advice_ledger.stored.records import Revision
-from advice_ledger.web.access import CurrentVisitor, ForbiddenError, Reading, Scope, Writing, open_to
+from advice_ledger.web.access import CurrentVisitor, Reading, Scope, Writing, open_to
 from advice_ledger.web.api.shapes import Arguments, Items, answer, from_body
 
 router = APIRouter(tags=["records"])

@@ -24,7 +24,7 @@ from advice_ledger.ledger.reviews import WHAT_WAS_DONE
 from advice_ledger.text import unrounded_percent
 from advice_ledger.track_record import groups as track_record_prose
 from advice_ledger.values import canonical_json
-from advice_ledger.web.access import CurrentVisitor, Reading, Visitor, local_path, needs_tokens, note_look
+from advice_ledger.web.access import CurrentVisitor, Reading, Visitor, came_from, needs_tokens, note_look
 from advice_ledger.web.console.assets import asset_url
 from advice_ledger.web.console.memo import Memo
 
@@ -102,9 +102,7 @@ def error_page(request: Request, status: int, message: str) -> HTMLResponse:
     title = _ERROR_TITLES.get(status, HTTPStatus(status).phrase)
     if message == HTTPStatus.NOT_FOUND.phrase:
         message = "there is no page at this address"
-    referer = request.headers.get("referer", "").partition("//")[2]
-    host, _, path = referer.partition("/")
-    back = local_path(f"/{path}") if host == request.headers.get("host") else None
+    back = came_from(request)
     return render(request, "error.html", status=status, code=status, title=title, message=message, back=back)
 
 

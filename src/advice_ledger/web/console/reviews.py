@@ -12,8 +12,9 @@ from advice_ledger.errors import BusyError, ConflictError, InvalidValueError, Le
 from advice_ledger.ledger.reviews import Action, ItemKind, ItemState, RecentReview, ReviewItem
 from advice_ledger.ledger.reviews.blind import counts_as_blind
 from advice_ledger.ledger.reviews.items import case_of
+from advice_ledger.ledger.tokens import ForbiddenError
 from advice_ledger.values import check_word
-from advice_ledger.web.access import CurrentVisitor, ForbiddenError, Scope, Writing, open_to, set_cookie
+from advice_ledger.web.access import CurrentVisitor, Scope, Writing, open_to, set_cookie
 from advice_ledger.web.console.rendering import Page, see, url
 from advice_ledger.web.problems import status_of
 
