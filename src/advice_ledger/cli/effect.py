@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from advice_ledger.analysis.effect import prose
-from advice_ledger.analysis.effect.answers import Answer
+from advice_ledger.analysis.effect.answers import Answer, say_action, say_doubts
 from advice_ledger.analysis.effect.comparison import DecisionDates, GroupEffect, describe_left_out
 from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion, KnownFrom
 from advice_ledger.analysis.effect.plain import EffectFinding
@@ -116,7 +116,7 @@ def show_answers(found: Sequence[Answer]) -> None:
             say()
         say_finding(label_of(Grouping.CHECK, each.check_key), each.finding)
         for line in (
-            each._say_action(),
+            say_action(each),
             each.how_much,
             each.how_we_know,
             each.worth,
@@ -169,9 +169,8 @@ def show_groups(by: str | None, groups: Iterable[GroupEffect | TrialResult], dif
     _print_groups(by, results)
     say(prose.paragraph(difference, prose.GROUPS_NOTE))
     for each in results:
-        doubts = [each._say_next()] if each.refusal_codes else [warning.message for warning in each.warnings]
-        if doubts:
-            say(f"{label_of(by, each.group)}: {prose.paragraph(*doubts)}")
+        if doubts := say_doubts(each):
+            say(f"{label_of(by, each.group)}: {doubts}")
 
 
 def _print_groups(by: str, results: Sequence[GroupEffect | TrialResult]) -> None:

@@ -9,7 +9,13 @@ from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.formats.chunks import fold
 from advice_ledger.files.formats.json_tables import parse_json
 from advice_ledger.files.formats.sources import as_text, open_source
-from advice_ledger.files.formats.tables import Row, Warn, describe_columns, find_column, read_rows
+from advice_ledger.files.formats.tables import (
+    Row,
+    Warn,
+    describe_columns,
+    read_rows,
+    require_columns,
+)
 from advice_ledger.files.problems import BadRowsError, file_error
 from advice_ledger.gate import CaseGraph, PastCase
 from advice_ledger.gate.trial import Proposal
@@ -116,7 +122,7 @@ def read_graph(
     attributes = {}
     for row in read_rows(nodes, warn, required=["id"], optional=["label", *link_by]):
         if not labels:
-            _require_columns(row, ["label", *link_by])
+            require_columns(row.table, ["label", *link_by])
         with blaming(row):
             case = check_id(row.text("id"), "id")
             if case in labels:
@@ -160,10 +166,3 @@ def _known_case(row: Row, column: str, cases: Container[str]) -> str:
     if case not in cases:
         raise row.error(f"the case {show(case)} is not among the nodes", column)
     return case
-
-
-def _require_columns(row: Row, names: Sequence[str]) -> None:
-    table = row.table
-    for name in names:
-        if find_column(table.names, name, table.source) is None:
-            raise file_error(table.source, f"it has no column {show(name)}; {describe_columns(table.names)}")

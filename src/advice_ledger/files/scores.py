@@ -4,11 +4,15 @@ from pathlib import Path
 
 from advice_ledger.analysis.ranking import RankedScore
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.formats.tables import Row, Warn, describe_columns, find_column, read_rows
+from advice_ledger.files.formats.tables import (
+    Row,
+    Warn,
+    read_rows,
+    require_columns,
+)
 from advice_ledger.files.parsing.cells import cell_text, plain
 from advice_ledger.files.parsing.numerals import NumberReader
 from advice_ledger.files.problems import file_error
-from advice_ledger.text import show
 
 MOST_SCORES = 200_000
 _UNUSABLE = frozenset({"nan", "inf", "infinity"})
@@ -33,9 +37,8 @@ def read_scores(
             )
             raise file_error(table.source, message)
         scores.append(RankedScore(id=row.text(id_column) or "", score=_score(row, score_column, numbers)))
-    if table and not scored and find_column(table.names, score_column, table.source) is None:
-        message = f"it has no column {show(score_column)}; {describe_columns(table.names)}"
-        raise file_error(table.source, message)
+    if table and not scored:
+        require_columns(table, [score_column])
     return scores
 
 

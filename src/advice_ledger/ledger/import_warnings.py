@@ -61,6 +61,5 @@ class Touched:
 
 
 def _decisions(matches: Sequence[Match]) -> str:
-    examples = [show(match.decision_id) for match in matches[:_EXAMPLES]]
-    more = [f"{len(matches) - _EXAMPLES:,} more"] if len(matches) > _EXAMPLES else []
-    return f"{plural(len(matches), 'decision')} ({listed([*examples, *more])})"
+    examples = listed((show(match.decision_id) for match in matches), most=_EXAMPLES)
+    return f"{plural(len(matches), 'decision')} ({examples})"

@@ -53,12 +53,12 @@ class GradeCounts(Result):
         return sum(self.adopted.verdicts.values()) + sum(self.dismissed.verdicts.values())
 
     @property
-    def _refused(self) -> int:
+    def refused(self) -> int:
         return self.adopted.verdicts[Verdict.REFUSED] + self.dismissed.verdicts[Verdict.REFUSED]
 
     def explain_refusals(self) -> str | None:
         """If most grades are refused, give the commonest cause."""
-        refused = self._refused
+        refused = self.refused
         if 2 * refused <= self.graded:
             return None
         counts = Counter(self.adopted.refusal_codes) + Counter(self.dismissed.refusal_codes)

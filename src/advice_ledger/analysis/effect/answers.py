@@ -57,13 +57,20 @@ class Answer(Result):
     def describe(self) -> str:
         """Say what to do and why, how we know, and what it was worth."""
         said = self.how_much, self.how_we_know, self.worth, self.what_next, self.difference
-        return prose.paragraph(self._say_action(), *said, *self.notes)
+        return prose.paragraph(say_action(self), *said, *self.notes)
 
-    def _say_action(self) -> str:
-        if self.title in (None, self.check_key):
-            return f"{prose.ACTIONS[self.action]}. {self.why}"
-        about = " about" * (self.action is AnswerAction.FIND_OUT)
-        return f'{prose.ACTIONS[self.action]}{about} "{self.title}". {self.why}'
+
+def say_action(answer: Answer) -> str:
+    if answer.title in (None, answer.check_key):
+        return f"{prose.ACTIONS[answer.action]}. {answer.why}"
+    about = " about" * (answer.action is AnswerAction.FIND_OUT)
+    return f'{prose.ACTIONS[answer.action]}{about} "{answer.title}". {answer.why}'
+
+
+def say_doubts(result: GroupEffect | TrialResult) -> str:
+    """Say why there is no estimate, or what to beware of in it."""
+    doubts = [result._say_next()] if result.refusal_codes else [each.message for each in result.warnings]
+    return prose.paragraph(*doubts)
 
 
 _DECIDED = (EffectFinding.HARMS, EffectFinding.HELPS, EffectFinding.RAISES, EffectFinding.LOWERS)

@@ -75,7 +75,7 @@ class StudyResult(Conclusion, _Compared):
     without_outcome: int
     groups_differ: bool | None = None
     difference: str | None = None
-    _arm_column: str = field(metadata=INTERNAL)
+    arm_column: str = field(metadata=INTERNAL)
 
     def describe(self) -> str:
         """Say what was found, what it was worth, and how we know."""
@@ -83,18 +83,13 @@ class StudyResult(Conclusion, _Compared):
         return prose.paragraph(f"{self._name()}.", *said, ONE_LOOK_NOTE if self.interval else None)
 
     def _name(self, *, is_only_arm: bool = False) -> str:
-        title, arm = self.settings.title, self._called(self.arm)
+        title, arm = self.settings.title, name_arm(self, self.arm)
         advice = arm if title is None else title if is_only_arm else f"{title}: {arm}"
         where = f", where {self.by} is {self.group or 'empty'}" if self.by else ""
         return f"{advice}, on {self.outcome}{where}"
 
-    def _called(self, arm: str) -> str:
-        """A bare 1 or yes means nothing without its column."""
-        is_bare = not any(map(str.isalpha, arm)) or len(arm) < 4 or arm.lower() in ("true", "false")
-        return f"{self._arm_column} = {arm}" if is_bare else arm
-
     def _arms(self) -> tuple[str, str]:
-        return show(self._called(self.arm)), show(self._called(self.control))
+        return show(name_arm(self, self.arm)), show(name_arm(self, self.control))
 
     def _say_size(self) -> str | None:
         arm, control = self._arms()
@@ -130,6 +125,12 @@ class StudyResult(Conclusion, _Compared):
     def _known_from(self) -> KnownFrom:
         is_described = self.effect is None and None not in (self.treated.after, self.untreated.after)
         return KnownFrom.DESCRIPTION if is_described else super()._known_from()
+
+
+def name_arm(result: StudyResult, arm: str) -> str:
+    """A bare 1 or yes means nothing without its column."""
+    is_bare = not any(map(str.isalpha, arm)) or len(arm) < 4 or arm.lower() in ("true", "false")
+    return f"{result.arm_column} = {arm}" if is_bare else arm
 
 
 def as_answers(results: Sequence[StudyResult]) -> list[Answer]:
@@ -226,7 +227,7 @@ def _compare(
         untreated=summarise(occasions, treated=False, measured=measured),
         randomised=settings.randomised,
         without_outcome=int(missing.sum()),
-        _arm_column=settings.arm,
+        arm_column=settings.arm,
     )
 
 

@@ -84,6 +84,12 @@ def find_column(names: Iterable[str], wanted: str, source: str) -> str | None:
     return found[0] if found else None
 
 
+def require_columns(table: Table, wanted: Iterable[str]) -> None:
+    for name in wanted:
+        if find_column(table.names, name, table.source) is None:
+            raise file_error(table.source, f"it has no column {show(name)}; {describe_columns(table.names)}")
+
+
 def describe_columns(names: Sequence[str]) -> str:
     return f"its columns are {listed(map(show, names), most=12)}" if names else "it has no columns"
 
@@ -157,11 +163,7 @@ def read_rows(
         refuse_repeats(table, table.names)
         for warning in table.warnings:
             warn(f"{table.source}: {warning}")
-        for name in required:
-            if table.names and find_column(table.names, name, table.source) is None:
-                raise file_error(
-                    table.source, f"it has no column {show(name)}; {describe_columns(table.names)}"
-                )
+        require_columns(table, required if table.names else ())
         for row in _rows(table, asked, warn):
             for name in required:
                 if is_empty(row.cells.get(name)):

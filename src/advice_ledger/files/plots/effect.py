@@ -12,7 +12,7 @@ from advice_ledger.analysis.effect.conclusion import Conclusion
 from advice_ledger.analysis.effect.curve import EffectCurve
 from advice_ledger.analysis.effect.plain import Effect
 from advice_ledger.analysis.effect.trials import TrialResult
-from advice_ledger.analysis.study.results import ONE_LOOK_NOTE, StudyResult
+from advice_ledger.analysis.study.results import ONE_LOOK_NOTE, StudyResult, name_arm
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.files.pages.curves import title_of
 from advice_ledger.files.plots.canvas import BLUE, OTHER_COLOURS, Picture, new_figure, short
@@ -67,7 +67,7 @@ def _measured(effect: AnyEffect) -> str:
 def _name(effect: AnyEffect) -> str:
     if isinstance(effect, StudyResult):
         group = f", {short(effect.by)} {short(effect.group or 'empty')}" if effect.by else ""
-        return f"{short(effect._called(effect.arm))}{group}"
+        return f"{short(name_arm(effect, effect.arm))}{group}"
     if isinstance(effect, TrialResult):
         return short(effect.group) if effect.group else f"trial {short(effect.trial.name)}"
     return short(effect.group or "(none)") if isinstance(effect, GroupEffect) else "effect"
