@@ -16,8 +16,6 @@ from advice_ledger.text import printable, show
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from advice_ledger.store.bulk.matches import Match
-
 _NOUNS = {
     "subject_id": "subjects",
     "check_key": "checks",
@@ -44,9 +42,9 @@ class Names:
             if joins and len(names) < _MAX_NAMES:
                 names.update(filter(None, batch.columns.get(field, ())))
 
-    def note_series(self, decisions: Collection["Match"]) -> None:
-        self._given["subject_id"].update(each.subject_id for each in decisions)
-        self._given["check_key"].update(each.check_key for each in decisions)
+    def note_series(self, keys: Collection[tuple[str, str]]) -> None:
+        self._given["subject_id"].update(subject for subject, _ in keys)
+        self._given["check_key"].update(check for _, check in keys)
 
     def warnings(self, connection: "Connection") -> Iterator[str]:
         for field, names in self._given.items():

@@ -28,10 +28,14 @@ class States:
         self._counts: Counter[tuple[str, str | None]] = Counter()  # by check, and the state if one was given
 
     def note(self, batch: ColumnBatch) -> None:
-        if batch.kind is Kind.OBSERVATIONS:
-            is_stateless = batch.header is not None and "state" in batch.header.lacking
-            states = repeat(None) if is_stateless else batch.columns["state"]
-            self._counts.update(zip(batch.columns["check_key"], states, strict=False))
+        if batch.kind is not Kind.OBSERVATIONS:
+            return
+        checks = batch.columns["check_key"]
+        if batch.header is not None and "state" in batch.header.lacking:
+            self._counts.update(zip(checks, repeat(None)))
+        # Once a check has a good reading, its other states tell nothing more.
+        elif any((each, State.GOOD.value) not in self._counts for each in set(checks)):
+            self._counts.update(zip(checks, batch.columns["state"], strict=True))
 
     def refuse_stray_events(self, connection: "Connection") -> None:
         """A row with no state is stored as bad, which would mislead among readings whose state matters."""

@@ -30,12 +30,14 @@ class Touched:
         self._names, self.states = Names(), States()
 
     def note(self, batch: ColumnBatch) -> None:
-        self._names.note(batch)
         self.states.note(batch)
         if batch.kind is Kind.DECISIONS and len(self._recommendation_ids) < _MAX_KEYS:
             self._recommendation_ids.update(batch.columns["recommendation_id"])
         elif batch.kind is Kind.OBSERVATIONS and len(self._keys) < _MAX_KEYS:
+            # Their names are taken from the keys at the end, which spares two passes over every row.
             self._keys.update(zip(batch.columns["subject_id"], batch.columns["check_key"], strict=True))
+        else:
+            self._names.note(batch)
 
     def warnings(self, connection: "Connection") -> list[str]:
         matches = load_matches(connection, recommendation_ids=self._recommendation_ids, keys=self._keys)
@@ -47,7 +49,7 @@ class Touched:
         graded = [match for match in matches if match.check_key in checks]
         if unmatched := [match for match in graded if not match.has_readings]:
             warnings.append(f"no readings have the subject and check of {_decisions(unmatched)}")
-        self._names.note_series(matches)
+        self._names.note_series({*self._keys, *((each.subject_id, each.check_key) for each in matches)})
         warnings += self._names.warnings(connection)
         if unflagged := [match for match in graded if match.has_readings and not match.has_exposure_flag]:
             warnings.append(

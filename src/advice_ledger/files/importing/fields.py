@@ -259,6 +259,7 @@ def _in_utc(cells: Sequence[datetime]) -> Sequence[datetime] | None:
 
 # By what the field holds, and then by the type of the cells.
 _TYPED_READERS: Mapping[type, Mapping[type, ReadTyped]] = {
+    bool: {bool: list},
     str: {int: _integers_as_text},
     datetime: {datetime: _in_utc},
 }

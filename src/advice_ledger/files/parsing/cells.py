@@ -89,11 +89,10 @@ def is_missing(cell: object) -> bool:
 def placeholders(ids: Sequence[str | None], *, whole: bool = False) -> frozenset[str]:
     """Return the ids such as `undefined` and, unless `whole`, those such as `user-undefined`."""
     found = frozenset(each for each in _PLACEHOLDERS.intersection(ids) if each)
-    distinct = [] if whole else list(filter(None, set(ids)))
     # One search of them all spares the usual file a look at each.
-    if not any(map("".join(distinct).__contains__, _FORMATTED_WORDS)):
+    if whole or not any(map("".join(filter(None, ids)).__contains__, _FORMATTED_WORDS)):
         return found
-    return found.union(each for each in distinct if each.endswith(_FORMATTED_IN))
+    return found.union(each for each in set(ids) if each and each.endswith(_FORMATTED_IN))
 
 
 def cell_text(cell: object) -> str:
