@@ -42,6 +42,7 @@ WORLDS = {
     "ignored": "By streak, within 2 days or never (decide_days)",
     "groups": f"By streak, in any of {SITES} groups of 30 machines",
     "trial": f"A trial planned for {PLANNED} of 200 machines",
+    "averaged": "All of these together, with their chances averaged",
 }
 MACHINES = {"groups": 300, "trial": 200}
 
@@ -64,9 +65,9 @@ def simulate(random, world, plants, factor):
     covered, avoided = numpy.zeros((YEAR + 2 * FOLLOW_UP_DAYS, *shape), dtype=bool), numpy.zeros(plants)
     for day in range(YEAR):
         rates = usual
-        if world in ("season", "all"):
+        if world in ("season", "all", "averaged"):
             rates = rates * (1 + 0.5 * numpy.sin(2 * numpy.pi * day / YEAR))
-        if world in ("wander", "all"):
+        if world in ("wander", "all", "averaged"):
             drift = 0.98 * drift + random.normal(0, 0.5 * (1 - 0.98**2) ** 0.5, shape)
             rates = rates * numpy.exp(drift - 0.5**2 / 2)
         avoided += (rates * (1 - factor) * covered[day]).sum(axis=1)
@@ -80,7 +81,12 @@ def simulate(random, world, plants, factor):
             "worse": numpy.where(usual > 0.05, 0.8, 0.25),
         }
         odds = math.prod(chance / (1 - chance) for chance in chances.values())
-        chances |= {"coin": 0.5, "trial": 0.5, "all": odds / (1 + odds)}
+        chances |= {
+            "coin": 0.5,
+            "trial": 0.5,
+            "all": odds / (1 + odds),
+            "averaged": sum(chances.values()) / 3,
+        }
         adopted[day] = alerts[day] & (random.random(shape) < chances.get(world, chances["streak"]))
         for plant, machine in numpy.argwhere(adopted[day]):
             first = day + 1 + int(delays[day, plant, machine])
