@@ -39,6 +39,16 @@ def pytest_addoption(parser):
     parser.addoption("--no-server", action="store_true", help="Leave out the tests that need PostgreSQL.")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers(config):
+    """A test that waits for a server, a browser or a lock would leave its core idle."""
+    return (yield) * (1 if config.getoption("no_server") else 2)
+
+
+def pytest_collection():
+    gc.set_threshold(20_000)
+
+
 def pytest_collection_modifyitems(config, items):
     def needs_server(item):
         return "postgres" in item.name or {"postgres_server", "local_binaries"} & set(item.fixturenames)
@@ -50,7 +60,6 @@ def pytest_collection_modifyitems(config, items):
 def pytest_collection_finish():
     """The libraries that the tests import hold millions of objects, which each full collection would visit."""
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -124,13 +124,20 @@ def _run(flag, target, *arguments):
 
 
 def _serve(address):
+    gc.disable()
     import advice_ledger
 
     ours = [each.name for each in pkgutil.walk_packages(advice_ledger.__path__, "advice_ledger.")]
     for name in [*LIBRARIES, *ours]:
         if not name.startswith(("advice_ledger.__main__", "advice_ledger.mcp", "advice_ledger.files.plots")):
             import_module(name)
+    # What the libraries set up on first use, each process would set up again.
+    import_module("tests.support.compiled").share()
+    with advice_ledger.Ledger.open("sqlite://") as ledger:
+        ledger.add(*import_module("tests.support.builders").a_holding_log())
+        ledger.refresh()
     gc.freeze()
+    gc.enable()
     with _Server(address, _Child) as server:
         print("ready", flush=True)
         threading.Thread(target=_end_with_the_tests, daemon=True).start()

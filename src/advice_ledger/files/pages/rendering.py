@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -25,6 +26,7 @@ STYLESHEET = files(__package__).joinpath("style.css").read_text(encoding="utf-8"
 _NOTHING = "\N{EN DASH}"
 
 
+@cache
 def make_environment(*packages: str) -> Environment:
     """Return an environment with the shared templates, and those in each package's `templates` folder."""
     environment = Environment(

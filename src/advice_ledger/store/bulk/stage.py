@@ -1,8 +1,8 @@
 """The first half of an import: batches go into temporary tables, and no lock is taken."""
 
 from collections.abc import Iterable
-from functools import cache
-from itertools import groupby, repeat
+from functools import cache, lru_cache
+from itertools import groupby, repeat, starmap
 from typing import Any
 
 from sqlalchemy import (
@@ -22,6 +22,7 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.schema import CreateIndex, CreateTable, DropTable
+from sqlalchemy.types import TypeEngine
 
 from advice_ledger.batches import COLUMNS, ColumnBatch, Header
 from advice_ledger.records import Kind
@@ -87,9 +88,8 @@ class Stage:
 
     def keep(self, name: str, query: Select[*tuple[Any, ...]]) -> Table:
         """Return a temporary table with the rows of a query."""
-        columns = (Column(each.name, each.type) for each in query.selected_columns)
-        schema = _temporary(self.connection.dialect.name)
-        table = self._create(Table(f"ledger_staged_{name}", MetaData(), *columns, schema=schema))
+        columns = ((each.name, each.type) for each in query.selected_columns)
+        table = self._create(_kept_table(self.connection.dialect.name, name, *columns))
         self.connection.execute(table.insert().from_select(list(table.c), query))
         return table
 
@@ -170,6 +170,12 @@ def _stage_table(dialect: str, kind: Kind, *, numbered: bool) -> Table:
         *(() if numbered else (Column("derived", Boolean),)),
         schema=_temporary(dialect),
     )
+
+
+@lru_cache
+def _kept_table(dialect: str, name: str, *columns: tuple[str, TypeEngine[Any]]) -> Table:
+    """SQLAlchemy would compile every statement about a new `Table` again."""
+    return Table(f"ledger_staged_{name}", MetaData(), *starmap(Column, columns), schema=_temporary(dialect))
 
 
 def _temporary(dialect: str) -> str:
