@@ -13,6 +13,7 @@ from advice_ledger import JudgmentPair, Ledger
 from advice_ledger.cli.gate import views
 from advice_ledger.gate import watch_certificate
 from advice_ledger.ledger.gate import proposals, watching
+from advice_ledger.store.gate.rulings import load_recent_acts
 from advice_ledger.store.tables.events import outbox
 from advice_ledger.store.tables.gate import rulings
 from tests.gate.support import flawless, on_sqlite
@@ -167,6 +168,8 @@ def test_a_moved_act_rate_is_noticed_with_no_labels_and_told_once(judge, told):
 
     assert told() == told(look=True) == ["act_rate.moved"]
     assert "50% of the last 100 calls, against 100%" in judge.status.warnings[0].message
+    newest = partial(load_recent_acts, policy="judge", certificate=judge.ask().certificate, limit=3)
+    assert judge.ledger._context.database.read(newest) == [True, False, False]
 
 
 @on_sqlite

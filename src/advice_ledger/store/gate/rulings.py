@@ -1,7 +1,7 @@
 """Entities' states, the rulings on them, and what people have since said about each ruling."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import cache
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ from advice_ledger.gate.scope import Truth
 from advice_ledger.key_order import key_order
 from advice_ledger.records import Kind
 from advice_ledger.results import to_plain
-from advice_ledger.store.db.dialects import POSTGRESQL, chunks, upsert
+from advice_ledger.store.db.dialects import POSTGRESQL, chunks, on_postgresql, upsert
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.tables.gate import AUDITED, entities, rulings
@@ -48,8 +48,6 @@ _ADVANCING = (
     .where(entities.c.policy == bindparam("its_policy"), entities.c.entity_id == bindparam("its_id"))
     .values(steps=entities.c.steps + 1)
 )
-
-
 _COLUMNS = [each.name for each in fields(StoredRuling) if each.name in rulings.c]
 
 
@@ -130,14 +128,16 @@ def load_page_of_rulings(
     return [_to_ruling(row) for row in connection.execute(query.order_by(rulings.c.id.desc()).limit(limit))]
 
 
-def load_recent_acts(connection: Connection, policy: str, certificate: int, limit: int) -> list[bool]:
+def load_recent_acts(connection: Connection, policy: str, certificate: int, limit: int) -> Sequence[bool]:
     """Return whether each of a certificate's latest calls was acted on, newest first. Pauses do not count."""
     latest = select(*rulings.c["id", "certificate", "cause"]).where(rulings.c.policy == policy)
     ruled = latest.order_by(rulings.c.id.desc()).limit(_MOST_RULINGS_READ).subquery()
     judged = [Cause.CHECKS_PASSED.value, Cause.CHECKS_FAILED.value, Cause.OUTSIDE_CERTIFICATE.value]
-    query = select(ruled.c.cause).where(ruled.c.certificate == certificate, ruled.c.cause.in_(judged))
-    causes = connection.scalars(query.order_by(ruled.c.id.desc()).limit(limit))
-    return [cause == Cause.CHECKS_PASSED for cause in causes]
+    acted = ruled.c.cause == Cause.CHECKS_PASSED.value
+    query = select(acted).where(ruled.c.certificate == certificate, ruled.c.cause.in_(judged))
+    if on_postgresql(connection):  # SQLite keeps the inner order, and would read all of it to sort it again
+        query = query.order_by(ruled.c.id.desc())
+    return connection.scalars(query.limit(limit)).all()
 
 
 def label_of(truth: Truth) -> ColumnElement[str | None]:

@@ -10,6 +10,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
+    Select,
     Table,
     and_,
     bindparam,
@@ -17,6 +18,7 @@ from sqlalchemy import (
     delete,
     func,
     literal,
+    literal_column,
     null,
     or_,
     select,
@@ -45,7 +47,13 @@ from advice_ledger.store.tables.gate import (
 from advice_ledger.store.tables.records import pairs
 
 START: Place = (EARLIEST, "")
-_LONG_TRANSACTION = 20  # readings
+# Every ruling sends these, so they are spelt out and not bound.
+_ONE: ColumnElement[int] = literal_column("1")
+_LONG_TRANSACTION: ColumnElement[int] = literal_column("20")  # readings
+_POLICY = bindparam("policy", type_=Key)
+_LOCK_KEY = func.hashtext("gate-tally"), func.hashtext(_POLICY)
+_CLAIMING = select(func.pg_try_advisory_xact_lock(*_LOCK_KEY))
+_FORGETTING = delete(readings).where(readings.c.policy == _POLICY)
 # Less what was read, not set to 0: a change that came since then must stay unread.
 _MARKING = (
     update(watched)
@@ -81,13 +89,13 @@ def claim(connection: Connection, policy: str) -> bool:
     """Become the one who writes a policy's watch. Nobody waits for that, since reading it will do."""
     if not on_postgresql(connection):
         return True
-    return bool(connection.scalar(select(func.pg_try_advisory_xact_lock(*_lock_key(policy)))))
+    return bool(connection.scalar(_CLAIMING, {"policy": policy}))
 
 
 def head_columns(dialect: str, policy: ColumnElement[str]) -> tuple[ColumnElement[Any], ...]:
     """Return the last reading's findings, and whether any audit has changed since."""
     first = select(func.min(watched.c.noticed_at)).where(_is_unread(dialect, policy))
-    return _last_reading(policy, readings.c.findings), first.scalar_subquery().is_not(None)
+    return _last_reading(policy, readings.c.findings).scalar_subquery(), first.scalar_subquery().is_not(None)
 
 
 @lru_cache(maxsize=64)
@@ -106,17 +114,20 @@ def to_readings(findings: str | None) -> Mapping[int, Reading]:
 
 
 def save_readings(connection: Connection, policy: str, found: Mapping[int, Reading], now: datetime) -> None:
-    writer = func.txid_current() if on_postgresql(connection) else null()
-    query = select(readings.c.number, case((readings.c.writer == writer, readings.c.turns), else_=0))
-    last = connection.execute(
-        query.filter_by(policy=policy).order_by(readings.c.number.desc()).limit(1)
-    ).first()
-    number, turns = last or (0, 0)
+    finding, adding = _saving_readings(connection.dialect.name)
+    number, turns = connection.execute(finding, {"policy": policy}).first() or (0, 0)
     if not turns:
-        connection.execute(delete(readings).filter_by(policy=policy))
+        connection.execute(_FORGETTING, {"policy": policy})
     findings = json.dumps(to_plain(found), default=sorted)
     row = {"policy": policy, "number": number + 1, "read_at": now, "turns": turns + 1, "findings": findings}
-    connection.execute(readings.insert().values(writer=writer), row)
+    connection.execute(adding, row)
+
+
+@cache
+def _saving_readings(dialect: str) -> tuple[Executable, Executable]:
+    writer = func.txid_current() if dialect == POSTGRESQL else null()
+    turns = case((readings.c.writer == writer, readings.c.turns), else_=0)
+    return _last_reading(_POLICY, readings.c.number, turns), readings.insert().values(writer=writer)
 
 
 def load_unread(connection: Connection, policy: str) -> list[Unread]:
@@ -231,7 +242,7 @@ def keep_out_readers(connection: Connection, which: ColumnElement[bool]) -> None
     """Wait for whoever is writing the watch of these rulings, or they would put back what is erased."""
     if on_postgresql(connection):
         for policy in sorted(connection.scalars(select(rulings.c.policy).where(which).distinct())):
-            connection.execute(select(func.pg_advisory_xact_lock(*_lock_key(policy))))
+            connection.execute(select(func.pg_advisory_xact_lock(*_LOCK_KEY)), {"policy": policy})
 
 
 def unwatch(connection: Connection, which: ColumnElement[bool]) -> None:
@@ -248,10 +259,6 @@ def unwatch(connection: Connection, which: ColumnElement[bool]) -> None:
         connection.execute(delete(table).where(table.c.id.in_(going)))
 
 
-def _lock_key(policy: str) -> tuple[ColumnElement[Any], ...]:
-    return func.hashtext("gate-tally"), func.hashtext(policy)
-
-
 def _place(table: Table) -> ColumnElement[Any]:
     return tuple_(table.c.counts_at, table.c.id)
 
@@ -265,9 +272,8 @@ def _to_bets(text: str) -> Bets:
     return bets._replace(stakes=tuple(bets.stakes))
 
 
-def _last_reading(policy: ColumnElement[str], column: ColumnElement[Any]) -> ColumnElement[Any]:
-    query = select(column).where(readings.c.policy == policy).order_by(readings.c.number.desc())
-    return query.limit(1).scalar_subquery()
+def _last_reading(policy: ColumnElement[str], *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    return select(*columns).where(readings.c.policy == policy).order_by(readings.c.number.desc()).limit(_ONE)
 
 
 def _is_unread(dialect: str, policy: ColumnElement[str]) -> ColumnElement[bool]:
@@ -277,8 +283,8 @@ def _is_unread(dialect: str, policy: ColumnElement[str]) -> ColumnElement[bool]:
     # What an open transaction has read stays in the index, so a long one starts from its last reading. A label
     # that another was still writing just then is left to the next transaction.
     ours = and_(readings.c.writer == func.txid_current_if_assigned(), readings.c.turns > _LONG_TRANSACTION)
-    since = func.coalesce(_last_reading(policy, case((ours, readings.c.read_at))), literal(EARLIEST, Instant))
-    return and_(unread, watched.c.noticed_at >= since)
+    since = _last_reading(policy, case((ours, readings.c.read_at))).scalar_subquery()
+    return and_(unread, watched.c.noticed_at >= func.coalesce(since, literal_column("'-infinity'")))
 
 
 @cache
@@ -303,5 +309,5 @@ def _unread_query(dialect: str) -> Executable:
         )
         .join_from(watched, rulings, rulings.c.id == watched.c.id)
         .outerjoin(pairs, ITS_LIVE_PAIR)
-        .where(_is_unread(dialect, bindparam("policy", type_=Key)))
+        .where(_is_unread(dialect, _POLICY))
     )
