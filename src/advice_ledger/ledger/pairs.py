@@ -47,7 +47,8 @@ if TYPE_CHECKING:
 
 _NOW_IGNORED = Caveat(
     code="now_ignored",
-    message="`now` only ends a window, and none was given, so later calls count too. For a fixed end, use `until`.",
+    message="A window was given an end but no length, so it was ignored, and later calls count too. "
+    "Give its length in days, or filter by date.",
 )
 
 
