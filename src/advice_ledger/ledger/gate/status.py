@@ -31,7 +31,7 @@ from advice_ledger.ledger.gate.watching import Survey, is_unwatched, measure_act
 from advice_ledger.results import Caveat, Result
 from advice_ledger.store.gate import history, policies, watch
 from advice_ledger.store.gate.policies import PolicyHead
-from advice_ledger.store.gate.totals import Totals, count_rulings
+from advice_ledger.store.gate.totals import Totals, count_closed_audits, count_rulings, count_unsettled_audits
 from advice_ledger.stored.gate import BrokenCertificate
 from advice_ledger.text import plural, show
 
@@ -145,13 +145,11 @@ def load_status(connection: "Connection", name: str, now: datetime, *, brief: bo
 
 def load_certificates(connection: "Connection", name: str, now: datetime) -> list[WatchedCertificate]:
     head = policies.require_head(connection, name)
-    policy, found = load_in_force(connection, head), []
-    for version, ended_at in policies.load_endings(connection, name).items():
-        each = _watch(
-            connection, head, policy, load_certificate(connection, name, version), now, ended_at=ended_at
-        )
-        found.append(each)
-    return found
+    policy = load_in_force(connection, head)
+    return [
+        _watch(connection, head, policy, load_certificate(connection, name, version), now, ended_at=ended_at)
+        for version, ended_at in policies.load_endings(connection, name).items()
+    ]
 
 
 def load_accounts(
@@ -225,7 +223,7 @@ def _watch(
     if (settled_by := certificate.terms.settled_by(now)) is None:
         pending = watch.count_waiting(connection, name, version) + survey.newly_waiting
     else:
-        pending = watch.count_audited_acts(
+        pending = count_unsettled_audits(
             connection, name, version, after=f"ruling-{time_sorted_id(settled_by)[:16]}~"
         )
     rate = measure_act_rate(connection, name, certificate) if applies and not broken else None
@@ -244,7 +242,7 @@ def _watch(
     summary = summarise(certificate, limits, pending, broken=broken, ended=bool(ended_at))
     if applies and not (brief or broken):
         summary += describe_blind_spots(
-            closed=history.count_closed_audits(connection, name, certificate),
+            closed=count_closed_audits(connection, name, certificate),
             changed=history.count_changed_labels(connection, name, certificate),
             margin=nearest.errors_to_break,
         )

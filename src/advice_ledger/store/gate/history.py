@@ -19,7 +19,7 @@ from advice_ledger.store.db.dialects import same
 from advice_ledger.store.gate.rulings import ITS_LIVE_PAIR, LABELS, label_of, to_evidence
 from advice_ledger.store.records.rows import standing
 from advice_ledger.store.samples import drawn_at_random
-from advice_ledger.store.tables.gate import AUDITED, WATCHED, rulings
+from advice_ledger.store.tables.gate import AUDITED, rulings
 from advice_ledger.store.tables.records import pairs, retractions
 from advice_ledger.store.tables.samples import samples
 
@@ -68,16 +68,6 @@ def count_labels(connection: Connection, policy: str, truth: Truth) -> dict[str 
         rulings.c.source
     )
     return dict(connection.execute(query.order_by(func.min(rulings.c.id))).all())
-
-
-def count_closed_audits(connection: Connection, policy: str, certificate: Certificate) -> int:
-    """Count the audited acts that will get no label: they were retracted, or left the queue without one."""
-    closed: ColumnElement[bool] = pairs.c.id.is_(None)
-    if certificate.terms.truth is Truth.HUMAN and certificate.terms.settle_days is None:
-        closed |= label_of(Truth.HUMAN).is_(None) & (pairs.c.auto_accepted | pairs.c.resolution.is_not(None))
-    query = select(func.count()).select_from(rulings).outerjoin(pairs, ITS_LIVE_PAIR)
-    under_it = WATCHED, rulings.c.policy == policy, rulings.c.certificate == certificate.version
-    return connection.execute(query.where(*under_it, closed)).scalar_one()
 
 
 def count_changed_labels(connection: Connection, policy: str, certificate: Certificate) -> int:

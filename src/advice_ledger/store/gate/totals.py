@@ -1,11 +1,14 @@
-"""How much a policy has acted and held, under each of its certificates."""
+"""How much a policy has acted, held and audited, under each of its certificates."""
 
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
-from advice_ledger.store.tables.gate import rulings
+from advice_ledger.gate.scope import Certificate, Truth
+from advice_ledger.store.gate.rulings import ITS_LIVE_PAIR, label_of
+from advice_ledger.store.tables.gate import WATCHED, rulings
+from advice_ledger.store.tables.records import pairs
 
 
 class Totals(NamedTuple):
@@ -28,3 +31,23 @@ def count_rulings(connection: Connection, policy: str) -> dict[int | None, Total
     )
     rows = connection.execute(query.where(rulings.c.policy == policy).group_by(rulings.c.certificate))
     return {row[0]: Totals._make(row[1:]) for row in rows}
+
+
+def count_closed_audits(connection: Connection, policy: str, certificate: Certificate) -> int:
+    """Count the audited acts that will get no label: they were retracted, or left the queue without one."""
+    closed: ColumnElement[bool] = pairs.c.id.is_(None)
+    if certificate.terms.truth is Truth.HUMAN and certificate.terms.settle_days is None:
+        closed |= label_of(Truth.HUMAN).is_(None) & (pairs.c.auto_accepted | pairs.c.resolution.is_not(None))
+    return _count_audited_acts(connection, policy, certificate.version, closed)
+
+
+def count_unsettled_audits(connection: Connection, policy: str, certificate: int, *, after: str) -> int:
+    return _count_audited_acts(connection, policy, certificate, pairs.c.id > after)
+
+
+def _count_audited_acts(
+    connection: Connection, policy: str, certificate: int, which: ColumnElement[bool]
+) -> int:
+    query = select(func.count()).select_from(rulings).outerjoin(pairs, ITS_LIVE_PAIR)
+    under_it = WATCHED, rulings.c.policy == policy, rulings.c.certificate == certificate
+    return connection.execute(query.where(*under_it, which)).scalar_one()

@@ -37,7 +37,6 @@ from advice_ledger.store.tables.base import Instant, Key
 from advice_ledger.store.tables.gate import (
     UNREAD,
     WAITS,
-    WATCHED,
     readings,
     rulings,
     tallies,
@@ -169,12 +168,6 @@ def count_waiting(connection: Connection, policy: str, certificate: int) -> int:
         select(func.count()).select_from(watched).filter_by(policy=policy, certificate=certificate, changes=0)
     )
     return connection.execute(query.where(WAITS)).scalar_one()
-
-
-def count_audited_acts(connection: Connection, policy: str, certificate: int, *, after: str) -> int:
-    query = select(func.count()).select_from(rulings).join(pairs, ITS_LIVE_PAIR)
-    under_it = WATCHED, rulings.c.policy == policy, rulings.c.certificate == certificate
-    return connection.execute(query.where(*under_it, rulings.c.id > after)).scalar_one()
 
 
 def load_verdicts_on(connection: Connection, ids: Iterable[str]) -> set[tuple[int, Place, bool]]:
