@@ -26,6 +26,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LIBRARIES = [
     "alembic.command",
+    "anyio._backends._asyncio",
     "numpy",
     "psycopg",
     "rich.table",
@@ -131,17 +132,26 @@ def _serve(address):
     for name in [*LIBRARIES, *ours]:
         if not name.startswith(("advice_ledger.__main__", "advice_ledger.mcp", "advice_ledger.files.plots")):
             import_module(name)
-    # What the libraries set up on first use, each process would set up again.
-    import_module("tests.support.compiled").share()
-    with advice_ledger.Ledger.open("sqlite://") as ledger:
-        ledger.add(*import_module("tests.support.builders").a_holding_log())
-        ledger.refresh()
+    _use_once()
     gc.freeze()
     gc.enable()
     with _Server(address, _Child) as server:
         print("ready", flush=True)
         threading.Thread(target=_end_with_the_tests, daemon=True).start()
         server.serve_forever()
+
+
+def _use_once():
+    """Whatever is loaded or compiled on first use, each process would load or compile again."""
+    from advice_ledger import Ledger
+    from tests.faults import writer
+    from tests.support import compiled
+
+    compiled.share()
+    with Ledger.open("sqlite://") as ledger:
+        for write in (*writer.BATCH_WRITES.values(), writer.propose, writer.refresh):
+            write(ledger, 1)
+    del sys.modules[writer.__name__]  # which is also run as a program
 
 
 def _end_with_the_tests():
