@@ -174,6 +174,15 @@ def test_assignments_of_placeholders_or_of_subjects_spelt_otherwise_get_a_warnin
     assert ("'undefined' is what programs write" in placeholder, "'pump' and 'PUMP'" in near) == (True, True)
 
 
+def test_an_assignment_in_a_mistyped_year_gets_a_warning(trials, tmp_path):
+    path = tmp_path / "arms.csv"
+    path.write_text("subject_id,withheld,assigned_at\na,yes,2026-02-01\nb,no,2062-02-01\n")
+
+    [warning] = trials.import_assignments("t", path).warnings
+
+    assert "in 1 record, assigned_at is over a year from now, such as 2062-02-01" in warning
+
+
 def test_terms_and_first_assignments_never_change(trials):
     first = trials.assign("t", "s", at=AT, withheld=True)
 

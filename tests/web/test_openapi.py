@@ -90,6 +90,8 @@ def test_the_routes_are_those_that_were_published(document):
 
     assert set(routes) >= set(re.findall(r"(get|post) ([^,\s]+)", published))
     assert [name for name in document["components"]["schemas"] if not name.isalpha()] == []
+    assert document["components"]["schemas"].keys().isdisjoint(["Design", "ValidationError"])
+    assert paths["/api/v1/reviews/queue"]["get"]["parameters"][0]["name"] == "kind"
 
 
 def test_every_get_answers_as_documented_on_a_database_that_refuses_writes(known, engine, operations):

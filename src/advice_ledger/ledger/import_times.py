@@ -1,6 +1,6 @@
 """In an import: times so far ahead that their year is probably mistyped, as 2062 is for 2026."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from advice_ledger.batches import ColumnBatch
@@ -19,15 +19,18 @@ class FarTimes:
 
     def note(self, batch: ColumnBatch) -> None:
         for name, field in RECORD_FIELDS[batch.kind].items():
-            times = batch.columns.get(name, ()) if field.holds is datetime else ()
-            if max(filter(None, times), default=self._limit) > self._limit:
-                far = [each for each in times if each and each > self._limit]
-                count, first = self._found.get((batch.source, name), (0, far[0]))
-                self._found[batch.source, name] = count + len(far), first
+            if field.holds is datetime:
+                self.note_times(batch.source, name, batch.columns.get(name, ()))
+
+    def note_times(self, source: str, name: str, times: Sequence[datetime | None]) -> None:
+        if max(filter(None, times), default=self._limit) > self._limit:
+            far = [each for each in times if each and each > self._limit]
+            count, first = self._found.get((source, name), (0, far[0]))
+            self._found[source, name] = count + len(far), first
 
     def warnings(self) -> Iterator[str]:
         for (source, name), (count, first) in self._found.items():
             yield (
                 f"{printable(source)}: in {plural(count, 'record')}, {name} is over a year from now, such as "
-                f"{format_instant(first)}. Such a time counts as it stands, so correct it if the year is mistyped"
+                f"{format_instant(first)}. Such a time counts as it stands, so check that the year is not mistyped"
             )

@@ -28,6 +28,7 @@ from advice_ledger.files.paths import PathLike, check_path
 from advice_ledger.instants import InstantLike, format_instant, parse_instant
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.ledger.import_names import near_names
+from advice_ledger.ledger.import_times import FarTimes
 from advice_ledger.results import Caveat, Result, to_plain
 from advice_ledger.store.effect.trials import (
     insert_allocations,
@@ -166,6 +167,8 @@ class LedgerTrials(HasContext):
         file = read_allocations(check_path(path), warnings.append, mapping, given)
         latest_first = sorted(file.allocations, key=lambda each: each.assigned_at)[::-1]
         firsts = list({each.subject_id: each for each in latest_first}.values())
+        far_times = FarTimes(stamp.recorded_at)
+        far_times.note_times(str(path), "assigned_at", [each.assigned_at for each in firsts])
 
         def work(connection: "Connection") -> tuple[int, dict[str, Allocation], list[str]]:
             terms = require_trial(connection, name)
@@ -184,7 +187,7 @@ class LedgerTrials(HasContext):
         return AssignmentsImported(
             added=added,
             duplicates=len(file.allocations) - added,
-            warnings=(*warnings, *near, *_disagreements(firsts, stored)),
+            warnings=(*warnings, *far_times.warnings(), *near, *_disagreements(firsts, stored)),
         )
 
     def stop(self, name: str) -> TrialTerms:

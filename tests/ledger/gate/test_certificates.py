@@ -166,6 +166,9 @@ def test_labels_picked_by_hand_earn_the_six_checks_nothing(ledger, gate, doubtfu
 
     assert (learned.certified, learned.warnings[0].code) == (False, "labels_picked")
     assert "took no part" in gate.policy("fraud").progress[0].summary
+    vouched = gate.learn("fraud", 0.35, random_sample=True)
+    assert "labels_picked" not in [each.code for each in vouched.warnings]
+    assert vouched.provenance.testing_cases > learned.provenance.testing_cases
 
 
 @on_sqlite

@@ -43,7 +43,7 @@ def conclude(
 ) -> Conclusion:
     """Estimate the effect, or refuse to. Both arms must have occasions in each of the `blocks`."""
     if occasions.logged is not None and occasions.treated.any():
-        design = design._replace(logged=float(occasions.logged[occasions.treated].mean()))
+        design = design._replace(logged=round(float(occasions.logged[occasions.treated].mean()), 2))
     found = replace(refused(settings, design), subjects=occasions.subjects)
     if design.outcome is not None:
         found = replace(found, is_share=bool(((occasions.after == 0) | (occasions.after == 1)).all()))

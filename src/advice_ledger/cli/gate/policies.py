@@ -94,7 +94,7 @@ logged_options = combined(
         help="Use the source's logged pairs of this group. Repeat it for more.",
     ),
     click.option("--since", metavar="INSTANT", help="Only the cases from this instant on (the last break)."),
-    click.option("--random-sample", is_flag=True, help="You drew the labelled pairs at random yourself."),
+    click.option("--random-sample", is_flag=True, help="You drew the labelled calls at random yourself."),
 )
 
 graph_options = combined(

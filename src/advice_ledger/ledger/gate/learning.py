@@ -48,9 +48,10 @@ class LearningMethods(PolicyMethods):
         """Learn settings or a threshold, and put them in force, even those that hold everything.
 
         Without a `history`, it uses the audited rulings that have a label, from `since` on, or else from the
-        last break. A threshold is for one `source`, and also uses its logged pairs, if they are all labelled,
-        were drawn by `reviews.sample`, or are what you say is a `random_sample`. Once the policy has rulings
-        from that source, pairs in another `group` count only if you name it.
+        last break. Labels that look picked by hand are left out, unless you say that they are a `random_sample`.
+        A threshold is for one `source`, and also uses its logged pairs, if they are all labelled, were drawn by
+        `reviews.sample`, or are such a sample. Once the policy has rulings from that source, pairs in another
+        `group` count only if you name it.
 
         A threshold's `max_risk` can map each action to its own risk. `max_missed` maps a word to the share of its
         true cases on which the gate may act with another. With `by`, which is `group` or such as
@@ -73,8 +74,8 @@ class LearningMethods(PolicyMethods):
                 f"{show(policy)} is a threshold policy; import its history as pairs, and give their source",
                 field="history",
             )
-        if not by_threshold and (group is not None or random_sample):
-            raise InvalidValueError("group and random_sample are for a threshold policy's logged pairs")
+        if not by_threshold and group is not None:
+            raise InvalidValueError("group is for a threshold policy's logged pairs", field="group")
         if not (by_threshold or wanted.asked.is_single):
             raise InvalidValueError(
                 f"{show(policy)} is a six-check policy, which takes one max_risk; a risk for each action, "

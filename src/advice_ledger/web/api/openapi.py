@@ -54,11 +54,14 @@ def describe(router: APIRouter) -> dict[str, Any]:
     schemas = document["components"]["schemas"]
     for name, schema in schemas.items():
         schema["title"] = name
-    del schemas["HTTPValidationError"], schemas["ValidationError"]
     schemas["Problem"] = Problem.model_json_schema()
     for methods in document["paths"].values():
         for method, operation in methods.items():
             _finish(operation, writes=method != "get")
+    # The types of internal fields, and FastAPI's own errors.
+    while unused := schemas.keys() - set(re.findall(r"#/components/schemas/(\w+)", json.dumps(document))):
+        for name in unused:
+            del schemas[name]
     return document
 
 

@@ -120,12 +120,15 @@ FiltersOfAnyKind = Annotated[Arguments, from_query(QueueFilter, without=["kind"]
 @open_to(Scope.REVIEW)
 def list_queue(
     ledger: Reading,
-    filters: Filters,
+    filters: FiltersOfAnyKind,
+    kind: Annotated[
+        ItemKind | None, SkipValidation
+    ] = None,  # first, as in clients that were generated earlier
     after: After = None,
     limit: Limit = DEFAULT_PAGE_SIZE,
 ) -> Response:
     """Return what waits for you: samples, holds, audits, other unjudged pairs, and open recommendations."""
-    return answer(ledger.reviews.queue(after=after, limit=limit, **filters))
+    return answer(ledger.reviews.queue(kind=kind, after=after, limit=limit, **filters))
 
 
 @router.get("/counts", response_model=WaitingCounts)
