@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from advice_ledger import InvalidValueError, Ledger
+from tests.gate.support import on_sqlite
 from tests.support.builders import an_observation
 from tests.support.cases import a_case
 from tests.support.effects import least_squares, z_for
@@ -123,6 +124,93 @@ def test_a_log_that_is_behind_does_not_stop_advice_that_may_pay(sqlite_ledger):
     assert behind.net_interval[1] < 0 < answer(200).net
     assert (behind.action, dear.action) == ("find_out", "stop")
     assert "Import the readings that are missing" in behind.what_next
+
+
+def a_trial(ledger, days_of, **fields):
+    """Give 30 subjects in each arm the events of `days_of(number, withheld)`, where day 10 is the assignment."""
+    ledger.trials.start("t", check_key="c", withhold=0.5, follow_up_days=20, planned_subjects=60)
+    records = []
+    for number in range(60):
+        ledger.trials.assign(
+            "t", str(number), at=day(10), withheld=number % 2 == 1, metadata={"site": number % 3}
+        )
+        records += events(str(number), days_of(number, number % 2 == 1), **fields)
+    ledger.add(*records)
+
+
+@on_sqlite
+@pytest.mark.parametrize("lacks_the_withheld", [False, True])
+@pytest.mark.parametrize(("logged_until", "said"), [(0, "the advice, but"), (20, "after 2025-01-18, but")])
+def test_a_log_that_leaves_out_one_arm_gives_no_finding(ledger, lacks_the_withheld, logged_until, said):
+    def days_of(number, withheld):
+        days = [11 + number % 7, 29][: 2 - (number % 10 < 2)]
+        return [each for each in days if withheld != lacks_the_withheld or each < logged_until]
+
+    a_trial(ledger, days_of)
+
+    [answer] = ledger.answers(measure="events", cost_per_unit=5, by="site")
+
+    assert (answer.action, answer.net, answer.result.refusal_codes) == (
+        "find_out",
+        None,
+        ("log_lacks_an_arm",),
+    )
+    assert {each.action for each in answer.groups} == {"find_out"}
+    assert f"30 subjects that {'went without' if lacks_the_withheld else 'had'} the" in answer.describe()
+    assert said in answer.describe()
+
+
+@on_sqlite
+def test_a_comparison_too_needs_the_dismissers_in_its_log(ledger):
+    for number in range(60):
+        ledger.add(
+            *advice(str(number), 10, number % 2 == 0),
+            *events(str(number), [number % 9, 29][: 2 - number % 2 * 2]),
+        )
+
+    assert ledger.effect(**EVENTS)[0].refusal_codes == ("log_lacks_an_arm",)
+
+
+@on_sqlite
+@pytest.mark.parametrize(("left", "warned"), [(0, ["nothing_in_one_arm"]), (3, [])])
+def test_advice_that_prevents_nearly_everything_still_helps(ledger, left, warned):
+    a_trial(
+        ledger,
+        lambda number, withheld: [
+            number % 9,
+            *[12, 29][: 1 + number % 3] * withheld,
+            *[11] * (number < left),
+        ],
+    )
+
+    [answer] = ledger.answers(measure="events")
+
+    assert (answer.action, codes_of(answer)) == ("keep", warned)
+
+
+@on_sqlite
+def test_a_trial_whose_log_is_short_is_not_final_and_keeps_its_follow_up(ledger):
+    a_trial(ledger, lambda number, _withheld: [11, 12, 13][: number % 3])
+
+    [answer] = ledger.answers(measure="events", cost_per_unit=1, follow_up_days=5)
+
+    assert answer.what_next.startswith("The log covers only 20% of the follow-ups' time")
+    assert ("final" in answer.describe(), "On the log so far" in answer.worth) == (False, True)
+    assert codes_of(answer) == ["follow_ups_outlast_the_log", "follow_up_is_fixed"]
+    assert answer.result.effect == 0
+
+
+def test_orders_in_two_currencies_are_not_added_up_in_silence(ledger):
+    a_trial(
+        ledger, lambda number, _withheld: [12, 29][: 1 + number % 3], value=5, metadata={"Currency": "USD"}
+    )
+    assert codes_of(ledger.answers(measure="total")[0]) == []
+
+    ledger.add(*events("7", [29.5], value=6, metadata={"Currency": "jpy"}))
+
+    [warning] = ledger.answers(measure="total")[0].warnings
+    assert "'Currency' is 'JPY' or 'USD'" in warning.message
+    assert codes_of(ledger.answers(measure="events")[0]) == []
 
 
 def test_events_are_the_good_readings_if_higher_is_better_unless_none_has_a_state(sqlite_ledger):

@@ -292,6 +292,24 @@ def test_keys_that_differ_only_by_case_or_spaces_get_a_warning(ledger, tmp_path,
     assert "'db' and 'DB' differ only by case or spaces" in new_decision.warnings[-1]
 
 
+def test_the_same_calls_under_another_mapping_are_pointed_out_on_import_and_by_the_gate(ledger, tmp_path):
+    def load(step, **mapping):
+        rows = [f"v1,a,a,{0.5 + number / step},{number % 2}\n" for number in range(30)]
+        (path := tmp_path / "pairs.csv").write_text(
+            "".join(["source,engine_judgment,human_judgment,confidence,fold\n", *rows])
+        )
+        return [
+            each for each in ledger.import_files(path, mapping=mapping).warnings if "counts twice" in each
+        ]
+
+    def gate_warns():
+        return "calls_repeat" in [each.code for each in ledger.gate.certify("p", 0.3, source="v1").warnings]
+
+    assert (load(100), load(100), gate_warns()) == ([], [], False)
+    assert (len(load(100, rename={"fold": "group"})), gate_warns()) == (1, True)
+    assert load(101, drop=["fold"]) == []
+
+
 def test_one_file_under_several_names_does_not_double_rows_with_no_id(ledger, engine, tmp_path):
     path = write(tmp_path / "observations.csv", f"{HEADER}\n" + ",s,c,2026-01-15,bad\n" * 2)
     (tmp_path / "linked.csv").hardlink_to(path)

@@ -174,6 +174,19 @@ def test_assignments_of_placeholders_or_of_subjects_spelt_otherwise_get_a_warnin
     assert ("'undefined' is what programs write" in placeholder, "'pump' and 'PUMP'" in near) == (True, True)
 
 
+def test_a_column_that_marks_the_treated_is_not_read_as_withheld(trials, tmp_path):
+    path, rename = tmp_path / "arms.csv", {"rename": {"Treated": "withheld"}}
+    path.write_text("subject_id,Treated,assigned_at\na,1,2026-02-01\nb,0,2026-02-01\n")
+
+    with pytest.raises(InvalidValueError, match="--map withheld:1=advised --map withheld:0=withheld"):
+        trials.import_assignments("t", path, mapping=rename)
+    trials.import_assignments(
+        "t", path, mapping=rename | {"map": {"withheld": {"1": "advised", "0": "withheld"}}}
+    )
+
+    assert [trials.assign("t", each).arm for each in "ab"] == ["advised", "withheld"]
+
+
 def test_an_assignment_in_a_mistyped_year_gets_a_warning(trials, tmp_path):
     path = tmp_path / "arms.csv"
     path.write_text("subject_id,withheld,assigned_at\na,yes,2026-02-01\nb,no,2062-02-01\n")

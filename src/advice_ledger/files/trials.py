@@ -3,6 +3,7 @@
 It is mapped as a file of records is, and its other columns become metadata.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -38,6 +39,10 @@ _FIELDS = {
     "assigned_at": replace(_READING["observed_at"], name="assigned_at"),
 }
 _ARM_WORDS: dict[str, Any] = {TrialArm.WITHHELD.value: True, TrialArm.ADVISED.value: False}
+# A column with such a name is 1 for those who had the advice, which is the reverse of `withheld`.
+_MARKS_THE_ADVISED = re.compile(
+    r"(is|was|got)?(treat(ed|ment)?|trt|tx|advised|advice|exposed|intervention|test)"
+)
 _ONLY_FOR_RECORDS = ("kind", "bad_if", "wide", "in_force", "confidence_scale", "confidence_of")
 
 
@@ -128,7 +133,21 @@ class _Reader:
             )
         return column
 
+    def _refuse_reversed_arms(self, chunk: Chunk) -> None:
+        """Arms never change, so a warning would come too late."""
+        column = self._columns.get("withheld", "")
+        if _MARKS_THE_ADVISED.fullmatch(fold(column)) and self._mapping.map["withheld"] == _ARM_WORDS:
+            words = {plain(cell_text(cell)) for cell in chunk.columns[column]} - {"", *_ARM_WORDS}
+            if words:
+                raise file_error(
+                    self._table.source,
+                    f"the column {show(column)} seems to mark who had the advice, but withheld marks who went "
+                    f"without. Name the arm of each value ({listed(map(show, sorted(words)), most=4)}), as in "
+                    "--map withheld:1=advised --map withheld:0=withheld",
+                )
+
     def read(self, chunk: Chunk) -> Iterator[Allocation]:
+        self._refuse_reversed_arms(chunk)
         problems = list(chunk.broken)
 
         def blame(faults: Mapping[int, str], column: str | None, cells: Cells) -> None:

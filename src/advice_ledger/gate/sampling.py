@@ -24,6 +24,7 @@ LABELS_PICKED = "labels_picked"
 _FEW_BLANKS = 0.05
 _FEW_AUDITS = 5  # stand for too little traffic to tilt a risk
 _PICKED_AT = 0.01  # the significance of each sign that labels were picked
+_MANY_CONFIDENCES, _MOST_COPIES = 20, 3
 _KIND = attrgetter("action", "source")
 _EVIDENCE = ("n", "density", "degree", "agreement", "support", "score")
 _TRAITS = [attrgetter("confidence"), *(attrgetter(f"evidence.{name}") for name in _EVIDENCE)]
@@ -123,6 +124,18 @@ def fair_rows(rows: Sequence[Call], source: str, how: Sampling) -> tuple[Sequenc
         field="source",
         code="not_a_random_sample",
     )
+
+
+def warn_of_copies(rows: Sequence[Call], source: str) -> list[Caveat]:
+    """Among many different confidences, chance would leave some with an odd number of calls."""
+    counts = Counter((row.confidence, row.action) for row in rows).values()
+    if len(counts) < _MANY_CONFIDENCES or not 1 < (copies := math.gcd(*counts)) <= _MOST_COPIES:
+        return []
+    message = (
+        f"Every logged call of {show(source)} seems to be there {copies} times, as when a file with no ids is "
+        "imported again with other flags. If so, the certificate does not hold: import it once, into a new ledger."
+    )
+    return [Caveat(code="calls_repeat", message=message)]
 
 
 def fair_audits(rows: Sequence[Call], how: Sampling) -> tuple[list[Call], list[Caveat]]:

@@ -21,7 +21,7 @@ from advice_ledger.analysis.groups import Grouping, Groups, check_by
 from advice_ledger.ledger.cases import require_groups
 from advice_ledger.ledger.comparisons import Comparer, has_label, no_comparison, refuse_unknown_key
 from advice_ledger.ledger.measuring import Measurer
-from advice_ledger.ledger.trial_results import is_empty, load_result
+from advice_ledger.ledger.trial_results import is_empty, load_result, note_fixed_follow_up
 from advice_ledger.store.effect.cases import load_sources
 from advice_ledger.store.effect.choices import load_wordings
 from advice_ledger.store.effect.trials import load_trials
@@ -50,7 +50,7 @@ def load_answers(
         if names is None or terms.check_key in names:
             result = load_result(measurer, terms, meanings.for_check(terms.check_key), now, by)
             if names is not None or not is_empty(result):
-                tried[terms.check_key].append(result)
+                tried[terms.check_key].append(note_fixed_follow_up(result, given))
     found = comparer.load(names, by)
     require_groups(connection, names, {*found, *tried}, Grouping.CHECK)
     is_grouped = any(each.groups for results in tried.values() for each in results)

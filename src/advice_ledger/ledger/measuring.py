@@ -18,6 +18,13 @@ from advice_ledger.analysis.effect.curve import (
     spread_over,
 )
 from advice_ledger.analysis.effect.estimation import DRIVEN
+from advice_ledger.analysis.effect.log_doubts import (
+    doubt_the_arms,
+    doubt_the_currency,
+    doubt_the_history,
+    doubt_the_log,
+    share_logged,
+)
 from advice_ledger.analysis.effect.occasions import DAY, Column, Occasions, encode, split, to_instant
 from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure
@@ -26,25 +33,22 @@ from advice_ledger.analysis.effect.windows import (
     Readings,
     Sides,
     Windows,
-    doubt_the_history,
-    doubt_the_log,
     drop_what_prompted,
     outcome_of,
     per_follow_up,
-    share_logged,
     step_tallies,
 )
 from advice_ledger.analysis.grading.settings import GradePolicy
 from advice_ledger.results import Caveat
 from advice_ledger.store.effect.cases import has_good_reading
-from advice_ledger.store.effect.readings import SeriesLoader, load_farthest, load_subjects
+from advice_ledger.store.effect.readings import SeriesLoader, load_farthest, load_some_metadata, load_subjects
 from advice_ledger.text import show
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _Found = TypeVar("_Found", bound=Conclusion)
-_SUBJECTS_FOR_A_STEP = 30
+_SUBJECTS_FOR_A_STEP, _SUBJECTS_FOR_A_CURRENCY = 30, 500
 # More would narrow the chart's bands, and cost a second pass over all of a large ledger's readings.
 _MOST_DRAWN = 250
 
@@ -100,7 +104,16 @@ class Measurer:
                     doubts.append(late)
                 logged[rows] = share_logged(log, windows.at[rows], days)
                 doubts += doubt_the_log(log, windows.at[done], days, settings.measure)
+                doubts += doubt_the_arms(sides, done, windows.at, treated, subject, days)
+            if _needs_values(settings):
+                read = rows[sides.after.measured[rows] > 0]
+                some_subjects = set(windows.subject[read[spread_over(len(read), _SUBJECTS_FOR_A_CURRENCY)]])
+                doubts += doubt_the_currency(
+                    load_some_metadata(self.connection, check_key or "", some_subjects)
+                )
             logs.append((check_key or "", log))
+        if any(each.code == EffectRefusal.LOG_LACKS_AN_ARM for each in doubts):
+            refusal = EffectRefusal.LOG_LACKS_AN_ARM
         if logs and all(self._cannot_measure(*each, settings) for each in logs):
             refusal = EffectRefusal.NO_VALUES if _needs_values(settings) else EffectRefusal.NO_GOOD_READINGS
         occasions = Occasions(

@@ -30,6 +30,10 @@ _DOUBTS = {
     ),
     Doubt.MAY_BE_GONE: "it was not read, but stays, since it may be one of the rows that were left out",
 }
+_REPEATED = (
+    "these pairs have no ids, and just the confidences of an earlier import's. If this is the same file with "
+    "other flags, every call now counts twice, and figures will seem surer than they are: import it into a new ledger"
+)
 _FIELD_WORDS = {
     "subject_id": "subject",
     "check_key": "check",
@@ -51,6 +55,7 @@ def merge_warnings(tally: Tally) -> list[str]:
     )
     return [
         *([in_doubt] if tally.pairs_in_doubt else []),
+        *([_REPEATED] if tally.repeats_an_import else []),
         *(
             f"{kind} without an id cannot be corrected: an edited one is added, and the old one still counts"
             for kind in tally.uncorrectable

@@ -1,7 +1,7 @@
 """A trial's result from its assignments and the log, with the likely cause where readings are missing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from hashlib import sha256
@@ -86,6 +86,14 @@ def load_result(
         curve=measurer.draw_curve(measured, arms, settings, days) if with_curve else None,
         groups=tuple(measurer.name_the_driver(each, measured) for each in result.groups),
     )
+
+
+def note_fixed_follow_up(result: TrialResult, given: Mapping[str, object]) -> TrialResult:
+    """Say if the options that one call was `given` ask for another follow-up."""
+    if given.get("follow_up_days", days := result.trial.follow_up_days) == days:
+        return result
+    message = f"A trial's follow-up is one of its terms, so it stays {plural(days, 'day')}."
+    return replace(result, warnings=(*result.warnings, Caveat(code="follow_up_is_fixed", message=message)))
 
 
 def is_empty(result: TrialResult) -> bool:

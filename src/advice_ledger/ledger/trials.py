@@ -29,7 +29,7 @@ from advice_ledger.instants import InstantLike, format_instant, parse_instant
 from advice_ledger.ledger.context import HasContext
 from advice_ledger.ledger.import_names import near_names
 from advice_ledger.ledger.import_times import FarTimes
-from advice_ledger.results import Caveat, Result, to_plain
+from advice_ledger.results import Result, to_plain
 from advice_ledger.store.effect.trials import (
     insert_allocations,
     insert_stop,
@@ -215,7 +215,7 @@ class LedgerTrials(HasContext):
         """
         from advice_ledger.ledger.comparisons import refuse_unknown_key
         from advice_ledger.ledger.measuring import Measurer
-        from advice_ledger.ledger.trial_results import load_result
+        from advice_ledger.ledger.trial_results import load_result, note_fixed_follow_up
 
         name, context = check_id(name, "name"), self._context
         label = None if by is None or (checked := check_by(by)) is Grouping.CHECK else str(checked)
@@ -230,14 +230,7 @@ class LedgerTrials(HasContext):
             found = load_result(measurer, terms, settings, context.now(), label)
             if by and label and not found.groups and found.advised.assigned + found.withheld.assigned:
                 refuse_unknown_key(connection, by, trial=name)
-            if given.get("follow_up_days", terms.follow_up_days) == terms.follow_up_days:
-                return found
-            message = (
-                f"A trial's follow-up is one of its terms, so it stays {plural(terms.follow_up_days, 'day')}."
-            )
-            return replace(
-                found, warnings=(*found.warnings, Caveat(code="follow_up_is_fixed", message=message))
-            )
+            return note_fixed_follow_up(found, given)
 
         return context.database.read(work, consistent=True)
 
@@ -255,7 +248,8 @@ def _check_agrees(
         raise error(f"{subject} was assigned after the trial {show(terms.name)} stopped, at {stopped_at}")
     if stored.withheld != given.withheld:
         raise error(
-            f"{subject} is already in the {stored.arm} arm of {show(terms.name)}, and arms never change"
+            f"{subject} is already in the {stored.arm} arm of {show(terms.name)}, and arms never change. "
+            "If the stored arm is wrong, stop this trial and start another"
         )
 
 

@@ -159,6 +159,8 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
     """Return what to do, why, and how to find out more."""
     finding, how = result.headline, result._say_next()
     net = result.savings and result.savings.net_interval
+    if result.design.is_cut_short and result.effect is not None:
+        how = _say_log_is_short(result)
     if result.higher_is_better is None and result.effect is not None:
         return AnswerAction.FIND_OUT, prose.headline(result), how
     if finding is EffectFinding.HARMS:
@@ -189,17 +191,23 @@ def _doubt_the_loss(result: Conclusion) -> str | None:
     if best < min(design.dose, 1) * design.logged * savings.charged * (settings.cost_per_adoption or 0):
         return None
     if design.logged < min(design.dose, 1):
-        return (
-            f"The log covers only {design.logged:.0%} of the time that it had to work in, but every adoption is "
-            "paid for. Import the readings that are missing."
-        )
+        return _say_log_is_short(result)
     return (
         "Those that went without it often adopted it too, at about the same time, which shrinks the "
         "effect. Withhold it from a random few for a whole follow-up, in a trial."
     )
 
 
+def _say_log_is_short(result: Conclusion) -> str:
+    return (
+        f"The log covers only {result.design.logged:.0%} of the follow-ups' time, so it may show only part of "
+        "an effect. Import the readings that are missing, if there are any."
+    )
+
+
 def _say_when_it_pays(result: Conclusion) -> str | None:
+    if result.design.is_cut_short:
+        return _say_log_is_short(result)
     if (savings := result.savings) is None or not savings.charged:
         return None
     limit = savings.avoided_interval[0] * (result.settings.cost_per_unit or 0) / savings.charged

@@ -36,6 +36,7 @@ UNMEASURED = frozenset(
         EffectRefusal.NO_GOOD_READINGS,
         EffectRefusal.NO_FOLLOW_UP_DAYS,
         EffectRefusal.CHECKS_DIFFER,
+        EffectRefusal.LOG_LACKS_AN_ARM,
     }
 )
 

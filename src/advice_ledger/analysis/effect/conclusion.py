@@ -12,6 +12,8 @@ from advice_ledger.analysis.effect.settings import EffectSettings, Measure
 from advice_ledger.results import Caveat, Result
 from advice_ledger.values import INTERNAL
 
+_NEARLY_ALL = 0.9
+
 
 class KnownFrom(StrEnum):
     """Kinds of evidence, the best first."""
@@ -37,6 +39,10 @@ class Design(NamedTuple):
     share: float = 1.0
     dose: float = 1.0
     logged: float = 1.0
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.logged < _NEARLY_ALL
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -33,6 +33,7 @@ DRIVEN = "driven_by_one_outcome"
 _SMALL_BESIDE_SPREAD, _SMALL_BESIDE_BASE = 0.2, 0.1
 _TOO_UNIFORM = 1.3
 _WIDEST_GAP = 0.5
+_ROUNDING = 1e-12
 _FOUR_IN_FIVE = 0.8416  # standard errors
 _EARLIER = "the earlier outcome"
 _UNDIRECTED = {EffectFinding.HELPS: EffectFinding.LOWERS, EffectFinding.HARMS: EffectFinding.RAISES}
@@ -212,6 +213,8 @@ def _read_fits(found: Conclusion, occasions: Occasions, fits: Sequence[Fit]) -> 
     ends = [each.effect + side * z * each.standard_error for each in fits for side in (-1, 1)]
     nearest_zero = min((each.effect for each in fits), key=abs)
     low, effect, high = numpy.clip([min(ends), nearest_zero, max(ends)], -bound, bound).tolist()
+    if abs(effect) < _ROUNDING * (high - low):
+        effect = 0.0
     finding = read_interval(-high, -low) if found.higher_is_better else read_interval(low, high)
     if finding is not EffectFinding.INCONCLUSIVE and any(_rests_on_luck(each, z) for each in fits):
         return replace(found, refusal_codes=(EffectRefusal.SMALLER_ARM_TOO_UNIFORM,))

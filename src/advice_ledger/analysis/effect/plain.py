@@ -52,6 +52,7 @@ class EffectRefusal(StrEnum):
     NO_PROPOSED_AT = "no_proposed_at"
     MOST_WITHOUT_READINGS = "most_without_readings"
     CHECKS_DIFFER = "checks_differ"
+    LOG_LACKS_AN_ARM = "log_lacks_an_arm"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

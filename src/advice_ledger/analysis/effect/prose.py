@@ -49,6 +49,10 @@ _REFUSALS = {
     EffectRefusal.MOST_WITHOUT_READINGS: (
         "Most subjects have no reading, and the advice changes who has one, so those that do cannot be compared."
     ),
+    EffectRefusal.LOG_LACKS_AN_ARM: (
+        "The log seems to leave out one arm, whose missing rows would count as zero. Import them or, if there "
+        "really were none, compare each subject's count in a study of one table."
+    ),
     EffectRefusal.CHECKS_DIFFER: "Its checks are measured in different ways, so see the answer for each check.",
     EffectRefusal.NO_FOLLOW_UP_DAYS: (
         "Events and totals are counted over a fixed time after each decision. Set follow_up_days, such as 28."
@@ -287,6 +291,8 @@ def say_worth(result: "Conclusion", *, with_net: bool = True) -> str | None:
         return f"{found}, so it may be a loss." if least < 0 < most else f"{found}."
     if result.higher_is_better is None:
         return f"{found}. If lower is better, {net}." if savings.avoided > 0 else f"{found}."
+    if result.design.is_cut_short:
+        return f"{found}. On the log so far, {net}."
     return f"{found}. {net[0].upper()}{net[1:]}."
 
 

@@ -214,7 +214,8 @@ class TrialResult(Conclusion):
         trial = f"The {'stopped ' * bool(self.trial.stopped_at)}trial {show(self.trial.name)}"
         if self.effect is None:
             return f"{trial}, which has no estimate{'' if self.trial.stopped_at else ' yet'}."
+        is_final = self.one_look and not self.design.is_cut_short
         return (
             f"{trial}, with {plural(self.advised.subjects, 'subject')} advised and {self.withheld.subjects:,} "
-            f"withheld at random.{' This is its final answer, at the planned size.' * self.one_look}"
+            f"withheld at random.{' This is its final answer, at the planned size.' * is_final}"
         )

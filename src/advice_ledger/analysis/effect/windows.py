@@ -12,18 +12,15 @@ from advice_ledger.analysis.effect.conclusion import is_counted
 from advice_ledger.analysis.effect.covariates import measure_gap
 from advice_ledger.analysis.effect.curve import STEPS_A_SIDE
 from advice_ledger.analysis.effect.estimation import LARGEST_MEAN
-from advice_ledger.analysis.effect.occasions import DAY, Column, Table, to_instant, to_ticks
+from advice_ledger.analysis.effect.occasions import DAY, Column, Table, to_ticks
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure
 from advice_ledger.instants import EARLIEST, LATEST
 from advice_ledger.results import Caveat
-from advice_ledger.text import plural
 
 FIRST_TICK, LAST_TICK = to_ticks(EARLIEST), to_ticks(LATEST)
 # So that a sum cannot overflow, but far above what an estimate will accept.
 _CAP = LARGEST_MEAN * 1e20
-_MANY = 0.05
-_LONG_SILENCE, _UNLIKELY = 0.25, 0.01
-_BEYOND_CHANCE = 3  # standard errors
+BEYOND_CHANCE = 3  # standard errors
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -127,13 +124,13 @@ class LogSeen:
 class Sides:
     """Each occasion's readings. The `undated` are those that cannot be put on either side of it.
 
-    Where an occasion has only a date, `same_day` is the part of `after` that fell on that date. `seen_from` is
-    the earliest reading of its series, if it has any.
+    Where an occasion has only a date, `same_day` is the part of `after` that fell on that date. `seen_from` and
+    `seen_until` are the earliest and latest readings of its series, if it has any.
     """
 
     def __init__(self, count: int) -> None:
         self.before, self.recent, self.after, self.same_day = (empty_tally(count) for _ in range(4))
-        self.seen_from = numpy.zeros(count, numpy.int64)
+        self.seen_from, self.seen_until = (numpy.zeros(count, numpy.int64) for _ in range(2))
         self.undated, self.in_series = (numpy.zeros(count, numpy.int32) for _ in range(2))
 
     def count(self, rows: Column, series: Column, windows: Windows, page: Readings, days: int | None) -> None:
@@ -153,6 +150,7 @@ class Sides:
         self.undated[rows], self.in_series[rows] = start - end, page.sizes[series]
         if len(page.at):
             self.seen_from[rows] = page.at.take(page._starts[series], mode="clip")
+            self.seen_until[rows] = page.at.take(page._starts[series + 1] - 1, mode="clip")
         if (bare := at % DAY == 0).any():
             stop = page.place(series[bare], numpy.minimum(at + DAY, windows.last[rows] + 1)[bare])
             for column, cells in zip(self.same_day, page.tally(series[bare], start[bare], stop), strict=True):
@@ -190,7 +188,7 @@ def drop_what_prompted(
     # Any effect adds to a count on every day, so this day must differ by more than its share.
     excess = added - outcome / days if days and is_counted(settings.measure) else added
     worse = -1 if settings.higher_is_better else 1
-    if all(worse * measure_gap(each[known], arms).errors > _BEYOND_CHANCE for each in (added, excess)):
+    if all(worse * measure_gap(each[known], arms).errors > BEYOND_CHANCE for each in (added, excess)):
         for column, cells in zip(sides.after, rest, strict=True):
             column[rows] = cells
         message = (
@@ -206,59 +204,6 @@ def per_follow_up(earlier: Column, at: Column, log: LogSeen, days: int) -> Colum
     # One event in a log's first day would otherwise pass for dozens, and drown the others' evidence.
     shortest = max(min(length, numpy.median(watched) / 2), DAY)
     return numpy.where(watched > 0, earlier * (length / numpy.maximum(watched, shortest)), numpy.nan)
-
-
-def doubt_the_history(sides: Sides, rows: Column, at: Column, adopted: Column, log: LogSeen) -> Caveat | None:
-    """Say if one arm has more subjects that joined after the log began. Their past would seem too quiet."""
-    arms, watched = adopted[rows], numpy.maximum(at[rows] - log.first, 1)
-    if min(arms.sum(), (~arms).sum()) < 2:
-        return None
-    silent = ((sides.seen_from[rows] - log.first) / watched).clip(0, 1)
-    # The chance that every one of a subject's events would come so late, had it been there all along.
-    joined = (silent > _LONG_SILENCE) & ((1 - silent) ** sides.before.readings[rows] < _UNLIKELY)
-    apart = abs(joined[arms].mean() - joined[~arms].mean())
-    if apart < 2 * _MANY or abs(measure_gap(joined, arms).errors) <= _BEYOND_CHANCE:
-        return None
-    message = (
-        "Many subjects seem to have joined long after the log began, and more so in one arm. So only one "
-        "follow-up's length before each decision is used to compare them, which widens the range."
-    )
-    return Caveat(code="subjects_joined_late", message=message)
-
-
-def share_logged(log: LogSeen, at: Column, days: int) -> Column:
-    """Return how much of each follow-up lies before the log's end, or none if it ended before the log began."""
-    length = days * DAY
-    return numpy.where(at + length < log.first, 0, ((_end_of(log, length) - at) / length).clip(0, 1))
-
-
-def _end_of(log: LogSeen, length: int) -> int:
-    """Events are sparse, so the newest is always a little before the log's true end."""
-    return log.newest + max(length // 10, DAY)
-
-
-def doubt_the_log(log: LogSeen, at: Column, days: int, measure: Measure) -> Iterator[Caveat]:
-    """A follow-up outside the log looks just like one in which nothing happened."""
-    if not log.readings:
-        return
-    length, among = days * DAY, plural(len(at), "follow-up")
-    late = int((at + length > _end_of(log, length)).sum())
-    if late and late >= _MANY * len(at):
-        message = (
-            f"Of {among}, {late:,} end after the log's newest reading, on {to_instant(log.newest).date()}. "
-            "The days since count as having nothing, so if the log is behind, bring it up to date."
-        )
-        yield Caveat(code="follow_ups_outlast_the_log", message=message)
-    if (early := int((at + length < log.first).sum())) and early >= _MANY * len(at):
-        message = (
-            f"Of {among}, {early:,} end before the log's first reading, on {to_instant(log.first).date()}. "
-            "They count as having nothing, so if there are older readings, import them."
-        )
-        yield Caveat(code="follow_ups_precede_the_log", message=message)
-    if measure is Measure.TOTAL and 0 < log.marked < log.readings:
-        lacking = log.readings - log.marked
-        message = f"Of {plural(log.readings, 'reading')}, {lacking:,} have no value and count as zero."
-        yield Caveat(code="readings_without_values", message=message)
 
 
 def step_tallies(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from advice_ledger.analysis.effect import prose
@@ -15,12 +16,11 @@ _TICKS = 3
 
 
 class ArmLine(NamedTuple):
-    """`line` and `band` are SVG points. The first arm is the one that had the advice."""
+    """Each part is a line and its band, as SVG points. The first arm is the one that had the advice."""
 
     name: str
     treated: bool
-    line: str
-    band: str
+    parts: list[tuple[str, str]]
 
 
 class CurveChart(NamedTuple):
@@ -38,7 +38,9 @@ def lay_out(result: Conclusion) -> CurveChart | None:
     points = [point for arm in curve.arms.values() for point in arm]
     if not points:
         return None
-    ends = [end for point in points for end in _band(point, result)]
+    has_floor = result.measure is not Measure.VALUE and min(each.mean for each in points) >= 0
+    bands = {point: _band(point, result, has_floor=has_floor) for point in points}
+    ends = [end for band in bands.values() for end in band]
     ticks = _ticks(min(ends) if result.measure is Measure.VALUE else min(0, *ends), max(ends))
     first, last = min(0, *(each.time for each in points)), max(0, *(each.time for each in points))
 
@@ -48,11 +50,13 @@ def lay_out(result: Conclusion) -> CurveChart | None:
     def trace(levels: Iterable[tuple[int, float]]) -> str:
         return " ".join(f"{(time - first) / (last - first):.4f},{down(level):.4f}" for time, level in levels)
 
+    def draw_side(side: Sequence[CurvePoint]) -> tuple[str, str]:
+        low, high = ([(each.time, bands[each][end]) for each in side] for end in (0, 1))
+        # The last point twice, so that a side with only one still shows as a dot.
+        return trace((each.time, each.mean) for each in (*side, side[-1])), trace([*high, *reversed(low)])
+
     def draw(name: str, arm: Sequence[CurvePoint], treated: bool) -> ArmLine:
-        low, high = ([(each.time, _band(each, result)[end]) for each in arm] for end in (0, 1))
-        # The last point twice, so that an arm with only one still shows as a dot.
-        line = trace((each.time, each.mean) for each in (*arm, arm[-1]))
-        return ArmLine(name, treated, line, trace([*high, *reversed(low)]))
+        return ArmLine(name, treated, [draw_side(each) for each in sides_of(arm)])
 
     return CurveChart(
         title=title_of(result),
@@ -72,12 +76,17 @@ def title_of(result: Conclusion) -> str:
     return title[0].upper() + title[1:]
 
 
-def _band(point: CurvePoint, result: Conclusion) -> tuple[float, float]:
+def sides_of(arm: Sequence[CurvePoint]) -> list[list[CurvePoint]]:
+    """A line across the decision would show the arms parting before it."""
+    return [list(side) for _, side in groupby(arm, lambda each: each.time > 0)]
+
+
+def _band(point: CurvePoint, result: Conclusion, *, has_floor: bool) -> tuple[float, float]:
     reach = _ERRORS_A_BAND * (point.standard_error or 0)
     low, high = point.mean - reach, point.mean + reach
     if result.is_share:
         return max(low, 0), min(high, 1)
-    return (max(low, 0) if result.measure is Measure.EVENTS else low), high
+    return (max(low, 0) if has_floor else low), high
 
 
 def _ticks(low: float, high: float) -> list[float]:

@@ -14,7 +14,7 @@ from advice_ledger.analysis.effect.plain import Effect
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.analysis.study.results import ONE_LOOK_NOTE, StudyResult, name_arm
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.files.pages.curves import title_of
+from advice_ledger.files.pages.curves import sides_of, title_of
 from advice_ledger.files.plots.canvas import BLUE, OTHER_COLOURS, Picture, new_figure, short
 from advice_ledger.text import printable
 
@@ -80,13 +80,13 @@ def _label(effect: AnyEffect) -> str:
 
 
 def _draw_arms(axes: Axes, curve: EffectCurve, effect: Conclusion) -> None:
-    for (arm, points), colour in zip(curve.arms.items(), (BLUE, *OTHER_COLOURS), strict=False):
-        if points:
+    for (arm, whole), colour in zip(curve.arms.items(), (BLUE, *OTHER_COLOURS), strict=False):
+        for place, points in enumerate(sides_of(whole)):
             times = [each.time for each in points]
             low, high = (
                 [each.mean + side * (each.standard_error or 0) for each in points] for side in (-2, 2)
             )
-            axes.plot(times, [each.mean for each in points], ".-", color=colour, label=arm)
+            axes.plot(times, [each.mean for each in points], ".-", color=colour, label=None if place else arm)
             axes.fill_between(times, low, high, color=colour, alpha=0.15, linewidth=0)
     axes.axvline(0, color="0.3", linestyle="--", linewidth=1, label="decision")
     title = fill(printable(title_of(effect)), _LABEL_CHARACTERS // 2)

@@ -12,7 +12,15 @@ from advice_ledger.gate import Chart, PastCase, PolicyTerms, Truth
 from advice_ledger.gate.evidence import hash_history
 from advice_ledger.gate.history import History, to_history
 from advice_ledger.gate.limits import UNKNOWN, Asked, some_names
-from advice_ledger.gate.sampling import LABELS_PICKED, Call, Sampling, audited_alike, fair_audits, fair_rows
+from advice_ledger.gate.sampling import (
+    LABELS_PICKED,
+    Call,
+    Sampling,
+    audited_alike,
+    fair_audits,
+    fair_rows,
+    warn_of_copies,
+)
 from advice_ledger.gate.threshold import Walk
 from advice_ledger.instants import format_instant
 from advice_ledger.results import Caveat
@@ -223,7 +231,7 @@ def _load_logged(
     if len(scored) < len(rows):
         message = f"{plural(len(rows) - len(scored), 'pair')} had no confidence, and took no part."
         notes.append(Caveat(code="no_confidence", message=message))
-    return scored, notes
+    return scored, notes + warn_of_copies(scored, source)
 
 
 def _choose_groups(

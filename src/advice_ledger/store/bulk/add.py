@@ -13,6 +13,7 @@ from advice_ledger.store.bulk.lookalikes import (
     are_told_apart,
     find_overlap,
     may_have_lookalikes,
+    repeats_an_import,
     select_lookalikes,
 )
 from advice_ledger.store.bulk.merge import Merge
@@ -56,6 +57,7 @@ def _count_lookalikes(merge: Merge, rows: StagedRows) -> None:
     if rows.kind is Kind.PAIRS:
         known, has_new_among_them = find_overlap(rows)
         merge.tally.pairs_in_doubt = known if has_new_among_them or not told_apart else 0
+        merge.tally.repeats_an_import = not known and repeats_an_import(rows)
 
 
 def _without_duplicates(merge: Merge, rows: StagedRows) -> StagedRows:

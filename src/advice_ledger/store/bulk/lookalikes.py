@@ -3,6 +3,7 @@
 from typing import Any
 
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     FromClause,
     Select,
@@ -32,6 +33,8 @@ IDENTITY = {
 # A pair has no key of its own. Its other columns serve as one only if they differ in nearly every row, as a
 # ticket's number does and a team's name does not.
 _DISTINCT_SHARE = 0.9
+# With fewer different confidences, two days' calls could have the same by chance.
+_VARIED = 5
 
 
 def may_have_lookalikes(rows: StagedRows) -> bool:
@@ -62,6 +65,25 @@ def find_overlap(rows: StagedRows) -> tuple[int, bool]:
         select(func.count()).where(unnamed, line.between(first, last))
     ).scalar_one()
     return known, among > known
+
+
+def repeats_an_import(rows: StagedRows) -> bool:
+    """Whether these pairs are new by their ids, yet have just the confidences of one earlier import's."""
+
+    def summary(pairs: FromClause) -> Select[*tuple[Any, ...]]:
+        # In whole numbers, whose sums do not depend on the order.
+        millionths = cast(pairs.c.confidence * 1e6, BigInteger)
+        sums = func.count(), func.sum(millionths), func.sum(millionths * millionths % 1_000_003)
+        return select(*sums).where(pairs.c.id.like(MADE_FROM_CONTENT), pairs.c.confidence.is_not(None))
+
+    connection = rows.connection
+    variety = connection.execute(select(func.count(rows.table.c.confidence.distinct()))).scalar_one()
+    if variety < _VARIED or has_rows(
+        connection, rows.select().where(rows.are_stored(rows.as_any_revision)).subquery()
+    ):
+        return False
+    earlier = summary(rows.target).where(standing(rows.kind)).group_by(rows.target.c.recorded_at)
+    return has_rows(connection, earlier.intersect(summary(rows.table)).subquery())
 
 
 def select_lookalikes(rows: StagedRows, chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:

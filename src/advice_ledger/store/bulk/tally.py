@@ -40,6 +40,7 @@ class Tally:
         self.uncorrectable: list[Kind] = []
         # Pairs without ids that were taken for stored ones, beside others that may be edits.
         self.pairs_in_doubt = 0
+        self.repeats_an_import = False
 
     def total(self, *actions: RowAction) -> int:
         return sum(count for (_, action), count in self.changes.items() if action in actions)

@@ -1,5 +1,6 @@
 """The readings that stand, a few whole series at a time, as columns."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
@@ -13,7 +14,7 @@ from advice_ledger.analysis.effect.windows import Readings
 from advice_ledger.analysis.grading.settings import GradeSettings
 from advice_ledger.records import Kind
 from advice_ledger.store.db.citus import is_distributed
-from advice_ledger.store.db.dialects import as_given, chunks, given_rows, on_postgresql
+from advice_ledger.store.db.dialects import as_given, chunks, given_rows, on_postgresql, same
 from advice_ledger.store.effect import packing
 from advice_ledger.store.grades.windows import is_bad, value_limits
 from advice_ledger.store.records.rows import standing
@@ -108,6 +109,20 @@ def load_checks_of(connection: Connection, subjects: Collection[str]) -> list[st
         for some in chunks(subjects)
         for each in connection.scalars(query.where(series.c.subject_id.in_(some)))
     ]
+
+
+def load_some_metadata(
+    connection: Connection, check_key: str, subjects: Collection[str]
+) -> list[dict[str, Any]]:
+    """Return the distinct metadata of these subjects' first and last readings."""
+    its = select(observations.c.metadata).where(
+        same(observations, series, "subject_id", "check_key"), _STANDS
+    )
+    ends = (observations.c.observed_at, observations.c.observed_at.desc())
+    query = select(*(its.order_by(end).limit(1).scalar_subquery() for end in ends)).where(
+        series.c.check_key == check_key, series.c.subject_id.in_(subjects)
+    )
+    return [json.loads(text) for text in {text for row in connection.execute(query) for text in row} if text]
 
 
 def load_farthest(

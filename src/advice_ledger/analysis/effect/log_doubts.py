@@ -1,0 +1,123 @@
+"""Signs that a log is not what it seems. Where no row means zero, a gap in it would pass for an effect."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy
+
+from advice_ledger.analysis.effect.covariates import measure_gap
+from advice_ledger.analysis.effect.occasions import DAY, Column, count_distinct, to_instant
+from advice_ledger.analysis.effect.plain import EffectRefusal
+from advice_ledger.analysis.effect.settings import Measure
+from advice_ledger.analysis.effect.windows import BEYOND_CHANCE, FIRST_TICK, LogSeen, Sides
+from advice_ledger.results import Caveat
+from advice_ledger.text import listed, plural, show
+
+_MANY = 0.05
+_LONG_SILENCE, _UNLIKELY = 0.25, 0.01
+# It is tested at every look, and a silence that chance brought would withhold a true answer.
+_ONE_IN_A_MILLION = math.log(1e6)
+
+
+def doubt_the_history(sides: Sides, rows: Column, at: Column, adopted: Column, log: LogSeen) -> Caveat | None:
+    """Say if one arm has more subjects that joined after the log began. Their past would seem too quiet."""
+    arms, watched = adopted[rows], numpy.maximum(at[rows] - log.first, 1)
+    if min(arms.sum(), (~arms).sum()) < 2:
+        return None
+    silent = ((sides.seen_from[rows] - log.first) / watched).clip(0, 1)
+    # The chance that every one of a subject's events would come so late, had it been there all along.
+    joined = (silent > _LONG_SILENCE) & ((1 - silent) ** sides.before.readings[rows] < _UNLIKELY)
+    apart = abs(joined[arms].mean() - joined[~arms].mean())
+    if apart < 2 * _MANY or abs(measure_gap(joined, arms).errors) <= BEYOND_CHANCE:
+        return None
+    message = (
+        "Many subjects seem to have joined long after the log began, and more so in one arm. So only one "
+        "follow-up's length before each decision is used to compare them, which widens the range."
+    )
+    return Caveat(code="subjects_joined_late", message=message)
+
+
+def share_logged(log: LogSeen, at: Column, days: int) -> Column:
+    """Return how much of each follow-up lies before the log's end, or none if it ended before the log began."""
+    length = days * DAY
+    return numpy.where(at + length < log.first, 0, ((_end_of(log, length) - at) / length).clip(0, 1))
+
+
+def _end_of(log: LogSeen, length: int) -> int:
+    """Events are sparse, so the newest is always a little before the log's true end."""
+    return log.newest + max(length // 10, DAY)
+
+
+def doubt_the_log(log: LogSeen, at: Column, days: int, measure: Measure) -> Iterator[Caveat]:
+    """A follow-up outside the log looks just like one in which nothing happened."""
+    if not log.readings:
+        return
+    length, among = days * DAY, plural(len(at), "follow-up")
+    late = int((at + length > _end_of(log, length)).sum())
+    if late and late >= _MANY * len(at):
+        message = (
+            f"Of {among}, {late:,} end after the log's newest reading, on {to_instant(log.newest).date()}. "
+            "The days since count as having nothing, so if the log is behind, bring it up to date."
+        )
+        yield Caveat(code="follow_ups_outlast_the_log", message=message)
+    if (early := int((at + length < log.first).sum())) and early >= _MANY * len(at):
+        message = (
+            f"Of {among}, {early:,} end before the log's first reading, on {to_instant(log.first).date()}. "
+            "They count as having nothing, so if there are older readings, import them."
+        )
+        yield Caveat(code="follow_ups_precede_the_log", message=message)
+    if measure is Measure.TOTAL and 0 < log.marked < log.readings:
+        lacking = log.readings - log.marked
+        message = f"Of {plural(log.readings, 'reading')}, {lacking:,} have no value and count as zero."
+        yield Caveat(code="readings_without_values", message=message)
+
+
+def doubt_the_arms(
+    sides: Sides, rows: Column, at: Column, treated: Column, subject: Column, days: int
+) -> Iterator[Caveat]:
+    """Say if the log has nothing for one arm from some date on, while the other's rows go on beyond chance."""
+    for name, arm in (("had", True), ("went without", False)):
+        own, others = rows[treated[rows] == arm], rows[treated[rows] != arm]
+        newest = int(sides.seen_until[own[sides.in_series[own] > 0]].max(initial=FIRST_TICK))
+        own_time, their_time = (
+            float(((at[each] + days * DAY - newest) / (days * DAY)).clip(0, 1).sum())
+            for each in (own, others)
+        )
+        read = others[sides.after.readings[others] > 0]
+        later = count_distinct(
+            subject[read[numpy.minimum(sides.seen_until[read], at[read] + days * DAY) > newest]]
+        )
+        if not later or own_time <= _MANY * len(own):
+            continue
+        # The advice may have made this arm's rows rarer, so allow for that if it has had any to go by.
+        share = float((sides.after.readings[own] > 0).mean())
+        rarity = share * len(others) / len(read) if share else 1
+        if later * math.log1p(rarity * own_time / their_time) < _ONE_IN_A_MILLION:
+            continue
+        whose = f"the {plural(count_distinct(subject[own]), 'subject')} that {name} the advice"
+        if share or newest == FIRST_TICK:
+            since = f" after {to_instant(newest).date()}" if share else ""
+            message = f"The log has no row for {whose}{since}, but has some for {later:,} of the others."
+            yield Caveat(code=EffectRefusal.LOG_LACKS_AN_ARM.value, message=message)
+        else:  # which is also how advice that never fails would look
+            message = f"No follow-up of {whose} has any row. Check that the log went on covering them."
+            yield Caveat(code="nothing_in_one_arm", message=message)
+
+
+def doubt_the_currency(metadata: Iterable[Mapping[str, object]]) -> Iterator[Caveat]:
+    """Say if the readings' metadata names several currencies."""
+    found: dict[str, set[str]] = {}
+    for key, value in (item for each in metadata for item in each.items()):
+        if (
+            ("currency" in key.casefold() or key.casefold() == "ccy")
+            and isinstance(value, str)
+            and value.strip()
+        ):
+            found.setdefault(key, set()).add(value.strip().upper())
+    for key in sorted(key for key, names in found.items() if len(names) > 1)[:1]:
+        message = (
+            f"The readings' {show(key)} is {listed(map(show, sorted(found[key])), 'or', most=4)}, but their "
+            "values are taken as they stand, so this answer is wrong unless those were converted to one currency. "
+            "If not, convert them, and import them again as an update."
+        )
+        yield Caveat(code="values_in_several_currencies", message=message)
