@@ -156,7 +156,9 @@ def test_an_effects_plot_shows_both_arms_and_the_interval(demo):
 
     arms, interval = plot(helps).axes
 
-    assert list(arms.lines[0].get_ydata()) == [each.mean for each in helps.curve.arms["adopted"]]
+    before, after = arms.lines[:2]
+    assert [*before.get_ydata(), *after.get_ydata()] == [each.mean for each in helps.curve.arms["adopted"]]
+    assert max(before.get_xdata()) < 0 < min(after.get_xdata())
     assert list(interval.collections[0].get_segments()[0][:, 0]) == [100 * end for end in helps.interval]
     assert "not known yet" in texts_of(plot(effects))
     assert "trial" in texts_of(plot(demo.answers(["oil-quality"])[0]))

@@ -126,13 +126,17 @@ def test_a_log_that_is_behind_does_not_stop_advice_that_may_pay(sqlite_ledger):
     assert "Import the readings that are missing" in behind.what_next
 
 
-def a_trial(ledger, days_of, **fields):
-    """Give 30 subjects in each arm the events of `days_of(number, withheld)`, where day 10 is the assignment."""
+def a_trial(ledger, days_of, start_of=lambda _number: 10, **fields):
+    """Give 30 subjects in each arm the events of `days_of(number, withheld)`."""
     ledger.trials.start("t", check_key="c", withhold=0.5, follow_up_days=20, planned_subjects=60)
     records = []
     for number in range(60):
         ledger.trials.assign(
-            "t", str(number), at=day(10), withheld=number % 2 == 1, metadata={"site": number % 3}
+            "t",
+            str(number),
+            at=day(start_of(number)),
+            withheld=number % 2 == 1,
+            metadata={"site": number % 3},
         )
         records += events(str(number), days_of(number, number % 2 == 1), **fields)
     ledger.add(*records)
@@ -140,13 +144,13 @@ def a_trial(ledger, days_of, **fields):
 
 @on_sqlite
 @pytest.mark.parametrize("lacks_the_withheld", [False, True])
-@pytest.mark.parametrize(("logged_until", "said"), [(0, "the advice, but"), (20, "after 2025-01-18, but")])
+@pytest.mark.parametrize(("logged_until", "said"), [(0, "no row for"), (20, "no row after 2025-01-20")])
 def test_a_log_that_leaves_out_one_arm_gives_no_finding(ledger, lacks_the_withheld, logged_until, said):
     def days_of(number, withheld):
-        days = [11 + number % 7, 29][: 2 - (number % 10 < 2)]
+        days = [number // 6 + each for each in (1, 7 + number % 7, 19)]
         return [each for each in days if withheld != lacks_the_withheld or each < logged_until]
 
-    a_trial(ledger, days_of)
+    a_trial(ledger, days_of, lambda number: number // 6)
 
     [answer] = ledger.answers(measure="events", cost_per_unit=5, by="site")
 
@@ -172,7 +176,7 @@ def test_a_comparison_too_needs_the_dismissers_in_its_log(ledger):
 
 
 @on_sqlite
-@pytest.mark.parametrize(("left", "warned"), [(0, ["nothing_in_one_arm"]), (3, [])])
+@pytest.mark.parametrize(("left", "warned"), [(0, ["one_arm_falls_silent"]), (3, [])])
 def test_advice_that_prevents_nearly_everything_still_helps(ledger, left, warned):
     a_trial(
         ledger,

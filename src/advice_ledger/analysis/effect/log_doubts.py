@@ -76,32 +76,35 @@ def doubt_the_arms(
     sides: Sides, rows: Column, at: Column, treated: Column, subject: Column, days: int
 ) -> Iterator[Caveat]:
     """Say if the log has nothing for one arm from some date on, while the other's rows go on beyond chance."""
+    length = days * DAY
     for name, arm in (("had", True), ("went without", False)):
         own, others = rows[treated[rows] == arm], rows[treated[rows] != arm]
         newest = int(sides.seen_until[own[sides.in_series[own] > 0]].max(initial=FIRST_TICK))
-        own_time, their_time = (
-            float(((at[each] + days * DAY - newest) / (days * DAY)).clip(0, 1).sum())
-            for each in (own, others)
-        )
-        read = others[sides.after.readings[others] > 0]
-        later = count_distinct(
-            subject[read[numpy.minimum(sides.seen_until[read], at[read] + days * DAY) > newest]]
-        )
-        if not later or own_time <= _MANY * len(own):
+        own_read, read = (each[sides.after.readings[each] > 0] for each in (own, others))
+        goes_on = numpy.minimum(sides.seen_until[read], at[read] + length) > newest
+        later, silent = count_distinct(subject[read[goes_on]]), _spans_after(newest, at[own], length)
+        if not later or silent <= _MANY * len(own):
             continue
         # The advice may have made this arm's rows rarer, so allow for that if it has had any to go by.
-        share = float((sides.after.readings[own] > 0).mean())
-        rarity = share * len(others) / len(read) if share else 1
-        if later * math.log1p(rarity * own_time / their_time) < _ONE_IN_A_MILLION:
+        rarity = len(own_read) / len(own) / (len(read) / len(others)) or 1
+        if later * math.log1p(rarity * silent / _spans_after(newest, at[others], length)) < _ONE_IN_A_MILLION:
             continue
-        whose = f"the {plural(count_distinct(subject[own]), 'subject')} that {name} the advice"
-        if share or newest == FIRST_TICK:
-            since = f" after {to_instant(newest).date()}" if share else ""
-            message = f"The log has no row for {whose}{since}, but has some for {later:,} of the others."
+        since = "" if newest == FIRST_TICK else f" after {to_instant(newest).date()}"
+        message = (
+            f"The log has no row{since} for the {plural(count_distinct(subject[own]), 'subject')} that {name} the "
+            f"advice, but has some for {later:,} of the others."
+        )
+        # Advice could end a subject's events some time after its decision, but not everyone's on one date.
+        reach = int((sides.seen_until[own_read] - at[own_read]).clip(max=length).max(initial=1))
+        if not since or (len(own_read) and _spans_after(newest, at[own], reach) > _MANY * len(own)):
             yield Caveat(code=EffectRefusal.LOG_LACKS_AN_ARM.value, message=message)
-        else:  # which is also how advice that never fails would look
-            message = f"No follow-up of {whose} has any row. Check that the log went on covering them."
-            yield Caveat(code="nothing_in_one_arm", message=message)
+        else:
+            yield Caveat(code="one_arm_falls_silent", message=f"{message} Check that it still covers both.")
+
+
+def _spans_after(moment: int, starts: Column, length: int) -> float:
+    """Return how many of these spans lie after a moment, counting those that do so in part by that part."""
+    return float(((starts + length - moment) / length).clip(0, 1).sum())
 
 
 def doubt_the_currency(metadata: Iterable[Mapping[str, object]]) -> Iterator[Caveat]:

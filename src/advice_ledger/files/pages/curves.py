@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from advice_ledger.analysis.effect import prose
@@ -43,6 +44,7 @@ def lay_out(result: Conclusion) -> CurveChart | None:
     ends = [end for band in bands.values() for end in band]
     ticks = _ticks(min(ends) if result.measure is Measure.VALUE else min(0, *ends), max(ends))
     first, last = min(0, *(each.time for each in points)), max(0, *(each.time for each in points))
+    step = math.gcd(*(each.time for each in points))
 
     def down(level: float) -> float:
         return (ticks[-1] - level) / (ticks[-1] - ticks[0])
@@ -51,9 +53,12 @@ def lay_out(result: Conclusion) -> CurveChart | None:
         return " ".join(f"{(time - first) / (last - first):.4f},{down(level):.4f}" for time, level in levels)
 
     def draw_side(side: Sequence[CurvePoint]) -> tuple[str, str]:
-        low, high = ([(each.time, bands[each][end]) for each in side] for end in (0, 1))
-        # The last point twice, so that a side with only one still shows as a dot.
-        return trace((each.time, each.mean) for each in (*side, side[-1])), trace([*high, *reversed(low)])
+        placed = [(each.time, each) for each in side]
+        # The nearest step begins at the decision. Any other is there twice, so that a lone one shows as a dot.
+        time, nearest = min(placed, key=lambda each: abs(each[0]))
+        placed = sorted([*placed, (0 if abs(time) == step else time, nearest)], key=itemgetter(0))
+        low, high = ([(time, bands[each][end]) for time, each in placed] for end in (0, 1))
+        return trace((time, each.mean) for time, each in placed), trace([*high, *reversed(low)])
 
     def draw(name: str, arm: Sequence[CurvePoint], treated: bool) -> ArmLine:
         return ArmLine(name, treated, [draw_side(each) for each in sides_of(arm)])
