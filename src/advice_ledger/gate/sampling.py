@@ -128,7 +128,9 @@ def fair_rows(rows: Sequence[Call], source: str, how: Sampling) -> tuple[Sequenc
 
 def warn_of_copies(rows: Sequence[Call], source: str) -> list[Caveat]:
     """Among many different confidences, chance would leave some with an odd number of calls."""
-    counts = Counter((row.confidence, row.action) for row in rows).values()
+    confidences = [row.confidence for row in rows]
+    # One that stands alone settles it, without the time that it takes to count them all.
+    counts = Counter(confidences).values() if rows and confidences.count(confidences[0]) > 1 else ()
     if len(counts) < _MANY_CONFIDENCES or not 1 < (copies := math.gcd(*counts)) <= _MOST_COPIES:
         return []
     message = (
