@@ -9,7 +9,7 @@ import click
 from advice_ledger.analysis.effect import prose
 from advice_ledger.analysis.effect.answers import Answer
 from advice_ledger.cli.effect import styled_finding
-from advice_ledger.cli.grades import show_history
+from advice_ledger.cli.grades import show_history_in_brief
 from advice_ledger.cli.options import json_option
 from advice_ledger.cli.output import print_json, print_table, say
 from advice_ledger.ledger import Ledger
@@ -46,21 +46,19 @@ def demo(file: Path | None, as_json: bool) -> None:
                 }
             )
             return
-        say("This story is made-up. Recommenders advise on a plant's machines, and checks follow.")
+        say("This story is made-up. Recommenders advise on a plant's machines.")
         _heading("Did our advice work?")
         print_table(["Advice", "Finding", "Action", "Effect", "Net"], map(_in_brief, answers))
         say()
         say(answers[0].describe())
-        _heading(f"Each decision is graded too, and its grade changes as readings arrive: {TURNS}")
-        show_history(ledger.history(TURNS))
+        _heading(f"Each decision is graded again as readings arrive: {TURNS}")
+        show_history_in_brief(ledger.history(TURNS))
     _heading("May our model act alone?")
     say(about_the_gate)
     _heading("Look around")
     click.echo(printable(f"  export ADVICE_LEDGER_URL={shlex.quote(url)}"))
     click.echo("  advice-ledger answers    # with how we know, and what to do next")
-    click.echo(
-        "  advice-ledger serve      # the console, which also shows how far each engine can be trusted"
-    )
+    click.echo("  advice-ledger serve      # the console, with how far to trust each engine")
 
 
 def _in_brief(answer: Answer) -> tuple[object, ...]:

@@ -217,6 +217,15 @@ def show_history(snapshots: Sequence[Snapshot]) -> None:
     )
 
 
+def show_history_in_brief(snapshots: Sequence[Snapshot]) -> None:
+    rows = []
+    for each in snapshots:
+        verdict, before, after, _rule, finding = _grade_cells(each.grade)
+        rows.append((each.graded_at.date().isoformat(), verdict, before, after, finding))
+    print_table(["Graded", "Verdict", "Bad before", "Bad after", "Finding"], rows, right=_COUNT_HEADERS)
+    say("A verdict turns on a fixed count of bad readings. A finding allows for chance.")
+
+
 def show_counts(counts: GradeCounts) -> None:
     adopted, dismissed = counts.adopted, counts.dismissed
     rows: list[Sequence[object]] = [

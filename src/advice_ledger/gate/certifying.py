@@ -102,11 +102,12 @@ class Certifier:
             return describe_cut(found.cuts[found.limits[0]], len(self._calls), self._asked.max_risk, attempt)
         cuts = [found.cuts[each] for each in found.limits if each.kind == "risk"]
         acts, cases = sum(each.acts for each in cuts), len(self._calls)
+        wrong = sum(each.wrong for each in cuts)
         return (
             f"Certified, with {percent(confidence_after(attempt))} confidence that these limits hold together. "
             f"{describe_limits(found.limits)} Any other call is held. Of {plural(cases, 'labelled case')}, "
             f"{acts:,} ({percent(acts / cases)}) would act, "
-            f"and {sum(each.wrong for each in cuts):,} of those were wrong."
+            f"and {wrong:,} of those {'was' if wrong == 1 else 'were'} wrong."
         )
 
     def _tested(self, attempt: int) -> tuple[list[str | None], int]:

@@ -97,7 +97,8 @@ def describe_cut(cut: Cut, cases: int, max_risk: float, attempt: int) -> str:
     return (
         f"Certified, with {percent(confidence_after(attempt))} confidence: at a confidence of {cut.threshold} or "
         f"more, at most {percent(max_risk)} of acts are wrong. Of {plural(cases, 'labelled case')}, "
-        f"{cut.acts:,} ({percent(cut.acts / cases)}) reach it, and {cut.wrong:,} of those were wrong."
+        f"{cut.acts:,} ({percent(cut.acts / cases)}) reach it, "
+        f"and {cut.wrong:,} of those {'was' if cut.wrong == 1 else 'were'} wrong."
     )
 
 
