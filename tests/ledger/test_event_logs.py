@@ -217,6 +217,26 @@ def test_orders_in_two_currencies_are_not_added_up_in_silence(ledger):
     assert codes_of(ledger.answers(measure="events")[0]) == []
 
 
+def test_settings_stored_under_a_mistyped_check_are_pointed_out(ledger):
+    ledger.add(*events("a", [0, 11, 12]), *advice("a", 10, True))
+    ledger.add(an_observation(check_key="d"))
+    for other in ("d", "quite-another"):
+        ledger.settings.set(EVENTS, check_key=other)
+
+    def doubts():
+        [effect] = ledger.effect(**EVENTS)
+        return [each.message for each in effect.warnings if each.code == "settings_under_another_key"]
+
+    assert doubts() == []
+    ledger.settings.set({"higher_is_better": True}, check_key="C")
+    assert ["'C', which has no readings, and none for 'c'" in each for each in doubts()] == [True]
+    ledger.settings.set({"higher_is_better": True}, check_key="c")
+    assert doubts() == []
+    ledger.settings.set(check_key="c", reset=True)
+    ledger.add(an_observation(check_key="C", id="its-own"))
+    assert doubts() == []
+
+
 def test_events_are_the_good_readings_if_higher_is_better_unless_none_has_a_state(sqlite_ledger):
     sqlite_ledger.add(*events("a", [0, 11, 12]), *advice("a", 10, True))
 

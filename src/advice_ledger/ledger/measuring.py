@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import filterfalse
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -22,6 +23,7 @@ from advice_ledger.analysis.effect.log_doubts import (
     doubt_the_arms,
     doubt_the_currency,
     doubt_the_history,
+    doubt_the_key,
     doubt_the_log,
     share_logged,
 )
@@ -41,7 +43,14 @@ from advice_ledger.analysis.effect.windows import (
 from advice_ledger.analysis.grading.settings import GradePolicy
 from advice_ledger.results import Caveat
 from advice_ledger.store.effect.cases import has_good_reading
-from advice_ledger.store.effect.readings import SeriesLoader, load_farthest, load_some_metadata, load_subjects
+from advice_ledger.store.effect.readings import (
+    SeriesLoader,
+    load_farthest,
+    load_some_metadata,
+    load_subjects,
+    load_unread_checks,
+)
+from advice_ledger.store.grades.settings import load_stored
 from advice_ledger.text import show
 
 if TYPE_CHECKING:
@@ -111,6 +120,7 @@ class Measurer:
                 doubts += doubt_the_currency(
                     load_some_metadata(self.connection, check_key or "", some_subjects)
                 )
+            doubts += doubt_the_key(check_key or "", () if check_key in self._with_settings else self._unread)
             logs.append((check_key or "", log))
         if any(each.code == EffectRefusal.LOG_LACKS_AN_ARM for each in doubts):
             refusal = EffectRefusal.LOG_LACKS_AN_ARM
@@ -129,6 +139,14 @@ class Measurer:
             row=numpy.arange(count),
         )
         return Measured(occasions, windows, sides, refusal, tuple(doubts))
+
+    @cached_property
+    def _with_settings(self) -> set[str]:
+        return set(load_stored(self.connection).overrides)
+
+    @cached_property
+    def _unread(self) -> set[str]:
+        return load_unread_checks(self.connection, self._with_settings)
 
     def _cannot_measure(self, check_key: str, log: LogSeen, settings: EffectSettings) -> bool:
         if not log.readings or settings.measure is Measure.EVENTS:

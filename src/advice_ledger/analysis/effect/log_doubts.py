@@ -1,5 +1,6 @@
 """Signs that a log is not what it seems. Where no row means zero, a gap in it would pass for an effect."""
 
+import difflib
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -13,7 +14,7 @@ from advice_ledger.analysis.effect.windows import BEYOND_CHANCE, FIRST_TICK, Log
 from advice_ledger.results import Caveat
 from advice_ledger.text import listed, plural, show
 
-_MANY = 0.05
+_MANY, _NEARLY_THE_SAME = 0.05, 0.8
 _LONG_SILENCE, _UNLIKELY = 0.25, 0.01
 # It is tested at every look, and a silence that chance brought would withhold a true answer.
 _ONE_IN_A_MILLION = math.log(1e6)
@@ -105,6 +106,17 @@ def doubt_the_arms(
 def _spans_after(moment: int, starts: Column, length: int) -> float:
     """Return how many of these spans lie after a moment, counting those that do so in part by that part."""
     return float(((starts + length - moment) / length).clip(0, 1).sum())
+
+
+def doubt_the_key(check_key: str, unread: Iterable[str]) -> Iterator[Caveat]:
+    """Say if a check with no settings is spelt much like one of the `unread`, which have settings alone."""
+    by_folded = {each.casefold(): each for each in sorted(unread)}
+    for near in difflib.get_close_matches(check_key.casefold(), by_folded, n=1, cutoff=_NEARLY_THE_SAME):
+        message = (
+            f"Settings are stored for {show(by_folded[near])}, which has no readings, and none for "
+            f"{show(check_key)}. If they were meant for this check, store them again under its key."
+        )
+        yield Caveat(code="settings_under_another_key", message=message)
 
 
 def doubt_the_currency(metadata: Iterable[Mapping[str, object]]) -> Iterator[Caveat]:

@@ -101,6 +101,14 @@ def load_subjects(connection: Connection, check_key: str) -> Iterator[str]:
     yield from connection.scalars(query)
 
 
+def load_unread_checks(connection: Connection, check_keys: Collection[str]) -> set[str]:
+    """Return those of these checks that have no series."""
+    query = select(series.c.check_key).where(series.c.version > 0).distinct()
+    return set(check_keys).difference(
+        *(connection.scalars(query.where(series.c.check_key.in_(some))).all() for some in chunks(check_keys))
+    )
+
+
 def load_checks_of(connection: Connection, subjects: Collection[str]) -> list[str]:
     """Return the check of each series that these subjects have."""
     query = select(series.c.check_key).where(series.c.version > 0).order_by(series.c.check_key)
