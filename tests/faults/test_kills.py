@@ -102,8 +102,10 @@ def test_a_refresh_killed_at_any_moment_tells_of_each_change_under_one_id(url, l
         certify(ledger)
         disprove(ledger)
         for attempt in range(sized(quick=2, long=30)):
-            ledger.settings.set({"higher_is_better": attempt % 2 == 0}, check_key=FICKLE)
+            ledger.settings.set({"follow_up_days": None if attempt % 2 else 3650}, check_key=FICKLE)
             takes = run(url, "refresh", "", kill_after=takes and draw.uniform(0, takes)) or takes
+
+    assert len(ledger.answer_history()) > 1
 
 
 def test_a_killed_importer_gives_up_its_locks_in_the_middle_of_a_statement(postgres_url, tmp_path):
