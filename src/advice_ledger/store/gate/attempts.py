@@ -34,7 +34,8 @@ class TriedCases:
 
         self._connection = connection
         digests = b"".join([sha256(key.encode()).digest() for key in keys])
-        self._own = np.unique(np.frombuffer(digests, _HASH)[::4])
+        # Asked for counts, numpy sorts. Otherwise it builds a hash table, which is far slower.
+        self._own, _ = np.unique(np.frombuffer(digests, _HASH)[::4], return_counts=True)
         packed: dict[int, list[bytes]] = {}
         for count, text in connection.execute(select(tried.c.attempts, tried.c.hashes)):
             packed.setdefault(count, []).append(b64decode(text))
