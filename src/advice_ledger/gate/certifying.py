@@ -25,7 +25,7 @@ from advice_ledger.gate.limits import (
     verdict_on,
 )
 from advice_ledger.gate.sampling import Call
-from advice_ledger.gate.threshold import Cut, Walk, describe_cut, to_cuts
+from advice_ledger.gate.threshold import Cut, Walk, describe_acts, describe_cut, to_cuts
 from advice_ledger.gate.watch import ALARM_LEVEL, Bets
 from advice_ledger.instants import format_instant
 from advice_ledger.results import Caveat
@@ -101,13 +101,10 @@ class Certifier:
         if self._asked.is_single:
             return describe_cut(found.cuts[found.limits[0]], len(self._calls), self._asked.max_risk, attempt)
         cuts = [found.cuts[each] for each in found.limits if each.kind == "risk"]
-        acts, cases = sum(each.acts for each in cuts), len(self._calls)
-        wrong = sum(each.wrong for each in cuts)
         return (
             f"Certified, with {percent(confidence_after(attempt))} confidence that these limits hold together. "
-            f"{describe_limits(found.limits)} Any other call is held. Of {plural(cases, 'labelled case')}, "
-            f"{acts:,} ({percent(acts / cases)}) would act, "
-            f"and {wrong:,} of those {'was' if wrong == 1 else 'were'} wrong."
+            f"{describe_limits(found.limits)} Any other call is held. "
+            f"{describe_acts(cuts, len(self._calls), 'would act')}"
         )
 
     def _tested(self, attempt: int) -> tuple[list[str | None], int]:

@@ -96,9 +96,15 @@ def certify_threshold(
 def describe_cut(cut: Cut, cases: int, max_risk: float, attempt: int) -> str:
     return (
         f"Certified, with {percent(confidence_after(attempt))} confidence: at a confidence of {cut.threshold} or "
-        f"more, at most {percent(max_risk)} of acts are wrong. Of {plural(cases, 'labelled case')}, "
-        f"{cut.acts:,} ({percent(cut.acts / cases)}) reach it, "
-        f"and {cut.wrong:,} of those {'was' if cut.wrong == 1 else 'were'} wrong."
+        f"more, at most {percent(max_risk)} of acts are wrong. {describe_acts([cut], cases, 'reach it')}"
+    )
+
+
+def describe_acts(cuts: Sequence[Cut], cases: int, verb: str) -> str:
+    acts, wrong = sum(each.acts for each in cuts), sum(each.wrong for each in cuts)
+    return (
+        f"Of {plural(cases, 'labelled case')}, {acts:,} ({percent(acts / cases)}) {verb}, "
+        f"and {wrong:,} of those {'was' if wrong == 1 else 'were'} wrong."
     )
 
 
