@@ -65,8 +65,13 @@ def listed(words: Iterable[str], conjunction: str = "and", *, most: int | None =
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
+def nearest(wanted: str, known: Iterable[str], *, most: int, cutoff: float = 0.6) -> list[str]:
+    """Return the known names that are spelt most like this one, whatever their case."""
+    by_folded = {name.casefold(): name for name in known}
+    return [by_folded[each] for each in difflib.get_close_matches(wanted.casefold(), by_folded, most, cutoff)]
+
+
 def suggest(wanted: str, known: Iterable[str]) -> str:
     """Return "; did you mean 'x'?" for the nearest known names, or nothing if none is near."""
-    by_folded = {name.casefold(): name for name in known}
-    near = difflib.get_close_matches(wanted[:200].casefold(), by_folded, n=3)
-    return f"; did you mean {listed((show(by_folded[name]) for name in near), 'or')}?" if near else ""
+    near = nearest(wanted[:200], known, most=3)
+    return f"; did you mean {listed(map(show, near), 'or')}?" if near else ""

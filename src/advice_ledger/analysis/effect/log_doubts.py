@@ -1,6 +1,5 @@
 """Signs that a log is not what it seems. Where no row means zero, a gap in it would pass for an effect."""
 
-import difflib
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -12,7 +11,7 @@ from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.settings import Measure
 from advice_ledger.analysis.effect.windows import BEYOND_CHANCE, FIRST_TICK, LogSeen, Sides
 from advice_ledger.results import Caveat
-from advice_ledger.text import listed, plural, show
+from advice_ledger.text import listed, nearest, plural, show
 
 _MANY, _NEARLY_THE_SAME = 0.05, 0.8
 _LONG_SILENCE, _UNLIKELY = 0.25, 0.01
@@ -110,10 +109,9 @@ def _spans_after(moment: int, starts: Column, length: int) -> float:
 
 def doubt_the_key(check_key: str, unread: Iterable[str]) -> Iterator[Caveat]:
     """Say if a check with no settings is spelt much like one of the `unread`, which have settings alone."""
-    by_folded = {each.casefold(): each for each in sorted(unread)}
-    for near in difflib.get_close_matches(check_key.casefold(), by_folded, n=1, cutoff=_NEARLY_THE_SAME):
+    for near in nearest(check_key, sorted(unread), most=1, cutoff=_NEARLY_THE_SAME):
         message = (
-            f"Settings are stored for {show(by_folded[near])}, which has no readings, and none for "
+            f"Settings are stored for {show(near)}, which has no readings, and none for "
             f"{show(check_key)}. If they were meant for this check, store them again under its key."
         )
         yield Caveat(code="settings_under_another_key", message=message)
