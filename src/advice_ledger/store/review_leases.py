@@ -33,7 +33,7 @@ def last_leased_a_hold(connection: Connection, desk: Desk) -> bool:
 
 def sit_at(connection: Connection, desk: Desk, now: datetime) -> ItemKey | None:
     """Make one desk's requests take turns, or it could get two items. Return what it has open."""
-    take_lock(connection, f"review desk {desk!r}")
+    _take_turn(connection, desk)
     _delete_unlocked(connection, leases.c.expires_at <= now)
     row = connection.execute(select(leases).where(_at(desk), leases.c.expires_at > now)).first()
     return None if row is None else (ItemKind(row.kind), row.item_id)
@@ -52,12 +52,14 @@ def take_lease(connection: Connection, desk: Desk, item: ItemKey, until: datetim
     return connection.scalar(taking, row) is not None
 
 
-def end_lease(connection: Connection, item: ItemKey, desk: Desk | None = None) -> bool:
-    return _delete_unlocked(connection, _of(item), *([] if desk is None else [_at(desk)]))
+def end_lease(connection: Connection, item: ItemKey) -> None:
+    _delete_unlocked(connection, _of(item))
 
 
-def leave_desk(connection: Connection, desk: Desk) -> None:
-    _delete_unlocked(connection, _at(desk))
+def leave_desk(connection: Connection, desk: Desk, item: ItemKey | None = None) -> bool:
+    """Give back `item`, or whatever is open. A renewal replaces the row, so one under way must finish first."""
+    _take_turn(connection, desk)
+    return _delete_unlocked(connection, _at(desk), *([] if item is None else [_of(item)]))
 
 
 def load_leaseholders(
@@ -66,6 +68,10 @@ def load_leaseholders(
     query = select(leases).where(leases.c.kind == kind.value, leases.c.item_id.in_(ids))
     rows = connection.execute(query.where(leases.c.expires_at > now))
     return {row.item_id: row.reviewer or row.desk for row in rows}
+
+
+def _take_turn(connection: Connection, desk: Desk) -> None:
+    take_lock(connection, f"review desk {desk!r}")
 
 
 def _at(desk: Desk) -> ColumnElement[bool]:

@@ -13,6 +13,7 @@ import pytest
 from sqlalchemy import make_url
 
 from advice_ledger import AsyncLedger, BusyError, InvalidValueError, JudgmentPair, Ledger, SchemaError
+from advice_ledger.ledger.reviews.team import leave_desk
 from advice_ledger.store.db.engines import make_engine
 from advice_ledger.store.db.migrations import migrate
 from advice_ledger.store.db.opening import wait_for_writers
@@ -106,6 +107,29 @@ def test_an_erasure_that_waits_for_an_open_transaction_lets_other_writers_by(pos
         assert not erasure.done()
         holder.commit()
         assert erasure.result().counts["observations"] == 1
+
+
+@pytest.mark.parametrize("leaving", ["closes the tab", "signs out"])
+def test_a_lease_that_is_given_back_while_it_is_renewed_ends(postgres_url, holder, leaving):
+    def leave():
+        return (
+            day.reviews.release("pair", "p", desk="d")
+            if leaving == "closes the tab"
+            else leave_desk(day, "d")
+        )
+
+    with Ledger.open(postgres_url) as ledger:
+        ledger.add(JudgmentPair(id="p", engine_judgment="keep"))
+        day = ledger.acting_as("day")
+        assert day.reviews.lease("pair", "p", desk="d")
+        assert day.within(holder).reviews.lease("pair", "p", desk="d")
+
+        with meanwhile(leave) as left:
+            wait_until(lambda: left.done() or query(postgres_url, WAITERS))
+            holder.commit()
+            assert left.result() is not False
+
+        assert ledger.reviews.item("pair", "p").leased_to is None
 
 
 def test_an_import_and_the_command_line_heed_the_lock_timeout(postgres_url, holder, plain_cli, tmp_path):

@@ -477,6 +477,9 @@ def test_decisions_that_follow_the_empty_pages_hint_are_named_found_and_retracte
     expect(page.get_by_role("alert")).to_have_text(re.compile("^“[^_]+” must be from 0 to 1"))
 
 
+HAS_RENEWED = "performance.getEntriesByType('resource').some((each) => each.name.endsWith('/leases'))"
+
+
 def test_four_browsers_clear_the_queue_together(sit, ledger):
     count = 100 if LONG else 12
     ledger.add(*(a_pair(id=f"p{n:02}", group="twice" if n % 20 == 0 else None) for n in range(count)))
@@ -487,6 +490,8 @@ def test_four_browsers_clear_the_queue_together(sit, ledger):
         if turn == count // 8:
             closed = pages.pop()
             abandoned = on_show(closed)
+            # A renewal that arrived after the release would keep the item until its lease lapsed.
+            eventually(lambda page=closed: page.evaluate(HAS_RENEWED))
             closed.close(run_before_unload=True)
             eventually(lambda id_=abandoned: ledger.reviews.item("pair", id_).leased_to != "d")
         if not ledger.reviews.counts().pairs:

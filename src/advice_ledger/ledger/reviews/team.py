@@ -100,7 +100,7 @@ class TeamMethods(HasContext):
     def release(self, kind: ItemKindLike, id: str, *, desk: str | None = None) -> bool:
         """Give an item back before its lease lapses. Return `False` if you did not have it."""
         key, at = _check_key(kind, id), self._desk(desk)
-        return self._context.database.write(lambda each: review_leases.end_lease(each, key, at))
+        return self._context.database.write(lambda each: review_leases.leave_desk(each, at, key))
 
     def configure(
         self,
@@ -189,7 +189,7 @@ def _take(
     # Only now, since another desk may have taken and settled it after it was found.
     if review_queue.waits(connection, item, wanted, reviewer):
         return True
-    review_leases.end_lease(connection, item, desk)
+    review_leases.end_lease(connection, item)
     return False
 
 
