@@ -41,6 +41,11 @@ def sit_at(connection: Connection, desk: Desk, now: datetime) -> ItemKey | None:
 
 def take_lease(connection: Connection, desk: Desk, item: ItemKey, until: datetime) -> bool:
     """After `sit_at`, give up the desk's item for this one. Return `False` if another desk has it."""
+    # In place, since a desk that only tries the item would keep this one from taking it again.
+    if connection.execute(
+        leases.update().where(_unlocked(_at(desk), _of(item))), {"expires_at": until}
+    ).rowcount:
+        return True
     _delete_unlocked(connection, _at(desk))
     # An insert would wait for a row that another transaction is adding or deleting.
     if not try_lock(connection, f"review item {':'.join(item)}") or connection.scalar(
@@ -57,7 +62,7 @@ def end_lease(connection: Connection, item: ItemKey) -> None:
 
 
 def leave_desk(connection: Connection, desk: Desk, item: ItemKey | None = None) -> bool:
-    """Give back `item`, or whatever is open. A renewal replaces the row, so one under way must finish first."""
+    """Give back `item`, or whatever is open. A renewal locks the row, so one under way must finish first."""
     _take_turn(connection, desk)
     return _delete_unlocked(connection, _at(desk), *([] if item is None else [_of(item)]))
 
@@ -83,7 +88,10 @@ def _of(item: ItemKey) -> ColumnElement[bool]:
 
 
 def _delete_unlocked(connection: Connection, *where: ColumnElement[bool]) -> bool:
-    """A lease that is locked is being deleted by someone else."""
+    return connection.execute(leases.delete().where(_unlocked(*where))).rowcount > 0
+
+
+def _unlocked(*where: ColumnElement[bool]) -> ColumnElement[bool]:
+    """A lease that is locked is being renewed or deleted by someone else."""
     key = leases.c["kind", "item_id"]
-    unlocked = select(*key).where(*where).with_for_update(skip_locked=True).correlate(None)
-    return connection.execute(leases.delete().where(tuple_(*key).in_(unlocked))).rowcount > 0
+    return tuple_(*key).in_(select(*key).where(*where).with_for_update(skip_locked=True).correlate(None))

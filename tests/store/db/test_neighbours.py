@@ -132,6 +132,17 @@ def test_a_lease_that_is_given_back_while_it_is_renewed_ends(postgres_url, holde
         assert ledger.reviews.item("pair", "p").leased_to is None
 
 
+def test_a_renewal_keeps_its_lease_while_another_desk_tries_the_item(postgres_url, holder):
+    with Ledger.open(postgres_url) as ledger:
+        ledger.add(JudgmentPair(id="p", engine_judgment="keep"))
+        day = ledger.acting_as("day")
+        assert day.reviews.lease("pair", "p")
+        assert not ledger.acting_as("night").within(holder).reviews.lease("pair", "p")
+
+        assert day.reviews.lease("pair", "p")
+        assert ledger.reviews.item("pair", "p").leased_to == "day"
+
+
 def test_an_import_and_the_command_line_heed_the_lock_timeout(postgres_url, holder, plain_cli, tmp_path):
     (tmp_path / "observations.csv").write_text("subject_id,check_key,observed_at,state\ns,c,2026-01-01,bad\n")
 
