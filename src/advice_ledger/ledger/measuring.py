@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy
 
-from advice_ledger.analysis.effect import prose
+from advice_ledger.analysis.effect import prose, value_doubts
 from advice_ledger.analysis.effect.conclusion import Conclusion, is_counted
 from advice_ledger.analysis.effect.curve import (
     STEPS_A_SIDE,
@@ -21,7 +21,6 @@ from advice_ledger.analysis.effect.curve import (
 from advice_ledger.analysis.effect.estimation import DRIVEN
 from advice_ledger.analysis.effect.log_doubts import (
     doubt_the_arms,
-    doubt_the_currency,
     doubt_the_history,
     doubt_the_key,
     doubt_the_log,
@@ -45,8 +44,8 @@ from advice_ledger.results import Caveat
 from advice_ledger.store.effect.cases import has_good_reading
 from advice_ledger.store.effect.readings import (
     SeriesLoader,
+    load_ends,
     load_farthest,
-    load_some_metadata,
     load_subjects,
     load_unread_checks,
 )
@@ -57,7 +56,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _Found = TypeVar("_Found", bound=Conclusion)
-_SUBJECTS_FOR_A_STEP, _SUBJECTS_FOR_A_CURRENCY = 30, 500
+_SUBJECTS_FOR_A_STEP, _SUBJECTS_FOR_A_DOUBT = 30, 500
 # More would narrow the chart's bands, and cost a second pass over all of a large ledger's readings.
 _MOST_DRAWN = 250
 
@@ -114,12 +113,10 @@ class Measurer:
                 logged[rows] = share_logged(log, windows.at[rows], days)
                 doubts += doubt_the_log(log, windows.at[done], days, settings.measure)
                 doubts += doubt_the_arms(sides, done, windows.at, treated, subject, days)
-            if _needs_values(settings):
-                read = rows[sides.after.measured[rows] > 0]
-                some_subjects = set(windows.subject[read[spread_over(len(read), _SUBJECTS_FOR_A_CURRENCY)]])
-                doubts += doubt_the_currency(
-                    load_some_metadata(self.connection, check_key or "", some_subjects)
-                )
+            read = windows.subject[rows[sides.after.measured[rows] > 0]]
+            doubts += self._doubt_the_values(check_key or "", read, settings, log)
+            if settings.measure is Measure.VALUE and days:
+                doubts += _doubt_the_mean(sides, done, treated[done], randomised=randomised)
             doubts += doubt_the_key(check_key or "", () if check_key in self._with_settings else self._unread)
             logs.append((check_key or "", log))
         if any(each.code == EffectRefusal.LOG_LACKS_AN_ARM for each in doubts):
@@ -139,6 +136,22 @@ class Measurer:
             row=numpy.arange(count),
         )
         return Measured(occasions, windows, sides, refusal, tuple(doubts))
+
+    def _doubt_the_values(
+        self, check_key: str, read: Column, settings: EffectSettings, log: LogSeen
+    ) -> Iterator[Caveat]:
+        """Look at a sample of the subjects that were `read`."""
+        subjects = set(read[spread_over(len(read), _SUBJECTS_FOR_A_DOUBT)])
+        if _needs_values(settings):
+            yield from log.extremes.doubt()
+            values = value_doubts.by_currency(load_ends(self.connection, check_key, subjects))
+            yield from value_doubts.doubt_the_currency(values, settings.currency)
+        # Where some rows are good, their states say which are events, and which way is better.
+        elif settings.measure is Measure.EVENTS and log.marked == log.readings:
+            if settings.higher_is_better is None:
+                yield from value_doubts.doubt_the_direction(check_key, settings.unit)
+            ends = load_ends(self.connection, check_key, subjects)
+            yield from value_doubts.doubt_the_count([value for value, _ in ends])
 
     @cached_property
     def _with_settings(self) -> set[str]:
@@ -268,3 +281,10 @@ class Measurer:
 
 def _needs_values(settings: EffectSettings) -> bool:
     return settings.measure in (Measure.VALUE, Measure.TOTAL)
+
+
+def _doubt_the_mean(sides: Sides, rows: Column, treated: Column, *, randomised: bool) -> Iterator[Caveat]:
+    counts, remedy = sides.after.measured[rows], "set the measure to total"
+    # Those who choose for themselves may always have been read more often.
+    if randomised or value_doubts.rows_differ(counts - sides.recent.measured[rows], treated):
+        yield from value_doubts.doubt_the_mean(counts, sides.after.total[rows], treated, remedy)

@@ -12,7 +12,14 @@ from advice_ledger.analysis.effect.conclusion import is_counted
 from advice_ledger.analysis.effect.judging import judge_trial
 from advice_ledger.analysis.effect.occasions import DAY, Column, read_covariate, to_ticks
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure
-from advice_ledger.analysis.effect.trials import MANY_UNREAD, UNDATED, TrialArm, TrialResult, TrialTerms
+from advice_ledger.analysis.effect.trials import (
+    MANY_UNREAD,
+    RESPELT,
+    UNDATED,
+    TrialArm,
+    TrialResult,
+    TrialTerms,
+)
 from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK, Windows
 from advice_ledger.analysis.groups import METADATA
 from advice_ledger.analysis.words import fold_word
@@ -55,10 +62,12 @@ def load_result(
     )
     ended = windows.last <= to_ticks(now)
     measured = measurer.measure(windows, advised, ended, settings, days, randomised=True)
+    adoptions, undecided = _count_adoptions(measurer, terms, windows, advised & ended)
     assigned = replace(
         measured.occasions,
         recent=None,
-        adoptions=_count_adoptions(measurer, terms, windows, advised & ended),
+        adoptions=adoptions,
+        undecided=undecided,
         covariates={
             key: read_covariate(labels[METADATA + key])
             for key in settings.adjust_for
@@ -126,18 +135,22 @@ def _from_advice(
 
 def _count_adoptions(
     measurer: Measurer, terms: TrialTerms, windows: Windows, followed: Column
-) -> Column | None:
-    """Count each subject's adoptions in its follow-up, unless nobody who was `followed` has a decision there."""
+) -> tuple[Column, Column] | tuple[None, None]:
+    """Count each subject's adoptions in its follow-up, and mark those with no decision there, unless all
+    who were `followed` lack one."""
     found = load_decided(measurer.connection, [terms.check_key], (), with_ids=False)
     if not found or not len(windows.at):
-        return None
+        return None, None
     decided, places = found[terms.check_key], {subject: row for row, subject in enumerate(windows.subject)}
     rows = numpy.array([places.get(each, -1) for each in decided.subject])
     # From the start of the day, since a decision is often logged with a date alone.
     within = (rows >= 0) & (decided.at // DAY >= windows.at[rows] // DAY) & (decided.at <= windows.last[rows])
     if not followed[rows[within]].any():
-        return None
-    return numpy.bincount(rows[within & decided.adopted], minlength=len(windows.at))
+        return None, None
+    adoptions, decisions = (
+        numpy.bincount(rows[each], minlength=len(windows.at)) for each in (within & decided.adopted, within)
+    )
+    return adoptions, decisions == 0
 
 
 def _explain_gaps(
@@ -170,8 +183,9 @@ def _explain_gaps(
     if not followed or unread.sum() < _MANY * followed or measured.refusal:
         return
     unseen = unread & (sides.in_series == 0)
+    code = MANY_UNREAD
     if 2 * unseen.sum() > unread.sum():
-        cause = _explain_unseen(measurer, terms, measured, unseen, settings)
+        code, cause = _explain_unseen(measurer, terms, measured, unseen, settings)
     elif counted:
         cause = None
     elif 2 * (sides.before.readings == sides.in_series)[unread].sum() > unread.sum():
@@ -184,29 +198,30 @@ def _explain_gaps(
         message = (
             f"Follow-up ended with no reading for {unread.sum():,} of {plural(followed, 'subject')}. {cause}"
         )
-        yield Caveat(code=MANY_UNREAD, message=message)
+        yield Caveat(code=code, message=message)
 
 
 def _explain_unseen(
     measurer: Measurer, terms: TrialTerms, measured: Measured, unseen: Column, settings: EffectSettings
-) -> str | None:
+) -> tuple[str, str | None]:
     subjects = measured.windows.subject
     strangers = sorted(set(load_subjects(measurer.connection, terms.check_key)) - set(subjects))
     folded = {fold_word(each).lstrip("0"): each for each in strangers}
     for each in subjects[unseen]:
         if twin := folded.get(fold_word(each).lstrip("0")):
-            return (
-                f"The assignments spell ids another way: {show(each)} has no reading, but {show(twin)} has."
+            return RESPELT, (
+                f"The assignments spell ids another way: {show(each)} has no reading, but {show(twin)} has. "
+                "Start a new trial, with the ids as the readings have them."
             )
     if strangers and not measured.sides.in_series.any():
-        return (
+        return MANY_UNREAD, (
             f"None has ever had a reading on this check. Its readings are for ids such as {show(strangers[0])}, "
             f"and the assignments for such as {show(subjects[0])}."
         )
     if is_counted(settings.measure):
-        return None
+        return MANY_UNREAD, None
     measure = Measure.TOTAL if settings.measure is Measure.VALUE else Measure.EVENTS
-    return (
+    return MANY_UNREAD, (
         "Most have never had one. If the log has a row only when something happens, such as an order, set the "
         f"measure to {measure}, which counts no row as zero."
     )

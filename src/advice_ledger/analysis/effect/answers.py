@@ -75,6 +75,19 @@ def say_doubts(result: GroupEffect | TrialResult) -> str:
 
 _DECIDED = (EffectFinding.HARMS, EffectFinding.HELPS, EffectFinding.RAISES, EffectFinding.LOWERS)
 _FIRST = (*_DECIDED, EffectFinding.INCONCLUSIVE, EffectFinding.REFUSED)
+# Warnings that can turn an answer round. While one stands, nobody is told to stop or keep anything.
+_GRAVE = frozenset(
+    {
+        "arms_differ_beforehand",
+        "codes_among_values",
+        "direction_assumed",
+        "follow_up_differs",
+        "ids_spelt_another_way",
+        "totals_disagree",
+        "trials_disagree",
+        "values_not_converted",
+    }
+)
 
 
 def give_answer(
@@ -119,12 +132,18 @@ def answer_from(
     title: str | None = None,
     by: str | None = None,
     groups: Mapping[str | None, Conclusion] | None = None,
+    in_doubt: bool = False,
 ) -> Answer:
-    """Tell any kind of `Conclusion` as an answer."""
+    """Tell any kind of `Conclusion` as an answer. What is `in_doubt` as a whole is so in each group too."""
     from advice_ledger.analysis.effect.differences import compare_groups
 
     action, why, how = _choose_action(result)
-    warnings = tuple(each for each in result.warnings if each.code != UNDER_TRIAL)
+    grave = [each for each in result.warnings if each.code in _GRAVE]
+    warnings = (*grave, *(each for each in result.warnings if each.code not in (UNDER_TRIAL, *_GRAVE)))
+    if (in_doubt := in_doubt or bool(grave)) and result.effect is not None:
+        if action is not AnswerAction.FIND_OUT or result.headline in _DECIDED:
+            why = "The data may mislead, so whether it helps is not sure."
+        action, how = AnswerAction.FIND_OUT, "First look into the doubt that follows." if grave else None
     # A sum of money with an unknown sign must not be ranked or added up.
     savings = None if result.higher_is_better is None else result.savings
     differ, difference = compare_groups(groups or {})
@@ -137,7 +156,7 @@ def answer_from(
         known_from=result._known_from(),
         how_much=result._say_size(),
         how_we_know=result._say_how_known(),
-        worth=prose.say_worth(result),
+        worth=prose.say_worth(result, in_doubt=in_doubt),
         what_next=how,
         net=savings and savings.net,
         net_interval=savings and savings.net_interval,
@@ -147,7 +166,7 @@ def answer_from(
         result=result,
         by=by,
         groups=tuple(
-            replace(answer_from(each, check_key=check_key, title=title, by=by), group=name)
+            replace(answer_from(each, check_key=check_key, title=title, by=by, in_doubt=in_doubt), group=name)
             for name, each in (groups or {}).items()
         ),
         groups_differ=differ,
@@ -178,6 +197,8 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
             "It helps, but may cost more than it is worth.",
             _say_when_it_pays(result),
         )
+    if net and net[0] < result.design.undecided * (result.settings.cost_per_adoption or 0):
+        return AnswerAction.FIND_OUT, "It helps, but not all that it cost may be logged.", None
     is_priced = result.settings.cost_per_adoption is not None
     return AnswerAction.KEEP, "It helps, and is worth more than it costs." if is_priced else "It helps.", how
 

@@ -29,7 +29,8 @@ class Design(NamedTuple):
 
     The interval gets `share` of the error rate, and divides that among a number of `groups`. The difference
     between the arms stands for a `dose` of adoptions, which is below one where the other arm adopted too,
-    and shows only in the share of the follow-ups that was `logged`.
+    and shows only in the share of the follow-ups that was `logged`. If most of a trial's advised subjects have
+    no decision, those are `undecided`.
     """
 
     randomised: bool
@@ -39,6 +40,7 @@ class Design(NamedTuple):
     share: float = 1.0
     dose: float = 1.0
     logged: float = 1.0
+    undecided: int = 0
 
     @property
     def is_cut_short(self) -> bool:

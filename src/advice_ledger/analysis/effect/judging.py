@@ -82,7 +82,7 @@ def _judge(
     occasions = assigned.take(counted & ~numpy.isnan(assigned.after))
     if refusal is None and not ended.any():
         refusal = EffectRefusal.NO_FOLLOW_UP_ENDED
-    design = design._replace(dose=_measure_dose(occasions))
+    design = design._replace(dose=_measure_dose(occasions), undecided=_count_undecided(occasions, settings))
     found = refused(settings, design, refusal) if refusal else conclude(occasions, settings, design)
 
     def count_arm(treated: bool) -> TrialArmMeans:
@@ -114,6 +114,12 @@ def _judge(
         doubts.append(Caveat(code="stopped_during_follow_up", message=message))
     if found.savings is not None and assigned.adoptions is None and settings.cost_per_adoption:
         doubts.append(_NO_DECISION)
+    if found.savings is not None and design.undecided:
+        message = (
+            f"No decision is logged for {design.undecided:,} of the {advised.subjects:,} advised subjects, so they "
+            "count as costing nothing. Import their decisions or, if they ignored the advice, set decide_days."
+        )
+        doubts.append(Caveat(code="most_decisions_missing", message=message))
     followed, waiting = advised.assigned - advised.waiting, at[~ended]
     return TrialResult(
         **fields_of(replace(found, warnings=tuple(doubts))),
@@ -131,6 +137,14 @@ def _measure_dose(occasions: Occasions) -> float:
         return 1.0
     advised, withheld = adoptions[occasions.treated], adoptions[~occasions.treated]
     return max(1 - float(withheld.mean() / advised.mean()), 0.0) if advised.any() else 1.0
+
+
+def _count_undecided(occasions: Occasions, settings: EffectSettings) -> int:
+    """`decide_days` says that silence is a dismissal."""
+    if occasions.undecided is None or not settings.cost_per_adoption or settings.decide_days is not None:
+        return 0
+    undecided = occasions.undecided[occasions.treated]
+    return int(undecided.sum()) if 2 * undecided.sum() > len(undecided) else 0
 
 
 def _doubts(terms: TrialTerms, advised: TrialArmMeans, withheld: TrialArmMeans) -> Iterator[Caveat]:

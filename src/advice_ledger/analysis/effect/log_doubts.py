@@ -1,7 +1,7 @@
 """Signs that a log is not what it seems. Where no row means zero, a gap in it would pass for an effect."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 import numpy
 
@@ -11,7 +11,7 @@ from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.settings import Measure
 from advice_ledger.analysis.effect.windows import BEYOND_CHANCE, FIRST_TICK, LogSeen, Sides
 from advice_ledger.results import Caveat
-from advice_ledger.text import listed, nearest, plural, show
+from advice_ledger.text import nearest, plural, show
 
 _MANY, _NEARLY_THE_SAME = 0.05, 0.8
 _LONG_SILENCE, _UNLIKELY = 0.25, 0.01
@@ -115,22 +115,3 @@ def doubt_the_key(check_key: str, unread: Iterable[str]) -> Iterator[Caveat]:
             f"{show(check_key)}. If they were meant for this check, store them again under its key."
         )
         yield Caveat(code="settings_under_another_key", message=message)
-
-
-def doubt_the_currency(metadata: Iterable[Mapping[str, object]]) -> Iterator[Caveat]:
-    """Say if the readings' metadata names several currencies."""
-    found: dict[str, set[str]] = {}
-    for key, value in (item for each in metadata for item in each.items()):
-        if (
-            ("currency" in key.casefold() or key.casefold() == "ccy")
-            and isinstance(value, str)
-            and value.strip()
-        ):
-            found.setdefault(key, set()).add(value.strip().upper())
-    for key in sorted(key for key, names in found.items() if len(names) > 1)[:1]:
-        message = (
-            f"The readings' {show(key)} is {listed(map(show, sorted(found[key])), 'or', most=4)}, but their "
-            "values are taken as they stand, so this answer is wrong unless those were converted to one currency. "
-            "If not, convert them, and import them again as an update."
-        )
-        yield Caveat(code="values_in_several_currencies", message=message)

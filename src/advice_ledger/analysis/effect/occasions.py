@@ -67,7 +67,7 @@ class Occasions(Table):
 
     Occasions with one `subject` code are not independent. `readings` are how many outcomes a mean stands for,
     `adoptions` how many are paid for, and `logged` the share of a follow-up that the log covers; without them
-    each is one. `row` is for the caller to find one again.
+    each is one. The `undecided` may have adopted it unlogged. `row` is for the caller to find one again.
     """
 
     treated: Column
@@ -79,6 +79,7 @@ class Occasions(Table):
     readings: Column | None = None
     readings_before: Column | None = None
     adoptions: Column | None = None
+    undecided: Column | None = None
     logged: Column | None = None
     row: Column | None = None
     covariates: Mapping[str, Covariate] = field(default_factory=dict)

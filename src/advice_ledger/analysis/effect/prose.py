@@ -267,7 +267,7 @@ def say_needed(result: "Conclusion") -> str | None:
     return f"Any effect is under {_with_unit(most, result)}."
 
 
-def say_worth(result: "Conclusion", *, with_net: bool = True) -> str | None:
+def say_worth(result: "Conclusion", *, with_net: bool = True, in_doubt: bool = False) -> str | None:
     if (savings := result.savings) is None:
         return None
     things = _things(result)
@@ -291,8 +291,8 @@ def say_worth(result: "Conclusion", *, with_net: bool = True) -> str | None:
         return f"{found}, so it may be a loss." if least < 0 < most else f"{found}."
     if result.higher_is_better is None:
         return f"{found}. If lower is better, {net}." if savings.avoided > 0 else f"{found}."
-    if result.design.is_cut_short:
-        return f"{found}. On the log so far, {net}."
+    if in_doubt or result.design.is_cut_short or result.design.undecided:
+        return f"{found}. {'As the data stand' if in_doubt else 'On the log so far'}, {net}."
     return f"{found}. {net[0].upper()}{net[1:]}."
 
 

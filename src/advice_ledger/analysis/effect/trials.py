@@ -16,7 +16,7 @@ from advice_ledger.results import Result
 from advice_ledger.text import plural, show
 from advice_ledger.values import INTERNAL, check_integer, check_number
 
-MANY_UNREAD, UNDATED = "many_without_readings", "readings_at_assignment"
+MANY_UNREAD, RESPELT, UNDATED = "many_without_readings", "ids_spelt_another_way", "readings_at_assignment"
 _LONGEST_FOLLOW_UP_DAYS = 36_500
 _WANTING_SUBJECTS = (
     EffectRefusal.NO_FOLLOW_UP_ENDED,
@@ -203,7 +203,7 @@ class TrialResult(Conclusion):
         if EffectRefusal.NO_FOLLOW_UP_ENDED in self.refusal_codes:
             return f"No follow-up has ended yet. {coming or 'No subject has been assigned.'}"
         reason = prose.say_refusal(self, {"advised": self.advised, "withheld": self.withheld})
-        is_explained = any(each.code in (MANY_UNREAD, UNDATED) for each in self.warnings)
+        is_explained = any(each.code in (MANY_UNREAD, RESPELT, UNDATED) for each in self.warnings)
         if is_explained and self.refusal_codes[0] in _WANTING_SUBJECTS and unread > self.subjects:
             reason = f"No reading counts for {plural(unread, 'subject')}, and the warning says why."
         elif unread and not is_explained and self.refusal_codes[0] not in UNMEASURED:

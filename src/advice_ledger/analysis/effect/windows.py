@@ -1,7 +1,7 @@
 """Readings in the windows around each occasion, counted from running totals so that overlap costs nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from advice_ledger.analysis.effect.curve import STEPS_A_SIDE
 from advice_ledger.analysis.effect.estimation import LARGEST_MEAN
 from advice_ledger.analysis.effect.occasions import DAY, Column, Table, to_ticks
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure
+from advice_ledger.analysis.effect.value_doubts import Extremes
 from advice_ledger.instants import EARLIEST, LATEST
 from advice_ledger.results import Caveat
 
@@ -112,6 +113,7 @@ class LogSeen:
     marked: int = 0
     first: int = LAST_TICK
     newest: int = FIRST_TICK
+    extremes: Extremes = field(default_factory=Extremes)
 
     def add(self, page: Readings) -> None:
         if len(page.at):
@@ -119,6 +121,8 @@ class LogSeen:
             self.marked += int(page._counts[-1])
             self.first = min(self.first, int(page.at.min()))
             self.newest = max(self.newest, int(page.at.max()))
+            if page.amounts.dtype != bool:
+                self.extremes.add(page.amounts)
 
 
 class Sides:

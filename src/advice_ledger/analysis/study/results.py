@@ -16,6 +16,7 @@ from advice_ledger.analysis.effect.estimation import DRIVEN, conclude, is_too_la
 from advice_ledger.analysis.effect.occasions import Column, Covariate, Occasions
 from advice_ledger.analysis.effect.plain import EffectFinding, EffectRefusal
 from advice_ledger.analysis.effect.regression import one_look_z
+from advice_ledger.analysis.effect.value_doubts import Extremes, doubt_the_currency, doubt_the_mean
 from advice_ledger.analysis.groups import fields_of
 from advice_ledger.analysis.study.settings import StudySettings
 from advice_ledger.errors import InvalidValueError
@@ -45,6 +46,7 @@ class StudyTable(NamedTuple):
     covariates: Mapping[str, Covariate]
     subjects: Column | None
     groups: Labels | None
+    currencies: Labels | None
     lines: Column
     unit: str
     warnings: Sequence[Caveat]
@@ -206,7 +208,12 @@ def _compare(
         covariates=table.covariates,
     ).take(rows[~missing])
     doubts = [*table.warnings, *_doubt_the_gaps(outcome, missing, in_arm[rows])]
-    if occasions.subjects < len(occasions):
+    doubts += Extremes().add(occasions.after).doubt()
+    if table.currencies is not None:
+        values = _by_currency(table.currencies, rows[~missing], occasions.after)
+        doubts += doubt_the_currency(values, settings.currency)
+    if occasions.subject is not None and occasions.subjects < len(occasions):
+        doubts += _doubt_the_rows(occasions, occasions.subject)
         occasions = replace(occasions, adoptions=numpy.ones(len(occasions), dtype=int))
         if settings.cost_per_adoption:
             message = "Subjects have several rows, and the cost of one adoption is counted for every row."
@@ -229,6 +236,25 @@ def _compare(
         without_outcome=int(missing.sum()),
         arm_column=settings.arm,
     )
+
+
+def _by_currency(currencies: Labels, rows: Column, values: Column) -> dict[str, list[float]]:
+    """An outcome such as yes or no is in no currency."""
+    if not (is_amount := (values != 0) & (values != 1)).any():
+        return {}
+    codes, amounts = currencies.codes[rows[is_amount]], values[is_amount]
+    names = {code: currencies.names[code] for code in numpy.unique(codes)}
+    return {name.upper(): amounts[codes == code].tolist() for code, name in names.items() if name}
+
+
+def _doubt_the_rows(occasions: Occasions, subject: Column) -> Iterator[Caveat]:
+    """Where subjects have rows in both arms, their number says nothing of the advice's effect."""
+    rows, totals, treated = (
+        numpy.bincount(subject, each) for each in (None, occasions.after, occasions.treated)
+    )
+    if ((treated == 0) | (treated == rows)).all():
+        remedy = "give one row for each subject, with its total, or 0 if it has none"
+        yield from doubt_the_mean(rows[rows > 0], totals[rows > 0], treated[rows > 0] > 0, remedy)
 
 
 def _doubt_the_gaps(outcome: str, missing: Column, treated: Column) -> Iterator[Caveat]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy
 
 from advice_ledger.analysis.effect.occasions import Column, Covariate
+from advice_ledger.analysis.effect.value_doubts import NAMES_A_CURRENCY
 from advice_ledger.analysis.study.results import Labels, StudyTable
 from advice_ledger.analysis.study.settings import StudySettings
 from advice_ledger.errors import InvalidValueError
@@ -33,6 +34,9 @@ _MOST_ARMS, _MOST_GROUPS, _NAMES_SHOWN = 20, 100, 8
 # With more different numbers than this, a word among them is a slip, and not one more class such as "4+".
 _FEW_NUMBERS = 10
 _LOOKS_LIKE_A_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+_NAMES_THE_CONTROL = re.compile(
+    r"(?i)control|with[_ ]?h[eo]ld|hold[_ ]?out|held[_ ]?out|placebo|untreated|dismiss"
+)
 _GOOD_WORDS = frozenset({"good", "pass", "passed", "success", "won", "alive", "survived"})
 
 
@@ -100,6 +104,11 @@ class _Reader:
             for name in (*labels, *outcomes, *settings.before, *settings.adjust_for)
         }
         refuse_repeats(table, self._columns)
+        self._currency = next(filter(NAMES_A_CURRENCY.search, table.names), None)
+        if self._currency in outcomes:
+            self._currency = None
+        elif self._currency:
+            self._columns.setdefault(self._currency, Gathered(self._currency, decimal, is_label=True))
         self._ids = IdColumns(
             name for name in table.names if not settings.subject and name not in self._columns
         )
@@ -157,6 +166,7 @@ class _Reader:
             covariates=covariates,
             subjects=subjects,
             groups=groups,
+            currencies=self._currencies(),
             lines=self._lines,
             unit=self._table.unit,
             warnings=[
@@ -221,7 +231,10 @@ class _Reader:
             for each, name in names.items()
             if BOOLEANS.get(each) == meant or (not key and each == "control")
         ]
-        if len(alike) == 1:
+        # In a column such as "withheld", it is yes that marks the control.
+        if len(alike) == 1 and not (
+            key is None and label_key(alike[0]) in BOOLEANS and _NAMES_THE_CONTROL.search(column)
+        ):
             return arms, alike[0]
         problem = "say which arm is the control" if wanted is None else f"no arm is called {show(wanted)}"
         raise self._error(
@@ -234,6 +247,12 @@ class _Reader:
             message = f"{show(column)} has {len(labels.names):,} different values, and {use} can have {most}"
             raise self._error(f"{message}; name a column with fewer, or merge some", use)
         return labels
+
+    def _currencies(self) -> Labels | None:
+        if self._currency is None:
+            return None
+        labels = self._columns[self._currency].as_labels(is_gap, lambda _: None)
+        return None if any(_LOOKS_LIKE_A_NUMBER.search(each or "") for each in labels.names) else labels
 
     def _guess_subjects(self, arms: Labels) -> Column | None:
         if (found := self._ids.find_subjects(arms, self.settings.min_per_arm)) is None:

@@ -119,18 +119,19 @@ def load_checks_of(connection: Connection, subjects: Collection[str]) -> list[st
     ]
 
 
-def load_some_metadata(
+def load_ends(
     connection: Connection, check_key: str, subjects: Collection[str]
-) -> list[dict[str, Any]]:
-    """Return the distinct metadata of these subjects' first and last readings."""
-    its = select(observations.c.metadata).where(
-        same(observations, series, "subject_id", "check_key"), _STANDS
+) -> list[tuple[float | None, dict[str, Any]]]:
+    """Return the value and the metadata of these subjects' first and last readings."""
+    its = select().where(same(observations, series, "subject_id", "check_key"), _STANDS).limit(1)
+    cells = (
+        its.add_columns(column).order_by(end).scalar_subquery()
+        for end in (observations.c.observed_at, observations.c.observed_at.desc())
+        for column in observations.c["value", "metadata"]
     )
-    ends = (observations.c.observed_at, observations.c.observed_at.desc())
-    query = select(*(its.order_by(end).limit(1).scalar_subquery() for end in ends)).where(
-        series.c.check_key == check_key, series.c.subject_id.in_(subjects)
-    )
-    return [json.loads(text) for text in {text for row in connection.execute(query) for text in row} if text]
+    query = select(*cells).where(series.c.check_key == check_key, series.c.subject_id.in_(subjects))
+    found = [end for row in connection.execute(query) for end in (row[:2], row[2:])]
+    return [(value, json.loads(text or "{}")) for value, text in found]
 
 
 def load_farthest(

@@ -1,0 +1,134 @@
+"""Signs that values do not mean what they are taken to: codes for gaps, currencies, counts, or orders averaged."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+import numpy
+
+from advice_ledger.analysis.effect import prose
+from advice_ledger.analysis.effect.covariates import measure_gap
+from advice_ledger.analysis.effect.occasions import Column
+from advice_ledger.results import Caveat
+from advice_ledger.text import listed, show
+
+NAMES_A_CURRENCY = re.compile(r"(?i)currency|^ccy$")
+_CURRENCY_CODE = re.compile(r"[A-Z]{3}")
+_NAMES_A_GAIN = re.compile(
+    r"(?i)(?<![a-z])(order|purchase|sale|booking|conversion|click|sign[-_ ]?up|renewal|donation)s?(?![a-z])"
+)
+_NINES = [10**digits - 1 for digits in range(1, 10)]
+_CODES = numpy.array([*(-each for each in _NINES), *_NINES[2:]], dtype=float)
+_FAR, _OTHER_SCALE, _MANY_MORE = 5, 3, 1.25  # times
+_BEYOND_CHANCE = 3  # standard errors
+
+
+@dataclass(slots=True)
+class Extremes:
+    """The values that could be codes for a gap, such as -999, and the ends of all the others."""
+
+    codes: dict[float, int] = field(default_factory=lambda: defaultdict(int))
+    least: float = 0.0
+    most: float = 0.0
+
+    def add(self, values: Column) -> "Extremes":
+        is_code = numpy.isin(values, _CODES)
+        for code, count in zip(*numpy.unique(values[is_code], return_counts=True), strict=True):
+            self.codes[float(code)] += int(count)
+        others = values[~is_code]
+        self.least = float(numpy.fmin.reduce(others, initial=self.least))
+        self.most = float(numpy.fmax.reduce(others, initial=self.most))
+        return self
+
+    def doubt(self) -> Iterator[Caveat]:
+        """A single one is left to the warning about the outcome that drives a result."""
+        far = {
+            code: count
+            for code, count in self.codes.items()
+            if abs(code) > _FAR * max(self.most, -self.least) > 0 or (code < -_NINES[1] and self.least == 0)
+        }
+        if sum(far.values()) > 1:
+            message = (
+                f"{sum(far.values()):,} values are {listed((f'{each:.0f}' for each in sorted(far)), 'or')}, far "
+                "from all others, and count as they stand. If that means unknown, empty or retract them."
+            )
+            yield Caveat(code="codes_among_values", message=message)
+
+
+def by_currency(readings: Iterable[tuple[float | None, Mapping[str, object]]]) -> dict[str, list[float]]:
+    """Gather values by the currency that their metadata names."""
+    found = defaultdict(list)
+    for value, metadata in readings:
+        names = (name for key, name in sorted(metadata.items()) if NAMES_A_CURRENCY.search(key))
+        if value and isinstance(name := next(names, None), str) and name.strip():
+            found[name.strip().upper()].append(value)
+    return found
+
+
+def doubt_the_currency(values: Mapping[str, Sequence[float]], stated: str | None) -> Iterator[Caveat]:
+    """Converted values often keep the name of their first currency, but are then of one size."""
+    if not values:
+        return
+    names, stated = listed(map(show, sorted(values)), "or", most=4), (stated or "").upper()
+    if len(values) > 1:
+        sizes = [median(map(abs, each)) for each in values.values()]
+        are_apart = max(sizes) > _OTHER_SCALE * min(sizes)
+        message = (
+            f"The rows' currency is {names}{', and their values differ greatly in size' * are_apart}. Values "
+            "count as they stand, so if they are money, convert them first, and give each row that one currency."
+        )
+        yield Caveat(
+            code="values_not_converted" if are_apart else "values_in_several_currencies", message=message
+        )
+    elif stated not in values and all(map(_CURRENCY_CODE.fullmatch, (stated, *values))):
+        message = (
+            f"The rows' currency is {names}, but the answer's is {show(stated)}. Nothing is converted, so "
+            "correct the currency, or make the rate of exchange part of cost_per_unit."
+        )
+        yield Caveat(code="values_in_another_currency", message=message)
+
+
+def doubt_the_count(values: Sequence[float | None]) -> Iterator[Caveat]:
+    """Say if rows that each count as one event seem to hold a number of events."""
+    counts = [each for each in values if each is not None and each == int(each)]
+    if counts and len(counts) == len(values) and min(counts) in (0, 1) and set(counts) != {1}:
+        message = (
+            "Each row counts as one event, though the rows have whole numbers as values. "
+            "If those are numbers of events, set the measure to total."
+        )
+        yield Caveat(code="values_look_like_counts", message=message)
+
+
+def doubt_the_direction(*names: str | None) -> Iterator[Caveat]:
+    """Events are bad unless someone says otherwise, which turns the answer on orders upside down."""
+    if found := _NAMES_A_GAIN.search(" ".join(filter(None, names))):
+        message = (
+            f"Fewer events were taken to be better, but {show(found[0])} sounds like a gain. "
+            f"{prose.SAY_WHICH_WAY}"
+        )
+        yield Caveat(code="direction_assumed", message=message)
+
+
+def rows_differ(rows: Column, treated: Column) -> bool:
+    """Whether one arm's subjects have more rows, beyond chance."""
+    enough = min(treated.sum(), (~treated).sum()) > 1
+    return bool(enough and abs(measure_gap(rows, treated).errors) > _BEYOND_CHANCE)
+
+
+def doubt_the_mean(rows: Column, totals: Column, treated: Column, remedy: str) -> Iterator[Caveat]:
+    """Advice that brings more but smaller orders lowers their mean, and raises their total."""
+    if not rows_differ(rows, treated):
+        return
+    ours, theirs = (float(rows[arm].mean()) for arm in (treated, ~treated))
+    if not 0 < _MANY_MORE * min(ours, theirs) < max(ours, theirs):
+        return
+    total, other = (float(totals[arm].mean()) for arm in (treated, ~treated))
+    disagree = (total - other) * (total / ours - other / theirs) < 0
+    message = (
+        f"Subjects have {prose.amount(ours, 2)} rows each with the advice and {prose.amount(theirs, 2)} without, "
+        f"so a mean of their rows can mislead{', and their totals point the other way' * disagree}. "
+        f"If a row is an order or the like, {remedy}."
+    )
+    yield Caveat(code="totals_disagree" if disagree else "row_counts_differ", message=message)

@@ -1,0 +1,192 @@
+"""Slips in the data that would turn an answer round. While one stands, the answer is to find out."""
+
+from pathlib import Path
+
+import pandas
+import pytest
+
+from advice_ledger import InvalidValueError, study
+from advice_ledger.analysis.study.results import as_answers
+from tests.gate.support import on_sqlite
+from tests.support.events import advice, codes_of, day, events
+
+COSTS = {"cost_per_unit": 1, "cost_per_adoption": 2, "currency": "USD"}
+SPEND = {"higher_is_better": True, **COSTS}
+
+
+def a_trial(ledger, rows, check_key="c", spell=str):
+    """`rows` has each row's subject and further fields. Odd subjects of the 60 are withheld."""
+    ledger.trials.start("t", check_key=check_key, withhold=0.5, follow_up_days=14)
+    arms = "".join(f"{spell(n)},{n % 2},{day(0).isoformat()},{'ab'[n // 30]}\n" for n in range(60))
+    Path("arms.csv").write_text(f"subject_id,withheld,assigned_at,site\n{arms}")
+    ledger.trials.import_assignments("t", "arms.csv")
+    ledger.add(
+        *(
+            events(str(subject), [13 + place / 1000], check_key=check_key, **fields)[0]
+            for place, (subject, fields) in enumerate(rows)
+        )
+    )
+
+
+def orders(advised, withheld, size=lambda number: 50 + number % 7):
+    """Each subject has its arm's number of orders, or one or two more."""
+    counts = {number: (advised, withheld)[number % 2] + number % 3 for number in range(60)}
+    return [(number, {"value": size(number)}) for number, count in counts.items() for _ in range(count)]
+
+
+def in_study(rows, **options):
+    table = pandas.DataFrame(
+        {"id": id, "arm": 1 - id % 2, "y": each["value"], **each.get("metadata", {})} for id, each in rows
+    )
+    return as_answers(study(table, arm="arm", outcome="y", subject="id", randomised=True, **options))[0]
+
+
+@pytest.fixture(params=["ledger", "study"])
+def ask(request, ledger):
+    def ask(rows, **options):
+        if request.param == "study":
+            return in_study(rows, **options)
+        a_trial(ledger, rows)
+        return ledger.answers(measure="value", **options)[0]
+
+    return ask
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("counts", "size", "action", "doubts"),
+    [
+        ((6, 2), 40, "find_out", ["totals_disagree"]),
+        ((6, 2), 60, "keep", ["row_counts_differ"]),
+        ((2, 2), 40, "stop", []),
+    ],
+)
+def test_more_but_smaller_orders_are_not_called_a_loss(ask, counts, size, action, doubts):
+    rows = orders(*counts, size=lambda number: (size, 50)[number % 2] + number % 7)
+
+    answer = ask(rows, higher_is_better=True, cost_per_unit=1)
+
+    assert (answer.action, codes_of(answer)) == (action, doubts)
+    assert ("As the data stand" in answer.worth) == (action == "find_out")
+
+
+@on_sqlite
+@pytest.mark.parametrize("always", [True, False])
+def test_adopters_that_were_always_read_more_often_draw_no_doubt(ledger, always):
+    for number in range(60):
+        adopted, id = not number % 2, str(number)
+        often, seldom = range(1, 9 + number % 3), range(1, 3 + number % 3)
+        ledger.add(
+            *advice(id, 20, adopted),
+            *events(
+                id, [10 + at / 2 for at in (often if adopted and always else seldom)], value=50 + number % 5
+            ),
+            *events(
+                id, [20 + at for at in (often if adopted else seldom)], value=50 - 9 * adopted + number % 7
+            ),
+        )
+
+    [answer] = ledger.answers(measure="value", higher_is_better=False, follow_up_days=14)
+
+    assert (answer.finding, answer.action) == ("helps", "keep" if always else "find_out")
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("code", "others", "is_code"),
+    [
+        (-999, 50, True),
+        (-999, 5000, True),
+        (9999, 50, True),
+        (-9, 1, True),
+        (999, 500, False),
+        (-99, -50, False),
+    ],
+)
+def test_codes_for_a_gap_are_not_taken_for_values(ask, code, others, is_code):
+    rows = [(n, {"value": code if n < 24 and n % 2 else others * (1 + n % 5 / 10)}) for n in range(60)]
+
+    answer = ask(rows, **SPEND)
+
+    assert ("codes_among_values" in codes_of(answer)) == is_code
+    if is_code:
+        assert (answer.action, answer.notes[0][:14]) == ("find_out", "12 values are ")
+
+
+@pytest.mark.parametrize(
+    ("names", "rate", "action", "doubts"),
+    [
+        (("JPY", "usd"), 150, "find_out", ["values_not_converted"]),
+        (("JPY", "usd"), 1, "keep", ["values_in_several_currencies"]),
+        (("EUR", "EUR"), 1, "keep", ["values_in_another_currency"]),
+        (("USD", "usd"), 1, "keep", []),
+    ],
+)
+def test_a_column_of_currencies_is_heeded(ask, names, rate, action, doubts):
+    rows = [
+        (n, {"value": ((70 * rate), 50)[n % 2] + n % 7, "metadata": {"Currency": names[n % 2]}})
+        for n in range(60)
+    ]
+
+    answer = ask(rows, **SPEND)
+
+    assert answer.action == action
+    assert [each for each in codes_of(answer) if each.startswith("values")] == doubts
+
+
+@on_sqlite
+def test_orders_are_not_taken_to_be_bad_in_the_whole_or_in_any_group(ledger):
+    a_trial(ledger, orders(6, 2), check_key="web_orders")
+
+    [unsaid], [better], [worse] = (
+        ledger.answers(measure="events", by="site", higher_is_better=each) for each in (None, True, False)
+    )
+
+    assert [[each.action for each in (whole, *whole.groups)] for whole in (unsaid, better, worse)] == [
+        [action] * 3 for action in ("find_out", "keep", "stop")
+    ]
+    assert "'order" in unsaid.notes[0]
+
+
+@pytest.mark.parametrize(("least", "doubts"), [(0, ["values_look_like_counts"]), (0.5, []), (20, [])])
+def test_rows_that_hold_counts_are_not_counted_as_one_each_in_silence(ledger, least, doubts):
+    a_trial(ledger, orders(1, 3, size=lambda number: least + number % 5))
+
+    assert codes_of(ledger.answers(measure="events")[0]) == doubts
+    assert codes_of(ledger.answers(measure="total")[0]) == []
+
+
+@on_sqlite
+def test_ids_that_miss_their_events_do_not_pass_for_a_saving(ledger):
+    a_trial(ledger, orders(2, 2), spell=lambda number: number if number % 2 or number > 40 else f"0{number}")
+
+    [answer] = ledger.answers(measure="events")
+
+    assert (answer.finding, answer.action, codes_of(answer)) == (
+        "helps",
+        "find_out",
+        ["ids_spelt_another_way"],
+    )
+
+
+def test_one_logged_decision_does_not_make_a_trials_other_adoptions_free(ledger):
+    a_trial(ledger, orders(1, 3))
+    options = {"measure": "events", "cost_per_unit": 10, "cost_per_adoption": 100}
+    assert ledger.answers(**options)[0].action == "stop"
+
+    ledger.add(*advice("0", 1, False))
+
+    [answer] = ledger.answers(**options)
+    assert (answer.action, codes_of(answer)) == ("find_out", ["most_decisions_missing"])
+    assert "29 of the 30 advised" in answer.notes[0]
+    assert ledger.answers(**options | {"cost_per_adoption": 1})[0].action == "keep"
+    assert ledger.answers(**options, decide_days=7)[0].action == "keep"
+
+
+@pytest.mark.parametrize("name", ["withheld", "is_control", "Holdout"])
+def test_a_column_that_marks_the_control_is_not_read_upside_down(name):
+    table = pandas.DataFrame({name: n % 2, "y": 5 * (n % 2) + n % 3} for n in range(60))
+
+    with pytest.raises(InvalidValueError, match="say which arm is the control"):
+        study(table, arm=name, outcome="y", randomised=True)
+    assert study(table, arm=name, control=1, outcome="y", randomised=True)[0].effect == pytest.approx(-5)
