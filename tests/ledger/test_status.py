@@ -81,7 +81,8 @@ def test_a_failed_attempt_to_certify_again_leaves_the_break_listed(ledger):
     assert (needs(ledger), needs(later(ledger, days=31))) == ([("certificate_broken", "judge")], [])
 
     labels = {"engine_judgment": "approve", "human_judgment": "approve", "source": "v1", "confidence": 0.9}
-    ledger.add(*(JudgmentPair(id=f"new-{number}", **labels) for number in range(60)))
+    for number in range(30):
+        ledger.add(JudgmentPair(id=f"new-{number}", **labels))
     assert ledger.gate.learn("judge", 0.3, source="v1").certified
     assert needs(ledger) == []
 

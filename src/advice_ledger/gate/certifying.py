@@ -3,9 +3,11 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
+from operator import attrgetter
+from typing import NamedTuple
 
 from advice_ledger.gate.certificate import (
     acts_needed,
@@ -33,9 +35,25 @@ from advice_ledger.text import plural, show
 
 # Laxer than a certificate's own test: refusing wrongly costs some labels, and certifying wrongly costs wrong acts.
 _CONTRADICTED_AT = 0.10
+# Shared by the stretches of newest labels that are tested, each at least twice as long as the last.
+_DRIFTED_AT, _SHORTEST_STRETCH = 0.05, 20
 _GAPS_SHOWN = 8
-_SINCE = "To learn from newer cases alone, give since."
+_SINCE = "To use newer cases alone, give since."
 _WITHOUT_THE_FILE = "Label the held calls, and learn from those."
+
+
+class Checks(NamedTuple):
+    """The labelled audits that may contradict a certificate, oldest first: the policy's `own`, and `others` by policy.
+
+    `broken` has the versions of the policy's certificates that broke while those were made.
+    """
+
+    own: Sequence[Call] = ()
+    others: Mapping[str, Sequence[Call]] = {}
+    broken: Collection[int] = ()
+
+
+NO_CHECKS = Checks()
 
 
 @dataclass(slots=True)
@@ -55,8 +73,8 @@ class Findings:
 class Certifier:
     """Labelled calls, split into the parts that each earn a threshold."""
 
-    def __init__(self, calls: Sequence[Call], asked: Asked) -> None:
-        self._calls, self._asked = calls, asked
+    def __init__(self, calls: Sequence[Call], asked: Asked, checks: Checks = NO_CHECKS) -> None:
+        self._calls, self._asked, self._checks = calls, asked, checks
         self._segments: Mapping[str | None, Sequence[Call]] = {None: calls}
         if asked.by is not None:
             parts = defaultdict(list)
@@ -120,7 +138,7 @@ class Certifier:
         )
 
     def _certify_segment(self, found: Findings, segment: str | None, attempt: int, shared: int) -> None:
-        calls, place = self._segments[segment], "" if segment is None else f" in the segment {show(segment)}"
+        place = "" if segment is None else f" in the segment {show(segment)}"
         missed = [
             Limit(kind="missed", share=share, word=word, segment=segment)
             for word, share in self._asked.missed.items()
@@ -153,11 +171,8 @@ class Certifier:
                     "Allow more to be missed, or improve the model."
                 )
                 found.lack("limit_not_certified", message, None)
-        own = [each for each in calls if each.ruled]
-        for limit in [*passed, *missed] if own else ():
-            audits = _audits_of(limit, passed, own)
-            contradiction = len(own) < len(calls) and _against_the_pairs(limit, audits, place)
-            if contradiction := contradiction or against_the_past(limit, audits, place, shared):
+        for limit in [*passed, *missed]:
+            if contradiction := next(filter(None, self._objections(limit, passed, place, shared)), None):
                 found.lack("audits_contradict", contradiction, None)
                 passed = [
                     each
@@ -165,6 +180,44 @@ class Certifier:
                     if (each != limit if limit.kind == "risk" else each.word == limit.word)
                 ]
         found.limits += passed and [*passed, *missed]
+
+    def _objections(
+        self, limit: Limit, passed: Sequence[Limit], place: str, shared: int
+    ) -> Iterator[str | None]:
+        calls, checks = self._segments[limit.segment], self._checks
+        actions = {each.action for each in calls} if checks.own or checks.others else ()
+        logged = not all(each.ruled for each in calls)
+
+        def judged(audits: Sequence[Call]) -> list[tuple[Call, bool]]:
+            covered = [each for each in audits if each.segment == limit.segment and each.action in actions]
+            return _audits_of(limit, passed, covered)
+
+        own = judged(checks.own)
+        if logged and (found := _over_the_limit(limit, own, _CONTRADICTED_AT)):
+            yield (
+                f"The policy's own audits contradict the logged pairs{place}: {found}. "
+                "To use its audits alone, give the policy's name as the group."
+            )
+        yield against_the_past(limit, own, place, shared, broken=checks.broken)
+        if not logged:
+            return
+        for name, its in checks.others.items():
+            audits, rivals = judged(its), len(checks.others) * shared
+            if found := _over_the_limit(limit, audits, _CONTRADICTED_AT / rivals) or _drift(
+                limit, audits, rivals
+            ):
+                yield (
+                    f"The audits of the policy {show(name)} contradict the logged pairs{place}: {found}. {_SINCE} "
+                    "If this policy has another kind of case, name its pairs' group, or label its own held calls."
+                )
+        if len(set(map(attrgetter("made_at"), calls))) > 1:
+            # Blanks count as wrong elsewhere, but the newest calls are the likeliest to have no label yet.
+            dated = sorted((each for each in calls if each.label != UNKNOWN), key=attrgetter("made_at"))
+            if found := _newest_over_the_limit(limit, _audits_of(limit, passed, dated), shared):
+                yield (
+                    f"The newest labels contradict the earlier ones{place}: {found}. {_SINCE}"
+                    + " A pair with no judged_at dates from its import." * any(each.undated for each in calls)
+                )
 
     def _floor(self, found: Findings, limit: Limit, level: float, place: str) -> float:
         """Return the confidence that other actions' thresholds must be above, by an exact binomial bound."""
@@ -248,17 +301,27 @@ def _audits_of(limit: Limit, passed: Sequence[Limit], own: Sequence[Call]) -> li
     return [(call, correct) for call, correct in verdicts if correct is not None]
 
 
-def _against_the_pairs(limit: Limit, audits: Sequence[tuple[Call, bool]], place: str) -> str | None:
+def _over_the_limit(limit: Limit, audits: Sequence[tuple[Call, bool]], level: float) -> str | None:
     wrong, cases = sum(not correct for _, correct in audits), len(audits)
-    if (
-        wrong <= cases * limit.share
-        or excess_p_value(acts=cases, wrong=wrong, max_risk=limit.share) > _CONTRADICTED_AT
-    ):
+    if wrong <= cases * limit.share or excess_p_value(acts=cases, wrong=wrong, max_risk=limit.share) > level:
         return None
-    return (
-        f"The policy's own audits contradict the logged pairs{place}: {wrong:,} of its "
-        f"{_against(limit, wrong, cases)}. To learn from its audits alone, give the policy's name as the group."
-    )
+    return f"{wrong:,} of its {_against(limit, wrong, cases)}"
+
+
+def _newest_over_the_limit(limit: Limit, calls: Sequence[tuple[Call, bool]], shared: int) -> str | None:
+    """A stretch takes all the calls of one instant or none, since a file's rows are in no known order."""
+    chances: dict[int, float] = {}
+    shortest = _SHORTEST_STRETCH
+    while shortest < len(calls):
+        start = bisect_left(calls, calls[-shortest][0].made_at, key=lambda each: each[0].made_at)
+        cases, wrong = len(calls) - start, sum(not correct for _, correct in calls[start:])
+        # Groups are often imported one by one. A new group that does worse is warned of, and is no drift.
+        if not {call.group for call, _ in calls[start:]}.isdisjoint(call.group for call, _ in calls[:start]):
+            chances[cases] = excess_p_value(acts=cases, wrong=wrong, max_risk=limit.share)
+        shortest = 2 * cases
+    if not chances or min(chances.values()) > _DRIFTED_AT / len(chances) / shared:
+        return None
+    return _describe_last(limit, calls, min(chances, key=chances.__getitem__))
 
 
 def against_the_past(
@@ -267,24 +330,35 @@ def against_the_past(
     place: str = "",
     shared: int = 1,
     *,
+    broken: Collection[int] = (),
     of_a_file: bool = False,
 ) -> str | None:
     """A new certificate gets a new watch. Without this, learning every night would hide a drift for months."""
+    past, step = ("the history", _WITHOUT_THE_FILE) if of_a_file else ("the earlier ones", _SINCE)
+    found = _drift(limit, audits, shared, broken)
+    return found and f"The policy's recent audits contradict {past}{place}: {found}. {step}"
+
+
+def _drift(
+    limit: Limit, audits: Sequence[tuple[Call, bool]], shared: int, broken: Collection[int] = ()
+) -> str | None:
     last = max((call.under or 0 for call, _ in audits), default=0)
     bets = young = Bets()  # a young watch is quicker, so the last certificate's is replayed too
     for call, correct in audits:
         bets = bets.after(limit.share, correct=correct)
         if young.audits or call.under == last:
             young = young.after(limit.share, correct=correct)
-    if max(bets.level, young.level) < ALARM_LEVEL * shared:
+    # A watch breaks just over its level, so one audit more or less would undo that. Doubt must end too.
+    if max(bets.level, young.level) < ALARM_LEVEL * shared and not (last in broken and bets.in_doubt):
         return None
     stretches = enumerate(accumulate(int(not correct) for _, correct in reversed(audits)), start=1)
-    cases, wrong = max(stretches, key=lambda each: (each[1] - each[0] * limit.share) / math.sqrt(each[0]))
-    past, step = ("the history", _WITHOUT_THE_FILE) if of_a_file else ("the earlier ones", _SINCE)
-    return (
-        f"The policy's recent audits contradict {past}{place}: {wrong:,} of the last "
-        f"{_against(limit, wrong, cases)}. That began at {format_instant(audits[-cases][0].made_at)}. {step}"
-    )
+    cases, _ = max(stretches, key=lambda each: (each[1] - each[0] * limit.share) / math.sqrt(each[0]))
+    return _describe_last(limit, audits, cases)
+
+
+def _describe_last(limit: Limit, calls: Sequence[tuple[Call, bool]], cases: int) -> str:
+    wrong, began = sum(not correct for _, correct in calls[-cases:]), calls[-cases][0].made_at
+    return f"{wrong:,} of the last {_against(limit, wrong, cases)}. That began at {format_instant(began)}"
 
 
 def _against(limit: Limit, wrong: int, cases: int) -> str:

@@ -21,7 +21,7 @@ from advice_ledger.gate.certificate import (
     risk_p_value,
     significance,
 )
-from advice_ledger.gate.certifying import Certifier, against_the_past, would_act
+from advice_ledger.gate.certifying import NO_CHECKS, Certifier, Checks, against_the_past, would_act
 from advice_ledger.gate.checks import passes_checks
 from advice_ledger.gate.evidence import PastCase
 from advice_ledger.gate.learning import LearnedSettings, Provenance, learn_settings, refuse_settings
@@ -44,8 +44,8 @@ _OPTIONAL_FIELDS = {"support": "min_support", "score": "alpha"}
 class History:
     """`source` is set if the calls were chosen by it. `sources` is as in a `Certificate`.
 
-    A file's cases have no dates, so they come with what may speak against them: the policy's labelled `audits`, and
-    the hashes of the histories whose certificates were `disproved`.
+    `checks` may speak against them. A file's cases have no dates, so they also come with the hashes of the
+    histories whose certificates were `disproved`.
     """
 
     labelled: Sequence[Call]
@@ -54,7 +54,8 @@ class History:
     sources: tuple[str | None, ...] | None
     warnings: tuple[Caveat, ...]
     unsettled: int = 0
-    audits: Sequence[Call] | None = None
+    checks: Checks = NO_CHECKS
+    of_a_file: bool = False
     disproved: frozenset[str] = frozenset()
 
 
@@ -114,7 +115,7 @@ class Lesson:
             )
             learned = learn_settings(cases, self.asked.max_risk, self.seed, base=self.base, attempt=attempt)
             if learned.certified and (why := self._contradiction(learned)):
-                afresh = None if self.history.audits is None else 2 * learned.acts_needed - 1
+                afresh = 2 * learned.acts_needed - 1 if self.history.of_a_file else None
                 learned = refuse_settings(learned, self.base, why, afresh)
         return replace(
             learned,
@@ -130,20 +131,19 @@ class Lesson:
                 "Audits broke the certificate that this history earned. Label the held calls and learn from "
                 "those, or give a history of cases since the break."
             )
-        own, actions = (
-            history.labelled if history.audits is None else history.audits,
-            {each.action for each in history.labelled},
-        )
+        own = [each for each in history.checks.own if each.source in (history.sources or ())]
+        actions = {each.action for each in history.labelled}
         acts = [each for each in _passing(own, learned.settings) if each.action in actions]
         return against_the_past(
             Limit(kind="risk", share=self.asked.max_risk),
             [(each, each.label == each.action) for each in acts],
-            of_a_file=history.audits is not None,
+            broken=history.checks.broken,
+            of_a_file=history.of_a_file,
         )
 
     @cached_property
     def _certifier(self) -> Certifier:
-        return Certifier(self.history.labelled, self.asked)
+        return Certifier(self.history.labelled, self.asked, self.history.checks)
 
     def _certify_thresholds(self, attempt: int) -> LearnedSettings:
         cases, risk, level = len(self.history.labelled), self.asked.max_risk, significance(attempt)

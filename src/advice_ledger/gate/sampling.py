@@ -23,6 +23,8 @@ LABELS_PICKED = "labels_picked"
 # Up to this share of blanks, the rest are taken for all of the calls, and the blanks for wrong ones.
 _FEW_BLANKS = 0.05
 _FEW_AUDITS = 5  # stand for too little traffic to tilt a risk
+# No row says which door it came by. More undated pairs than this in one write are taken for a file, of any age.
+_LIVE_BATCH = 20
 _PICKED_AT = 0.01  # the significance of each sign that labels were picked
 _MANY_CONFIDENCES, _MOST_COPIES = 20, 3
 _KIND = attrgetter("action", "source")
@@ -35,6 +37,7 @@ class Call(NamedTuple):
 
     `drawn` is `None` unless a random sample could have drawn it. It is `even` if it had the same chance of a
     label as a call with any other action. A ruling made `under` a certificate may have been `outside` its scope.
+    An `undated` pair came with no time of its own, so `made_at` is when the ledger got it.
     """
 
     id: str
@@ -44,6 +47,7 @@ class Call(NamedTuple):
     group: str | None = None
     drawn: bool | None = None
     made_at: datetime = EARLIEST
+    undated: bool = False
     segment: str | None = None
     even: bool = True
     ruled: bool = False
@@ -52,6 +56,7 @@ class Call(NamedTuple):
     event: str | None = None
     under: int | None = None
     outside: bool = False
+    acted: bool = False
 
 
 class Sampling(NamedTuple):
@@ -163,10 +168,23 @@ def fair_audits(rows: Sequence[Call], how: Sampling) -> tuple[list[Call], list[C
     if not picked:
         return kept, notes
     message = (
-        f"{plural(len(picked), 'label')} took no part: no random sample drew those calls, and they may not "
-        f"speak for the ones that still wait. Label the rest, or draw more with {DRAW_A_SAMPLE}."
+        f"{plural(len(picked), 'label')} took no part, except as a check on the result: they may not speak for "
+        f"the audits that still wait. Label the rest, or draw more with {DRAW_A_SAMPLE}."
     )
     return kept, [Caveat(code=LABELS_PICKED, message=message), *notes]
+
+
+def checking_audits(rows: Sequence[Call], how: Sampling) -> list[Call]:
+    """Return the labelled audits that count against a certificate, though they may look too picked to earn one."""
+    evened = {row.id for row in _drawn_audits(rows, how, leaving_out=())[0]}
+    kept = [row for row in rows if row.acted or row.id in evened]
+    return [row for row in audited_alike(kept, per_action=how.per_action)[0] if row.label]
+
+
+def of_unknown_age(rows: Sequence[Call]) -> set[str]:
+    """Return the ids of the undated pairs that came in bulk."""
+    batches = Counter(row.made_at for row in rows if row.undated)
+    return {row.id for row in rows if row.undated and batches[row.made_at] > _LIVE_BATCH}
 
 
 def _drawn_audits(

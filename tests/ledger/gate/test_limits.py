@@ -30,11 +30,11 @@ def log(judge, count, said, truth, confidence=0.9, **fields):
 
 def log_posts(judge):
     """The model misses most of the rare class, though only when it is unsure, and its blocks are poor."""
-    log(judge, 300, "allow", "allow", 0.95)
-    log(judge, 200, "allow", "allow", 0.7)
-    log(judge, 30, "allow", "block", 0.7)
-    log(judge, 10, "block", "block", 0.8)
-    log(judge, 10, "block", "allow", 0.8)
+    log(judge, 300, "allow", "allow", 0.95, judged_at="2026-01-01")
+    log(judge, 200, "allow", "allow", 0.7, judged_at="2026-01-01")
+    log(judge, 30, "allow", "block", 0.7, judged_at="2026-01-01")
+    log(judge, 10, "block", "block", 0.8, judged_at="2026-01-01")
+    log(judge, 10, "block", "allow", 0.8, judged_at="2026-01-01")
 
 
 def certify_posts(judge):

@@ -388,5 +388,5 @@ def test_after_a_break_the_queue_serves_first_what_counts_towards_the_next_certi
     assert [page.items[0].id for page in pages] == [other, *new, *old]
     assert [each.id for each in reviews.queue(before=f"pair:{old[1]}").items] == [old[0], *new[::-1], other]
     assert reviews.next_item(source="v1").id == new[0]
-    judge.certify()
+    judge.certify(judged_at=judge.now)
     assert [each.id for each in reviews.queue().items] == [*old, other, *new]

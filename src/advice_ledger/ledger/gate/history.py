@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from advice_ledger.analysis.words import known_spelling
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.gate import Chart, PastCase, PolicyTerms, Truth
+from advice_ledger.gate.certifying import Checks
 from advice_ledger.gate.evidence import hash_history
 from advice_ledger.gate.history import History, to_history
 from advice_ledger.gate.limits import UNKNOWN, Asked, some_names
@@ -17,19 +18,24 @@ from advice_ledger.gate.sampling import (
     Call,
     Sampling,
     audited_alike,
+    checking_audits,
     fair_audits,
     fair_rows,
+    of_unknown_age,
     warn_of_copies,
 )
 from advice_ledger.gate.threshold import Walk
-from advice_ledger.instants import format_instant
+from advice_ledger.instants import EARLIEST, format_instant
 from advice_ledger.results import Caveat
 from advice_ledger.store.gate import history, policies
 from advice_ledger.store.samples import sampled_by_word
+from advice_ledger.stored.gate import BrokenCertificate
 from advice_ledger.text import plural, show, suggest
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+UNDATED_PAIRS = "undated_pairs"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -65,17 +71,15 @@ def from_cases(
     ]
     source = wanted.source
     seen = (source,) if source else history.load_ruled_sources(connection, wanted.policy, until=wanted.now)
-    settled_by, breaks = terms.settled_by(wanted.now), policies.load_breaks(connection, wanted.policy)
-    audits = [
-        row._replace(label=truth)
-        for row in history.load_audits(connection, wanted.policy, terms.truth, source=source)
-        if row.made_at <= (settled_by or row.made_at) and (truth := terms.truth_of(row.action, row.label))
-    ]
-    earned = (policies.load_provenance(connection, wanted.policy, each.version) for each in breaks)
+    everywhere = _load_all_breaks(connection)
+    breaks = [each for name, each in everywhere if name == wanted.policy]
+    audits = history.load_audits(connection, wanted.policy, terms.truth, source=source)
+    earned = (policies.load_provenance(connection, name, each.version) for name, each in everywhere)
     return replace(
         to_history(calls, source, [_may_predate_the_break(each.broken_at) for each in breaks[-1:]]),
         sources=seen,
-        audits=audits,
+        checks=Checks(_settled(audits, terms, wanted.now), broken={each.version for each in breaks}),
+        of_a_file=True,
         disproved=frozenset(each.history_hash for each in earned if each),
     )
 
@@ -86,9 +90,8 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
     notes: list[Caveat] = []
     if by_threshold and source is None:
         source, notes = _choose_source(connection, wanted, terms)
-    breaks = (
-        each for each in policies.load_breaks(connection, wanted.policy) if each.source in (None, source)
-    )
+    everywhere = _load_all_breaks(connection)
+    breaks = [each for name, each in everywhere if name == wanted.policy and each.source in (None, source)]
     start = wanted.since or max((each.broken_at for each in breaks), default=None)
     settled_by = terms.settled_by(wanted.now)
     own = history.load_audits(connection, wanted.policy, terms.truth, source=source, since=start, by=asked.by)
@@ -107,12 +110,12 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
     if chart is not None:
         own, about_edits = _still_charted(own, chart)
         notes += about_edits
-    if start is not None:
-        logged = [row for row in logged if row.made_at >= start]
-        notes += [_since_the_break(start)] * (wanted.since is None)
+    logged, about_ages = _from(start, logged, vouched=wanted.since is not None)
+    notes += about_ages
     how = Sampling(
         wanted.random_sample, sampled_by_word(connection, source), asked.is_per_action, bool(asked.missed)
     )
+    checking = _checking(own, terms, wanted.now, how)
     young = 0
     if settled_by is not None:
         young = sum(row.made_at > settled_by for row in (*own, *logged))
@@ -134,7 +137,83 @@ def from_ledger(connection: "Connection", wanted: Wanted, terms: PolicyTerms, ch
         notes += _about_labels(actions, labels, terms)
     if settled_by is not None:
         rows = [row._replace(label=terms.truth_of(row.action, row.label)) for row in rows]
-    return replace(to_history(rows, source, notes, per_action=asked.is_per_action), unsettled=young)
+    within = [each for each in everywhere if each[1].broken_at > (start or EARLIEST)]
+    # A model's name is often shared, so other policies' audits speak only until this one shows its own cases.
+    unproven = logged and not wanted.groups and len(checking) < Walk(asked.max_risk).fewest_labels()
+    checks = Checks(
+        own=checking,
+        others=_load_others(connection, wanted, terms, source, start, how) if unproven else {},
+        broken={each.version for _, each in within if each in breaks},
+    )
+    notes[:0] = [
+        _predates_a_break(name, broke)
+        for name, broke in within
+        if (broke in breaks or (logged and broke.source == source))
+        and any(row.undated or row.made_at < broke.broken_at for row in rows)
+    ][-1:]
+    found = to_history(rows, source, notes, per_action=asked.is_per_action)
+    return replace(found, unsettled=young, checks=checks)
+
+
+def _load_all_breaks(connection: "Connection") -> list[tuple[str, BrokenCertificate]]:
+    names = policies.load_names(connection)
+    found = [(name, each) for name in names for each in policies.load_breaks(connection, name)]
+    return sorted(found, key=lambda each: each[1].broken_at)
+
+
+def _load_others(
+    connection: "Connection",
+    wanted: Wanted,
+    terms: PolicyTerms,
+    source: str | None,
+    start: datetime | None,
+    how: Sampling,
+) -> dict[str, list[Call]]:
+    """Return the source's labelled audits under each other policy that has the same truth."""
+    others = {}
+    for name in policies.load_names(connection):
+        its = policies.terms_of(policies.require_head(connection, name))
+        if name != wanted.policy and its.truth is terms.truth:
+            rows = history.load_audits(
+                connection, name, its.truth, source=source, since=start, by=wanted.asked.by
+            )
+            if audits := _checking(rows, its, wanted.now, how):
+                others[name] = audits
+    return others
+
+
+def _checking(rows: Sequence[Call], terms: PolicyTerms, now: datetime, how: Sampling) -> list[Call]:
+    return checking_audits(_settled(rows, terms, now) if terms.settle_days else rows, how)
+
+
+def _settled(rows: Sequence[Call], terms: PolicyTerms, now: datetime) -> list[Call]:
+    """Return the rulings that count by now, each with the label that it counts as having."""
+    settled_by = terms.settled_by(now)
+    return [
+        row._replace(label=truth)
+        for row in rows
+        if row.made_at <= (settled_by or row.made_at) and (truth := terms.truth_of(row.action, row.label))
+    ]
+
+
+def _from(
+    start: datetime | None, logged: Sequence[Call], *, vouched: bool
+) -> tuple[Sequence[Call], list[Caveat]]:
+    """An import's time says nothing of its calls' age, unless the caller has `vouched` for that with `since`."""
+    if start is None:
+        return logged, []
+    rows = [row for row in logged if row.made_at >= start]
+    notes = [] if vouched else [_since_the_break(start)]
+    if not (unknown := of_unknown_age(rows)):
+        return rows, notes
+    message = f"{plural(len(unknown), 'pair')} came in bulk with no judged_at, and " + (
+        f"were taken to be from after {format_instant(start)}. If the calls are older, the certificate does not hold."
+        if vouched
+        else "took no part, since the calls may be from before the break. Give them a judged_at or, if you know "
+        f"that they are all newer, give since {format_instant(start)}."
+    )
+    notes.append(Caveat(code=UNDATED_PAIRS, message=message))
+    return [row for row in rows if vouched or row.id not in unknown], notes
 
 
 def _words(rows: Sequence[Call]) -> tuple[set[str], set[str]]:
@@ -148,6 +227,14 @@ def _since_the_break(start: datetime) -> Caveat:
         "To use earlier ones too, give since."
     )
     return Caveat(code="since_the_break", message=message)
+
+
+def _predates_a_break(name: str, broke: BrokenCertificate) -> Caveat:
+    message = (
+        f"A certificate under {show(name)} broke at {format_instant(broke.broken_at)}, and these cases may be from "
+        "before that. If the calls have changed, they no longer speak for them; to use newer ones alone, give since."
+    )
+    return Caveat(code="predates_a_break", message=message)
 
 
 def _may_predate_the_break(start: datetime) -> Caveat:
@@ -207,7 +294,7 @@ def _choose_source(
     others = tuple(source for source in labels if source != chosen)
     message = (
         f"Each source earns its own threshold, and this is for {show(chosen)}. "
-        f"To learn for {some_names(others, 'or')}, give it as the source."
+        f"To certify {some_names(others, 'or')}, give it as the source."
     )
     return chosen, [Caveat(code="other_sources", message=message)] if others else []
 

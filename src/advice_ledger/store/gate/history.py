@@ -1,7 +1,7 @@
 """The calls that a policy learns from."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import chain, starmap
 from typing import Any
@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, case, exists, fu
 
 from advice_ledger.gate.kinds import Audit
 from advice_ledger.gate.limits import GROUP, segment_of
-from advice_ledger.gate.ruling import Cause
+from advice_ledger.gate.ruling import Cause, Outcome
 from advice_ledger.gate.sampling import Call
 from advice_ledger.gate.scope import Certificate, Truth
 from advice_ledger.instants import EARLIEST
@@ -42,7 +42,7 @@ def load_audits(
         label_of(truth),
         rulings.c.policy,
         drawn_at_random(),
-        *rulings.c["recorded_at", "audit", "source", "evidence", "event", "certificate", "cause"],
+        *rulings.c["recorded_at", "audit", "source", "evidence", "event", "certificate", "cause", "outcome"],
         *[rulings.c.metadata] * (by is not None),
     ).where(rulings.c.recorded_at >= (since or EARLIEST))
     if source is not None:
@@ -57,6 +57,7 @@ def load_audits(
             event=row.event,
             under=row.certificate,
             outside=row.cause == Cause.OUTSIDE_CERTIFICATE,
+            acted=row.outcome == Outcome.ACT,
         )
         for row in connection.execute(_of_audits(query, policy).order_by(rulings.c.id))
     ]
@@ -108,6 +109,7 @@ def load_logged(
     query = select(*pairs.c["id", "engine_judgment", "confidence"], label_of(truth), pairs.c.group).where(
         *chosen
     )
+    dated = dated or _differ_in_age(connection, chosen)
     if dated or connection.scalar(select(samples.c.number).limit(1)):
         found = connection.scalars(select(pairs.c.group).where(*chosen).distinct().limit(2)).all()
         # A sample of one group does not speak for the others.
@@ -115,10 +117,11 @@ def load_logged(
         query = query.add_columns(drawn_at_random(whole))
     if dated:
         first = pairs.alias("first")
-        made_at = case(
-            (pairs.c.judged_at < first.c.recorded_at, pairs.c.judged_at), else_=first.c.recorded_at
-        )
-        query = query.add_columns(made_at).join_from(
+        earlier = pairs.c.judged_at < first.c.recorded_at
+        made_at = case((earlier, pairs.c.judged_at), else_=first.c.recorded_at)
+        # A review dates a pair too, but that says nothing of the call's age.
+        undated = case((earlier, False), else_=first.c.judged_at.is_(None))
+        query = query.add_columns(made_at, undated).join_from(
             pairs, first, and_(first.c.id == pairs.c.id, first.c.revision == 1)
         )
     query = query.order_by(pairs.c.id)
@@ -162,6 +165,12 @@ def load_first_source(connection: Connection, policy: str) -> tuple[str | None, 
     """Return the source of a policy's first ruling, or nothing if it has made none."""
     query = select(rulings.c.source).where(rulings.c.policy == policy).order_by(rulings.c.id)
     return tuple(connection.scalars(query.limit(1)))
+
+
+def _differ_in_age(connection: Connection, chosen: Sequence[ColumnElement[bool]]) -> bool:
+    query = select(pairs.c.recorded_at).where(*chosen).limit(1)
+    other = or_(pairs.c.recorded_at != connection.scalar(query), pairs.c.judged_at.is_not(None))
+    return connection.scalar(query.where(other | (pairs.c.revision > 1))) is not None
 
 
 def _in_groups(groups: Collection[str | None]) -> ColumnElement[bool]:
