@@ -41,7 +41,7 @@ def test_the_page_says_what_is_needed_what_is_promised_and_what_broke(judge, cli
     judge.learn()
     assert "takes at least 16 more labels. Review the pending audits" in page()
     judge.label(16)
-    assert "Learn now" in page()
+    assert "Certify now" in page()
     assert "gate certify --max-risk 0.3 --source v1 judge" in page()
     judge.certify()
     assert "At a confidence of 0.9 or more, at most 30% of acts are wrong." in page()

@@ -1,14 +1,14 @@
 """What an audit means for each of a certificate's limits, when it counts, and when audits have waited too long."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from advice_ledger.analysis.words import known_spelling
-from advice_ledger.gate.limits import Limit, verdict_on
+from advice_ledger.gate.limits import UNKNOWN, Limit, verdict_on
 from advice_ledger.gate.scope import Certificate, Truth, words_of
 from advice_ledger.gate.settings import GateSettings
-from advice_ledger.gate.watch import ALARM_LEVEL
+from advice_ledger.gate.watch import ALARM_LEVEL, Bets
 from advice_ledger.instants import LATEST
 
 Place = tuple[datetime, str]  # in a watch's order
@@ -53,6 +53,15 @@ class AuditedRuling(NamedTuple):
                 )
 
 
+class AuditedAct(NamedTuple):
+    """It is `closed` if it will get no label."""
+
+    action: str
+    segment: str | None
+    label: str | None
+    closed: bool
+
+
 class Reading(NamedTuple):
     """What a ruling needs to know of its certificate's watch. Limits go by their numbers.
 
@@ -87,6 +96,21 @@ class Reading(NamedTuple):
         return {
             each for each, at in upcoming if at <= self.horizon(certificate, certificate.limits[each], now)
         }
+
+
+def depends_on_closed(certificate: Certificate, limit: Limit, bets: Bets, acts: Sequence[AuditedAct]) -> bool:
+    """Whether a limit, whose watch has these `bets`, would break if the closed ones of these acts were wrong."""
+    # The watch on misses counts holds too, so acts alone cannot replay it. It goes on from where it is.
+    replayed = limit.kind == "risk"
+    seen = at_worst = Bets() if replayed else bets
+    for act in (each for each in acts if each.segment == limit.segment and (replayed or each.closed)):
+        truth = UNKNOWN if act.closed else act.label or certificate.terms.no_news_is_good * act.action
+        if truth and (correct := verdict_on(limit, act.action, truth, acted=True)) is not None:
+            at_worst = at_worst.after(limit.share, correct=correct)
+            seen = seen if act.closed else seen.after(limit.share, correct=correct)
+    # An earlier certificate's errors may have raised the level already. The closed must then do as much again.
+    bar = breaking_level(certificate)
+    return at_worst.level >= bar * (seen.level if seen.level >= bar else 1)
 
 
 def breaking_level(certificate: Certificate) -> float:

@@ -44,6 +44,18 @@ def percent(share: float) -> str:
     return unrounded_percent(share) if text == "100%" else text
 
 
+def round_threshold(threshold: float) -> str:
+    """Six decimals, or more near 0 and 1, where a model's confidences crowd."""
+    gap = min(threshold, 1 - threshold) or 1
+    return f"{threshold:.{min(17, max(6, 2 - math.floor(math.log10(gap))))}f}".rstrip("0")
+
+
+def show_threshold(threshold: float) -> str:
+    """Calls can tie with a threshold, so a rounded one must not pass for the rule itself."""
+    rounded = float(round_threshold(threshold))
+    return str(threshold) if rounded == threshold else f"about {rounded}"
+
+
 def risk_p_value(*, acts: float, wrong: float, max_risk: float) -> float:
     """Return P(Binomial(acts, max_risk) <= wrong): the chance of doing this well at the limit itself."""
     from scipy.special import betainc

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from math import log
 
+from advice_ledger.gate.certificate import round_threshold
 from advice_ledger.gate.chart import Chart
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.parity import winning_states
@@ -118,7 +119,7 @@ def check_evidence(evidence: Evidence, settings: GateSettings, action: str | Non
 
 def check_confidence(confidence: float, threshold: float) -> Check:
     """A threshold policy's one check."""
-    shown, needed = _apart(confidence, threshold, len(f"{threshold:.6f}".rstrip("0")) - 2)
+    shown, needed = _apart(confidence, threshold, len(round_threshold(threshold)) - 2)
     passed = confidence >= threshold
     return Check(
         name="confidence",

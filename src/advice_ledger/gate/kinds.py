@@ -29,7 +29,7 @@ from advice_ledger.text import printable, show
 
 BROKEN = "audits found more wrong acts than the certificate allows, so the settings must be learned again"
 BROKEN_THRESHOLD = (
-    "audits found more errors than the certificate allows, so the threshold must be learned again"
+    "audits found more errors than the certificate allows, so the threshold must be certified again"
 )
 UNWATCHED = "the certificate's audits have waited too long, so they must be reviewed first"
 
@@ -246,7 +246,7 @@ class ThresholdPolicy(Policy):
         if certificate is None:
             return ruling.held(
                 Cause.OUTSIDE_CERTIFICATE if self.certificates else Cause.NOT_CERTIFIED,
-                f"the source {show(request.source)} has no certified threshold yet; review its calls, and learn",
+                f"the source {show(request.source)} has no certified threshold yet; review its calls, and certify it",
             )
         if (outside := self._why_outside(certificate, request, action)) or not checks:
             return ruling.held(
@@ -271,7 +271,7 @@ def _why_no_threshold(certificate: Certificate, request: Request, segment: str |
     else:
         # It names no other segment, since a ruling outlives the erasure of a subject of that name.
         why = f"the certificate does not cover the segment {show(segment)}"
-    return f"{why}; review such cases, and learn again"
+    return f"{why}; review such cases, and certify again"
 
 
 def _wrong_kind(request: Request, kind: str, method: str) -> InvalidValueError:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from advice_ledger.analysis.breakdown import METADATA, as_name, metadata_key
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.gate.certificate import check_max_risk, percent
+from advice_ledger.gate.certificate import check_max_risk, percent, show_threshold
 from advice_ledger.results import Result
 from advice_ledger.text import listed, show, suggest
 from advice_ledger.values import check_id, set_fields
@@ -43,7 +43,11 @@ class Limit(Result):
             )
         else:
             acts = "acts" if self.word is None else f"{show(self.word)} acts"
-            rule = "" if self.threshold is None else f"at a confidence of {self.threshold} or more, "
+            rule = (
+                ""
+                if self.threshold is None
+                else f"at a confidence of {show_threshold(self.threshold)} or more, "
+            )
             promise = f"{rule}at most {percent(self.share)} of {acts} are wrong"
         text = promise if self.segment is None else f"in the segment {show(self.segment)}, {promise}"
         set_fields(self, summary=f"{text[0].upper()}{text[1:]}.")

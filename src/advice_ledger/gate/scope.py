@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Literal
 
 from advice_ledger.errors import InvalidValueError
-from advice_ledger.gate.certificate import percent
+from advice_ledger.gate.certificate import percent, show_threshold
 from advice_ledger.gate.evidence import Evidence
 from advice_ledger.gate.limits import UNKNOWN, Limit, describe_limits, some_names
 from advice_ledger.results import Result
@@ -115,7 +115,11 @@ class Certificate(Result):
         if self.limits[1:] or self.by or self.limits[0].word:
             promise = f"these limits hold together. {describe_limits(self.limits)}"
         else:
-            rule = "" if self.threshold is None else f" at a confidence of {self.threshold} or more"
+            rule = (
+                ""
+                if self.threshold is None
+                else f" at a confidence of {show_threshold(self.threshold)} or more"
+            )
             promise = f"at most {percent(self.max_risk)} of acts{rule} are wrong."
         return f"With {percent(self.confidence)} confidence, {promise} {describe_scope(self)}"
 
@@ -138,6 +142,11 @@ def source_of(certificate: Certificate) -> str | None:
     return certificate.sources[0] if certificate.fingerprint == THRESHOLD and certificate.sources else None
 
 
+def earn_again(certificate: Certificate) -> str:
+    """Name the command that its owner uses."""
+    return "certify again" if certificate.fingerprint == THRESHOLD else "learn again"
+
+
 def words_of(certificate: Certificate) -> list[str]:
     missed = [each.word for each in certificate.limits if each.kind == "missed" and each.word]
     return [*(certificate.actions or ()), *missed]
@@ -155,9 +164,9 @@ def _unbounded(certificate: Certificate) -> Iterator[str]:
 
 def why_outdated(certificate: Certificate, fingerprint: str, terms: PolicyTerms) -> str | None:
     if fingerprint != certificate.fingerprint:
-        return "the policy was edited after its certificate was earned; learn again, or undo the edit"
+        return f"the policy was edited after its certificate was earned; {earn_again(certificate)}, or undo the edit"
     if terms != certificate.terms:
-        return "what counts as the truth was changed after the certificate was earned; learn again"
+        return f"what counts as the truth was changed after the certificate was earned; {earn_again(certificate)}"
     return None
 
 
@@ -172,7 +181,7 @@ def why_uncovered(
         if known is not None and given not in known:
             return (
                 f"the certificate covers the {noun} {some_names(known, 'or')}, not {some_names((given,))}; "
-                "review such cases, and learn again"
+                f"review such cases, and {earn_again(certificate)}"
             )
     for name in certificate.evidence_fields:
         if getattr(evidence, name) is None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from advice_ledger.gate.auditing import Reading
+from advice_ledger.gate.auditing import AuditedAct, Reading
 from advice_ledger.gate.limits import Limit
-from advice_ledger.gate.scope import Certificate, Truth, source_of
+from advice_ledger.gate.scope import Certificate, Truth, earn_again, source_of
 from advice_ledger.gate.settings import GateSettings
 from advice_ledger.gate.watch import ActRate, Bets, Watch
 from advice_ledger.results import Caveat, Result
@@ -113,16 +113,16 @@ def summarise(
     return summary + " So whether it stands depends on the pending audits." * (pending >= margin)
 
 
-def describe_blind_spots(*, closed: int, changed: int, margin: int) -> str:
-    """Say what the watch cannot see. `margin` wrong audits in a row would break the certificate."""
+def describe_blind_spots(certificate: Certificate, *, closed: int, changed: int, decisive: bool) -> str:
+    """Say what the watch cannot see. The closed audits are `decisive` if they could break the certificate."""
     text = ""
     if closed:
         text += f" It does not count {plural(closed, 'audited act')} retracted or closed with no label"
-        text += ", and whether it stands depends on those." if closed >= margin else "."
+        text += ", and whether it stands depends on those." if decisive else "."
     if changed:
         text += (
             f" Since it was earned, {plural(changed, 'earlier label was', 'earlier labels were')} corrected or "
-            "retracted; learn again to see if it still holds."
+            f"retracted; {earn_again(certificate)} to see if it still holds."
         )
     return text
 
@@ -132,7 +132,7 @@ def tell_of_break(name: str, certificate: Certificate, limits: Sequence[Limit]) 
     return Caveat(
         code="certificate_broken",
         message=f"The certificate{_whose(certificate)} under {show(name)} is broken, so its calls are all held."
-        f"{disproved} Label the held calls, and learn again.",
+        f"{disproved} Label the held calls, and {earn_again(certificate)}.",
     )
 
 
@@ -161,7 +161,16 @@ def tell_of_no_audits(name: str, certificate: Certificate) -> Caveat:
     )
 
 
-def tell_of_fresh_watch(replaced: Reading) -> Iterator[Caveat]:
+def tell_of_closed(name: str, certificate: Certificate, acts: Sequence[AuditedAct]) -> Caveat:
+    return Caveat(
+        code="certificate_unwatched",
+        message=f"The certificate{_whose(certificate)} under {show(name)} is unwatched: "
+        f"{sum(each.closed for each in acts):,} of its last {plural(len(acts), 'audited act')} were retracted or "
+        "closed with no label, and it would break if those were wrong. Label them, or hold the policy.",
+    )
+
+
+def tell_of_fresh_watch(certificate: Certificate, replaced: Reading) -> Iterator[Caveat]:
     """Learning again ends the old certificate's troubles, but not what caused them."""
     troubles = ["its audits had waited too long"] * replaced.unwatched
     troubles += ["its recent audits looked bad"] * bool(replaced.doubted)
@@ -169,7 +178,7 @@ def tell_of_fresh_watch(replaced: Reading) -> Iterator[Caveat]:
         yield Caveat(
             code="watch_restarted",
             message=f"This replaces a certificate while {' and '.join(troubles)}. The new one's watch starts "
-            "afresh, and older labels may hide a change. Label the audits that wait, and learn again.",
+            f"afresh, and older labels may hide a change. Label the audits that wait, and {earn_again(certificate)}.",
         )
 
 

@@ -15,6 +15,7 @@ from advice_ledger.gate.certificate import (
     confidence_after,
     percent,
     risk_p_value,
+    show_threshold,
     significance,
 )
 from advice_ledger.results import Result
@@ -95,8 +96,9 @@ def certify_threshold(
 
 def describe_cut(cut: Cut, cases: int, max_risk: float, attempt: int) -> str:
     return (
-        f"Certified, with {percent(confidence_after(attempt))} confidence: at a confidence of {cut.threshold} or "
-        f"more, at most {percent(max_risk)} of acts are wrong. {describe_acts([cut], cases, 'reach it')}"
+        f"Certified, with {percent(confidence_after(attempt))} confidence: at a confidence of "
+        f"{show_threshold(cut.threshold)} or more, at most {percent(max_risk)} of acts are wrong. "
+        f"{describe_acts([cut], cases, 'reach it')}"
     )
 
 
@@ -152,7 +154,7 @@ class Walk(NamedTuple):
             more = self.fewest_labels() - cases
             return more, (
                 f"{opening} cannot show that at most {risk} of acts are wrong. Label at least "
-                f"{more:,} more{those}, drawn at random, and learn again; it takes more if some prove wrong."
+                f"{more:,} more{those}, drawn at random, and certify again; it takes more if some prove wrong."
             )
         tried, level = (
             [cuts[step - 1] for step in _CHECKPOINTS],

@@ -11,13 +11,14 @@ from advice_ledger.analysis.effect.answers import AnswerAction
 from advice_ledger.analysis.effect.snapshots import name_advice
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.errors import NotFoundError
+from advice_ledger.gate.scope import why_outdated
 from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.ledger.gate.status import PolicyStatus, load_status
 from advice_ledger.ledger.saved_answers import SavedAnswers, read_answers
 from advice_ledger.ledger.sync_failures import MOVED, SYNC_TROUBLES, forget_failure
 from advice_ledger.results import Result
 from advice_ledger.store.answers import load_latest_snapshots
-from advice_ledger.store.gate.policies import load_names
+from advice_ledger.store.gate.policies import load_names, load_withdrawals
 from advice_ledger.store.metrics import has_asked
 from advice_ledger.store.troubles import load_troubles
 from advice_ledger.store.webhooks import load_oldest_due, load_webhooks
@@ -33,7 +34,8 @@ _LONGEST_BEHIND = timedelta(days=1)
 _LONGEST_UNSENT = timedelta(hours=1)
 _GATE_STEPS = {
     "certificate_broken": "See what the audits found before you certify it again.",
-    "certificate_unwatched": "See how many acts are audited, and how many audits wait.",
+    "certificate_unwatched": "See how many acts are audited, and how many audits have no label.",
+    "certificate_withdrawn": "See what it takes to certify it again.",
     "act_rate_moved": "Find out what has changed in the model or its cases.",
 }
 
@@ -41,6 +43,7 @@ _GATE_STEPS = {
 class NeedCode(StrEnum):
     CERTIFICATE_BROKEN = "certificate_broken"
     CERTIFICATE_UNWATCHED = "certificate_unwatched"
+    CERTIFICATE_WITHDRAWN = "certificate_withdrawn"
     ACT_RATE_MOVED = "act_rate_moved"
     ADVICE_HARMS = "advice_harms"
     ADVICE_LOSES_MONEY = "advice_loses_money"
@@ -140,22 +143,37 @@ def _in_the_gate(connection: "Connection", policies: Sequence[PolicyStatus], now
                     yield _need(
                         warning.code, policy.name, warning.message, _GATE_STEPS[warning.code], "gate show {}"
                     )
+        for code, source, ended_at, summary in _without_a_certificate(connection, policy):
+            if (ended_at and ended_at >= long_ago) or has_asked(connection, policy.name, source, long_ago):
+                yield _need(code, policy.name, summary, _GATE_STEPS[code], "gate show {}")
+
+
+def _without_a_certificate(
+    connection: "Connection", policy: PolicyStatus
+) -> Iterator[tuple[str, str | None, datetime | None, str]]:
+    """Yield the code, the source, the time and the summary for calls that once could act, and are now all held."""
+
+    def its(source: str | None) -> str:
+        return f"The certificate{'' if source is None else f' of {show(source)}'} under {show(policy.name)}"
+
+    for each in policy.certificates:
+        if each.standing == "outdated":
+            why = why_outdated(each.certificate, policy.fingerprint, policy.terms)
+            summary = f"{its(each.source)} no longer applies, so its calls are all held: {why}."
+            yield "certificate_withdrawn", each.source, each.certificate.earned_at, summary
+    if policy.kind == "checks" and not policy.hold_reason:  # settings made by hand act with no certificate
+        return
+    breaks = {each.version: each for each in policy.breaks}
+    for source, (version, at) in load_withdrawals(connection, policy.name).items():
         # Failing to certify it again withdraws the broken certificate, and mends nothing.
-        certified = {each.source for each in policy.certificates}
-        for source, broke in {each.source: each for each in policy.breaks}.items():
-            if (
-                source not in certified
-                and (source or policy.hold_reason)
-                and (broke.broken_at >= long_ago or has_asked(connection, policy.name, source, long_ago))
-            ):
-                summary = f"{broke.describe()} {show(policy.name)} has none in its place, so those calls are all held."
-                yield _need(
-                    "certificate_broken",
-                    policy.name,
-                    summary,
-                    _GATE_STEPS["certificate_broken"],
-                    "gate show {}",
-                )
+        if broke := breaks.get(version):
+            summary = (
+                f"{broke.describe()} {show(policy.name)} has none in its place, so those calls are all held."
+            )
+            yield "certificate_broken", source, broke.broken_at, summary
+        else:
+            summary = f"{its(source)} was withdrawn on {at:%Y-%m-%d}, and its calls are all held."
+            yield "certificate_withdrawn", source, at, summary
 
 
 def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime) -> Iterator[Need]:

@@ -51,7 +51,8 @@ class LearningMethods(PolicyMethods):
         last break. Labels that look picked by hand are left out, unless you say that they are a `random_sample`.
         A threshold is for one `source`, and also uses its logged pairs, if they are all labelled, were drawn by
         `reviews.sample`, or are such a sample. Once the policy has rulings from that source, pairs in another
-        `group` count only if you name it.
+        `group` count only if you name it. After a break, pairs that came in bulk with no `judged_at` count only if
+        you give `since`.
 
         A threshold's `max_risk` can map each action to its own risk. `max_missed` maps a word to the share of its
         true cases on which the gate may act with another. With `by`, which is `group` or such as
@@ -203,7 +204,7 @@ class LearningMethods(PolicyMethods):
             if live and same_bars and replace(certificate, version=live.version) == live:
                 certificate = live  # a repeat, as from a deploy script, must not wipe its watch
             elif live and (reading := watch.to_readings(head.findings).get(live.version)):
-                learned = replace(learned, warnings=(*tell_of_fresh_watch(reading), *learned.warnings))
+                learned = replace(learned, warnings=(*tell_of_fresh_watch(live, reading), *learned.warnings))
             certificates.append(certificate)
             learned = replace(learned, certificate=certificate)
         elif live:

@@ -75,7 +75,7 @@ class PolicyMethods(HasContext):
                 if in_force.gate is None:
                     raise InvalidValueError(
                         f"{show(name)} is a threshold policy, which takes only {listed(SHARED_SETTINGS)}; "
-                        "its threshold comes from learning",
+                        "its threshold comes from certify",
                         field="settings",
                     )
                 broken = keep_watch(connection, head, stamp).broken

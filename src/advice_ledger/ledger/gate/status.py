@@ -25,9 +25,9 @@ from advice_ledger.gate.standing import (
 )
 from advice_ledger.gate.threshold import Walk
 from advice_ledger.ledger.context import time_sorted_id
-from advice_ledger.ledger.gate.history import Wanted, from_ledger
+from advice_ledger.ledger.gate.history import UNDATED_PAIRS, Wanted, from_ledger
 from advice_ledger.ledger.gate.in_force import load_certificate, load_in_force
-from advice_ledger.ledger.gate.watching import Survey, is_unwatched, measure_act_rate
+from advice_ledger.ledger.gate.watching import Survey, check_closed, is_unwatched, measure_act_rate
 from advice_ledger.results import Caveat, Result
 from advice_ledger.store.gate import history, policies, watch
 from advice_ledger.store.gate.policies import PolicyHead
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 # Until someone has asked for a risk, progress is measured against this one.
 _EXAMPLE_RISK = 0.10
 _POINTS_OF_HISTORY = 60
-_LABELS_LEFT_OUT = (LABELS_PICKED, "other_groups", "logged_pairs_left_out")
+_LABELS_LEFT_OUT = (LABELS_PICKED, UNDATED_PAIRS, "other_groups", "logged_pairs_left_out")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -73,7 +73,8 @@ class PolicyStatus(Result):
     `watch` and `provenance` are the newest certificate's. `progress` is for whatever has none that stands.
     `standing` is `certified`, `not certified`, `certificate broken`, `certificate outdated`, `on hold`,
     `certificate unwatched`, or `partly certified` if only some sources' stand. `warnings` need a person.
-    A policy that audits nothing stays `certified`, and its certificates and warnings say that they are unwatched.
+    A policy that audits nothing, or closes too many audits with no label, stays `certified`, and its certificates
+    and warnings say that they are unwatched.
     """
 
     name: str
@@ -219,7 +220,8 @@ def _watch(
     overdue = applies and is_unwatched(policy, certificate, reading, broken, now)
     holds = not applies or policy.why_stopped(broken=broken, unwatched=overdue)
     audit_rate = 1.0 if holds else policy.audit_rate(certificate, in_doubt=bool(reading.doubted))
-    unwatched = overdue or not audit_rate
+    blind = check_closed(connection, head, policy, certificate) if applies and not broken else None
+    unwatched = overdue or not audit_rate or bool(blind)
     if (settled_by := certificate.terms.settled_by(now)) is None:
         pending = watch.count_waiting(connection, name, version) + survey.newly_waiting
     else:
@@ -236,15 +238,17 @@ def _watch(
         ),
         *([tell_of_unwatched(name, certificate, policy.settings, reading)] if overdue else []),
         *([] if audit_rate or overdue else [tell_of_no_audits(name, certificate)]),
+        *([blind] if blind else []),
         *([tell_of_move(name, certificate, rate)] if rate and rate.moved else []),
     ]
     states = {"broken": broken, "replaced": ended_at, "outdated": not applies, "unwatched": unwatched}
     summary = summarise(certificate, limits, pending, broken=broken, ended=bool(ended_at))
     if applies and not (brief or broken):
         summary += describe_blind_spots(
+            certificate,
             closed=count_closed_audits(connection, name, certificate),
             changed=history.count_changed_labels(connection, name, certificate),
-            margin=nearest.errors_to_break,
+            decisive=bool(blind),
         )
     return WatchedCertificate(
         certificate=certificate,
@@ -323,19 +327,20 @@ def _progress(
             labelled=labelled,
             pending=pending,
             labels_needed=needed,
-            summary=" ".join([obstacle or _next_step(needed, pending, risk, policy.terms), *left_out]),
+            summary=" ".join([obstacle or _next_step(needed, pending, risk, policy), *left_out]),
             options=options,
         )
 
 
-def _next_step(needed: int | None, pending: int, risk: float, terms: PolicyTerms) -> str:
+def _next_step(needed: int | None, pending: int, risk: float, policy: Policy) -> str:
+    terms, verb = policy.terms, "Learn" if policy.gate else "Certify"
     if needed is None:
         return (
             f"At the last attempt its calls were wrong too often to certify {percent(risk)}. "
             "Allow more risk, or improve the model."
         )
     if not needed:
-        return f"There are enough labels to try for a risk of {percent(risk)}. Learn now."
+        return f"There are enough labels to try for a risk of {percent(risk)}. {verb} now."
     if not pending:
         step = "Send the gate more proposals, or draw a sample of the calls that wait."
     elif terms.settle_days:

@@ -8,10 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from advice_ledger.events import Event, EventType
 from advice_ledger.gate import ActRate, Certificate
-from advice_ledger.gate.auditing import AuditedRuling, Place, Reading, breaking_level
+from advice_ledger.gate.auditing import AuditedRuling, Place, Reading, breaking_level, depends_on_closed
 from advice_ledger.gate.kinds import Policy
 from advice_ledger.gate.scope import THRESHOLD, source_of
-from advice_ledger.gate.standing import tell_of_break, tell_of_move, tell_of_no_audits, tell_of_unwatched
+from advice_ledger.gate.standing import (
+    tell_of_break,
+    tell_of_closed,
+    tell_of_move,
+    tell_of_no_audits,
+    tell_of_unwatched,
+)
 from advice_ledger.gate.watch import RECENT_CALLS, Bets, broke_in_an_earlier_release, compare_act_rate
 from advice_ledger.instants import EARLIEST, LATEST
 from advice_ledger.ledger.events import announce, announce_trouble
@@ -19,6 +25,7 @@ from advice_ledger.ledger.gate.in_force import load_certificate, load_in_force
 from advice_ledger.results import Caveat
 from advice_ledger.store.gate import policies, rulings, watch
 from advice_ledger.store.gate.policies import PolicyHead
+from advice_ledger.store.gate.totals import load_last_audited_acts
 from advice_ledger.store.gate.watch import Unread, Watching
 from advice_ledger.store.tables.base import Stamp
 from advice_ledger.store.troubles import end_trouble
@@ -27,6 +34,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _TALLIES_AT_ONCE = 100
+_RECENT_AUDITS = 500
 _RULINGS_BETWEEN_ACT_RATES = 100
 _ruled: defaultdict[tuple[str, datetime | None], Iterator[int]] = defaultdict(lambda: count(1))
 
@@ -208,8 +216,28 @@ def check_policy(connection: "Connection", name: str, stamp: Stamp) -> None:
             seen = policy.settings.hold_reason or policy.audit_rate(
                 certificate, in_doubt=bool(reading.doubted)
             )
-            news = None if seen else tell_of_no_audits(name, certificate)
+            news = (
+                check_closed(connection, head, policy, certificate)
+                if seen
+                else tell_of_no_audits(name, certificate)
+            )
             _tell(connection, name, certificate, EventType.CERTIFICATE_UNWATCHED, news, stamp.recorded_at)
+
+
+def check_closed(
+    connection: "Connection", head: PolicyHead, policy: Policy, certificate: Certificate
+) -> Caveat | None:
+    """Audits under earlier certificates count too, or certifying every night would hide them."""
+    if policy.settings.hold_reason:
+        return None
+    breaks = policies.load_breaks(connection, head.name) if head.alarmed else ()
+    after = max((each.version for each in breaks if each.source == source_of(certificate)), default=0)
+    acts = load_last_audited_acts(connection, head.name, certificate, after=after, most=_RECENT_AUDITS)
+    for number, limit in enumerate(certificate.limits if any(each.closed for each in acts) else ()):
+        _, bets = watch.load_tally(connection, Watching(head.name, certificate.version, number), None)
+        if depends_on_closed(certificate, limit, bets, acts):
+            return tell_of_closed(head.name, certificate, acts)
+    return None
 
 
 def count_ruling(connection: "Connection", name: str, certificate: Certificate, now: datetime) -> None:

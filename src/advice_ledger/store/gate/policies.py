@@ -104,6 +104,19 @@ def load_endings(connection: Connection, name: str) -> dict[int, datetime | None
     return ends
 
 
+def load_withdrawals(connection: Connection, name: str) -> dict[str | None, tuple[int, datetime]]:
+    """Return the version and the end of the last certificate of each source that no longer has one."""
+    endings = load_endings(connection, name)
+    last = {}
+    query = select(settings.c.version, settings.c.certificates).where(
+        settings.c.policy == name, settings.c.certificate == settings.c.version
+    )
+    for version, text in connection.execute(query.order_by(settings.c.version)):
+        *_, newest = json.loads(text or "[{}]")
+        last[newest["sources"][0] if newest.get("fingerprint") == THRESHOLD else None] = version
+    return {source: (version, at) for source, version in last.items() if (at := endings[version])}
+
+
 def load_origin(connection: Connection, name: str, version: int) -> tuple[datetime, str]:
     """Return when a version of the settings was saved, and the fingerprint of the policy then."""
     saved_at = _load(connection, settings, name, version, "recorded_at").recorded_at
