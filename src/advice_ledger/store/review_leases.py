@@ -41,12 +41,12 @@ def sit_at(connection: Connection, desk: Desk, now: datetime) -> ItemKey | None:
 
 def take_lease(connection: Connection, desk: Desk, item: ItemKey, until: datetime) -> bool:
     """After `sit_at`, give up the desk's item for this one. Return `False` if another desk has it."""
+    _delete_unlocked(connection, _at(desk), ~_of(item))
     # In place, since a desk that only tries the item would keep this one from taking it again.
     if connection.execute(
         leases.update().where(_unlocked(_at(desk), _of(item))), {"expires_at": until}
     ).rowcount:
         return True
-    _delete_unlocked(connection, _at(desk))
     # An insert would wait for a row that another transaction is adding or deleting.
     if not try_lock(connection, f"review item {':'.join(item)}") or connection.scalar(
         select(exists().where(_of(item)))

@@ -143,6 +143,19 @@ def test_a_renewal_keeps_its_lease_while_another_desk_tries_the_item(postgres_ur
         assert ledger.reviews.item("pair", "p").leased_to == "day"
 
 
+def test_a_renewal_gives_back_an_item_that_was_locked_when_the_desk_moved_on(postgres_url, holder):
+    with Ledger.open(postgres_url) as ledger:
+        ledger.add(*(JudgmentPair(id=each, engine_judgment="keep") for each in "pq"))
+        day = ledger.acting_as("day")
+        assert day.reviews.lease("pair", "p")
+        holder.exec_driver_sql("SELECT 1 FROM ledger_review_leases FOR UPDATE")
+        assert day.reviews.lease("pair", "q")
+        holder.rollback()
+
+        assert day.reviews.lease("pair", "q")
+        assert [ledger.reviews.item("pair", each).leased_to for each in "pq"] == [None, "day"]
+
+
 def test_an_import_and_the_command_line_heed_the_lock_timeout(postgres_url, holder, plain_cli, tmp_path):
     (tmp_path / "observations.csv").write_text("subject_id,check_key,observed_at,state\ns,c,2026-01-01,bad\n")
 
