@@ -14,12 +14,12 @@ COSTS = {"cost_per_unit": 1, "cost_per_adoption": 2, "currency": "USD"}
 SPEND = {"higher_is_better": True, **COSTS}
 
 
-def a_trial(ledger, rows, check_key="c", spell=str):
+def a_trial(ledger, rows, check_key="c", spell=str, name="t"):
     """`rows` has each row's subject and further fields. Odd subjects of the 60 are withheld."""
-    ledger.trials.start("t", check_key=check_key, withhold=0.5, follow_up_days=14)
+    ledger.trials.start(name, check_key=check_key, withhold=0.5, follow_up_days=14)
     arms = "".join(f"{spell(n)},{n % 2},{day(0).isoformat()},{'ab'[n // 30]}\n" for n in range(60))
     Path("arms.csv").write_text(f"subject_id,withheld,assigned_at,site\n{arms}")
-    ledger.trials.import_assignments("t", "arms.csv")
+    ledger.trials.import_assignments(name, "arms.csv")
     ledger.add(
         *(
             events(str(subject), [13 + place / 1000], check_key=check_key, **fields)[0]
@@ -118,7 +118,7 @@ def test_codes_for_a_gap_are_not_taken_for_values(ask, code, others, is_code):
     [
         (("JPY", "usd"), 150, "find_out", ["values_not_converted"]),
         (("JPY", "usd"), 1, "keep", ["values_in_several_currencies"]),
-        (("EUR", "EUR"), 1, "keep", ["values_in_another_currency"]),
+        (("EUR", "EUR"), 1, "find_out", ["values_in_another_currency"]),
         (("USD", "usd"), 1, "keep", []),
     ],
 )
@@ -157,16 +157,49 @@ def test_rows_that_hold_counts_are_not_counted_as_one_each_in_silence(ledger, le
 
 
 @on_sqlite
-def test_ids_that_miss_their_events_do_not_pass_for_a_saving(ledger):
-    a_trial(ledger, orders(2, 2), spell=lambda number: number if number % 2 or number > 40 else f"0{number}")
+@pytest.mark.parametrize(("last", "finding"), [(40, "helps"), (6, "inconclusive")])
+def test_ids_that_miss_their_events_give_no_saving_and_a_new_trial_mends_that(ledger, last, finding):
+    a_trial(
+        ledger, orders(2, 2), spell=lambda number: number if number % 2 or number > last else f"0{number}"
+    )
 
     [answer] = ledger.answers(measure="events")
 
     assert (answer.finding, answer.action, codes_of(answer)) == (
-        "helps",
+        finding,
         "find_out",
         ["ids_spelt_another_way"],
     )
+    ledger.trials.stop("t")
+    a_trial(ledger, [], name="mended")
+    [answer] = ledger.answers(measure="events")
+    assert (answer.result.trial.name, codes_of(answer)) == ("mended", [])
+    assert "could reverse" in answer.notes[0]
+
+
+def test_an_answer_in_doubt_needs_a_person_until_its_warning_is_accepted(ledger):
+    a_trial(ledger, orders(1, 1, size=lambda number: 999 if number % 2 or number % 10 == 0 else 99))
+    ledger.settings.set({"measure": "total", **SPEND}, check_key="c")
+
+    assert [each.code for each in ledger.status().needs] == ["answer_in_doubt"]
+    assert "could reverse" in ledger.trials.result("t").describe()
+    assert ledger.answers()[0].what_next.endswith("set accept_warnings to codes_among_values.")
+    with pytest.raises(InvalidValueError, match=r"accept_warnings takes .* not 'codes'"):
+        ledger.answers(accept_warnings=["codes"])
+
+    ledger.settings.set({"accept_warnings": ["codes_among_values"]}, check_key="c")
+
+    assert [each.code for each in ledger.status().needs] == ["advice_harms"]
+    assert "codes_among_values" in codes_of(ledger.answers()[0])
+
+
+def test_a_doubt_about_a_whole_table_holds_in_groups_too_small_to_show_it():
+    rows = [
+        (n, {"value": -999 if n in (0, 2) else 50 + n % 7, "metadata": {"site": n // 2 % 3}})
+        for n in range(90)
+    ]
+
+    assert codes_of(in_study(rows, by="site"))[0] == "codes_among_values"
 
 
 def test_one_logged_decision_does_not_make_a_trials_other_adoptions_free(ledger):
@@ -177,7 +210,7 @@ def test_one_logged_decision_does_not_make_a_trials_other_adoptions_free(ledger)
     ledger.add(*advice("0", 1, False))
 
     [answer] = ledger.answers(**options)
-    assert (answer.action, codes_of(answer)) == ("find_out", ["most_decisions_missing"])
+    assert (answer.action, codes_of(answer)) == ("find_out", ["decisions_missing"])
     assert "29 of the 30 advised" in answer.notes[0]
     assert ledger.answers(**options | {"cost_per_adoption": 1})[0].action == "keep"
     assert ledger.answers(**options, decide_days=7)[0].action == "keep"

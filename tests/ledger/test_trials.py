@@ -117,7 +117,7 @@ def test_every_subject_counts_in_its_arm_whoever_adopted_and_the_trial_gives_the
 
     assert (result.finding, result.effect, result.adopted_share) == ("helps", pytest.approx(-0.5), 0.1)
     assert (result.advised.waiting, result.savings.avoided, result.savings.net) == pytest.approx((1, 40, 300))
-    assert [each.code for each in result.warnings] == ["withheld_subjects_adopted", "most_decisions_missing"]
+    assert [each.code for each in result.warnings] == ["withheld_subjects_adopted", "decisions_missing"]
     upwards = trials.result("t", higher_is_better=True).describe()
     assert upwards.startswith(
         "The advice helps. Giving the advice raised the share of good readings by about 50"

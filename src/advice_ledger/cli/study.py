@@ -20,7 +20,9 @@ from advice_ledger.files.study.tables import HowToRead
 
 _TABLE = ("arm", "control", "outcome", "randomised", "before", "adjust_for", "subject", "by")
 # Users' own words are in quotes, and stay as they are.
-_QUOTED_OR_OPTION = re.compile(r"(?<!\w)'[^']*'|(adjust_for|cost_per_\w+|(?<=them as )\w+|randomised(?=\.))")
+_QUOTED_OR_OPTION = re.compile(
+    r"(?<!\w)'[^']*'|(adjust_for|accept_warnings|cost_per_\w+|(?<=them as )\w+|randomised(?=\.))"
+)
 
 
 @click.command()
@@ -59,7 +61,7 @@ def _show(results: Sequence[StudyResult]) -> None:
     for each, result in zip(answers, results, strict=True):
         say_finding(each.title or "", each.finding)
         lines = (
-            None if each.net is None else f"{prose.ACTIONS[each.action]}. {each.why}",
+            f"{prose.ACTIONS[each.action]}. {each.why}" * (each.net is not None or prose.is_in_doubt(result)),
             each.how_much,
             each.how_we_know,
             prose.say_balance(result),

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from advice_ledger.analysis.effect.answers import AnswerAction
+from advice_ledger.analysis.effect.prose import IN_DOUBT
 from advice_ledger.analysis.effect.snapshots import name_advice
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.errors import NotFoundError
@@ -47,6 +48,7 @@ class NeedCode(StrEnum):
     ACT_RATE_MOVED = "act_rate_moved"
     ADVICE_HARMS = "advice_harms"
     ADVICE_LOSES_MONEY = "advice_loses_money"
+    ANSWER_IN_DOUBT = "answer_in_doubt"
     TRIAL_FINISHED = "trial_finished"
     SYNC_FAILING = "sync_failing"
     WEBHOOK_FAILING = "webhook_failing"
@@ -182,6 +184,17 @@ def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime
     known = load_latest_snapshots(connection) if ceased else {}
     for each in saved.answers:
         last = known.get(each.check_key) if each.check_key in ceased else None
+        if each.why == IN_DOUBT and each.check_key not in ceased:
+            summary = (
+                f"A possible mistake in the data could reverse the answer for {name_advice(each.check_key)}."
+            )
+            yield _need(
+                "answer_in_doubt",
+                each.check_key,
+                summary,
+                "Mend the data, or accept the warning.",
+                "answers {}",
+            )
         if each.action is AnswerAction.STOP and not (
             last and last.action is AnswerAction.STOP and last.changed_at < long_ago
         ):

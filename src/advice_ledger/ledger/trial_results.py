@@ -31,7 +31,7 @@ from advice_ledger.store.effect.readings import load_checks_of, load_subjects
 from advice_ledger.text import listed, plural, show, suggest
 
 CHECK_NOT_SEEN = "check_not_seen"
-_MANY = 0.2
+_MANY, _SOME = 0.2, 0.02
 _SUBJECTS_LOOKED_UP = 200
 
 
@@ -180,12 +180,18 @@ def _explain_gaps(
         )
         yield Caveat(code=UNDATED, message=message)
         unread &= sides.undated == 0
+    unseen = unread & (sides.in_series == 0)
+    if followed and unseen.sum() >= _SOME * followed and not measured.refusal:
+        strangers = sorted(
+            set(load_subjects(measurer.connection, terms.check_key)) - set(measured.windows.subject)
+        )
+        if twins := _find_twins(measured.windows.subject[unseen], strangers, followed):
+            yield twins
+            return
     if not followed or unread.sum() < _MANY * followed or measured.refusal:
         return
-    unseen = unread & (sides.in_series == 0)
-    code = MANY_UNREAD
     if 2 * unseen.sum() > unread.sum():
-        code, cause = _explain_unseen(measurer, terms, measured, unseen, settings)
+        cause = _explain_unseen(measured, strangers, settings)
     elif counted:
         cause = None
     elif 2 * (sides.before.readings == sides.in_series)[unread].sum() > unread.sum():
@@ -198,30 +204,37 @@ def _explain_gaps(
         message = (
             f"Follow-up ended with no reading for {unread.sum():,} of {plural(followed, 'subject')}. {cause}"
         )
-        yield Caveat(code=code, message=message)
+        yield Caveat(code=MANY_UNREAD, message=message)
 
 
-def _explain_unseen(
-    measurer: Measurer, terms: TrialTerms, measured: Measured, unseen: Column, settings: EffectSettings
-) -> tuple[str, str | None]:
-    subjects = measured.windows.subject
-    strangers = sorted(set(load_subjects(measurer.connection, terms.check_key)) - set(subjects))
+def _find_twins(unseen: Column, strangers: list[str], followed: int) -> Caveat | None:
     folded = {fold_word(each).lstrip("0"): each for each in strangers}
-    for each in subjects[unseen]:
-        if twin := folded.get(fold_word(each).lstrip("0")):
-            return RESPELT, (
-                f"The assignments spell ids another way: {show(each)} has no reading, but {show(twin)} has. "
-                "Start a new trial, with the ids as the readings have them."
-            )
+    twins = [
+        (each, twin)
+        for each in (unseen if folded else ())
+        if (twin := folded.get(fold_word(each).lstrip("0")))
+    ]
+    if len(twins) < _SOME * followed:
+        return None
+    message = (
+        f"The assignments spell ids another way, for {len(twins):,} of {plural(followed, 'subject')}: "
+        f"{show(twins[0][0])} has no reading, but {show(twins[0][1])} has. Start a new trial, with the ids as the "
+        "readings have them."
+    )
+    return Caveat(code=RESPELT, message=message)
+
+
+def _explain_unseen(measured: Measured, strangers: list[str], settings: EffectSettings) -> str | None:
+    subjects = measured.windows.subject
     if strangers and not measured.sides.in_series.any():
-        return MANY_UNREAD, (
+        return (
             f"None has ever had a reading on this check. Its readings are for ids such as {show(strangers[0])}, "
             f"and the assignments for such as {show(subjects[0])}."
         )
     if is_counted(settings.measure):
-        return MANY_UNREAD, None
+        return None
     measure = Measure.TOTAL if settings.measure is Measure.VALUE else Measure.EVENTS
-    return MANY_UNREAD, (
+    return (
         "Most have never had one. If the log has a row only when something happens, such as an order, set the "
         f"measure to {measure}, which counts no row as zero."
     )

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import filterfalse
 from typing import Any
 
 from advice_ledger.analysis.effect import prose
 from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect
 from advice_ledger.analysis.effect.conclusion import Conclusion, KnownFrom, is_counted
 from advice_ledger.analysis.effect.plain import EffectFinding
+from advice_ledger.analysis.effect.settings import grave_among
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.analysis.groups import noun_of
 from advice_ledger.results import Caveat, Result
@@ -75,19 +77,6 @@ def say_doubts(result: GroupEffect | TrialResult) -> str:
 
 _DECIDED = (EffectFinding.HARMS, EffectFinding.HELPS, EffectFinding.RAISES, EffectFinding.LOWERS)
 _FIRST = (*_DECIDED, EffectFinding.INCONCLUSIVE, EffectFinding.REFUSED)
-# Warnings that can turn an answer round. While one stands, nobody is told to stop or keep anything.
-_GRAVE = frozenset(
-    {
-        "arms_differ_beforehand",
-        "codes_among_values",
-        "direction_assumed",
-        "follow_up_differs",
-        "ids_spelt_another_way",
-        "totals_disagree",
-        "trials_disagree",
-        "values_not_converted",
-    }
-)
 
 
 def give_answer(
@@ -138,12 +127,12 @@ def answer_from(
     from advice_ledger.analysis.effect.differences import compare_groups
 
     action, why, how = _choose_action(result)
-    grave = [each for each in result.warnings if each.code in _GRAVE]
-    warnings = (*grave, *(each for each in result.warnings if each.code not in (UNDER_TRIAL, *_GRAVE)))
+    grave = grave_among(result.warnings, result.settings)
+    warnings = (*grave, *(each for each in result.warnings if each.code != UNDER_TRIAL and each not in grave))
     if (in_doubt := in_doubt or bool(grave)) and result.effect is not None:
         if action is not AnswerAction.FIND_OUT or result.headline in _DECIDED:
-            why = "The data may mislead, so whether it helps is not sure."
-        action, how = AnswerAction.FIND_OUT, "First look into the doubt that follows." if grave else None
+            why = prose.IN_DOUBT
+        action, how = AnswerAction.FIND_OUT, _say_how_to_settle(grave)
     # A sum of money with an unknown sign must not be ranked or added up.
     savings = None if result.higher_is_better is None else result.savings
     differ, difference = compare_groups(groups or {})
@@ -198,9 +187,18 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
             _say_when_it_pays(result),
         )
     if net and net[0] < result.design.undecided * (result.settings.cost_per_adoption or 0):
-        return AnswerAction.FIND_OUT, "It helps, but not all that it cost may be logged.", None
+        return AnswerAction.FIND_OUT, "It helps, but some of its costs may be missing from the log.", None
     is_priced = result.settings.cost_per_adoption is not None
     return AnswerAction.KEEP, "It helps, and is worth more than it costs." if is_priced else "It helps.", how
+
+
+def _say_how_to_settle(grave: Sequence[Caveat]) -> str | None:
+    codes = ",".join(dict.fromkeys(each.code for each in grave))
+    return (
+        f"Look into the first note or warning below. If there is no mistake, set accept_warnings to {codes}."
+        if codes
+        else None
+    )
 
 
 def _doubt_the_loss(result: Conclusion) -> str | None:
@@ -274,14 +272,14 @@ def summarise_answers(answers: Sequence[Answer]) -> str:
     return f"Of {len(answers):,} kinds of advice, {listed(plural(*each) for each in parts if each[0])}."
 
 
-def trial_rank(result: TrialResult) -> tuple[float, float]:
-    """Order trials by precision, and those with no estimate newest first."""
+def trial_rank(result: TrialResult) -> tuple[bool, float, float]:
+    """Order trials by precision, with those in doubt last, and those with no estimate newest first."""
     error = (
         float("inf")
         if result.effect is None or not result.estimates
         else result.estimates.adjusted.standard_error
     )
-    return error / _length(result), -result.trial.started_at.timestamp()
+    return prose.is_in_doubt(result), error / _length(result), -result.trial.started_at.timestamp()
 
 
 def _length(result: TrialResult) -> int:
@@ -296,7 +294,7 @@ def _is_spent(result: Conclusion) -> bool:
 def _disagreements(best: Conclusion, others: Iterable[Conclusion]) -> Iterator[Caveat]:
     from advice_ledger.analysis.effect.differences import margin_between
 
-    for each in others:
+    for each in filterfalse(prose.is_in_doubt, others):
         if isinstance(best, TrialResult) and isinstance(each, TrialResult) and each.effect is not None:
             opposite = best.headline is not each.headline and {best.headline, each.headline} <= set(_DECIDED)
             if opposite or abs(margin_between(best, each, scale=_length(best) / _length(each))) > 1:

@@ -29,7 +29,7 @@ class Design(NamedTuple):
 
     The interval gets `share` of the error rate, and divides that among a number of `groups`. The difference
     between the arms stands for a `dose` of adoptions, which is below one where the other arm adopted too,
-    and shows only in the share of the follow-ups that was `logged`. If most of a trial's advised subjects have
+    and shows only in the share of the follow-ups that was `logged`. If many of a trial's advised subjects have
     no decision, those are `undecided`.
     """
 

@@ -22,6 +22,7 @@ from advice_ledger.text import plural
 _HEALTH_ALPHA = 0.05
 # A planned trial spends this much of its error rate on the looks before its end.
 _EARLY_SHARE = 0.2
+_MANY_UNDECIDED = 0.1
 _UNEVEN = "follow_up_differs"
 _NO_DECISION = Caveat(
     code="no_adoption_logged",
@@ -119,7 +120,7 @@ def _judge(
             f"No decision is logged for {design.undecided:,} of the {advised.subjects:,} advised subjects, so they "
             "count as costing nothing. Import their decisions or, if they ignored the advice, set decide_days."
         )
-        doubts.append(Caveat(code="most_decisions_missing", message=message))
+        doubts.append(Caveat(code="decisions_missing", message=message))
     followed, waiting = advised.assigned - advised.waiting, at[~ended]
     return TrialResult(
         **fields_of(replace(found, warnings=tuple(doubts))),
@@ -144,7 +145,7 @@ def _count_undecided(occasions: Occasions, settings: EffectSettings) -> int:
     if occasions.undecided is None or not settings.cost_per_adoption or settings.decide_days is not None:
         return 0
     undecided = occasions.undecided[occasions.treated]
-    return int(undecided.sum()) if 2 * undecided.sum() > len(undecided) else 0
+    return int(undecided.sum()) if undecided.sum() >= _MANY_UNDECIDED * len(undecided) else 0
 
 
 def _doubts(terms: TrialTerms, advised: TrialArmMeans, withheld: TrialArmMeans) -> Iterator[Caveat]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from advice_ledger.analysis.effect.plain import Arm, EffectFinding, EffectRefusal
-from advice_ledger.analysis.effect.settings import Measure
+from advice_ledger.analysis.effect.settings import Measure, grave_among
 from advice_ledger.analysis.evidence import in_words
 from advice_ledger.text import listed, plural, show
 
@@ -20,6 +20,7 @@ LOOKS_NOTE = "Each range allows for looking as often as you like."
 GROUPS_NOTE = "Each range is wider than it would be alone, since the groups share one error rate."
 CHART_NOTE = "A chart's shading is two standard errors each side, a rough guide to chance."
 SAY_WHICH_WAY = "Nobody has said which way is better: set higher_is_better to true or false."
+IN_DOUBT = "A possible mistake in the data could reverse this answer."
 
 LABELS = {each: in_words(each).capitalize() for each in EffectFinding}
 LABELS[EffectFinding.REFUSED] = LABELS[EffectFinding.INCONCLUSIVE]
@@ -62,7 +63,12 @@ _TERMS_SHOWN = 10
 
 
 def headline(result: "Conclusion") -> str:
-    return _HEADLINES.get(result.headline) or f"The advice {result.headline} {measured(result)}."
+    found = _HEADLINES.get(result.headline) or f"The advice {result.headline} {measured(result)}."
+    return paragraph(found, IN_DOUBT if is_in_doubt(result) else None)
+
+
+def is_in_doubt(result: "Conclusion") -> bool:
+    return result.effect is not None and bool(grave_among(result.warnings, result.settings))
 
 
 def amount(number: float, digits: int = 3) -> str:
@@ -180,7 +186,7 @@ def _beside_the_base(result: "Conclusion") -> str | None:
 
 def say_direction(result: "Conclusion") -> str | None:
     is_assumed = result.measure is Measure.EVENTS and result.settings.higher_is_better is None
-    if is_assumed and result.headline is EffectFinding.HARMS:
+    if is_assumed and result.headline is EffectFinding.HARMS and not is_in_doubt(result):
         return f"If more {_things(result)} are better, as with orders, set higher_is_better to true."
     if result.measure is Measure.EVENTS and result.higher_is_better:
         return f"More {_things(result)} are taken to be better."
@@ -291,6 +297,7 @@ def say_worth(result: "Conclusion", *, with_net: bool = True, in_doubt: bool = F
         return f"{found}, so it may be a loss." if least < 0 < most else f"{found}."
     if result.higher_is_better is None:
         return f"{found}. If lower is better, {net}." if savings.avoided > 0 else f"{found}."
+    in_doubt = in_doubt or is_in_doubt(result)
     if in_doubt or result.design.is_cut_short or result.design.undecided:
         return f"{found}. {'As the data stand' if in_doubt else 'On the log so far'}, {net}."
     return f"{found}. {net[0].upper()}{net[1:]}."

@@ -10,10 +10,23 @@ from advice_ledger.analysis.effect.plain import DEFAULT_MIN_PER_ARM, check_min_p
 from advice_ledger.analysis.evidence import DEFAULT_ALPHA, check_alpha
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.options import check_fields, check_given, option, options_of
+from advice_ledger.results import Caveat
 from advice_ledger.text import listed, show
 from advice_ledger.values import check_integer, check_number
 
 COSTS = ("cost_per_unit", "cost_per_adoption")
+# Each can turn an answer round. While one stands, nobody is told to stop or keep anything.
+_GRAVE_WARNINGS = (
+    "arms_differ_beforehand",
+    "codes_among_values",
+    "direction_assumed",
+    "follow_up_differs",
+    "ids_spelt_another_way",
+    "totals_disagree",
+    "trials_disagree",
+    "values_in_another_currency",
+    "values_not_converted",
+)
 _check_cost = partial(check_number, minimum=0, maximum=1e15)
 _check_days = partial(check_integer, minimum=1, maximum=36_500)
 
@@ -61,9 +74,18 @@ class CheckMeaning:
     cost_per_adoption: float | None = option(
         None, "Cost of one adoption", "What it costs to adopt the advice once.", check=_check_cost
     )
+    accept_warnings: tuple[str, ...] = option(
+        (),
+        "Accepted warnings",
+        "A warning that you looked into, and found no mistake behind.",
+        metavar="CODE",
+    )
 
     def __post_init__(self) -> None:
         check_fields(self)
+        for code in sorted({*self.accept_warnings} - {*_GRAVE_WARNINGS}):
+            message = f"accept_warnings takes {listed(_GRAVE_WARNINGS, 'or')}, not {show(code)}"
+            raise InvalidValueError(message, field="accept_warnings")
         if self.cost_per_adoption is not None and self.cost_per_unit is None:
             message = "cost_per_adoption needs cost_per_unit too, the cost of what the advice avoids"
             raise InvalidValueError(message, field="cost_per_unit")
@@ -82,6 +104,7 @@ class EffectOptions(TypedDict, total=False):
     currency: str | None
     cost_per_unit: float | None
     cost_per_adoption: float | None
+    accept_warnings: Sequence[str] | None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -107,6 +130,14 @@ class ForWhom:
     by: str | None = option(
         None, "Group by", "Answer for each source, or each value of a metadata key.", metavar="source|KEY"
     )
+
+
+def grave_among(warnings: Iterable[Caveat], settings: CheckMeaning) -> list[Caveat]:
+    return [
+        each
+        for each in warnings
+        if each.code in _GRAVE_WARNINGS and each.code not in settings.accept_warnings
+    ]
 
 
 def check_options(options: Mapping[str, object], **limits: object) -> dict[str, Any]:
@@ -156,7 +187,10 @@ class Meanings:
                 "or give every cost in one currency",
                 field="currency",
             )
-        pooled = {replace(each, title=self._given.get("title")) for each in found.values()}
+        accepted = tuple(sorted({code for each in found.values() for code in each.accept_warnings}))
+        pooled = {
+            replace(each, title=self._given.get("title"), accept_warnings=accepted) for each in found.values()
+        }
         if len(pooled) > 1:
             pooled = {
                 replace(each, currency=None, cost_per_unit=None, cost_per_adoption=None) for each in pooled

@@ -14,10 +14,11 @@ from advice_ledger.analysis.effect.occasions import Column
 from advice_ledger.results import Caveat
 from advice_ledger.text import listed, show
 
-NAMES_A_CURRENCY = re.compile(r"(?i)currency|^ccy$")
+NAMES_A_CURRENCY = re.compile(r"(?i)(?<!con)currency([\W_]?(code|iso))?$|^ccy$")
 _CURRENCY_CODE = re.compile(r"[A-Z]{3}")
 _NAMES_A_GAIN = re.compile(
-    r"(?i)(?<![a-z])(order|purchase|sale|booking|conversion|click|sign[-_ ]?up|renewal|donation)s?(?![a-z])"
+    r"((?<![A-Za-z])|(?=[A-Z][a-z]))"
+    r"(?i:order|purchase|sale|booking|conversion|click|sign[-_ ]?up|subscription|renewal|donation)[sS]?(?![a-z])"
 )
 _NINES = [10**digits - 1 for digits in range(1, 10)]
 _CODES = numpy.array([*(-each for each in _NINES), *_NINES[2:]], dtype=float)
@@ -57,13 +58,18 @@ class Extremes:
             yield Caveat(code="codes_among_values", message=message)
 
 
+def as_currency(name: object) -> str | None:
+    """A key such as `amount_in_local_currency` holds numbers."""
+    return name.strip().upper() if isinstance(name, str) and not any(map(str.isdigit, name)) else None
+
+
 def by_currency(readings: Iterable[tuple[float | None, Mapping[str, object]]]) -> dict[str, list[float]]:
     """Gather values by the currency that their metadata names."""
     found = defaultdict(list)
     for value, metadata in readings:
         names = (name for key, name in sorted(metadata.items()) if NAMES_A_CURRENCY.search(key))
-        if value and isinstance(name := next(names, None), str) and name.strip():
-            found[name.strip().upper()].append(value)
+        if value and (name := next(filter(None, map(as_currency, names)), None)):
+            found[name].append(value)
     return found
 
 
@@ -73,8 +79,8 @@ def doubt_the_currency(values: Mapping[str, Sequence[float]], stated: str | None
         return
     names, stated = listed(map(show, sorted(values)), "or", most=4), (stated or "").upper()
     if len(values) > 1:
-        sizes = [median(map(abs, each)) for each in values.values()]
-        are_apart = max(sizes) > _OTHER_SCALE * min(sizes)
+        sizes = [median(map(abs, each)) for each in values.values() if len(each) > 2]
+        are_apart = bool(sizes) and max(sizes) > _OTHER_SCALE * min(sizes)
         message = (
             f"The rows' currency is {names}{', and their values differ greatly in size' * are_apart}. Values "
             "count as they stand, so if they are money, convert them first, and give each row that one currency."
@@ -85,7 +91,7 @@ def doubt_the_currency(values: Mapping[str, Sequence[float]], stated: str | None
     elif stated not in values and all(map(_CURRENCY_CODE.fullmatch, (stated, *values))):
         message = (
             f"The rows' currency is {names}, but the answer's is {show(stated)}. Nothing is converted, so "
-            "correct the currency, or make the rate of exchange part of cost_per_unit."
+            "correct the currency, or make the rate of exchange part of cost_per_unit and accept this warning."
         )
         yield Caveat(code="values_in_another_currency", message=message)
 
@@ -129,6 +135,6 @@ def doubt_the_mean(rows: Column, totals: Column, treated: Column, remedy: str) -
     message = (
         f"Subjects have {prose.amount(ours, 2)} rows each with the advice and {prose.amount(theirs, 2)} without, "
         f"so a mean of their rows can mislead{', and their totals point the other way' * disagree}. "
-        f"If a row is an order or the like, {remedy}."
+        f"If rows add up, as orders do, {remedy}."
     )
     yield Caveat(code="totals_disagree" if disagree else "row_counts_differ", message=message)

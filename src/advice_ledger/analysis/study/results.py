@@ -13,10 +13,15 @@ from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion, Desig
 from advice_ledger.analysis.effect.covariates import find_fault, measure_gap
 from advice_ledger.analysis.effect.differences import compare_groups
 from advice_ledger.analysis.effect.estimation import DRIVEN, conclude, is_too_large, summarise
-from advice_ledger.analysis.effect.occasions import Column, Covariate, Occasions
+from advice_ledger.analysis.effect.occasions import Column, Covariate, Occasions, split
 from advice_ledger.analysis.effect.plain import EffectFinding, EffectRefusal
 from advice_ledger.analysis.effect.regression import one_look_z
-from advice_ledger.analysis.effect.value_doubts import Extremes, doubt_the_currency, doubt_the_mean
+from advice_ledger.analysis.effect.value_doubts import (
+    Extremes,
+    as_currency,
+    doubt_the_currency,
+    doubt_the_mean,
+)
 from advice_ledger.analysis.groups import fields_of
 from advice_ledger.analysis.study.settings import StudySettings
 from advice_ledger.errors import InvalidValueError
@@ -156,8 +161,11 @@ def study_table(table: StudyTable, settings: StudySettings) -> list[StudyResult]
     results = []
     for (arm, code), outcome in product(arms.items(), table.outcomes):
         rows = numpy.flatnonzero(is_control | (codes == code))
+        doubts = _doubt_the_values(table, table.outcomes[outcome], rows, codes == code, settings.currency)
+        doubted = table._replace(warnings=(*table.warnings, *doubts))
         groups = {
-            group: _compare(table, settings, arm, outcome, group, some) for group, some in _split(table, rows)
+            group: _compare(doubted, settings, arm, outcome, group, some)
+            for group, some in _split(table, rows)
         }
         differ, difference = _test_groups(groups.values(), tests=len(arms) * len(table.outcomes))
         results += [replace(each, groups_differ=differ, difference=difference) for each in groups.values()]
@@ -208,12 +216,7 @@ def _compare(
         covariates=table.covariates,
     ).take(rows[~missing])
     doubts = [*table.warnings, *_doubt_the_gaps(outcome, missing, in_arm[rows])]
-    doubts += Extremes().add(occasions.after).doubt()
-    if table.currencies is not None:
-        values = _by_currency(table.currencies, rows[~missing], occasions.after)
-        doubts += doubt_the_currency(values, settings.currency)
-    if occasions.subject is not None and occasions.subjects < len(occasions):
-        doubts += _doubt_the_rows(occasions, occasions.subject)
+    if occasions.subjects < len(occasions):
         occasions = replace(occasions, adoptions=numpy.ones(len(occasions), dtype=int))
         if settings.cost_per_adoption:
             message = "Subjects have several rows, and the cost of one adoption is counted for every row."
@@ -238,23 +241,28 @@ def _compare(
     )
 
 
-def _by_currency(currencies: Labels, rows: Column, values: Column) -> dict[str, list[float]]:
-    """An outcome such as yes or no is in no currency."""
-    if not (is_amount := (values != 0) & (values != 1)).any():
-        return {}
-    codes, amounts = currencies.codes[rows[is_amount]], values[is_amount]
-    names = {code: currencies.names[code] for code in numpy.unique(codes)}
-    return {name.upper(): amounts[codes == code].tolist() for code, name in names.items() if name}
-
-
-def _doubt_the_rows(occasions: Occasions, subject: Column) -> Iterator[Caveat]:
-    """Where subjects have rows in both arms, their number says nothing of the advice's effect."""
-    rows, totals, treated = (
-        numpy.bincount(subject, each) for each in (None, occasions.after, occasions.treated)
-    )
-    if ((treated == 0) | (treated == rows)).all():
-        remedy = "give one row for each subject, with its total, or 0 if it has none"
-        yield from doubt_the_mean(rows[rows > 0], totals[rows > 0], treated[rows > 0] > 0, remedy)
+def _doubt_the_values(
+    table: StudyTable, outcomes: Column, rows: Column, in_arm: Column, currency: str | None
+) -> Iterator[Caveat]:
+    """Of all groups together, since each may be too small to show what is wrong with them all."""
+    rows = rows[~numpy.isnan(outcomes[rows])]
+    values = outcomes[rows]
+    yield from Extremes().add(values).doubt()
+    # An outcome such as yes or no is in no currency.
+    if table.currencies is not None and (amounts := rows[(values != 0) & (values != 1)]).size:
+        names = numpy.array(list(map(as_currency, table.currencies.names)), dtype=object)
+        parts = split(names[table.currencies.codes[amounts]])
+        yield from doubt_the_currency(
+            {name: outcomes[amounts[its]].tolist() for name, its in parts if name}, currency
+        )
+    if table.subjects is not None:
+        counts, totals, treated = (
+            numpy.bincount(table.subjects[rows], each) for each in (None, values, in_arm[rows])
+        )
+        # Where subjects have rows in both arms, their number says nothing of the advice's effect.
+        if ((treated == 0) | (treated == counts)).all():
+            remedy, seen = "give one row for each subject, with its total, or 0 if it has none", counts > 0
+            yield from doubt_the_mean(counts[seen], totals[seen], treated[seen] > 0, remedy)
 
 
 def _doubt_the_gaps(outcome: str, missing: Column, treated: Column) -> Iterator[Caveat]:

@@ -105,9 +105,7 @@ class _Reader:
         }
         refuse_repeats(table, self._columns)
         self._currency = next(filter(NAMES_A_CURRENCY.search, table.names), None)
-        if self._currency in outcomes:
-            self._currency = None
-        elif self._currency:
+        if self._currency:
             self._columns.setdefault(self._currency, Gathered(self._currency, decimal, is_label=True))
         self._ids = IdColumns(
             name for name in table.names if not settings.subject and name not in self._columns
@@ -157,7 +155,7 @@ class _Reader:
         covariates = {name: self._covariate(name) for name in settings.adjust_for}
         groups = self._labels(settings.by, "by", _MOST_GROUPS) if settings.by else None
         subjects = self._subjects(settings.subject, arms) if settings.subject else self._guess_subjects(arms)
-        source = printable(self._table.source)
+        source, currency = printable(self._table.source), self._columns.get(self._currency or "")
         return StudyTable(
             arms=arms,
             control=control,
@@ -166,7 +164,7 @@ class _Reader:
             covariates=covariates,
             subjects=subjects,
             groups=groups,
-            currencies=self._currencies(),
+            currencies=None if currency is None else currency.as_labels(is_gap, lambda _: None),
             lines=self._lines,
             unit=self._table.unit,
             warnings=[
@@ -247,12 +245,6 @@ class _Reader:
             message = f"{show(column)} has {len(labels.names):,} different values, and {use} can have {most}"
             raise self._error(f"{message}; name a column with fewer, or merge some", use)
         return labels
-
-    def _currencies(self) -> Labels | None:
-        if self._currency is None:
-            return None
-        labels = self._columns[self._currency].as_labels(is_gap, lambda _: None)
-        return None if any(_LOOKS_LIKE_A_NUMBER.search(each or "") for each in labels.names) else labels
 
     def _guess_subjects(self, arms: Labels) -> Column | None:
         if (found := self._ids.find_subjects(arms, self.settings.min_per_arm)) is None:
