@@ -135,6 +135,25 @@ def test_a_column_of_currencies_is_heeded(ask, names, rate, action, doubts):
 
 
 @on_sqlite
+@pytest.mark.parametrize("lossy", [0, 1])
+@pytest.mark.parametrize(
+    ("gain", "action"), [(60, "keep"), (2.5, "find_out"), (-2.5, "find_out"), (-30, "stop")]
+)
+def test_outcomes_missing_in_one_arm_put_in_doubt_only_an_effect_that_they_could_explain(
+    ledger, lossy, gain, action
+):
+    values = [None if n % 2 == lossy and n < 28 else 50 + n % 7 + gain * (1 - n % 2) for n in range(60)]
+    rows = [(n, {"value": each}) for n, each in enumerate(values)]
+    a_trial(ledger, [row for row in rows if row[1]["value"]])
+
+    for answer in (
+        in_study(rows, higher_is_better=True),
+        *ledger.answers(measure="value", higher_is_better=True),
+    ):
+        assert ("follow_up_differs" in codes_of(answer), answer.action) == (True, action)
+
+
+@on_sqlite
 def test_orders_are_not_taken_to_be_bad_in_the_whole_or_in_any_group(ledger):
     a_trial(ledger, orders(6, 2), check_key="web_orders")
 

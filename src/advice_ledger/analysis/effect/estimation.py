@@ -106,6 +106,23 @@ def summarise(occasions: Occasions, *, treated: bool, measured: bool = True) -> 
     )
 
 
+def doubt_the_missing(found: Conclusion, occasions: Occasions, kept: tuple[float, float]) -> list[Caveat]:
+    """Say if the effect could go, had the fuller arm lost its highest or lowest outcomes (Lee's bounds).
+
+    `kept` is the share that has an outcome, in the treated arm and in the other.
+    """
+    if found.interval is None:
+        return []
+    fuller = numpy.sort(occasions.after[occasions.treated == (kept[0] > kept[1])])
+    count = max(round(len(fuller) * min(kept) / max(kept)), 1)
+    shifts = [float(each.mean() - fuller.mean()) for each in (fuller[:count], fuller[-count:])]
+    down, up = sorted(each if kept[0] > kept[1] else -each for each in shifts)
+    if found.interval[0] + down > 0 or found.interval[1] + up < 0:
+        return []
+    message = "One arm lacks so many more outcomes that this alone could make or hide an effect. Find them."
+    return [Caveat(code="gaps_could_explain_it", message=message)]
+
+
 def _check_balance(
     found: Conclusion, occasions: Occasions, before: Column | None, terms: Mapping[str, Column]
 ) -> Conclusion:

@@ -8,7 +8,7 @@ import numpy
 
 from advice_ledger.analysis.effect.conclusion import Design, refused
 from advice_ledger.analysis.effect.differences import compare_groups
-from advice_ledger.analysis.effect.estimation import conclude, summarise
+from advice_ledger.analysis.effect.estimation import conclude, doubt_the_missing, summarise
 from advice_ledger.analysis.effect.occasions import DAY, Column, Occasions, split, to_instant, to_ticks
 from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.regression import anytime_z
@@ -102,8 +102,11 @@ def _judge(
     at = numpy.zeros(len(assigned), dtype=int) if assigned.at is None else assigned.at
     health = list(_doubts(terms, advised, withheld))
     is_mostly_unread = 2 * len(occasions) < counted.sum()
-    if found.effect is not None and is_mostly_unread and any(each.code == _UNEVEN for each in health):
-        found = refused(settings, design, EffectRefusal.MOST_WITHOUT_READINGS)
+    if found.effect is not None and any(each.code == _UNEVEN for each in health):
+        if is_mostly_unread:
+            found = refused(settings, design, EffectRefusal.MOST_WITHOUT_READINGS)
+        ours, theirs = (arm.subjects / (arm.subjects + arm.without_readings) for arm in (advised, withheld))
+        health += doubt_the_missing(found, occasions, (ours, theirs))
     doubts = [*found.warnings, *health]
     if terms.stopped_at and any(
         at[counted & ~assigned.treated] + terms.follow_up_days * DAY > to_ticks(terms.stopped_at)

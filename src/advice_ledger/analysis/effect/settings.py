@@ -20,7 +20,7 @@ _GRAVE_WARNINGS = (
     "arms_differ_beforehand",
     "codes_among_values",
     "direction_assumed",
-    "follow_up_differs",
+    "gaps_could_explain_it",
     "ids_spelt_another_way",
     "totals_disagree",
     "trials_disagree",

@@ -12,7 +12,13 @@ from advice_ledger.analysis.effect.answers import Answer, answer_from
 from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion, Design, KnownFrom
 from advice_ledger.analysis.effect.covariates import find_fault, measure_gap
 from advice_ledger.analysis.effect.differences import compare_groups
-from advice_ledger.analysis.effect.estimation import DRIVEN, conclude, is_too_large, summarise
+from advice_ledger.analysis.effect.estimation import (
+    DRIVEN,
+    conclude,
+    doubt_the_missing,
+    is_too_large,
+    summarise,
+)
 from advice_ledger.analysis.effect.occasions import Column, Covariate, Occasions, split
 from advice_ledger.analysis.effect.plain import EffectFinding, EffectRefusal
 from advice_ledger.analysis.effect.regression import one_look_z
@@ -31,6 +37,7 @@ from advice_ledger.values import INTERNAL
 
 ONE_LOOK_NOTE = "A study is one look, so each range is the ordinary one. It does not allow for looking again."
 COHORT_CAVEAT = "The arms were not drawn at random, so what was not allowed for may explain a difference."
+_UNEVEN = "follow_up_differs"
 _BEYOND_CHANCE = 3  # standard errors
 
 
@@ -223,6 +230,9 @@ def _compare(
             doubts.append(Caveat(code="charged_by_row", message=message))
     found = conclude(occasions, settings, Design(settings.randomised, one_look=True, outcome=outcome))
     found = replace(found, finding=found.headline)
+    if any(each.code == _UNEVEN for each in doubts):
+        ours, theirs = (1 - float(missing[in_arm[rows] == each].mean()) for each in (True, False))
+        doubts += doubt_the_missing(found, occasions, (ours, theirs))
     place = f" It is on {table.unit} {found.driving_row}."
     own = (replace(each, message=each.message + place * (each.code == DRIVEN)) for each in found.warnings)
     measured = not is_too_large(occasions)
@@ -282,7 +292,7 @@ def _doubt_the_gaps(outcome: str, missing: Column, treated: Column) -> Iterator[
             f"The outcome is missing for {ours} in this arm, but {theirs} in the control. "
             "Those that remain may not be alike, so the result can mislead."
         )
-        yield Caveat(code="follow_up_differs", message=message)
+        yield Caveat(code=_UNEVEN, message=message)
 
 
 def _one_of_many(result: StudyResult, count: int) -> Iterator[Caveat]:
