@@ -1,14 +1,13 @@
 """Slips in the data that would turn an answer round. While one stands, the answer is to find out."""
 
-from pathlib import Path
-
 import pandas
 import pytest
 
 from advice_ledger import InvalidValueError, study
 from advice_ledger.analysis.study.results import as_answers
 from tests.gate.support import on_sqlite
-from tests.support.events import advice, codes_of, day, events
+from tests.ledger.test_answers import a_trial as start_trial
+from tests.support.events import advice, codes_of, events
 
 COSTS = {"cost_per_unit": 1, "cost_per_adoption": 2, "currency": "USD"}
 SPEND = {"higher_is_better": True, **COSTS}
@@ -16,10 +15,8 @@ SPEND = {"higher_is_better": True, **COSTS}
 
 def a_trial(ledger, rows, check_key="c", spell=str, name="t"):
     """`rows` has each row's subject and further fields. Odd subjects of the 60 are withheld."""
-    ledger.trials.start(name, check_key=check_key, withhold=0.5, follow_up_days=14)
-    arms = "".join(f"{spell(n)},{n % 2},{day(0).isoformat()},{'ab'[n // 30]}\n" for n in range(60))
-    Path("arms.csv").write_text(f"subject_id,withheld,assigned_at,site\n{arms}")
-    ledger.trials.import_assignments(name, "arms.csv")
+    arms = [(spell(n), n % 2, "ab"[n // 30]) for n in range(60)]
+    start_trial(ledger, name, arms, check_key=check_key)
     ledger.add(
         *(
             events(str(subject), [13 + place / 1000], check_key=check_key, **fields)[0]

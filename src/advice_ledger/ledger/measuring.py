@@ -10,6 +10,7 @@ import numpy
 
 from advice_ledger.analysis.effect import prose, value_doubts
 from advice_ledger.analysis.effect.conclusion import Conclusion, is_counted
+from advice_ledger.analysis.effect.covariates import differs_beyond_chance
 from advice_ledger.analysis.effect.curve import (
     STEPS_A_SIDE,
     EffectCurve,
@@ -113,8 +114,9 @@ class Measurer:
                 logged[rows] = share_logged(log, windows.at[rows], days)
                 doubts += doubt_the_log(log, windows.at[done], days, settings.measure)
                 doubts += doubt_the_arms(sides, done, windows.at, treated, subject, days)
-            read = windows.subject[rows[sides.after.measured[rows] > 0]]
-            doubts += self._doubt_the_values(check_key or "", read, settings, log)
+            read = rows[sides.after.measured[rows] > 0]
+            sample = set(windows.subject[read[spread_over(len(read), _SUBJECTS_FOR_A_DOUBT)]])
+            doubts += self._doubt_the_values(check_key or "", sample, settings, log)
             if settings.measure is Measure.VALUE and days:
                 doubts += _doubt_the_mean(sides, done, treated[done], randomised=randomised)
             doubts += doubt_the_key(check_key or "", () if check_key in self._with_settings else self._unread)
@@ -138,10 +140,8 @@ class Measurer:
         return Measured(occasions, windows, sides, refusal, tuple(doubts))
 
     def _doubt_the_values(
-        self, check_key: str, read: Column, settings: EffectSettings, log: LogSeen
+        self, check_key: str, subjects: set[str], settings: EffectSettings, log: LogSeen
     ) -> Iterator[Caveat]:
-        """Look at a sample of the subjects that were `read`."""
-        subjects = set(read[spread_over(len(read), _SUBJECTS_FOR_A_DOUBT)])
         if _needs_values(settings):
             yield from log.extremes.doubt()
             values = value_doubts.by_currency(load_ends(self.connection, check_key, subjects))
@@ -286,5 +286,5 @@ def _needs_values(settings: EffectSettings) -> bool:
 def _doubt_the_mean(sides: Sides, rows: Column, treated: Column, *, randomised: bool) -> Iterator[Caveat]:
     counts, remedy = sides.after.measured[rows], "set the measure to total"
     # Those who choose for themselves may always have been read more often.
-    if randomised or value_doubts.rows_differ(counts - sides.recent.measured[rows], treated):
+    if randomised or differs_beyond_chance(counts - sides.recent.measured[rows], treated):
         yield from value_doubts.doubt_the_mean(counts, sides.after.total[rows], treated, remedy)

@@ -180,19 +180,30 @@ def _explain_gaps(
         )
         yield Caveat(code=UNDATED, message=message)
         unread &= sides.undated == 0
-    unseen = unread & (sides.in_series == 0)
-    if followed and unseen.sum() >= _SOME * followed and not measured.refusal:
-        strangers = sorted(
-            set(load_subjects(measurer.connection, terms.check_key)) - set(measured.windows.subject)
-        )
-        if twins := _find_twins(measured.windows.subject[unseen], strangers, followed):
-            yield twins
-            return
-    if not followed or unread.sum() < _MANY * followed or measured.refusal:
+    if followed and not measured.refusal:
+        yield from _explain_unread(measurer, terms, measured, unread, followed, settings)
+
+
+def _explain_unread(
+    measurer: Measurer,
+    terms: TrialTerms,
+    measured: Measured,
+    unread: Column,
+    followed: int,
+    settings: EffectSettings,
+) -> Iterator[Caveat]:
+    sides, subjects = measured.sides, measured.windows.subject
+    unseen, strangers = unread & (sides.in_series == 0), []
+    if unseen.sum() >= _SOME * followed:
+        strangers = sorted(set(load_subjects(measurer.connection, terms.check_key)) - set(subjects))
+    if strangers and (twins := _find_twins(subjects[unseen], strangers, followed)):
+        yield twins
+        return
+    if unread.sum() < _MANY * followed:
         return
     if 2 * unseen.sum() > unread.sum():
         cause = _explain_unseen(measured, strangers, settings)
-    elif counted:
+    elif is_counted(settings.measure):
         cause = None
     elif 2 * (sides.before.readings == sides.in_series)[unread].sum() > unread.sum():
         cause = "Their readings are all from before the assignment. Check its dates, and that the log is up to date."
@@ -209,11 +220,7 @@ def _explain_gaps(
 
 def _find_twins(unseen: Column, strangers: list[str], followed: int) -> Caveat | None:
     folded = {fold_word(each).lstrip("0"): each for each in strangers}
-    twins = [
-        (each, twin)
-        for each in (unseen if folded else ())
-        if (twin := folded.get(fold_word(each).lstrip("0")))
-    ]
+    twins = [(each, twin) for each in unseen if (twin := folded.get(fold_word(each).lstrip("0")))]
     if len(twins) < _SOME * followed:
         return None
     message = (

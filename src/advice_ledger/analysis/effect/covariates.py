@@ -13,6 +13,7 @@ from advice_ledger.text import plural, show
 
 _SUBJECTS_A_TERM, _MOST_TERMS = 5, 200
 _FEWEST_IDS = 10
+BEYOND_CHANCE = 3  # standard errors
 NAMED_AS_AN_ID = re.compile(r"(?i:(^|[\W_])(id|key|no|seqn))$|[a-z]I[dD]$")
 
 
@@ -104,3 +105,8 @@ def measure_gap(term: Column, treated: Column) -> Gap:
     within = math.sqrt(sum(variances) / 2)
     deviation = within if within > 1e-9 * overall else overall
     return Gap(gap / deviation, gap / (overall * math.sqrt(1 / len(first) + 1 / len(second))))
+
+
+def differs_beyond_chance(term: Column, treated: Column) -> bool:
+    has_spread = min(treated.sum(), (~treated).sum()) > 1
+    return bool(has_spread and abs(measure_gap(term, treated).errors) > BEYOND_CHANCE)

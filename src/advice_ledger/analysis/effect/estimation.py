@@ -28,7 +28,7 @@ from advice_ledger.text import show
 
 # Its square, summed over any number of subjects, is still a float.
 LARGEST_MEAN = 1e80
-DRIVEN = "driven_by_one_outcome"
+DRIVEN, UNEVEN = "driven_by_one_outcome", "follow_up_differs"
 # An effect is small if it is under a fifth of a standard deviation, as is the custom, and a tenth of the base.
 _SMALL_BESIDE_SPREAD, _SMALL_BESIDE_BASE = 0.2, 0.1
 _TOO_UNIFORM = 1.3

@@ -8,7 +8,7 @@ import numpy
 
 from advice_ledger.analysis.effect.conclusion import Design, refused
 from advice_ledger.analysis.effect.differences import compare_groups
-from advice_ledger.analysis.effect.estimation import conclude, doubt_the_missing, summarise
+from advice_ledger.analysis.effect.estimation import UNEVEN, conclude, doubt_the_missing, summarise
 from advice_ledger.analysis.effect.occasions import DAY, Column, Occasions, split, to_instant, to_ticks
 from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.regression import anytime_z
@@ -23,7 +23,6 @@ _HEALTH_ALPHA = 0.05
 # A planned trial spends this much of its error rate on the looks before its end.
 _EARLY_SHARE = 0.2
 _MANY_UNDECIDED = 0.1
-_UNEVEN = "follow_up_differs"
 _NO_DECISION = Caveat(
     code="no_adoption_logged",
     message="No decision is logged for the advised subjects, so the cost of one adoption is counted for each.",
@@ -102,7 +101,7 @@ def _judge(
     at = numpy.zeros(len(assigned), dtype=int) if assigned.at is None else assigned.at
     health = list(_doubts(terms, advised, withheld))
     is_mostly_unread = 2 * len(occasions) < counted.sum()
-    if found.effect is not None and any(each.code == _UNEVEN for each in health):
+    if found.effect is not None and any(each.code == UNEVEN for each in health):
         if is_mostly_unread:
             found = refused(settings, design, EffectRefusal.MOST_WITHOUT_READINGS)
         ours, theirs = (arm.subjects / (arm.subjects + arm.without_readings) for arm in (advised, withheld))
@@ -169,7 +168,7 @@ def _doubts(terms: TrialTerms, advised: TrialArmMeans, withheld: TrialArmMeans) 
             f"Follow-up ended with no reading for {shares[0]} advised subjects, but {shares[1]} withheld. "
             "Those that remain may not be alike, so the result can mislead."
         )
-        yield Caveat(code=_UNEVEN, message=message)
+        yield Caveat(code=UNEVEN, message=message)
     if withheld.adopted:
         message = (
             f"{plural(withheld.adopted, 'withheld subject')} adopted it anyway, which shrinks the effect."

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy
 
-from advice_ledger.analysis.effect.covariates import measure_gap
+from advice_ledger.analysis.effect.covariates import differs_beyond_chance
 from advice_ledger.analysis.effect.occasions import DAY, Column, count_distinct, to_instant
 from advice_ledger.analysis.effect.plain import EffectRefusal
 from advice_ledger.analysis.effect.settings import Measure
-from advice_ledger.analysis.effect.windows import BEYOND_CHANCE, FIRST_TICK, LogSeen, Sides
+from advice_ledger.analysis.effect.windows import FIRST_TICK, LogSeen, Sides
 from advice_ledger.results import Caveat
 from advice_ledger.text import nearest, plural, show
 
@@ -28,7 +28,7 @@ def doubt_the_history(sides: Sides, rows: Column, at: Column, adopted: Column, l
     # The chance that every one of a subject's events would come so late, had it been there all along.
     joined = (silent > _LONG_SILENCE) & ((1 - silent) ** sides.before.readings[rows] < _UNLIKELY)
     apart = abs(joined[arms].mean() - joined[~arms].mean())
-    if apart < 2 * _MANY or abs(measure_gap(joined, arms).errors) <= BEYOND_CHANCE:
+    if apart < 2 * _MANY or not differs_beyond_chance(joined, arms):
         return None
     message = (
         "Many subjects seem to have joined long after the log began, and more so in one arm. So only one "

@@ -9,7 +9,7 @@ from statistics import median
 import numpy
 
 from advice_ledger.analysis.effect import prose
-from advice_ledger.analysis.effect.covariates import measure_gap
+from advice_ledger.analysis.effect.covariates import differs_beyond_chance
 from advice_ledger.analysis.effect.occasions import Column
 from advice_ledger.results import Caveat
 from advice_ledger.text import listed, show
@@ -23,7 +23,6 @@ _NAMES_A_GAIN = re.compile(
 _NINES = [10**digits - 1 for digits in range(1, 10)]
 _CODES = numpy.array([*(-each for each in _NINES), *_NINES[2:]], dtype=float)
 _FAR, _OTHER_SCALE, _MANY_MORE = 5, 3, 1.25  # times
-_BEYOND_CHANCE = 3  # standard errors
 
 
 @dataclass(slots=True)
@@ -117,15 +116,9 @@ def doubt_the_direction(*names: str | None) -> Iterator[Caveat]:
         yield Caveat(code="direction_assumed", message=message)
 
 
-def rows_differ(rows: Column, treated: Column) -> bool:
-    """Whether one arm's subjects have more rows, beyond chance."""
-    enough = min(treated.sum(), (~treated).sum()) > 1
-    return bool(enough and abs(measure_gap(rows, treated).errors) > _BEYOND_CHANCE)
-
-
 def doubt_the_mean(rows: Column, totals: Column, treated: Column, remedy: str) -> Iterator[Caveat]:
     """Advice that brings more but smaller orders lowers their mean, and raises their total."""
-    if not rows_differ(rows, treated):
+    if not differs_beyond_chance(rows, treated):
         return
     ours, theirs = (float(rows[arm].mean()) for arm in (treated, ~treated))
     if not 0 < _MANY_MORE * min(ours, theirs) < max(ours, theirs):

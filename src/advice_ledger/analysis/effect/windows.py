@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy
 
 from advice_ledger.analysis.effect.conclusion import is_counted
-from advice_ledger.analysis.effect.covariates import measure_gap
+from advice_ledger.analysis.effect.covariates import BEYOND_CHANCE, measure_gap
 from advice_ledger.analysis.effect.curve import STEPS_A_SIDE
 from advice_ledger.analysis.effect.estimation import LARGEST_MEAN
 from advice_ledger.analysis.effect.occasions import DAY, Column, Table, to_ticks
@@ -21,7 +21,6 @@ from advice_ledger.results import Caveat
 FIRST_TICK, LAST_TICK = to_ticks(EARLIEST), to_ticks(LATEST)
 # So that a sum cannot overflow, but far above what an estimate will accept.
 _CAP = LARGEST_MEAN * 1e20
-BEYOND_CHANCE = 3  # standard errors
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,10 +10,11 @@ import numpy
 from advice_ledger.analysis.effect import prose
 from advice_ledger.analysis.effect.answers import Answer, answer_from
 from advice_ledger.analysis.effect.conclusion import ArmMeans, Conclusion, Design, KnownFrom
-from advice_ledger.analysis.effect.covariates import find_fault, measure_gap
+from advice_ledger.analysis.effect.covariates import differs_beyond_chance, find_fault
 from advice_ledger.analysis.effect.differences import compare_groups
 from advice_ledger.analysis.effect.estimation import (
     DRIVEN,
+    UNEVEN,
     conclude,
     doubt_the_missing,
     is_too_large,
@@ -37,8 +38,6 @@ from advice_ledger.values import INTERNAL
 
 ONE_LOOK_NOTE = "A study is one look, so each range is the ordinary one. It does not allow for looking again."
 COHORT_CAVEAT = "The arms were not drawn at random, so what was not allowed for may explain a difference."
-_UNEVEN = "follow_up_differs"
-_BEYOND_CHANCE = 3  # standard errors
 
 
 class Labels(NamedTuple):
@@ -230,7 +229,7 @@ def _compare(
             doubts.append(Caveat(code="charged_by_row", message=message))
     found = conclude(occasions, settings, Design(settings.randomised, one_look=True, outcome=outcome))
     found = replace(found, finding=found.headline)
-    if any(each.code == _UNEVEN for each in doubts):
+    if any(each.code == UNEVEN for each in doubts):
         ours, theirs = (1 - float(missing[in_arm[rows] == each].mean()) for each in (True, False))
         doubts += doubt_the_missing(found, occasions, (ours, theirs))
     place = f" It is on {table.unit} {found.driving_row}."
@@ -283,16 +282,13 @@ def _doubt_the_gaps(outcome: str, missing: Column, treated: Column) -> Iterator[
         "If an empty cell means 0, write 0."
     )
     yield Caveat(code="outcomes_missing", message=message)
-    if (
-        min(treated.sum(), (~treated).sum()) > 1
-        and abs(measure_gap(missing, treated).errors) > _BEYOND_CHANCE
-    ):
+    if differs_beyond_chance(missing, treated):
         ours, theirs = (f"{int(missing[arm].sum()):,} of {int(arm.sum()):,}" for arm in (treated, ~treated))
         message = (
             f"The outcome is missing for {ours} in this arm, but {theirs} in the control. "
             "Those that remain may not be alike, so the result can mislead."
         )
-        yield Caveat(code=_UNEVEN, message=message)
+        yield Caveat(code=UNEVEN, message=message)
 
 
 def _one_of_many(result: StudyResult, count: int) -> Iterator[Caveat]:
