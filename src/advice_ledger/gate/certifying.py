@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
@@ -171,8 +172,9 @@ class Certifier:
                     "Allow more to be missed, or improve the model."
                 )
                 found.lack("limit_not_certified", message, None)
+        critic = _Critic(self._segments[segment], self._checks)
         for limit in [*passed, *missed]:
-            if contradiction := next(filter(None, self._objections(limit, passed, place, shared)), None):
+            if contradiction := next(filter(None, critic.objections(limit, passed, place, shared)), None):
                 found.lack("audits_contradict", contradiction, None)
                 passed = [
                     each
@@ -180,44 +182,6 @@ class Certifier:
                     if (each != limit if limit.kind == "risk" else each.word == limit.word)
                 ]
         found.limits += passed and [*passed, *missed]
-
-    def _objections(
-        self, limit: Limit, passed: Sequence[Limit], place: str, shared: int
-    ) -> Iterator[str | None]:
-        calls, checks = self._segments[limit.segment], self._checks
-        actions = {each.action for each in calls} if checks.own or checks.others else ()
-        logged = not all(each.ruled for each in calls)
-
-        def judged(audits: Sequence[Call]) -> list[tuple[Call, bool]]:
-            covered = [each for each in audits if each.segment == limit.segment and each.action in actions]
-            return _audits_of(limit, passed, covered)
-
-        own = judged(checks.own)
-        if logged and (found := _over_the_limit(limit, own, _CONTRADICTED_AT)):
-            yield (
-                f"The policy's own audits contradict the logged pairs{place}: {found}. "
-                "To use its audits alone, give the policy's name as the group."
-            )
-        yield against_the_past(limit, own, place, shared, broken=checks.broken)
-        if not logged:
-            return
-        for name, its in checks.others.items():
-            audits, rivals = judged(its), len(checks.others) * shared
-            if found := _over_the_limit(limit, audits, _CONTRADICTED_AT / rivals) or _drift(
-                limit, audits, rivals
-            ):
-                yield (
-                    f"The audits of the policy {show(name)} contradict the logged pairs{place}: {found}. {_SINCE} "
-                    "If this policy has another kind of case, name its pairs' group, or label its own held calls."
-                )
-        if len(set(map(attrgetter("made_at"), calls))) > 1:
-            # Blanks count as wrong elsewhere, but the newest calls are the likeliest to have no label yet.
-            dated = sorted((each for each in calls if each.label != UNKNOWN), key=attrgetter("made_at"))
-            if found := _newest_over_the_limit(limit, _audits_of(limit, passed, dated), shared):
-                yield (
-                    f"The newest labels contradict the earlier ones{place}: {found}. {_SINCE}"
-                    + " A pair with no judged_at dates from its import." * any(each.undated for each in calls)
-                )
 
     def _floor(self, found: Findings, limit: Limit, level: float, place: str) -> float:
         """Return the confidence that other actions' thresholds must be above, by an exact binomial bound."""
@@ -273,6 +237,66 @@ class Certifier:
             message = f"{plural(outside, 'labelled case')} had no {self._asked.by}, and such calls are held."
             message = message if outside else "No case has a label."
             found.lack("no_segment", f"{message} A segment needs at least {fewest:,} labels.", fewest)
+
+
+@dataclass(frozen=True)
+class _Critic:
+    """What speaks against the limits that one segment's `calls` earned."""
+
+    calls: Sequence[Call]
+    checks: Checks
+
+    def objections(
+        self, limit: Limit, passed: Sequence[Limit], place: str, shared: int
+    ) -> Iterator[str | None]:
+        checks = self.checks
+
+        def judged(audits: Sequence[Call]) -> list[tuple[Call, bool]]:
+            covered = [
+                each for each in audits if each.segment == limit.segment and each.action in self._actions
+            ]
+            return _audits_of(limit, passed, covered)
+
+        own = judged(checks.own)
+        if self._has_logged and (found := _over_the_limit(limit, own, _CONTRADICTED_AT)):
+            yield (
+                f"The policy's own audits contradict the logged pairs{place}: {found}. "
+                "To use its audits alone, give the policy's name as the group."
+            )
+        yield against_the_past(limit, own, place, shared, broken=checks.broken)
+        if not self._has_logged:
+            return
+        for name, its in checks.others.items():
+            audits, rivals = judged(its), len(checks.others) * shared
+            if found := _over_the_limit(limit, audits, _CONTRADICTED_AT / rivals) or _drift(
+                limit, audits, rivals
+            ):
+                yield (
+                    f"The audits of the policy {show(name)} contradict the logged pairs{place}: {found}. {_SINCE} "
+                    "If this policy has another kind of case, name its pairs' group, or label its own held calls."
+                )
+        if found := _newest_over_the_limit(limit, _audits_of(limit, passed, self._by_age), shared):
+            yield (
+                f"The newest labels contradict the earlier ones{place}: {found}. {_SINCE}"
+                + " A pair with no judged_at dates from its import."
+                * any(each.undated for each in self.calls)
+            )
+
+    @cached_property
+    def _actions(self) -> set[str]:
+        return {each.action for each in self.calls}
+
+    @cached_property
+    def _has_logged(self) -> bool:
+        return not all(each.ruled for each in self.calls)
+
+    @cached_property
+    def _by_age(self) -> list[Call]:
+        """Calls that are all of one age have no newest."""
+        if len(set(map(attrgetter("made_at"), self.calls))) < 2:
+            return []
+        # Blanks count as wrong elsewhere, but the newest calls are the likeliest to have no label yet.
+        return sorted((each for each in self.calls if each.label != UNKNOWN), key=attrgetter("made_at"))
 
 
 def would_act(limits: Sequence[Limit], calls: Sequence[Call]) -> list[bool]:

@@ -72,7 +72,7 @@ class WatchedCertificate(Result):
 
     def describe(self) -> str:
         state = "stands" if self.standing == "stands" else f"is {self.standing}"
-        return f"The certificate{_whose(self.certificate)} {state}. {self.summary}"
+        return f"The certificate{_whose(source_of(self.certificate))} {state}. {self.summary}"
 
 
 def watch_limit(
@@ -131,7 +131,7 @@ def tell_of_break(name: str, certificate: Certificate, limits: Sequence[Limit]) 
     disproved = f" Audits disproved this: {limits[0].summary}" if limits else ""
     return Caveat(
         code="certificate_broken",
-        message=f"The certificate{_whose(certificate)} under {show(name)} is broken, so its calls are all held."
+        message=f"{name_certificate(name, source_of(certificate))} is broken, so its calls are all held."
         f"{disproved} Label the held calls, and {earn_again(certificate)}.",
     )
 
@@ -146,7 +146,7 @@ def tell_of_unwatched(
     slow = certificate.terms.truth is Truth.OUTCOME and certificate.terms.settle_days is None
     return Caveat(
         code="certificate_unwatched",
-        message=f"The certificate{_whose(certificate)} under {show(name)} is unwatched: audits have waited since "
+        message=f"{name_certificate(name, source_of(certificate))} is unwatched: audits have waited since "
         f"{reading.waiting_since:%Y-%m-%d}. {step}; {effect}."
         + " If outcomes take longer, give the policy settle_days."
         * slow,
@@ -156,7 +156,7 @@ def tell_of_unwatched(
 def tell_of_no_audits(name: str, certificate: Certificate) -> Caveat:
     return Caveat(
         code="certificate_unwatched",
-        message=f"The certificate{_whose(certificate)} under {show(name)} is unwatched: no act is audited, so "
+        message=f"{name_certificate(name, source_of(certificate))} is unwatched: no act is audited, so "
         "drift would go unseen. Set the policy's audit_rate above 0.",
     )
 
@@ -164,7 +164,7 @@ def tell_of_no_audits(name: str, certificate: Certificate) -> Caveat:
 def tell_of_closed(name: str, certificate: Certificate, acts: Sequence[AuditedAct]) -> Caveat:
     return Caveat(
         code="certificate_unwatched",
-        message=f"The certificate{_whose(certificate)} under {show(name)} is unwatched: "
+        message=f"{name_certificate(name, source_of(certificate))} is unwatched: "
         f"{sum(each.closed for each in acts):,} of its last {plural(len(acts), 'audited act')} were retracted or "
         "closed with no label, and it would break if those were wrong. Label them, or hold the policy.",
     )
@@ -183,9 +183,13 @@ def tell_of_fresh_watch(certificate: Certificate, replaced: Reading) -> Iterator
 
 
 def tell_of_move(name: str, certificate: Certificate, rate: ActRate) -> Caveat:
-    message = f"The act rate{_whose(certificate)} under {show(name)} has moved. {rate.summary}"
+    message = f"The act rate{_whose(source_of(certificate))} under {show(name)} has moved. {rate.summary}"
     return Caveat(code="act_rate_moved", message=message)
 
 
-def _whose(certificate: Certificate) -> str:
-    return "" if (source := source_of(certificate)) is None else f" of {show(source)}"
+def name_certificate(policy: str, source: str | None) -> str:
+    return f"The certificate{_whose(source)} under {show(policy)}"
+
+
+def _whose(source: str | None) -> str:
+    return "" if source is None else f" of {show(source)}"

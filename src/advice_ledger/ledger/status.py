@@ -13,6 +13,7 @@ from advice_ledger.analysis.effect.snapshots import name_advice
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.errors import NotFoundError
 from advice_ledger.gate.scope import why_outdated
+from advice_ledger.gate.standing import name_certificate
 from advice_ledger.ledger.context import Context, HasContext
 from advice_ledger.ledger.gate.status import PolicyStatus, load_status
 from advice_ledger.ledger.saved_answers import SavedAnswers, read_answers
@@ -114,6 +115,7 @@ def survey(ledger: HasContext) -> Survey:
         needs = (
             *_in_the_gate(connection, policies, now),
             *_advice_to_stop(connection, saved, now),
+            *_answers_in_doubt(saved, now),
             *_finished_trials(saved),
             *_failing_syncs(connection),
             *_failing_webhooks(connection, now),
@@ -154,14 +156,11 @@ def _without_a_certificate(
     connection: "Connection", policy: PolicyStatus
 ) -> Iterator[tuple[str, str | None, datetime | None, str]]:
     """Yield the code, the source, the time and the summary for calls that once could act, and are now all held."""
-
-    def its(source: str | None) -> str:
-        return f"The certificate{'' if source is None else f' of {show(source)}'} under {show(policy.name)}"
-
     for each in policy.certificates:
         if each.standing == "outdated":
             why = why_outdated(each.certificate, policy.fingerprint, policy.terms)
-            summary = f"{its(each.source)} no longer applies, so its calls are all held: {why}."
+            named = name_certificate(policy.name, each.source)
+            summary = f"{named} no longer applies, so its calls are all held: {why}."
             yield "certificate_withdrawn", each.source, each.certificate.earned_at, summary
     if policy.kind == "checks" and not policy.hold_reason:  # settings made by hand act with no certificate
         return
@@ -174,27 +173,17 @@ def _without_a_certificate(
             )
             yield "certificate_broken", source, broke.broken_at, summary
         else:
-            summary = f"{its(source)} was withdrawn on {at:%Y-%m-%d}, and its calls are all held."
+            named = name_certificate(policy.name, source)
+            summary = f"{named} was withdrawn on {at:%Y-%m-%d}, and its calls are all held."
             yield "certificate_withdrawn", source, at, summary
 
 
 def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime) -> Iterator[Need]:
     long_ago = now - _STOPPED_AFTER
-    ceased = {check for check, at in saved.last_advised.items() if at < long_ago}
+    ceased = _no_longer_advised(saved, now)
     known = load_latest_snapshots(connection) if ceased else {}
     for each in saved.answers:
         last = known.get(each.check_key) if each.check_key in ceased else None
-        if each.why == IN_DOUBT and each.check_key not in ceased:
-            summary = (
-                f"A possible mistake in the data could reverse the answer for {name_advice(each.check_key)}."
-            )
-            yield _need(
-                "answer_in_doubt",
-                each.check_key,
-                summary,
-                "Mend the data, or accept the warning.",
-                "answers {}",
-            )
         if each.action is AnswerAction.STOP and not (
             last and last.action is AnswerAction.STOP and last.changed_at < long_ago
         ):
@@ -206,6 +195,20 @@ def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime
                 f"Read the evidence, and stop giving it. It leaves this list {_STOPPED_AFTER.days} days later.",
                 "answers {}",
             )
+
+
+def _answers_in_doubt(saved: SavedAnswers, now: datetime) -> Iterator[Need]:
+    ceased, step = _no_longer_advised(saved, now), "Mend the data, or accept the warning."
+    for each in saved.answers:
+        if each.why == IN_DOUBT and each.check_key not in ceased:
+            summary = (
+                f"A possible mistake in the data could reverse the answer for {name_advice(each.check_key)}."
+            )
+            yield _need("answer_in_doubt", each.check_key, summary, step, "answers {}")
+
+
+def _no_longer_advised(saved: SavedAnswers, now: datetime) -> set[str | None]:
+    return {check for check, at in saved.last_advised.items() if at < now - _STOPPED_AFTER}
 
 
 def _finished_trials(saved: SavedAnswers) -> Iterator[Need]:
