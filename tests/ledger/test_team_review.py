@@ -233,14 +233,14 @@ def test_rules_are_changed_one_at_a_time_and_survive_a_restore(ledger, new_ledge
 
 
 def test_a_blind_item_tells_nothing_of_the_engines_call_until_it_is_answered(ledger):
-    hold = add_hold(ledger, confidence=0.4321)
+    hold = add_hold(ledger, confidence=0.4321987654)  # too long to occur in a time or an id
     ledger.reviews.configure(policy="parts", blind=True)
     say(ledger, "night", hold.id, "outcome", value="order_part")
     reviews = ledger.acting_as("day").reviews
 
     for item in (reviews.next_item(), *reviews.queue().items, reviews.recent()[0].item):
         shown = json.dumps(item.to_dict() | {"choices": None})
-        assert [each for each in ("order_part", "4321", "hold", "support") if each in shown] == []
+        assert [each for each in ("order_part", "4321987654", "hold", "support") if each in shown] == []
         assert (item.blind, item.subject_id) == (True, "order-1")
     assert reviews.recent()[0].event.value is None
     assert reviews.recent(search="order_part") == []

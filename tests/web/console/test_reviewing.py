@@ -324,6 +324,8 @@ def test_moving_is_natural_and_an_earlier_review_can_be_found(sit, ledger):
 
 def test_rules_set_in_the_console_hide_the_engines_call_until_it_is_answered(sit, ledger):
     ledger.add(a_pair(group="g", confidence=0.4321))
+    # With its sign, since a time on the page can have 43.2 seconds.
+    giveaways = re.compile(r"Affirm|Proposed|43\.2%|Overrode")
     day = sit("day", "/review/team")
     day.get_by_label("For", exact=False).first.select_option("group")
     day.get_by_label("Its name").fill("g")
@@ -345,11 +347,14 @@ def test_rules_set_in_the_console_hide_the_engines_call_until_it_is_answered(sit
     with night.expect_navigation():
         press(day, "Control+1", "Enter")
     expect(day.get_by_role("status")).to_contain_text("the engine said “stop”")
-    assert re.findall("Affirm|Proposed|43\\.2|Overrode", night.content()) == []
+    assert giveaways.findall(night.content()) == []
     press(night, "Control+1", "Enter")
 
     night.goto("/review/team")
     expect(night.locator("#agreement")).to_contain_text("Two people agreed on 1 of 1 item")
+    ledger.add(a_pair(id="open", confidence=0.4321))
+    night.goto("/review?item=pair:open")
+    assert set(giveaways.findall(night.content())) == {"Affirm", "Proposed", "43.2%", "Overrode"}
 
 
 def test_a_draft_and_an_answer_are_never_stored_under_anothers_name(sit, ledger):
