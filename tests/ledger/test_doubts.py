@@ -1,5 +1,7 @@
 """Slips in the data that would turn an answer round. While one stands, the answer is to find out."""
 
+import re
+
 import pandas
 import pytest
 
@@ -7,7 +9,9 @@ from advice_ledger import InvalidValueError, study
 from advice_ledger.analysis.study.results import as_answers
 from tests.gate.support import on_sqlite
 from tests.ledger.test_answers import a_trial as start_trial
+from tests.support.console import words_of
 from tests.support.events import advice, codes_of, events
+from tests.support.serving import client_for
 
 COSTS = {"cost_per_unit": 1, "cost_per_adoption": 2, "currency": "USD"}
 SPEND = {"higher_is_better": True, **COSTS}
@@ -132,6 +136,48 @@ def test_a_column_of_currencies_is_heeded(ask, names, rate, action, doubts):
 
 
 @on_sqlite
+@pytest.mark.parametrize(
+    ("metadata", "blamed"),
+    [
+        ({"currency_name": "Yen"}, "currency_name"),
+        ({"CurrencySymbol": "¥"}, "CurrencySymbol"),
+        ({"txn_ccy": "JPY"}, "txn_ccy"),
+        ({"amount_in_local_currency": 9, "order_currency": "JPY"}, "order_currency"),
+        ({"fee_currency": "USD", "price_currency": "JPY"}, "price_currency"),
+        ({"original_currency": "JPY", "currency": "USD"}, None),
+        ({"concurrency": "high", "currency_checked": "yes"}, None),
+    ],
+)
+def test_the_column_of_currencies_is_found_among_others_and_named(ask, metadata, blamed):
+    usual = {key: "USD" if isinstance(value, str) else value for key, value in metadata.items()}
+    rows = [
+        (n, {"value": (9000, 50)[n % 2] + n % 7, "metadata": (metadata, usual)[n % 2]}) for n in range(60)
+    ]
+
+    answer = ask(rows, higher_is_better=True, currency="USD")
+
+    assert codes_of(answer) == ["values_not_converted"] * bool(blamed)
+    assert all(f"'{blamed}' is" in note for note in answer.notes)
+
+
+@on_sqlite
+def test_a_few_unconverted_orders_are_found_among_many_subjects(ledger):
+    in_yen = (1002, 1004, 1008, 1010)
+    start_trial(ledger, "t", [(f"s{n}", n % 2, "a") for n in range(4000)])
+    ledger.add(
+        *(
+            events(f"s{n}", [13], value=value + n % 7, metadata={"currency": name})[0]
+            for n in range(4000)
+            for value, name in [(7500, "JPY") if n in in_yen else (50, "USD")]
+        )
+    )
+
+    [answer] = ledger.answers(measure="total", **SPEND)
+
+    assert codes_of(answer)[0] == "values_not_converted"
+
+
+@on_sqlite
 @pytest.mark.parametrize("lossy", [0, 1])
 @pytest.mark.parametrize(
     ("gain", "action"), [(60, "keep"), (2.5, "find_out"), (-2.5, "find_out"), (-30, "stop")]
@@ -162,6 +208,35 @@ def test_orders_are_not_taken_to_be_bad_in_the_whole_or_in_any_group(ledger):
         [action] * 3 for action in ("find_out", "keep", "stop")
     ]
     assert "'order" in unsaid.notes[0]
+
+
+@on_sqlite
+def test_a_finding_in_doubt_never_stands_alone_in_a_heading_or_a_table(ledger, cli):
+    a_trial(ledger, orders(6, 2), check_key="web_orders")
+    ledger.settings.set({"measure": "events"}, check_key="web_orders")
+
+    groups = ledger.trials.result("t", by="site").groups
+    assert ["could reverse" in each.describe() for each in groups] == [True, True]
+    for command in (("answers",), ("trial", "result", "t")):
+        shown = cli(*command, "--by", "site").stdout
+        assert re.findall(r"(?:: |  )harms( \(in doubt\))?", shown) == [" (in doubt)"] * 3
+        assert " ".join(shown.split()).count("sounds like a gain") == 1
+        assert "in doubt" not in cli(*command, "--by", "site", "--lower-is-better").stdout
+    assert "Harms (in doubt)" in words_of(client_for(ledger).get("/effects"))
+
+
+@on_sqlite
+def test_a_track_record_shows_a_doubt_and_keeps_its_effect_once_one_check_accepts_it(ledger, cli):
+    ledger.settings.set({"measure": "events", "follow_up_days": 14})
+    for number in range(80):
+        id, adopted, check = str(number), not number % 2, {"check_key": ("orders", "c")[number // 40]}
+        days = [*range(1, 3 + number % 3), *range(21, 23 + 5 * adopted + number % 5), 40]
+        ledger.add(*advice(id, 20, adopted, source="engine", **check), *events(id, days, **check))
+
+    assert "harms (in doubt)" in cli("track-record", "--by", "source").stdout
+
+    ledger.settings.set({"accept_warnings": ["direction_assumed"]}, check_key="orders")
+    assert "harms: +" in cli("track-record", "--by", "source").stdout
 
 
 @pytest.mark.parametrize(("least", "doubts"), [(0, ["values_look_like_counts"]), (0.5, []), (20, [])])

@@ -63,7 +63,12 @@ def demo(file: Path | None, as_json: bool) -> None:
 
 def _in_brief(answer: Answer) -> tuple[object, ...]:
     figures = prose.in_brief(answer.result), prose.net_in_brief(answer.result)
-    return answer.title, styled_finding(answer.finding), prose.ACTIONS[answer.action].lower(), *figures
+    return (
+        answer.title,
+        styled_finding(answer.finding, answer.result),
+        prose.ACTIONS[answer.action].lower(),
+        *figures,
+    )
 
 
 def _claim(file: Path | None) -> Path:

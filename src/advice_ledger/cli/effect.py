@@ -102,19 +102,20 @@ _EMPTY = "The ledger has no decisions yet."
 _COLOURS = {EffectFinding.HELPS: "green", EffectFinding.HARMS: "red"}
 
 
-def styled_finding(finding: EffectFinding) -> Styled:
-    return Styled(prose.LABELS[finding].lower(), _COLOURS.get(finding, ""))
+def styled_finding(finding: EffectFinding, result: Conclusion | None = None) -> Styled:
+    colour = "yellow" if result and prose.is_in_doubt(result) else _COLOURS.get(finding, "")
+    return Styled(prose.label(finding, result).lower(), colour)
 
 
-def say_finding(name: str, finding: EffectFinding) -> None:
-    say(f"{name}: {styled_finding(finding).text}", bold=True)
+def say_finding(name: str, result: Conclusion) -> None:
+    say(f"{name}: {styled_finding(result.headline, result).text}", bold=True)
 
 
 def show_answers(found: Sequence[Answer]) -> None:
     for place, each in enumerate(found):
         if place:
             say()
-        say_finding(label_of(Grouping.CHECK, each.check_key), each.finding)
+        say_finding(label_of(Grouping.CHECK, each.check_key), each.result)
         for line in (
             say_action(each),
             each.how_much,
@@ -125,7 +126,7 @@ def show_answers(found: Sequence[Answer]) -> None:
         ):
             if line:
                 say(f"  {line}")
-        show_groups(each.by, (group.result for group in each.groups), each.difference)
+        show_groups(each.result, each.by, (group.result for group in each.groups), each.difference)
     if not found:
         say(_EMPTY)
     elif any(each.known_from is KnownFrom.COMPARISON for each in found):
@@ -162,14 +163,16 @@ def show_effects(effects: Sequence[GroupEffect]) -> None:
     say(f"{prose.LOOKS_NOTE} {prose.COMPARISON_CAVEAT}")
 
 
-def show_groups(by: str | None, groups: Iterable[GroupEffect | TrialResult], difference: str | None) -> None:
+def show_groups(
+    whole: Conclusion, by: str | None, groups: Iterable[GroupEffect | TrialResult], difference: str | None
+) -> None:
     if by is None or not (results := list(groups)):
         return
     say()
     _print_groups(by, results)
     say(prose.paragraph(difference, prose.GROUPS_NOTE))
     for each in results:
-        if doubts := say_doubts(each):
+        if doubts := say_doubts(each, whole):
             say(f"{label_of(by, each.group)}: {doubts}")
 
 
@@ -178,7 +181,7 @@ def _print_groups(by: str, results: Sequence[GroupEffect | TrialResult]) -> None
     rows = [
         (
             label_of(by, each.group),
-            styled_finding(each.headline),
+            styled_finding(each.headline, each),
             prose.in_brief(each),
             prose.net_in_brief(each),
         )
@@ -189,7 +192,7 @@ def _print_groups(by: str, results: Sequence[GroupEffect | TrialResult]) -> None
 
 
 def _show_effect(effect: GroupEffect) -> None:
-    say_finding(label_of(effect.by, effect.group), effect.headline)
+    say_finding(label_of(effect.by, effect.group), effect)
     say(effect.describe())
     say()
     rows = [

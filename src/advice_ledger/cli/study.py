@@ -59,7 +59,7 @@ def _show(results: Sequence[StudyResult]) -> None:
     answers = as_answers(results)
     shared = [note for note in answers[0].notes if all(note in each.notes for each in answers)]
     for each, result in zip(answers, results, strict=True):
-        say_finding(each.title or "", each.finding)
+        say_finding(each.title or "", result)
         lines = (
             f"{prose.ACTIONS[each.action]}. {each.why}" * (each.net is not None or prose.is_in_doubt(result)),
             each.how_much,

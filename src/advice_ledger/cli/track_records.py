@@ -221,7 +221,7 @@ def _say_paragraphs(paragraphs: Sequence[str]) -> None:
 
 
 def _effect(record: TrackRecord) -> Styled:
-    label, size = styled_finding(finding_of(record)), effect_in_brief(record)
+    label, size = styled_finding(finding_of(record), record.effect), effect_in_brief(record)
     return label._replace(text=f"{label.text}: {size}") if size else label
 
 

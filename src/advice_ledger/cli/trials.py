@@ -121,7 +121,7 @@ def result(name: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(found)
         return
-    say_finding(name, found.headline)
+    say_finding(name, found)
     say(found.describe())
     say()
     headers = ["Assigned", "Waiting", "No reading", "Adopted", *ARM_HEADERS]
@@ -135,7 +135,7 @@ def result(name: str, as_json: bool, **options: Any) -> None:
     ]
     print_table(["Arm", *headers], rows, right=headers)
     show_notes(found, found.trial.describe(), prose.say_looks(found))
-    show_groups(found.by, found.groups, found.difference)
+    show_groups(found, found.by, found.groups, found.difference)
 
 
 @trial.command()

@@ -57,7 +57,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _Found = TypeVar("_Found", bound=Conclusion)
-_SUBJECTS_FOR_A_STEP, _SUBJECTS_FOR_A_DOUBT = 30, 500
+_SUBJECTS_FOR_A_STEP, _SUBJECTS_FOR_A_DOUBT, _LARGEST_FOR_A_DOUBT = 30, 500, 25
 # More would narrow the chart's bands, and cost a second pass over all of a large ledger's readings.
 _MOST_DRAWN = 250
 
@@ -114,8 +114,7 @@ class Measurer:
                 logged[rows] = share_logged(log, windows.at[rows], days)
                 doubts += doubt_the_log(log, windows.at[done], days, settings.measure)
                 doubts += doubt_the_arms(sides, done, windows.at, treated, subject, days)
-            read = rows[sides.after.measured[rows] > 0]
-            sample = set(windows.subject[read[spread_over(len(read), _SUBJECTS_FOR_A_DOUBT)]])
+            sample = set(windows.subject[_worth_a_look(sides, rows)])
             doubts += self._doubt_the_values(check_key or "", sample, settings, log)
             if settings.measure is Measure.VALUE and days:
                 doubts += _doubt_the_mean(sides, done, treated[done], randomised=randomised)
@@ -281,6 +280,13 @@ class Measurer:
 
 def _needs_values(settings: EffectSettings) -> bool:
     return settings.measure in (Measure.VALUE, Measure.TOTAL)
+
+
+def _worth_a_look(sides: Sides, rows: Column) -> Column:
+    """A sample, and those with the largest totals, where even a few unconverted values would end up."""
+    read = rows[sides.after.measured[rows] > 0]
+    largest = numpy.argsort(abs(sides.after.total[read]), kind="stable")[-_LARGEST_FOR_A_DOUBT:]
+    return numpy.union1d(read[spread_over(len(read), _SUBJECTS_FOR_A_DOUBT)], read[largest])
 
 
 def _doubt_the_mean(sides: Sides, rows: Column, treated: Column, *, randomised: bool) -> Iterator[Caveat]:

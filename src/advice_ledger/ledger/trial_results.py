@@ -8,7 +8,7 @@ from hashlib import sha256
 
 import numpy
 
-from advice_ledger.analysis.effect.conclusion import is_counted
+from advice_ledger.analysis.effect.conclusion import is_counted, with_doubts_of
 from advice_ledger.analysis.effect.judging import judge_trial
 from advice_ledger.analysis.effect.occasions import DAY, Column, read_covariate, to_ticks
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure
@@ -90,10 +90,13 @@ def load_result(
     arms = {
         arm.value: numpy.flatnonzero(counted & (advised == (arm is TrialArm.ADVISED))) for arm in TrialArm
     }
+    whole = measurer.name_the_driver(replace(result, warnings=(*result.warnings, *doubts)), measured)
     return replace(
-        measurer.name_the_driver(replace(result, warnings=(*result.warnings, *doubts)), measured),
+        whole,
         curve=measurer.draw_curve(measured, arms, settings, days) if with_curve else None,
-        groups=tuple(measurer.name_the_driver(each, measured) for each in result.groups),
+        groups=tuple(
+            with_doubts_of(whole, measurer.name_the_driver(each, measured)) for each in result.groups
+        ),
     )
 
 

@@ -141,7 +141,8 @@ def build_track_record(
 
 
 def add_effect(record: TrackRecord, effect: GroupEffect | TrialResult) -> TrackRecord:
-    score, doubt = record.confidence, None
+    # Nobody is told to go by an effect that is in doubt.
+    score, doubt = None if prose.is_in_doubt(effect) else record.confidence, None
     if score is not None and effect.headline is EffectFinding.HELPS and (score < 0.5 or record.retire):
         doubt = (
             "Its score is low, yet its advice helps. Go by the effect, which counts the bad readings avoided."

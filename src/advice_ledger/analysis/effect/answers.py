@@ -9,7 +9,7 @@ from typing import Any
 
 from advice_ledger.analysis.effect import prose
 from advice_ledger.analysis.effect.comparison import UNDER_TRIAL, GroupEffect
-from advice_ledger.analysis.effect.conclusion import Conclusion, KnownFrom, is_counted
+from advice_ledger.analysis.effect.conclusion import Conclusion, KnownFrom, is_counted, with_doubts_of
 from advice_ledger.analysis.effect.plain import EffectFinding
 from advice_ledger.analysis.effect.settings import grave_among
 from advice_ledger.analysis.effect.trials import TrialResult
@@ -69,10 +69,11 @@ def say_action(answer: Answer) -> str:
     return f'{prose.ACTIONS[answer.action]}{about} "{answer.title}". {answer.why}'
 
 
-def say_doubts(result: GroupEffect | TrialResult) -> str:
-    """Say why there is no estimate, or what to beware of in it."""
-    doubts = [result._say_next()] if result.refusal_codes else [each.message for each in result.warnings]
-    return prose.paragraph(*doubts)
+def say_doubts(group: GroupEffect | TrialResult, whole: Conclusion) -> str:
+    """Say why a group has no estimate, or what to beware of in it alone."""
+    if group.refusal_codes:
+        return group._say_next() or ""
+    return prose.paragraph(*(each.message for each in group.warnings if each not in whole.warnings))
 
 
 _DECIDED = (EffectFinding.HARMS, EffectFinding.HELPS, EffectFinding.RAISES, EffectFinding.LOWERS)
@@ -121,15 +122,14 @@ def answer_from(
     title: str | None = None,
     by: str | None = None,
     groups: Mapping[str | None, Conclusion] | None = None,
-    in_doubt: bool = False,
 ) -> Answer:
-    """Tell any kind of `Conclusion` as an answer. What is `in_doubt` as a whole is so in each group too."""
+    """Tell any kind of `Conclusion` as an answer."""
     from advice_ledger.analysis.effect.differences import compare_groups
 
     action, why, how = _choose_action(result)
     grave = grave_among(result.warnings, result.settings)
     warnings = (*grave, *(each for each in result.warnings if each.code != UNDER_TRIAL and each not in grave))
-    if (in_doubt := in_doubt or bool(grave)) and result.effect is not None:
+    if prose.is_in_doubt(result):
         if action is not AnswerAction.FIND_OUT or result.headline in _DECIDED:
             why = prose.IN_DOUBT
         action, how = AnswerAction.FIND_OUT, _say_how_to_settle(grave)
@@ -145,7 +145,7 @@ def answer_from(
         known_from=result._known_from(),
         how_much=result._say_size(),
         how_we_know=result._say_how_known(),
-        worth=prose.say_worth(result, in_doubt=in_doubt),
+        worth=prose.say_worth(result),
         what_next=how,
         net=savings and savings.net,
         net_interval=savings and savings.net_interval,
@@ -155,7 +155,9 @@ def answer_from(
         result=result,
         by=by,
         groups=tuple(
-            replace(answer_from(each, check_key=check_key, title=title, by=by, in_doubt=in_doubt), group=name)
+            replace(
+                answer_from(with_doubts_of(result, each), check_key=check_key, title=title, by=by), group=name
+            )
             for name, each in (groups or {}).items()
         ),
         groups_differ=differ,
@@ -192,12 +194,10 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
     return AnswerAction.KEEP, "It helps, and is worth more than it costs." if is_priced else "It helps.", how
 
 
-def _say_how_to_settle(grave: Sequence[Caveat]) -> str | None:
+def _say_how_to_settle(grave: Sequence[Caveat]) -> str:
     codes = ",".join(dict.fromkeys(each.code for each in grave))
     return (
         f"Look into the first note or warning below. If there is no mistake, set accept_warnings to {codes}."
-        if codes
-        else None
     )
 
 

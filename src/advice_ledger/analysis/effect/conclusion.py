@@ -1,17 +1,18 @@
 """What a comparison, a trial and a study all report: a finding, its size, and what it was worth."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from advice_ledger.analysis.effect import prose
 from advice_ledger.analysis.effect.curve import EffectCurve
 from advice_ledger.analysis.effect.plain import Arm, EffectFinding, EffectRefusal
-from advice_ledger.analysis.effect.settings import EffectSettings, Measure
+from advice_ledger.analysis.effect.settings import EffectSettings, Measure, grave_among
 from advice_ledger.results import Caveat, Result
 from advice_ledger.values import INTERNAL
 
+_Group = TypeVar("_Group", bound="Conclusion")
 _NEARLY_ALL = 0.9
 
 
@@ -159,6 +160,12 @@ class Conclusion(Result):
         if self.effect is None:
             return KnownFrom.NOTHING
         return KnownFrom.TRIAL if self.design.randomised else KnownFrom.COMPARISON
+
+
+def with_doubts_of(whole: Conclusion, group: _Group) -> _Group:
+    """What could turn the whole round could do so to each group, which may be too small to show it."""
+    shared = grave_among(whole.warnings, whole.settings)
+    return replace(group, warnings=tuple(dict.fromkeys((*shared, *group.warnings))))
 
 
 def is_counted(measure: Measure) -> bool:

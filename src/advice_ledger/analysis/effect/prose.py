@@ -22,8 +22,8 @@ CHART_NOTE = "A chart's shading is two standard errors each side, a rough guide 
 SAY_WHICH_WAY = "Nobody has said which way is better: set higher_is_better to true or false."
 IN_DOUBT = "A possible mistake in the data could reverse this answer."
 
-LABELS = {each: in_words(each).capitalize() for each in EffectFinding}
-LABELS[EffectFinding.REFUSED] = LABELS[EffectFinding.INCONCLUSIVE]
+_LABELS = {each: in_words(each).capitalize() for each in EffectFinding}
+_LABELS[EffectFinding.REFUSED] = _LABELS[EffectFinding.INCONCLUSIVE]
 ACTIONS = {"stop": "Stop", "keep": "Keep", "find_out": "Find out"}
 _HEADLINES = {
     EffectFinding.HELPS: "The advice helps.",
@@ -69,6 +69,12 @@ def headline(result: "Conclusion") -> str:
 
 def is_in_doubt(result: "Conclusion") -> bool:
     return result.effect is not None and bool(grave_among(result.warnings, result.settings))
+
+
+def label(finding: EffectFinding, result: "Conclusion | None" = None) -> str:
+    """A finding's word often stands alone, in a heading or a table, so it carries its `result`'s doubt."""
+    is_doubted = result is not None and is_in_doubt(result)
+    return f"{_LABELS[finding]} (in doubt)" if is_doubted else _LABELS[finding]
 
 
 def amount(number: float, digits: int = 3) -> str:
@@ -273,7 +279,7 @@ def say_needed(result: "Conclusion") -> str | None:
     return f"Any effect is under {_with_unit(most, result)}."
 
 
-def say_worth(result: "Conclusion", *, with_net: bool = True, in_doubt: bool = False) -> str | None:
+def say_worth(result: "Conclusion", *, with_net: bool = True) -> str | None:
     if (savings := result.savings) is None:
         return None
     things = _things(result)
@@ -297,7 +303,7 @@ def say_worth(result: "Conclusion", *, with_net: bool = True, in_doubt: bool = F
         return f"{found}, so it may be a loss." if least < 0 < most else f"{found}."
     if result.higher_is_better is None:
         return f"{found}. If lower is better, {net}." if savings.avoided > 0 else f"{found}."
-    in_doubt = in_doubt or is_in_doubt(result)
+    in_doubt = is_in_doubt(result)
     if in_doubt or result.design.is_cut_short or result.design.undecided:
         return f"{found}. {'As the data stand' if in_doubt else 'On the log so far'}, {net}."
     return f"{found}. {net[0].upper()}{net[1:]}."

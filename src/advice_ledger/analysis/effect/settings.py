@@ -140,6 +140,10 @@ def grave_among(warnings: Iterable[Caveat], settings: CheckMeaning) -> list[Cave
     ]
 
 
+def accepted_by_any(checks: Iterable[CheckMeaning]) -> tuple[str, ...]:
+    return tuple(sorted({code for each in checks for code in each.accept_warnings}))
+
+
 def check_options(options: Mapping[str, object], **limits: object) -> dict[str, Any]:
     """Check the options of one call, and return those that it gave."""
     return check_given(EffectSettings, {**options, **limits}, "the effect")
@@ -187,7 +191,7 @@ class Meanings:
                 "or give every cost in one currency",
                 field="currency",
             )
-        accepted = tuple(sorted({code for each in found.values() for code in each.accept_warnings}))
+        accepted = accepted_by_any(found.values())
         pooled = {
             replace(each, title=self._given.get("title"), accept_warnings=accepted) for each in found.values()
         }

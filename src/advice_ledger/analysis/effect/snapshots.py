@@ -93,7 +93,7 @@ def say_news(last: AnswerSnapshot | None, new: AnswerSnapshot) -> str | None:
         )
     if not _has_changed(last, new):
         return None
-    was, now = (prose.LABELS[each.finding].lower() for each in (last, new))
+    was, now = (prose.label(each.finding).lower() for each in (last, new))
     change = "has changed" if was == now else f"went from '{was}' to '{now}'"
     return f"The answer for {advice} {change}. {new.describe()}"
 

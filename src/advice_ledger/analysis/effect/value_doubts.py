@@ -14,7 +14,9 @@ from advice_ledger.analysis.effect.occasions import Column
 from advice_ledger.results import Caveat
 from advice_ledger.text import listed, show
 
-NAMES_A_CURRENCY = re.compile(r"(?i)(?<!con)currency([\W_]?(code|iso))?$|^ccy$")
+NAMES_A_CURRENCY = re.compile(
+    r"(?i)((?<!con)currency|(?<![a-z])ccy)([\W_]?(iso|code|cd|id|name|symbol|type|unit))*$"
+)
 _CURRENCY_CODE = re.compile(r"[A-Z]{3}")
 _NAMES_A_GAIN = re.compile(
     r"((?<![A-Za-z])|(?=[A-Z][a-z]))"
@@ -23,6 +25,9 @@ _NAMES_A_GAIN = re.compile(
 _NINES = [10**digits - 1 for digits in range(1, 10)]
 _CODES = numpy.array([*(-each for each in _NINES), *_NINES[2:]], dtype=float)
 _FAR, _OTHER_SCALE, _MANY_MORE = 5, 3, 1.25  # times
+_SEVERAL = "values_in_several_currencies"
+# Values, by the column or key that names a currency, and then by that currency.
+_ByCurrency = Mapping[str, Mapping[str, Sequence[float]]]
 
 
 @dataclass(slots=True)
@@ -62,17 +67,23 @@ def as_currency(name: object) -> str | None:
     return name.strip().upper() if isinstance(name, str) and not any(map(str.isdigit, name)) else None
 
 
-def by_currency(readings: Iterable[tuple[float | None, Mapping[str, object]]]) -> dict[str, list[float]]:
-    """Gather values by the currency that their metadata names."""
-    found = defaultdict(list)
+def by_currency(readings: Iterable[tuple[float | None, Mapping[str, object]]]) -> _ByCurrency:
+    found = defaultdict[str, dict[str, list[float]]](dict)
     for value, metadata in readings:
-        names = (name for key, name in sorted(metadata.items()) if NAMES_A_CURRENCY.search(key))
-        if value and (name := next(filter(None, map(as_currency, names)), None)):
-            found[name].append(value)
+        for key in filter(NAMES_A_CURRENCY.search, metadata):
+            if value and (name := as_currency(metadata[key])):
+                found[key].setdefault(name, []).append(value)
     return found
 
 
-def doubt_the_currency(values: Mapping[str, Sequence[float]], stated: str | None) -> Iterator[Caveat]:
+def doubt_the_currency(columns: _ByCurrency, stated: str | None) -> Iterator[Caveat]:
+    """`currency` outranks such as `original_currency`. Among equals, the gravest doubt is told."""
+    keys = sorted(filter(NAMES_A_CURRENCY.match, columns)) or sorted(columns)
+    doubts = [each for key in keys for each in _doubt_a_column(key, columns[key], stated)]
+    yield from sorted(doubts, key=lambda each: each.code == _SEVERAL)[:1]
+
+
+def _doubt_a_column(key: str, values: Mapping[str, Sequence[float]], stated: str | None) -> Iterator[Caveat]:
     """Converted values often keep the name of their first currency, but are then of one size."""
     if not values:
         return
@@ -81,15 +92,13 @@ def doubt_the_currency(values: Mapping[str, Sequence[float]], stated: str | None
         sizes = [median(map(abs, each)) for each in values.values() if len(each) > 2]
         are_apart = bool(sizes) and max(sizes) > _OTHER_SCALE * min(sizes)
         message = (
-            f"The rows' currency is {names}{', and their values differ greatly in size' * are_apart}. Values "
+            f"The rows' {show(key)} is {names}{', and their values differ greatly in size' * are_apart}. Values "
             "count as they stand, so if they are money, convert them first, and give each row that one currency."
         )
-        yield Caveat(
-            code="values_not_converted" if are_apart else "values_in_several_currencies", message=message
-        )
+        yield Caveat(code="values_not_converted" if are_apart else _SEVERAL, message=message)
     elif stated not in values and all(map(_CURRENCY_CODE.fullmatch, (stated, *values))):
         message = (
-            f"The rows' currency is {names}, but the answer's is {show(stated)}. Nothing is converted, so "
+            f"The rows' {show(key)} is {names}, but the answer's currency is {show(stated)}. Nothing is converted, so "
             "correct the currency, or make the rate of exchange part of cost_per_unit and accept this warning."
         )
         yield Caveat(code="values_in_another_currency", message=message)

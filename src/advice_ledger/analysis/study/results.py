@@ -57,7 +57,7 @@ class StudyTable(NamedTuple):
     covariates: Mapping[str, Covariate]
     subjects: Column | None
     groups: Labels | None
-    currencies: Labels | None
+    currencies: Mapping[str, Labels]
     lines: Column
     unit: str
     warnings: Sequence[Caveat]
@@ -250,6 +250,11 @@ def _compare(
     )
 
 
+def _by_currency(currencies: Labels, outcomes: Column, rows: Column) -> dict[str, list[float]]:
+    names = numpy.array(list(map(as_currency, currencies.names)), dtype=object)
+    return {name: outcomes[rows[its]].tolist() for name, its in split(names[currencies.codes[rows]]) if name}
+
+
 def _doubt_the_values(
     table: StudyTable, outcomes: Column, rows: Column, in_arm: Column, currency: str | None
 ) -> Iterator[Caveat]:
@@ -258,12 +263,9 @@ def _doubt_the_values(
     values = outcomes[rows]
     yield from Extremes().add(values).doubt()
     # An outcome such as yes or no is in no currency.
-    if table.currencies is not None and (amounts := rows[(values != 0) & (values != 1)]).size:
-        names = numpy.array(list(map(as_currency, table.currencies.names)), dtype=object)
-        parts = split(names[table.currencies.codes[amounts]])
-        yield from doubt_the_currency(
-            {name: outcomes[amounts[its]].tolist() for name, its in parts if name}, currency
-        )
+    if table.currencies and (amounts := rows[(values != 0) & (values != 1)]).size:
+        columns = {key: _by_currency(each, outcomes, amounts) for key, each in table.currencies.items()}
+        yield from doubt_the_currency(columns, currency)
     if table.subjects is not None:
         counts, totals, treated = (
             numpy.bincount(table.subjects[rows], each) for each in (None, values, in_arm[rows])

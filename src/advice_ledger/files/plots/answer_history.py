@@ -35,7 +35,7 @@ def draw_answer_history(history: Sequence[AnswerSnapshot]) -> Picture:
         axes.vlines(times, low, high, colors=colours, alpha=0.4)
         axes.scatter(times, effect, s=20, c=colours, zorder=3)
         name = short(last.check_key or "Advice with no check")
-        axes.set_title(f"{name}: {prose.LABELS[last.finding].lower()}", loc="left")
+        axes.set_title(f"{name}: {prose.label(last.finding).lower()}", loc="left")
         axes.set_ylabel(short(title))
         show_dates(axes)
     return figure

@@ -28,11 +28,7 @@ def draw_effects(effects: Sequence[AnyEffect]) -> Picture:
     if len(effects) > _MOST_EFFECTS:
         raise InvalidValueError(f"a plot holds up to {_MOST_EFFECTS} effects; pass fewer")
     first, alone = effects[0], len(effects) == 1
-    doubts = [
-        warning.message if alone else f"{_name(each)}: {warning.message}"
-        for each in effects
-        for warning in getattr(each, "warnings", ())
-    ]
+    doubts = _doubts(effects)
     notes = [first.describe()] if alone else [ONE_LOOK_NOTE] * isinstance(first, StudyResult)
     if not (alone and isinstance(first, Conclusion) and first.curve):
         panels: dict[tuple[str, bool], list[AnyEffect]] = {}
@@ -52,6 +48,18 @@ def draw_effects(effects: Sequence[AnyEffect]) -> Picture:
     _draw_arms(arms, first.curve, first)
     _draw_intervals(intervals, effects)
     return figure
+
+
+def _doubts(effects: Sequence[AnyEffect]) -> list[str]:
+    """A warning that all have is said once."""
+    told = [[warning.message for warning in getattr(each, "warnings", ())] for each in effects]
+    shared = [message for message in told[0] if all(message in own for own in told)]
+    return shared + [
+        f"{_name(each)}: {message}"
+        for each, own in zip(effects, told, strict=True)
+        for message in own
+        if message not in shared
+    ]
 
 
 def _is_a_share(effect: AnyEffect) -> bool:
@@ -74,8 +82,9 @@ def _name(effect: AnyEffect) -> str:
 
 
 def _label(effect: AnyEffect) -> str:
-    word = prose.LABELS[effect.headline if isinstance(effect, Conclusion) else effect.finding].lower()
-    net = prose.net_in_brief(effect) if isinstance(effect, Conclusion) else ""
+    if not isinstance(effect, Conclusion):
+        return f"{_name(effect)}\n{prose.label(effect.finding).lower()}"
+    word, net = prose.label(effect.headline, effect).lower(), prose.net_in_brief(effect)
     return f"{_name(effect)}\n{word}{f': {printable(net)}' if net else ''}"
 
 

@@ -104,9 +104,9 @@ class _Reader:
             for name in (*labels, *outcomes, *settings.before, *settings.adjust_for)
         }
         refuse_repeats(table, self._columns)
-        self._currency = next(filter(NAMES_A_CURRENCY.search, table.names), None)
-        if self._currency:
-            self._columns.setdefault(self._currency, Gathered(self._currency, decimal, is_label=True))
+        self._currencies = list(filter(NAMES_A_CURRENCY.search, table.names))
+        for name in self._currencies:
+            self._columns.setdefault(name, Gathered(name, decimal, is_label=False))
         self._ids = IdColumns(
             name for name in table.names if not settings.subject and name not in self._columns
         )
@@ -155,7 +155,7 @@ class _Reader:
         covariates = {name: self._covariate(name) for name in settings.adjust_for}
         groups = self._labels(settings.by, "by", _MOST_GROUPS) if settings.by else None
         subjects = self._subjects(settings.subject, arms) if settings.subject else self._guess_subjects(arms)
-        source, currency = printable(self._table.source), self._columns.get(self._currency or "")
+        source = printable(self._table.source)
         return StudyTable(
             arms=arms,
             control=control,
@@ -164,7 +164,11 @@ class _Reader:
             covariates=covariates,
             subjects=subjects,
             groups=groups,
-            currencies=None if currency is None else currency.as_labels(is_gap, lambda _: None),
+            currencies={
+                name: self._columns[name].as_labels(is_gap, lambda _: None)
+                for name in self._currencies
+                if self._columns[name].has_text
+            },
             lines=self._lines,
             unit=self._table.unit,
             warnings=[
