@@ -144,12 +144,14 @@ def test_a_column_of_currencies_is_heeded(ask, names, rate, action, doubts):
         ({"txn_ccy": "JPY"}, "txn_ccy"),
         ({"amount_in_local_currency": 9, "order_currency": "JPY"}, "order_currency"),
         ({"fee_currency": "USD", "price_currency": "JPY"}, "price_currency"),
+        ({"bill_currency": "MXN", "currency_symbol": "USD"}, "bill_currency"),
+        ({"currency_id": 484}, "currency_id"),
         ({"original_currency": "JPY", "currency": "USD"}, None),
         ({"concurrency": "high", "currency_checked": "yes"}, None),
     ],
 )
 def test_the_column_of_currencies_is_found_among_others_and_named(ask, metadata, blamed):
-    usual = {key: "USD" if isinstance(value, str) else value for key, value in metadata.items()}
+    usual = {key: "USD" if isinstance(value, str) else 840 for key, value in metadata.items()}
     rows = [
         (n, {"value": (9000, 50)[n % 2] + n % 7, "metadata": (metadata, usual)[n % 2]}) for n in range(60)
     ]
@@ -157,7 +159,23 @@ def test_the_column_of_currencies_is_found_among_others_and_named(ask, metadata,
     answer = ask(rows, higher_is_better=True, currency="USD")
 
     assert codes_of(answer) == ["values_not_converted"] * bool(blamed)
-    assert all(f"'{blamed}' is" in note for note in answer.notes)
+    assert all(f"'{blamed}' as" in note for note in answer.notes)
+
+
+@pytest.mark.parametrize(
+    ("yen", "doubt"),
+    [
+        ({2: 7500}, "values_not_converted"),
+        ({2: 7500, 4: 9000}, "values_not_converted"),
+        ({2: 200}, "values_in_several_currencies"),
+    ],
+)
+def test_one_or_two_far_larger_orders_in_the_middle_of_a_series_are_found(ask, yen, doubt):
+    def order(n, place):
+        value = yen.get(n) if place == 1 else None
+        return n, {"value": value or 50 + n % 7, "metadata": {"currency": "JPY" if value else "USD"}}
+
+    assert doubt in codes_of(ask([order(n, place) for n in range(60) for place in range(3)], **SPEND))
 
 
 @on_sqlite
@@ -222,21 +240,49 @@ def test_a_finding_in_doubt_never_stands_alone_in_a_heading_or_a_table(ledger, c
         assert re.findall(r"(?:: |  )harms( \(in doubt\))?", shown) == [" (in doubt)"] * 3
         assert " ".join(shown.split()).count("sounds like a gain") == 1
         assert "in doubt" not in cli(*command, "--by", "site", "--lower-is-better").stdout
-    assert "Harms (in doubt)" in words_of(client_for(ledger).get("/effects"))
+    ledger.refresh()
+    assert "harms (in doubt)" in cli("answers", "--history").stdout
+    for path in ("/effects", "/answer-history"):
+        assert "Harms (in doubt)" in words_of(client_for(ledger).get(path))
+
+
+def test_the_history_and_the_status_follow_a_doubt_about_an_answer_that_is_not_known_yet(ledger):
+    a_trial(
+        ledger, [(n, {"value": -999 if n < 4 else 50, "metadata": {"currency": "EUR"}}) for n in range(60)]
+    )
+    ledger.settings.set({"measure": "value", **SPEND}, check_key="c")
+
+    for accepted in ("codes_among_values", "codes_among_values,values_in_another_currency"):
+        ledger.refresh()
+        assert [each.code for each in ledger.status().needs] == ["answer_in_doubt"]
+        hint = ledger.answers()[0].what_next
+        ledger.settings.set({"accept_warnings": accepted.split(",")}, check_key="c")
+    ledger.refresh()
+
+    assert hint.endswith(f"set accept_warnings to {accepted}.")
+    assert ledger.status().needs == ()
+    assert [(each.finding, each.to_dict()["in_doubt"]) for each in ledger.answer_history()] == [
+        ("inconclusive", True),
+        ("inconclusive", False),
+    ]
 
 
 @on_sqlite
-def test_a_track_record_shows_a_doubt_and_keeps_its_effect_once_one_check_accepts_it(ledger, cli):
+def test_a_source_is_in_doubt_until_the_check_that_has_the_warning_accepts_it(ledger, cli):
     ledger.settings.set({"measure": "events", "follow_up_days": 14})
     for number in range(80):
         id, adopted, check = str(number), not number % 2, {"check_key": ("orders", "c")[number // 40]}
         days = [*range(1, 3 + number % 3), *range(21, 23 + 5 * adopted + number % 5), 40]
         ledger.add(*advice(id, 20, adopted, source="engine", **check), *events(id, days, **check))
 
+    ledger.settings.set({"accept_warnings": ["direction_assumed"]}, check_key="c")
     assert "harms (in doubt)" in cli("track-record", "--by", "source").stdout
+    [effect] = ledger.effect(by="source")
+    assert (effect.in_doubt, effect.warnings[0].message[:12]) == (True, "On 'orders':")
 
     ledger.settings.set({"accept_warnings": ["direction_assumed"]}, check_key="orders")
     assert "harms: +" in cli("track-record", "--by", "source").stdout
+    assert not ledger.effect(by="source")[0].in_doubt
 
 
 @pytest.mark.parametrize(("least", "doubts"), [(0, ["values_look_like_counts"]), (0.5, []), (20, [])])

@@ -213,7 +213,7 @@ def test_orders_in_two_currencies_are_not_added_up_in_silence(ledger):
     ledger.add(*events("7", [29.5], value=6, metadata={"Currency": "jpy"}))
 
     [warning] = ledger.answers(measure="total")[0].warnings
-    assert "'Currency' is 'JPY' or 'USD'" in warning.message
+    assert "'Currency' as 'JPY' or 'USD'" in warning.message
     assert codes_of(ledger.answers(measure="events")[0]) == []
 
 

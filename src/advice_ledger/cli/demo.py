@@ -65,7 +65,7 @@ def _in_brief(answer: Answer) -> tuple[object, ...]:
     figures = prose.in_brief(answer.result), prose.net_in_brief(answer.result)
     return (
         answer.title,
-        styled_finding(answer.finding, answer.result),
+        styled_finding(answer.finding, answer.result.in_doubt),
         prose.ACTIONS[answer.action].lower(),
         *figures,
     )

@@ -102,13 +102,12 @@ _EMPTY = "The ledger has no decisions yet."
 _COLOURS = {EffectFinding.HELPS: "green", EffectFinding.HARMS: "red"}
 
 
-def styled_finding(finding: EffectFinding, result: Conclusion | None = None) -> Styled:
-    colour = "yellow" if result and prose.is_in_doubt(result) else _COLOURS.get(finding, "")
-    return Styled(prose.label(finding, result).lower(), colour)
+def styled_finding(finding: EffectFinding, in_doubt: bool) -> Styled:
+    return Styled(prose.label(finding, in_doubt).lower(), "yellow" if in_doubt else _COLOURS.get(finding, ""))
 
 
 def say_finding(name: str, result: Conclusion) -> None:
-    say(f"{name}: {styled_finding(result.headline, result).text}", bold=True)
+    say(f"{name}: {styled_finding(result.headline, result.in_doubt).text}", bold=True)
 
 
 def show_answers(found: Sequence[Answer]) -> None:
@@ -142,7 +141,7 @@ def _show_history(history: Sequence[AnswerSnapshot]) -> None:
         (
             label_of(Grouping.CHECK, each.check_key),
             f"{each.counted_at:%Y-%m-%d %H:%M}",
-            styled_finding(each.finding),
+            styled_finding(each.finding, each.in_doubt),
             prose.ACTIONS[each.action].lower(),
             each.effect_in_words,
             each.net_in_words,
@@ -181,7 +180,7 @@ def _print_groups(by: str, results: Sequence[GroupEffect | TrialResult]) -> None
     rows = [
         (
             label_of(by, each.group),
-            styled_finding(each.headline, each),
+            styled_finding(each.headline, each.in_doubt),
             prose.in_brief(each),
             prose.net_in_brief(each),
         )

@@ -61,7 +61,7 @@ def _show(results: Sequence[StudyResult]) -> None:
     for each, result in zip(answers, results, strict=True):
         say_finding(each.title or "", result)
         lines = (
-            f"{prose.ACTIONS[each.action]}. {each.why}" * (each.net is not None or prose.is_in_doubt(result)),
+            f"{prose.ACTIONS[each.action]}. {each.why}" * (each.net is not None or result.in_doubt),
             each.how_much,
             each.how_we_know,
             prose.say_balance(result),

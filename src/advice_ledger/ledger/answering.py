@@ -14,7 +14,7 @@ from advice_ledger.analysis.effect.answers import Answer, give_answer, in_order,
 from advice_ledger.analysis.effect.choices import Choices
 from advice_ledger.analysis.effect.comparison import GroupEffect
 from advice_ledger.analysis.effect.curve import spread_over
-from advice_ledger.analysis.effect.settings import COSTS, EffectSettings, Meanings, accepted_by_any
+from advice_ledger.analysis.effect.settings import COSTS, EffectSettings, Meanings, accepted_by_all
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.analysis.grading.settings import GradePolicy
 from advice_ledger.analysis.groups import Grouping, Groups, check_by
@@ -109,6 +109,6 @@ def _pool_without_money(meanings: Meanings, checks: Collection[str]) -> EffectSe
     found = {meanings.for_check(each or None) for each in checks}
     if len(found) > 1:
         unpriced: dict[str, Any] = dict.fromkeys(("title", "unit", "currency", *COSTS))
-        accepted = accepted_by_any(found)
+        accepted = accepted_by_all(found)
         found = {replace(each, accept_warnings=accepted, **unpriced) for each in found}
     return found.pop() if len(found) == 1 else None

@@ -1,10 +1,10 @@
 """From the readings around some instants to occasions, and to the curves that show them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import filterfalse
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy
 
@@ -49,6 +49,7 @@ from advice_ledger.store.effect.readings import (
     load_farthest,
     load_subjects,
     load_unread_checks,
+    load_with_currencies,
 )
 from advice_ledger.store.grades.settings import load_stored
 from advice_ledger.text import show
@@ -97,28 +98,29 @@ class Measurer:
         refusal, doubts, logs = None, list[Caveat](), []
         logged = numpy.ones(count, numpy.float32)
         for check_key, rows in split(windows.check):
-            log = LogSeen()
+            log, own = LogSeen(), list[Caveat]()
             for some, series, page in self._pages(check_key or "", rows, windows, subject, settings, log):
                 sides.count(some, series, windows, page, days)
             log = self._whole_logs.get((check_key or "", _needs_values(settings)), log) if counted else log
             done = rows[ended[rows]]
             if not randomised:
-                doubts += drop_what_prompted(sides, done, treated, settings, log, days)
+                own += drop_what_prompted(sides, done, treated, settings, log, days)
             for column, tally in ((before, sides.before), (recent, sides.recent), (after, sides.after)):
                 column[rows] = outcome_of(tally, settings, log)[rows]
             if counted and days:
                 before[rows] = per_follow_up(before[rows], windows.at[rows], log, days)
                 if not randomised and (late := doubt_the_history(sides, done, windows.at, treated, log)):
                     before[rows] = recent[rows]
-                    doubts.append(late)
+                    own.append(late)
                 logged[rows] = share_logged(log, windows.at[rows], days)
-                doubts += doubt_the_log(log, windows.at[done], days, settings.measure)
-                doubts += doubt_the_arms(sides, done, windows.at, treated, subject, days)
+                own += doubt_the_log(log, windows.at[done], days, settings.measure)
+                own += doubt_the_arms(sides, done, windows.at, treated, subject, days)
             sample = set(windows.subject[_worth_a_look(sides, rows)])
-            doubts += self._doubt_the_values(check_key or "", sample, settings, log)
+            own += self._doubt_the_values(check_key or "", sample, settings, log)
             if settings.measure is Measure.VALUE and days:
-                doubts += _doubt_the_mean(sides, done, treated[done], randomised=randomised)
-            doubts += doubt_the_key(check_key or "", () if check_key in self._with_settings else self._unread)
+                own += _doubt_the_mean(sides, done, treated[done], randomised=randomised)
+            own += doubt_the_key(check_key or "", () if check_key in self._with_settings else self._unread)
+            doubts += own if len(rows) == count else self._among_others(check_key or "", own)
             logs.append((check_key or "", log))
         if any(each.code == EffectRefusal.LOG_LACKS_AN_ARM for each in doubts):
             refusal = EffectRefusal.LOG_LACKS_AN_ARM
@@ -143,7 +145,7 @@ class Measurer:
     ) -> Iterator[Caveat]:
         if _needs_values(settings):
             yield from log.extremes.doubt()
-            values = value_doubts.by_currency(load_ends(self.connection, check_key, subjects))
+            values = value_doubts.by_currency(load_with_currencies(self.connection, check_key, subjects))
             yield from value_doubts.doubt_the_currency(values, settings.currency)
         # Where some rows are good, their states say which are events, and which way is better.
         elif settings.measure is Measure.EVENTS and log.marked == log.readings:
@@ -152,9 +154,16 @@ class Measurer:
             ends = load_ends(self.connection, check_key, subjects)
             yield from value_doubts.doubt_the_count([value for value, _ in ends])
 
+    def _among_others(self, check_key: str, doubts: Iterable[Caveat]) -> Iterator[Caveat]:
+        """In a group of several checks, a doubt names its own, and only that check can accept it."""
+        accepted = self._with_settings.get(check_key, {}).get("accept_warnings", ())
+        for each in doubts:
+            if each.code not in accepted:
+                yield replace(each, message=f"On {show(check_key)}: {each.message}")
+
     @cached_property
-    def _with_settings(self) -> set[str]:
-        return set(load_stored(self.connection).overrides)
+    def _with_settings(self) -> Mapping[str, Mapping[str, Any]]:
+        return load_stored(self.connection).overrides
 
     @cached_property
     def _unread(self) -> set[str]:

@@ -8,7 +8,6 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from advice_ledger.analysis.effect.answers import AnswerAction
-from advice_ledger.analysis.effect.prose import IN_DOUBT
 from advice_ledger.analysis.effect.snapshots import name_advice
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.errors import NotFoundError
@@ -200,7 +199,7 @@ def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime
 def _answers_in_doubt(saved: SavedAnswers, now: datetime) -> Iterator[Need]:
     ceased, step = _no_longer_advised(saved, now), "Mend the data, or accept the warning."
     for each in saved.answers:
-        if each.why == IN_DOUBT and each.check_key not in ceased:
+        if each.result.in_doubt and each.check_key not in ceased:
             summary = (
                 f"A possible mistake in the data could reverse the answer for {name_advice(each.check_key)}."
             )

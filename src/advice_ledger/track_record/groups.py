@@ -26,7 +26,7 @@ TRACK_RECORD_CAVEAT = (
     "holds at first, and good advice stops holding once its log is long enough."
 )
 COLUMNS_NOTE = (
-    "The effect is what the advice did to the share of bad readings, with its 95% range, compared with dismissing "
+    "The effect is what the advice did to the measure of its check, with its 95% range, compared with dismissing "
     "or withholding it. Health is the share that held, weighted by age but not marked down for a short record; on "
     "probation the latest verdict moves it."
 )
@@ -142,7 +142,7 @@ def build_track_record(
 
 def add_effect(record: TrackRecord, effect: GroupEffect | TrialResult) -> TrackRecord:
     # Nobody is told to go by an effect that is in doubt.
-    score, doubt = None if prose.is_in_doubt(effect) else record.confidence, None
+    score, doubt = None if effect.in_doubt else record.confidence, None
     if score is not None and effect.headline is EffectFinding.HELPS and (score < 0.5 or record.retire):
         doubt = (
             "Its score is low, yet its advice helps. Go by the effect, which counts the bad readings avoided."

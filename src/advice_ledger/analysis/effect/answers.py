@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import filterfalse
 from typing import Any
 
 from advice_ledger.analysis.effect import prose
@@ -129,10 +128,10 @@ def answer_from(
     action, why, how = _choose_action(result)
     grave = grave_among(result.warnings, result.settings)
     warnings = (*grave, *(each for each in result.warnings if each.code != UNDER_TRIAL and each not in grave))
-    if prose.is_in_doubt(result):
-        if action is not AnswerAction.FIND_OUT or result.headline in _DECIDED:
-            why = prose.IN_DOUBT
-        action, how = AnswerAction.FIND_OUT, _say_how_to_settle(grave)
+    if result.in_doubt:
+        is_open = action is AnswerAction.FIND_OUT and result.headline not in _DECIDED
+        why = prose.paragraph(why if is_open else None, prose.IN_DOUBT)
+        action, how = AnswerAction.FIND_OUT, _say_how_to_settle(grave, result.settings.accept_warnings)
     # A sum of money with an unknown sign must not be ranked or added up.
     savings = None if result.higher_is_better is None else result.savings
     differ, difference = compare_groups(groups or {})
@@ -194,8 +193,9 @@ def _choose_action(result: Conclusion) -> tuple[AnswerAction, str, str | None]:
     return AnswerAction.KEEP, "It helps, and is worth more than it costs." if is_priced else "It helps.", how
 
 
-def _say_how_to_settle(grave: Sequence[Caveat]) -> str:
-    codes = ",".join(dict.fromkeys(each.code for each in grave))
+def _say_how_to_settle(grave: Sequence[Caveat], accepted: Sequence[str]) -> str:
+    """Setting the list replaces it, so those that are `accepted` already are named again."""
+    codes = ",".join(dict.fromkeys((*accepted, *(each.code for each in grave))))
     return (
         f"Look into the first note or warning below. If there is no mistake, set accept_warnings to {codes}."
     )
@@ -279,7 +279,7 @@ def trial_rank(result: TrialResult) -> tuple[bool, float, float]:
         if result.effect is None or not result.estimates
         else result.estimates.adjusted.standard_error
     )
-    return prose.is_in_doubt(result), error / _length(result), -result.trial.started_at.timestamp()
+    return result.in_doubt, error / _length(result), -result.trial.started_at.timestamp()
 
 
 def _length(result: TrialResult) -> int:
@@ -294,7 +294,7 @@ def _is_spent(result: Conclusion) -> bool:
 def _disagreements(best: Conclusion, others: Iterable[Conclusion]) -> Iterator[Caveat]:
     from advice_ledger.analysis.effect.differences import margin_between
 
-    for each in filterfalse(prose.is_in_doubt, others):
+    for each in (other for other in others if not other.in_doubt):
         if isinstance(best, TrialResult) and isinstance(each, TrialResult) and each.effect is not None:
             opposite = best.headline is not each.headline and {best.headline, each.headline} <= set(_DECIDED)
             if opposite or abs(margin_between(best, each, scale=_length(best) / _length(each))) > 1:

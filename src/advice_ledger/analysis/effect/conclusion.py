@@ -10,7 +10,7 @@ from advice_ledger.analysis.effect.curve import EffectCurve
 from advice_ledger.analysis.effect.plain import Arm, EffectFinding, EffectRefusal
 from advice_ledger.analysis.effect.settings import EffectSettings, Measure, grave_among
 from advice_ledger.results import Caveat, Result
-from advice_ledger.values import INTERNAL
+from advice_ledger.values import INTERNAL, set_fields
 
 _Group = TypeVar("_Group", bound="Conclusion")
 _NEARLY_ALL = 0.9
@@ -108,11 +108,13 @@ class Conclusion(Result):
 
     Its `interval` holds however often you look, unless it is for `one_look`. `balance` says how far the arms
     differed beforehand on each term, in standard deviations. `headline` is the word to show. It is the `finding`,
-    except where that takes a lower value to be better without anyone having said so.
+    except where that takes a lower value to be better without anyone having said so. It is `in_doubt` while a
+    warning that nobody has accepted could reverse it.
     """
 
     finding: EffectFinding = EffectFinding.REFUSED
     headline: EffectFinding = EffectFinding.REFUSED
+    in_doubt: bool = False
     effect: float | None = None
     interval: tuple[float, float] | None = None
     refusal_codes: tuple[EffectRefusal, ...] = ()
@@ -137,6 +139,9 @@ class Conclusion(Result):
     reason: str | None = field(default=None, repr=False, metadata=INTERNAL)
     subjects: int = field(default=0, repr=False, metadata=INTERNAL)
     driving_row: int | None = field(default=None, repr=False, compare=False, metadata=INTERNAL)
+
+    def __post_init__(self) -> None:
+        set_fields(self, in_doubt=self.effect is not None and bool(grave_among(self.warnings, self.settings)))
 
     def describe(self) -> str:
         """Say what was found and what it was worth, or what is missing."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from advice_ledger.analysis.effect.plain import Arm, EffectFinding, EffectRefusal
-from advice_ledger.analysis.effect.settings import Measure, grave_among
+from advice_ledger.analysis.effect.settings import Measure
 from advice_ledger.analysis.evidence import in_words
 from advice_ledger.text import listed, plural, show
 
@@ -64,17 +64,12 @@ _TERMS_SHOWN = 10
 
 def headline(result: "Conclusion") -> str:
     found = _HEADLINES.get(result.headline) or f"The advice {result.headline} {measured(result)}."
-    return paragraph(found, IN_DOUBT if is_in_doubt(result) else None)
+    return paragraph(found, IN_DOUBT if result.in_doubt else None)
 
 
-def is_in_doubt(result: "Conclusion") -> bool:
-    return result.effect is not None and bool(grave_among(result.warnings, result.settings))
-
-
-def label(finding: EffectFinding, result: "Conclusion | None" = None) -> str:
-    """A finding's word often stands alone, in a heading or a table, so it carries its `result`'s doubt."""
-    is_doubted = result is not None and is_in_doubt(result)
-    return f"{_LABELS[finding]} (in doubt)" if is_doubted else _LABELS[finding]
+def label(finding: EffectFinding, in_doubt: bool) -> str:
+    """A finding's word often stands alone, in a heading or a table, so it carries the doubt."""
+    return f"{_LABELS[finding]} (in doubt)" if in_doubt else _LABELS[finding]
 
 
 def amount(number: float, digits: int = 3) -> str:
@@ -192,7 +187,7 @@ def _beside_the_base(result: "Conclusion") -> str | None:
 
 def say_direction(result: "Conclusion") -> str | None:
     is_assumed = result.measure is Measure.EVENTS and result.settings.higher_is_better is None
-    if is_assumed and result.headline is EffectFinding.HARMS and not is_in_doubt(result):
+    if is_assumed and result.headline is EffectFinding.HARMS and not result.in_doubt:
         return f"If more {_things(result)} are better, as with orders, set higher_is_better to true."
     if result.measure is Measure.EVENTS and result.higher_is_better:
         return f"More {_things(result)} are taken to be better."
@@ -303,9 +298,8 @@ def say_worth(result: "Conclusion", *, with_net: bool = True) -> str | None:
         return f"{found}, so it may be a loss." if least < 0 < most else f"{found}."
     if result.higher_is_better is None:
         return f"{found}. If lower is better, {net}." if savings.avoided > 0 else f"{found}."
-    in_doubt = is_in_doubt(result)
-    if in_doubt or result.design.is_cut_short or result.design.undecided:
-        return f"{found}. {'As the data stand' if in_doubt else 'On the log so far'}, {net}."
+    if result.in_doubt or result.design.is_cut_short or result.design.undecided:
+        return f"{found}. {'As the data stand' if result.in_doubt else 'On the log so far'}, {net}."
     return f"{found}. {net[0].upper()}{net[1:]}."
 
 

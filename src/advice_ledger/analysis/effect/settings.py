@@ -140,8 +140,8 @@ def grave_among(warnings: Iterable[Caveat], settings: CheckMeaning) -> list[Cave
     ]
 
 
-def accepted_by_any(checks: Iterable[CheckMeaning]) -> tuple[str, ...]:
-    return tuple(sorted({code for each in checks for code in each.accept_warnings}))
+def accepted_by_all(checks: Iterable[CheckMeaning]) -> tuple[str, ...]:
+    return tuple(sorted(set.intersection(*({*each.accept_warnings} for each in checks))))
 
 
 def check_options(options: Mapping[str, object], **limits: object) -> dict[str, Any]:
@@ -191,7 +191,7 @@ class Meanings:
                 "or give every cost in one currency",
                 field="currency",
             )
-        accepted = accepted_by_any(found.values())
+        accepted = accepted_by_all(found.values())
         pooled = {
             replace(each, title=self._given.get("title"), accept_warnings=accepted) for each in found.values()
         }

@@ -14,6 +14,7 @@ from advice_ledger.analysis.effect.settings import Measure
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.results import Result
 from advice_ledger.text import show
+from advice_ledger.values import set_fields
 
 SNAPSHOT_EVERY = timedelta(days=1)
 
@@ -43,6 +44,11 @@ class AnswerSnapshot(Result):
     currency: str | None
     net_in_words: str
     summary: str
+    in_doubt: bool = False
+
+    def __post_init__(self) -> None:
+        # The summary is what is stored.
+        set_fields(self, in_doubt=prose.IN_DOUBT in self.summary)
 
     def describe(self) -> str:
         """Say what to do and why, with the effect and what it was worth."""
@@ -93,7 +99,7 @@ def say_news(last: AnswerSnapshot | None, new: AnswerSnapshot) -> str | None:
         )
     if not _has_changed(last, new):
         return None
-    was, now = (prose.label(each.finding).lower() for each in (last, new))
+    was, now = (prose.label(each.finding, each.in_doubt).lower() for each in (last, new))
     change = "has changed" if was == now else f"went from '{was}' to '{now}'"
     return f"The answer for {advice} {change}. {new.describe()}"
 
@@ -131,7 +137,7 @@ def to_chart(history: Sequence[AnswerSnapshot]) -> tuple[str, list[Point]]:
 
 def _has_changed(last: AnswerSnapshot, new: AnswerSnapshot) -> bool:
     """Advice can go on helping, and start to cost more than it is worth."""
-    return (last.finding, last.action) != (new.finding, new.action)
+    return (last.finding, last.action, last.in_doubt) != (new.finding, new.action, new.in_doubt)
 
 
 def _figures_differ(last: AnswerSnapshot, new: AnswerSnapshot) -> bool:

@@ -1,9 +1,11 @@
 """Signs that values do not mean what they are taken to: codes for gaps, currencies, counts, or orders averaged."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from statistics import median
 
 import numpy
@@ -17,6 +19,8 @@ from advice_ledger.text import listed, show
 NAMES_A_CURRENCY = re.compile(
     r"(?i)((?<!con)currency|(?<![a-z])ccy)([\W_]?(iso|code|cd|id|name|symbol|type|unit))*$"
 )
+_NAMES_A_CODE = re.compile(r"(?i)(iso|code|cd|id)$")
+_NAMES_THE_FORMER = re.compile(r"(?i)orig|former|previous|source")
 _CURRENCY_CODE = re.compile(r"[A-Z]{3}")
 _NAMES_A_GAIN = re.compile(
     r"((?<![A-Za-z])|(?=[A-Z][a-z]))"
@@ -62,8 +66,10 @@ class Extremes:
             yield Caveat(code="codes_among_values", message=message)
 
 
-def as_currency(name: object) -> str | None:
-    """A key such as `amount_in_local_currency` holds numbers."""
+def as_currency(key: str, name: object) -> str | None:
+    """A number names a currency under such as `currency_id`, but not under `amount_in_local_currency`."""
+    if name is not None and _NAMES_A_CODE.search(key):
+        return str(name).strip().upper().removesuffix(".0")
     return name.strip().upper() if isinstance(name, str) and not any(map(str.isdigit, name)) else None
 
 
@@ -71,14 +77,14 @@ def by_currency(readings: Iterable[tuple[float | None, Mapping[str, object]]]) -
     found = defaultdict[str, dict[str, list[float]]](dict)
     for value, metadata in readings:
         for key in filter(NAMES_A_CURRENCY.search, metadata):
-            if value and (name := as_currency(metadata[key])):
+            if value and (name := as_currency(key, metadata[key])):
                 found[key].setdefault(name, []).append(value)
     return found
 
 
 def doubt_the_currency(columns: _ByCurrency, stated: str | None) -> Iterator[Caveat]:
-    """`currency` outranks such as `original_currency`. Among equals, the gravest doubt is told."""
-    keys = sorted(filter(NAMES_A_CURRENCY.match, columns)) or sorted(columns)
+    """Such as `original_currency` counts only where it is alone. Of several doubts, the gravest is told."""
+    keys = sorted(filterfalse(_NAMES_THE_FORMER.search, columns)) or sorted(columns)
     doubts = [each for key in keys for each in _doubt_a_column(key, columns[key], stated)]
     yield from sorted(doubts, key=lambda each: each.code == _SEVERAL)[:1]
 
@@ -89,19 +95,26 @@ def _doubt_a_column(key: str, values: Mapping[str, Sequence[float]], stated: str
         return
     names, stated = listed(map(show, sorted(values)), "or", most=4), (stated or "").upper()
     if len(values) > 1:
-        sizes = [median(map(abs, each)) for each in values.values() if len(each) > 2]
-        are_apart = bool(sizes) and max(sizes) > _OTHER_SCALE * min(sizes)
+        are_apart = _differ_in_size(values.values())
         message = (
-            f"The rows' {show(key)} is {names}{', and their values differ greatly in size' * are_apart}. Values "
+            f"The rows give {show(key)} as {names}{', and their values differ greatly in size' * are_apart}. Values "
             "count as they stand, so if they are money, convert them first, and give each row that one currency."
         )
         yield Caveat(code="values_not_converted" if are_apart else _SEVERAL, message=message)
     elif stated not in values and all(map(_CURRENCY_CODE.fullmatch, (stated, *values))):
         message = (
-            f"The rows' {show(key)} is {names}, but the answer's currency is {show(stated)}. Nothing is converted, so "
-            "correct the currency, or make the rate of exchange part of cost_per_unit and accept this warning."
+            f"The rows give {show(key)} as {names}, but the answer's currency is {show(stated)}. "
+            "Nothing is converted, so correct the currency, or make the rate of exchange part of cost_per_unit "
+            "and accept this warning."
         )
         yield Caveat(code="values_in_another_currency", message=message)
+
+
+def _differ_in_size(currencies: Iterable[Sequence[float]]) -> bool:
+    """One or two values say little of their currency's size, and matter only if they are far larger."""
+    sizes = [(median(map(abs, each)), len(each) > 2) for each in currencies]
+    least = min((size for size, is_sure in sizes if is_sure), default=math.inf)
+    return any(size > least * (_OTHER_SCALE if is_sure else _OTHER_SCALE**2) for size, is_sure in sizes)
 
 
 def doubt_the_count(values: Sequence[float | None]) -> Iterator[Caveat]:

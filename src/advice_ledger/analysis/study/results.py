@@ -250,8 +250,8 @@ def _compare(
     )
 
 
-def _by_currency(currencies: Labels, outcomes: Column, rows: Column) -> dict[str, list[float]]:
-    names = numpy.array(list(map(as_currency, currencies.names)), dtype=object)
+def _by_currency(key: str, currencies: Labels, outcomes: Column, rows: Column) -> dict[str, list[float]]:
+    names = numpy.array([as_currency(key, each) for each in currencies.names], dtype=object)
     return {name: outcomes[rows[its]].tolist() for name, its in split(names[currencies.codes[rows]]) if name}
 
 
@@ -264,7 +264,7 @@ def _doubt_the_values(
     yield from Extremes().add(values).doubt()
     # An outcome such as yes or no is in no currency.
     if table.currencies and (amounts := rows[(values != 0) & (values != 1)]).size:
-        columns = {key: _by_currency(each, outcomes, amounts) for key, each in table.currencies.items()}
+        columns = {key: _by_currency(key, each, outcomes, amounts) for key, each in table.currencies.items()}
         yield from doubt_the_currency(columns, currency)
     if table.subjects is not None:
         counts, totals, treated = (

@@ -31,7 +31,7 @@ def say_money(answer: Answer) -> tuple[str, str]:
         lost, won = (prose.money(each, answer.currency) for each in (-least, most))
         return "", f"Net result from {lost} lost to {won} {gained}"
     ends = " to ".join(prose.amount(end) for end in sorted((abs(least), abs(most))))
-    gloss = f"net {gain if least >= 0 else 'loss'} ({ends}){', as the data stand' * prose.is_in_doubt(answer.result)}"
+    gloss = f"net {gain if least >= 0 else 'loss'} ({ends}){', as the data stand' * answer.result.in_doubt}"
     return prose.money(abs(answer.net or 0), answer.currency), gloss
 
 

@@ -19,7 +19,7 @@ def draw_answer_history(history: Sequence[AnswerSnapshot]) -> Picture:
     charts = [(each[-1], *chart) for each in by_check if (chart := to_chart(each))[1]]
     if not charts:
         raise InvalidValueError("there is nothing to plot: no saved answer has an estimate yet")
-    notes = ["Each bar is the range at that time. Green helps, and red harms."]
+    notes = ["Each bar is the range at that time. Green helps, red harms, and blue is not known or in doubt."]
     if charts[_MOST_CHECKS:]:
         notes.append(f"These are the first {_MOST_CHECKS} of {len(charts):,} checks.")
     charts = charts[:_MOST_CHECKS]
@@ -29,13 +29,13 @@ def draw_answer_history(history: Sequence[AnswerSnapshot]) -> Picture:
     ):
         snapshots, low, effect, high = zip(*points, strict=True)
         times: Any = [each.counted_at for each in snapshots]
-        colours = [_COLOURS.get(each.finding, BLUE) for each in snapshots]
+        colours = [BLUE if each.in_doubt else _COLOURS.get(each.finding, BLUE) for each in snapshots]
         axes.axhline(0, color="0.3", linewidth=0.8)
         axes.plot(times, effect, color="0.6")
         axes.vlines(times, low, high, colors=colours, alpha=0.4)
         axes.scatter(times, effect, s=20, c=colours, zorder=3)
         name = short(last.check_key or "Advice with no check")
-        axes.set_title(f"{name}: {prose.label(last.finding).lower()}", loc="left")
+        axes.set_title(f"{name}: {prose.label(last.finding, last.in_doubt).lower()}", loc="left")
         axes.set_ylabel(short(title))
         show_dates(axes)
     return figure

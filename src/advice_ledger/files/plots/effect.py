@@ -21,7 +21,7 @@ from advice_ledger.text import printable
 AnyEffect = Effect | Conclusion
 
 _MOST_EFFECTS = 50
-_LABEL_CHARACTERS = 60
+_LABEL_CHARACTERS = 50
 
 
 def draw_effects(effects: Sequence[AnyEffect]) -> Picture:
@@ -34,7 +34,7 @@ def draw_effects(effects: Sequence[AnyEffect]) -> Picture:
         panels: dict[tuple[str, bool], list[AnyEffect]] = {}
         for each in effects:
             panels.setdefault((_measured(each), _is_a_share(each)), []).append(each)
-        figure = new_figure(0.4 + 0.9 * len(panels) + 0.45 * len(effects), notes, doubts)
+        figure = new_figure(0.4 + 0.9 * len(panels) + sum(map(_height, effects)), notes, doubts)
         heights = [*map(len, panels.values())]
         rows = figure.subplots(len(panels), height_ratios=heights, squeeze=False)
         for (axes,), alike in zip(rows, panels.values(), strict=True):
@@ -83,9 +83,14 @@ def _name(effect: AnyEffect) -> str:
 
 def _label(effect: AnyEffect) -> str:
     if not isinstance(effect, Conclusion):
-        return f"{_name(effect)}\n{prose.label(effect.finding).lower()}"
-    word, net = prose.label(effect.headline, effect).lower(), prose.net_in_brief(effect)
-    return f"{_name(effect)}\n{word}{f': {printable(net)}' if net else ''}"
+        return f"{_name(effect)}\n{prose.label(effect.finding, False).lower()}"
+    word, net = prose.label(effect.headline, effect.in_doubt).lower(), printable(prose.net_in_brief(effect))
+    # On one line, large sums would leave the chart no room.
+    return "\n".join(filter(None, (_name(effect), word, *net.replace(" (", "\n(").splitlines())))
+
+
+def _height(effect: AnyEffect) -> float:
+    return 0.225 * len(_label(effect).splitlines())  # inches
 
 
 def _draw_arms(axes: Axes, curve: EffectCurve, effect: Conclusion) -> None:
@@ -113,6 +118,7 @@ def _draw_intervals(axes: Axes, effects: Sequence[AnyEffect]) -> None:
             axes.hlines(row, scale * each.interval[0], scale * each.interval[1], color=BLUE)
             axes.plot(scale * each.effect, row, "o", color=BLUE)
     axes.axvline(0, color="0.6", linewidth=1)
+    axes.locator_params(axis="x", nbins=5)
     axes.set_yticks(range(len(effects)), [*map(_label, effects)])
     measured = f"Effect on {_measured(effects[0])}{', in points' * (scale == 100)}, with its range"
     axes.set(ylim=(len(effects) - 0.5, -0.5), xlabel=fill(measured, _LABEL_CHARACTERS))

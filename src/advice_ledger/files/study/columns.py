@@ -44,10 +44,6 @@ class Gathered:
         self._codes: list[Column] = []
         self._places: dict[Any, int] = defaultdict(count().__next__)
 
-    @property
-    def has_text(self) -> bool:
-        return bool(self._codes)
-
     def add(self, cells: Cells) -> None:
         if self._is_plain and (numbers := self._read_plain(cells)) is not None:
             self._numbers.append(numbers)

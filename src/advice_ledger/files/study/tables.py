@@ -106,7 +106,7 @@ class _Reader:
         refuse_repeats(table, self._columns)
         self._currencies = list(filter(NAMES_A_CURRENCY.search, table.names))
         for name in self._currencies:
-            self._columns.setdefault(name, Gathered(name, decimal, is_label=False))
+            self._columns.setdefault(name, Gathered(name, decimal, is_label=True))
         self._ids = IdColumns(
             name for name in table.names if not settings.subject and name not in self._columns
         )
@@ -165,9 +165,7 @@ class _Reader:
             subjects=subjects,
             groups=groups,
             currencies={
-                name: self._columns[name].as_labels(is_gap, lambda _: None)
-                for name in self._currencies
-                if self._columns[name].has_text
+                name: self._columns[name].as_labels(is_gap, lambda _: None) for name in self._currencies
             },
             lines=self._lines,
             unit=self._table.unit,

@@ -24,6 +24,7 @@ from advice_ledger.store.tables.records import observation_retractions, observat
 # A page holds about this many readings. The first is short, since nothing is known of the series' lengths yet.
 _READINGS_A_PAGE = 400_000
 _FIRST_PAGE, _LONGEST_PAGE = 16, 20_000
+_MOST_PARSED = 20_000
 _STANDS = standing(Kind.OBSERVATIONS)
 
 
@@ -132,6 +133,21 @@ def load_ends(
     query = select(*cells).where(series.c.check_key == check_key, series.c.subject_id.in_(subjects))
     found = [end for row in connection.execute(query) for end in (row[:2], row[2:])]
     return [(value, json.loads(text or "{}")) for value, text in found]
+
+
+def load_with_currencies(
+    connection: Connection, check_key: str, subjects: Collection[str]
+) -> list[tuple[float | None, dict[str, Any]]]:
+    """Like `load_ends`, for each reading that may name a currency. Of very many, the newest and the ends."""
+    each, text = observations.c, func.lower(observations.c.metadata)
+    query = (
+        select(each.value, each.metadata)
+        .where(each.check_key == check_key, each.subject_id.in_(subjects), _STANDS)
+        .where(text.contains("currency") | text.contains("ccy"))
+        .order_by(each.observed_at.desc(), each.id)
+    )
+    found = [(value, json.loads(text)) for value, text in connection.execute(query.limit(_MOST_PARSED))]
+    return found if len(found) < _MOST_PARSED else found + load_ends(connection, check_key, subjects)
 
 
 def load_farthest(
