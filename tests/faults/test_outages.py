@@ -8,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
+import psycopg
 import pytest
-from sqlalchemy import event
+from sqlalchemy import create_engine, event
 
 from advice_ledger import BusyError, Ledger, LedgerError
 from advice_ledger.store.db.engines import make_engine
+from advice_ledger.store.db.urls import parse_url
 from tests.faults.harness import (
     LONG,
     check_grades,
@@ -101,6 +103,26 @@ def test_a_connection_that_died_in_the_pool_is_replaced_unnoticed(postgres_url):
             query(postgres_url, DROP_THE_OTHERS)
 
         assert counts_of(ledger.grade("d1")) == ("holding", 4, 4, 1, 3)
+
+
+@pytest.mark.parametrize("make", [make_engine, create_engine])
+def test_a_socket_that_closes_before_psycopg_calls_it_broken_is_a_lost_connection(postgres_url, make, caplog):
+    engine, faults = make(parse_url(postgres_url)), [psycopg.OperationalError("connection socket closed")]
+
+    def hang_up(cursor, *_):
+        """As when a crash lands between sending a statement and reading its answer, which is rare."""
+        if faults:
+            cursor.connection.pgconn.send_query(b"SELECT 1")
+            raise faults.pop()
+
+    with Ledger.open(engine) as ledger:
+        ledger.add(*a_holding_log())
+        event.listen(engine, "do_execute", hang_up)
+
+        assert (ledger.add(an_observation()).added, faults) == (1, [])
+    engine.dispose()
+    if make is make_engine:  # an application's pool logs as it likes
+        assert caplog.text == ""
 
 
 def test_a_full_disk_on_sqlite_is_a_clear_error_and_nothing_is_half_written(sqlite_url):

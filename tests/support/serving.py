@@ -75,6 +75,8 @@ def serving(ledger, *, regrade_every=0, log_requests=False, **options):
 class _Inbox(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if len(body) < int(self.headers["Content-Length"]):
+            return  # its sender was killed, and no real server would pass that on
         self.server.received.append((self.path, self.headers, body))
         status = self.server.statuses.pop(0) if self.server.statuses else 204
         if status is not None:

@@ -74,7 +74,7 @@ def translate(error: BaseException, database_name: str) -> LedgerError:
         return LockTimeoutError(f"{database_name} is busy (another transaction holds a lock); try again")
     if state == _DEADLOCK or sqlite_code & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return BusyError(f"{database_name} is busy ({cause}); retry the transaction")
-    if _is_disconnection(error):
+    if is_disconnection(error):
         return ConnectionLostError(f"lost the connection to {database_name}: {cause}")
     hint = _BEHIND_A_POOLER * (state in (_NO_SUCH_STATEMENT, _STATEMENT_EXISTS))
     return LedgerError(f"{database_name} reported an error: {cause}{hint}", code="database_error")
@@ -106,12 +106,12 @@ def is_unique_violation(error: BaseException) -> bool:
     )
 
 
-def _is_disconnection(error: BaseException) -> bool:
-    if isinstance(error, exc.DBAPIError):
-        return error.connection_invalidated
+def is_disconnection(error: BaseException) -> bool:
+    if isinstance(error, exc.DBAPIError) and error.connection_invalidated:
+        return True
     # No code means no answer; classes 08 and 57P are a lost or ended session.
     ended = (_sqlstate(error) or "08").startswith(("08", "57P"))
-    return ended and isinstance(error, _from_psycopg("OperationalError"))
+    return ended and isinstance(_original(error), _from_psycopg("OperationalError"))
 
 
 def _sqlstate(error: BaseException) -> str | None:

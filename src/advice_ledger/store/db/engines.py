@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from sqlalchemy import URL, Engine, Pool, QueuePool, create_engine, event
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError
 
 from advice_ledger.errors import InvalidValueError
 from advice_ledger.store.db import waits
+from advice_ledger.store.db.driver_errors import is_disconnection
 from advice_ledger.store.db.urls import EXAMPLES, display_name, is_in_memory, parse_url
 
 if TYPE_CHECKING:
@@ -77,7 +79,14 @@ def _postgresql_engine(url: URL, pool_seconds: float) -> Engine:
         pool_timeout=pool_seconds,
     )
     event.listen(engine, "connect", _prepare_only_if_direct)
+    event.listen(engine, "handle_error", _notice_a_closed_socket)
     return engine
+
+
+def _notice_a_closed_socket(context: ExceptionContext) -> None:
+    """psycopg can find the socket closed before it calls the connection broken, which is all that SQLAlchemy asks."""
+    if context.connection is not None and is_disconnection(context.original_exception):
+        context.is_disconnect = True
 
 
 def _prepare_only_if_direct(connection: "psycopg.Connection[Any]", _record: object) -> None:
