@@ -4,6 +4,7 @@ import re
 
 import pandas
 import pytest
+from sqlalchemy import text
 
 from advice_ledger import InvalidValueError, study
 from advice_ledger.analysis.study.results import as_answers
@@ -246,7 +247,7 @@ def test_a_finding_in_doubt_never_stands_alone_in_a_heading_or_a_table(ledger, c
         assert "Harms (in doubt)" in words_of(client_for(ledger).get(path))
 
 
-def test_the_history_and_the_status_follow_a_doubt_about_an_answer_that_is_not_known_yet(ledger):
+def test_the_history_and_the_status_follow_a_doubt_about_an_answer_that_is_not_known_yet(ledger, engine):
     a_trial(
         ledger, [(n, {"value": -999 if n < 4 else 50, "metadata": {"currency": "EUR"}}) for n in range(60)]
     )
@@ -265,6 +266,12 @@ def test_the_history_and_the_status_follow_a_doubt_about_an_answer_that_is_not_k
         ("inconclusive", True),
         ("inconclusive", False),
     ]
+    with engine.connect() as connection:
+        for view, doubts in (("answer_history", [True, False]), ("current_answers", [False])):
+            assert (
+                connection.scalars(text(f"SELECT in_doubt FROM ledger_{view} ORDER BY number")).all()
+                == doubts
+            )
 
 
 @on_sqlite

@@ -126,7 +126,7 @@ _WORDS = {
 
 
 def _to_row(snapshot: AnswerSnapshot) -> dict[str, Any]:
-    row = {each.name: getattr(snapshot, each.name) for each in fields(snapshot) if each.name != "in_doubt"}
+    row = {each.name: getattr(snapshot, each.name) for each in fields(snapshot)}
     for field, column in _RANGES.items():
         row[f"{column}_low"], row[f"{column}_high"] = row.pop(field) or (None, None)
     return (

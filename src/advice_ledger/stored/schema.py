@@ -6,7 +6,7 @@ from typing import Literal
 from advice_ledger.results import Result
 
 # Oldest first. A test holds this equal to the migrations.
-REVISIONS = tuple(f"{number:04}" for number in range(1, 21))
+REVISIONS = tuple(f"{number:04}" for number in range(1, 22))
 State = Literal["missing", "older", "current", "newer"]
 
 

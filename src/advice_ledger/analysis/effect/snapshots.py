@@ -14,14 +14,13 @@ from advice_ledger.analysis.effect.settings import Measure
 from advice_ledger.analysis.effect.trials import TrialResult
 from advice_ledger.results import Result
 from advice_ledger.text import show
-from advice_ledger.values import set_fields
 
 SNAPSHOT_EVERY = timedelta(days=1)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class AnswerSnapshot(Result):
-    """A check's answer at `counted_at`. Its `finding` and `action` have stood since `changed_at`.
+    """A check's answer at `counted_at`. Its `finding`, `in_doubt` and `action` have stood since `changed_at`.
 
     It outlives an erasure, so it holds nothing that could name a subject: no warning, and not the advice's text.
     """
@@ -45,10 +44,6 @@ class AnswerSnapshot(Result):
     net_in_words: str
     summary: str
     in_doubt: bool = False
-
-    def __post_init__(self) -> None:
-        # The summary is what is stored.
-        set_fields(self, in_doubt=prose.IN_DOUBT in self.summary)
 
     def describe(self) -> str:
         """Say what to do and why, with the effect and what it was worth."""
@@ -77,6 +72,7 @@ def take_snapshot(answer: Answer, last: AnswerSnapshot | None, now: datetime) ->
         currency=answer.currency,
         net_in_words=prose.net_in_brief(result),
         summary=prose.paragraph(answer.why, answer.how_much, answer.how_we_know, answer.worth),
+        in_doubt=result.in_doubt,
     )
     return new if last is None or _has_changed(last, new) else replace(new, changed_at=last.changed_at)
 

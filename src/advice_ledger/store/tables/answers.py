@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Column, Double, Integer, Table, Text
+from sqlalchemy import Boolean, Column, Double, Integer, Table, Text, false
 
 from advice_ledger.store.tables.base import FACTS, Instant, Key, metadata
 
@@ -25,6 +25,7 @@ def _answer_columns() -> list[Column[Any]]:
         Column("effect_in_words", Text, nullable=False),
         Column("net_in_words", Text, nullable=False),
         Column("summary", Text, nullable=False),
+        Column("in_doubt", Boolean, nullable=False, server_default=false()),
     ]
 
 
