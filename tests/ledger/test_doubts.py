@@ -346,6 +346,49 @@ def test_a_doubt_about_a_whole_table_holds_in_groups_too_small_to_show_it():
     assert codes_of(in_study(rows, by="site"))[0] == "codes_among_values"
 
 
+@on_sqlite
+@pytest.mark.parametrize("measure", ["value", "total"])
+def test_a_doubt_that_only_a_whole_check_shows_holds_in_its_groups_however_they_are_asked_for(
+    ledger, measure
+):
+    ledger.settings.set(
+        {"measure": measure, "follow_up_days": 14, "higher_is_better": True, "cost_per_unit": 1}
+    )
+    for number in range(80):
+        id, adopted, (currency, rate) = str(number), not number % 2, (("USD", 1), ("JPY", 150))[number // 40]
+        before, after = 50 + number % 5, 50 + 20 * adopted + number % 7
+        ledger.add(*advice(id, 20, adopted, metadata={"site": currency}))
+        for day, value in ((10, before), (11, before), (12, before), (25, after), (26, after), (34, after)):
+            ledger.add(*events(id, [day], value=rate * value, metadata={"currency": currency}))
+
+    def told(results):
+        return [(each.finding, each.in_doubt, codes_of(each)) for each in results]
+
+    groups = [each.result for each in ledger.answers(by="site")[0].groups]
+    assert told(ledger.effect(by="site")) == told(groups) == [("helps", True, ["values_not_converted"])] * 2
+    assert told(ledger.effect(by="site", groups=["JPY"])) == told(groups[:1])
+    assert not any(
+        each.in_doubt for each in ledger.effect(by="site", accept_warnings=["values_not_converted"])
+    )
+
+
+@on_sqlite
+def test_a_group_of_several_checks_names_the_one_whose_values_are_at_odds_with_another_groups(ledger):
+    ledger.settings.set({"measure": "total", "follow_up_days": 14, "higher_is_better": True})
+    for number in range(120):
+        id, adopted, check = str(number), not number % 2, {"check_key": ("sales", "sales", "c")[number // 40]}
+        currency, rate = ("JPY", 150) if number < 40 else ("USD", 1)
+        ledger.add(*advice(id, 20, adopted, source=currency, **check))
+        for day, value in ((10, 50 + number % 5), (34, 50 + 20 * adopted + number % 7)):
+            ledger.add(*events(id, [day], value=rate * value, metadata={"currency": currency}, **check))
+
+    yen, dollars = ledger.effect(by="source")
+    assert (yen.in_doubt, dollars.in_doubt, dollars.warnings[0].message[:11]) == (True, True, "On 'sales':")
+
+    ledger.settings.set({"accept_warnings": ["values_not_converted"]}, check_key="sales")
+    assert not any(each.in_doubt for each in ledger.effect(by="source"))
+
+
 def test_one_logged_decision_does_not_make_a_trials_other_adoptions_free(ledger):
     a_trial(ledger, orders(1, 3))
     options = {"measure": "events", "cost_per_unit": 10, "cost_per_adoption": 100}

@@ -1,9 +1,10 @@
 """From the log to comparisons: for each check, for groups within one, and for groups that span checks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy
@@ -23,13 +24,13 @@ from advice_ledger.analysis.effect.occasions import (
     to_ticks,
 )
 from advice_ledger.analysis.effect.plain import EffectRefusal
-from advice_ledger.analysis.effect.settings import EffectSettings, Meanings, Measure
+from advice_ledger.analysis.effect.settings import EffectSettings, Meanings, grave_among
 from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK
 from advice_ledger.analysis.filters import ALWAYS, DateRange
 from advice_ledger.analysis.groups import METADATA, Grouping, check_by
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.ledger.cases import require_groups
-from advice_ledger.ledger.measuring import Measurer
+from advice_ledger.ledger.measuring import Measurer, naming_its_check, needs_values
 from advice_ledger.records import Status
 from advice_ledger.results import Caveat
 from advice_ledger.store.effect.cases import load_group_names
@@ -107,12 +108,18 @@ class Comparer:
         found = self.load(wanted, None if is_by_check else by)
         if not is_by_check and not any(has_label(each.labels[by]) for each in found.values()):
             refuse_unknown_key(self._connection, asked_by, has_advice=bool(found))
-        parts, rivals = defaultdict[str | None, dict[str, Choices]](dict), Counter[str]()
-        for check_key, choices in found.items():
-            for name, rows in split(_tidied(choices.check if is_by_check else choices.labels[by])):
-                parts[name][check_key] = choices.take(rows)
-                rivals[check_key] += 1
+        parts = _by_group_and_check(found, by)
+        rivals = Counter(key for own in parts.values() for key in own)
         require_groups(self._connection, required, parts, by)
+
+        @cache
+        def doubt_the_whole(key: str, settings: EffectSettings) -> list[Caveat]:
+            """Values can be at odds between groups, as currencies are, though no group shows it alone."""
+            if rivals[key] == 1 or not needs_values(settings):
+                return []
+            whole = _Followed(self, found[key].in_order(), settings, period)
+            return grave_among(whole.doubts(), self._meanings.for_check(key or None))
+
         effects = {}
         for name in encode(list(parts))[1] if names is None else names:
             if not (own := parts.get(name)):
@@ -127,6 +134,7 @@ class Comparer:
             choices = joined([own[key] for key in checks]).in_order()
             groups = max(rivals[key] for key in checks)
             effect = _Followed(self, choices, settings, period).compare(None, by, name, groups)
+            effect = _with_doubts(effect, {key: doubt_the_whole(key, settings) for key in checks})
             priced = (self._meanings.for_check(key or None).cost_per_unit is not None for key in checks)
             if settings_for is None and settings.cost_per_unit is None and any(priced):
                 effect = replace(effect, warnings=(*effect.warnings, _COSTS_DIFFER))
@@ -183,7 +191,7 @@ class _Followed:
             groups=groups,
             dose=dose,
             left_out=left_out,
-            doubts=[*doubts, *(self._doubts() if rows is None else ())],
+            doubts=[*doubts, *(self.doubts() if rows is None else ())],
             refusal=measured.refusal,
         )
         due, curve = self._due[some], None
@@ -198,10 +206,10 @@ class _Followed:
             unanswered=unanswered if settings.decide_days is None else 0,
         )
 
-    def _doubts(self) -> Iterator[Caveat]:
+    def doubts(self) -> Iterator[Caveat]:
         yield from self._measured.doubts
         checks = self._choices.checks[1]
-        if self._settings.measure in (Measure.VALUE, Measure.TOTAL) and len(checks) > 1:
+        if needs_values(self._settings) and len(checks) > 1:
             message = (
                 f"These values come from {len(checks):,} checks. "
                 "Unless they share a unit, group by check instead."
@@ -214,6 +222,25 @@ class _Followed:
                     "Its result counts for more than a comparison."
                 )
                 yield Caveat(code=UNDER_TRIAL, message=message)
+
+
+def _by_group_and_check(found: Mapping[str, Choices], by: str) -> dict[str | None, dict[str, Choices]]:
+    parts = defaultdict[str | None, dict[str, Choices]](dict)
+    for check_key, choices in found.items():
+        for name, rows in split(_tidied(choices.check if by is Grouping.CHECK else choices.labels[by])):
+            parts[name][check_key] = choices.take(rows)
+    return parts
+
+
+def _with_doubts(effect: GroupEffect, by_check: Mapping[str, Sequence[Caveat]]) -> GroupEffect:
+    own = {each.code for each in effect.warnings}
+    shared = (
+        each if len(by_check) == 1 else naming_its_check(each, key)
+        for key, doubts in by_check.items()
+        for each in doubts
+        if each.code not in own
+    )
+    return replace(effect, warnings=(*shared, *effect.warnings))
 
 
 def no_comparison(

@@ -101,7 +101,7 @@ class Measurer:
             log, own = LogSeen(), list[Caveat]()
             for some, series, page in self._pages(check_key or "", rows, windows, subject, settings, log):
                 sides.count(some, series, windows, page, days)
-            log = self._whole_logs.get((check_key or "", _needs_values(settings)), log) if counted else log
+            log = self._whole_logs.get((check_key or "", needs_values(settings)), log) if counted else log
             done = rows[ended[rows]]
             if not randomised:
                 own += drop_what_prompted(sides, done, treated, settings, log, days)
@@ -125,7 +125,7 @@ class Measurer:
         if any(each.code == EffectRefusal.LOG_LACKS_AN_ARM for each in doubts):
             refusal = EffectRefusal.LOG_LACKS_AN_ARM
         if logs and all(self._cannot_measure(*each, settings) for each in logs):
-            refusal = EffectRefusal.NO_VALUES if _needs_values(settings) else EffectRefusal.NO_GOOD_READINGS
+            refusal = EffectRefusal.NO_VALUES if needs_values(settings) else EffectRefusal.NO_GOOD_READINGS
         occasions = Occasions(
             treated=treated,
             before=before,
@@ -143,7 +143,7 @@ class Measurer:
     def _doubt_the_values(
         self, check_key: str, subjects: set[str], settings: EffectSettings, log: LogSeen
     ) -> Iterator[Caveat]:
-        if _needs_values(settings):
+        if needs_values(settings):
             yield from log.extremes.doubt()
             values = value_doubts.by_currency(load_with_currencies(self.connection, check_key, subjects))
             yield from value_doubts.doubt_the_currency(values, settings.currency)
@@ -159,7 +159,7 @@ class Measurer:
         accepted = self._with_settings.get(check_key, {}).get("accept_warnings", ())
         for each in doubts:
             if each.code not in accepted:
-                yield replace(each, message=f"On {show(check_key)}: {each.message}")
+                yield naming_its_check(each, check_key)
 
     @cached_property
     def _with_settings(self) -> Mapping[str, Mapping[str, Any]]:
@@ -172,7 +172,7 @@ class Measurer:
     def _cannot_measure(self, check_key: str, log: LogSeen, settings: EffectSettings) -> bool:
         if not log.readings or settings.measure is Measure.EVENTS:
             return False
-        if _needs_values(settings):
+        if needs_values(settings):
             return not log.marked
         limits = self.policy.for_check(check_key)
         return log.marked == log.readings and not has_good_reading(self.connection, check_key, limits)
@@ -190,7 +190,7 @@ class Measurer:
         rows = rows[numpy.argsort(subject[rows], kind="stable")]
         is_new = numpy.diff(subject[rows], prepend=-1) > 0
         names, series = windows.subject[rows[is_new]].tolist(), is_new.cumsum() - 1
-        values = _needs_values(settings)
+        values = needs_values(settings)
         # Where no row means zero, it matters when the whole log began and ended.
         if is_counted(settings.measure) and (check_key, values) not in self._whole_logs:
             names += filterfalse(set(names).__contains__, load_subjects(self.connection, check_key))
@@ -244,7 +244,7 @@ class Measurer:
         steps = [*range(-STEPS_A_SIDE, 0), *range(1, STEPS_A_SIDE + 1)]
         means, seconds = numpy.empty((len(chosen), len(steps))), step.seconds
         for check_key, rows, series, page in self._sampled_pages(windows, settings):
-            log = self._whole_logs.get((check_key, _needs_values(settings)), LogSeen())
+            log = self._whole_logs.get((check_key, needs_values(settings)), LogSeen())
             tally, is_watched = step_tallies(
                 page, series, windows.take(rows), seconds, log if counted else None
             )
@@ -287,7 +287,11 @@ class Measurer:
         return choose_step(extents, smaller_arm) if extents else None
 
 
-def _needs_values(settings: EffectSettings) -> bool:
+def naming_its_check(doubt: Caveat, check_key: str) -> Caveat:
+    return replace(doubt, message=f"On {show(check_key)}: {doubt.message}")
+
+
+def needs_values(settings: EffectSettings) -> bool:
     return settings.measure in (Measure.VALUE, Measure.TOTAL)
 
 
