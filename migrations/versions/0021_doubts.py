@@ -23,3 +23,4 @@ def upgrade() -> None:
                 currency, summary, in_doubt
             FROM ledger_{table}
         """)
+    op.execute("DELETE FROM ledger_last_count")  # so that the next refresh finds the doubts
