@@ -115,11 +115,31 @@ def test_codes_for_a_gap_are_not_taken_for_values(ask, code, others, is_code):
         assert (answer.action, answer.notes[0][:14]) == ("find_out", "12 values are ")
 
 
+@on_sqlite
+@pytest.mark.parametrize(
+    ("code", "strays", "is_code"),
+    [
+        (-999, [-20], True),
+        (-999, [-250] * 20, True),
+        (-999, [-5000, 9000], True),
+        (9999, [8000, -3000], True),
+        (-999, [-799, -1299] * 8, False),
+        (9999, [4999, 7999] * 4, False),
+    ],
+)
+def test_refunds_and_a_few_large_orders_hide_no_code_but_prices_like_it_do(ask, code, strays, is_code):
+    values = [*[code] * 12, *strays, *range(200, 248 - len(strays))]
+
+    answer = ask([(n, {"value": each}) for n, each in enumerate(values)], **SPEND)
+
+    assert ("codes_among_values" in codes_of(answer)) == is_code
+
+
 @pytest.mark.parametrize(
     ("names", "rate", "action", "doubts"),
     [
         (("JPY", "usd"), 150, "find_out", ["values_not_converted"]),
-        (("JPY", "usd"), 1, "keep", ["values_in_several_currencies"]),
+        (("NZD", "usd"), 1.7, "find_out", ["values_not_converted"]),
         (("EUR", "EUR"), 1, "find_out", ["values_in_another_currency"]),
         (("USD", "usd"), 1, "keep", []),
     ],
@@ -174,7 +194,7 @@ def test_the_column_of_currencies_is_found_among_others_and_named(ask, metadata,
 def test_one_or_two_far_larger_orders_in_the_middle_of_a_series_are_found(ask, yen, doubt):
     def order(n, place):
         value = yen.get(n) if place == 1 else None
-        return n, {"value": value or 50 + n % 7, "metadata": {"currency": "JPY" if value else "USD"}}
+        return n, {"value": value or 50 + n % 7, "metadata": {"original_currency": "JPY" if value else "USD"}}
 
     assert doubt in codes_of(ask([order(n, place) for n in range(60) for place in range(3)], **SPEND))
 
@@ -387,6 +407,58 @@ def test_a_group_of_several_checks_names_the_one_whose_values_are_at_odds_with_a
 
     ledger.settings.set({"accept_warnings": ["values_not_converted"]}, check_key="sales")
     assert not any(each.in_doubt for each in ledger.effect(by="source"))
+
+
+def sales(ledger, id, adopted, currency, day=20, **fields):
+    ledger.add(*advice(id, day, adopted, source="engine", **fields))
+    for days, value in ((-10, 50 + int(id) % 5), (14, 50 + 20 * adopted + int(id) % 7)):
+        ledger.add(*events(id, [day + days], value=value, metadata={"currency": currency}, **fields))
+
+
+@on_sqlite
+@pytest.mark.parametrize("currency", ["BRL", "USD"])
+def test_checks_in_different_currencies_are_not_pooled_in_silence(ledger, currency):
+    for number in range(80):
+        sales(
+            ledger, str(number), not number % 2, ("USD", currency)[number // 40], check_key="ab"[number // 40]
+        )
+    options = {"measure": "total", "follow_up_days": 14, "higher_is_better": True}
+
+    assert [each.in_doubt for each in ledger.effect(**options)] == [False, False]
+    assert [each.in_doubt for each in ledger.effect(by="source", **options)] == [currency == "BRL"]
+
+
+@on_sqlite
+def test_a_currency_from_before_the_period_puts_nothing_in_doubt(ledger):
+    for number in range(80):
+        sales(ledger, str(number), not number % 2, *(("JPY", 12), ("USD", 28))[number // 40])
+    options = {"measure": "total", "follow_up_days": 14, "higher_is_better": True}
+
+    [always] = ledger.effect(**options)
+    [lately] = ledger.effect(since=always.decision_dates["adopted"].last, **options)
+
+    assert (always.in_doubt, lately.finding, lately.in_doubt) == (True, "helps", False)
+
+
+@on_sqlite
+@pytest.mark.parametrize("randomised", [True, False])
+@pytest.mark.parametrize(("kept", "doubt"), [(0, "log_lacks_an_arm"), (1, "one_arm_falls_silent")])
+def test_a_site_whose_log_leaves_out_one_arm_is_found_among_sound_ones(ledger, randomised, kept, doubt):
+    arms = [(str(n), n % 2, "ab"[n // 80]) for n in range(160)]
+    if randomised:
+        start_trial(ledger, "t", arms)
+    for id, withheld, site in arms:
+        before, after = range(1, 2 + int(id) % 5), [12, 13, 29][int(id) % 3 // 2 :]
+        ledger.add(*events(id, [*before] * kept if withheld and site == "b" else [*before, *after]))
+        if not randomised:
+            ledger.add(*advice(id, 10, not withheld, metadata={"site": site}))
+    options = {"measure": "events", "follow_up_days": 14}
+
+    groups = [each.result for each in ledger.answers(by="site", **options)[0].groups]
+
+    for sound, lacking in [groups] if randomised else [groups, ledger.effect(by="site", **options)]:
+        assert (doubt in codes_of(sound), doubt in codes_of(lacking)) == (False, True)
+        assert (sound.effect is None, lacking.effect is None) == (False, not kept)
 
 
 def test_one_logged_decision_does_not_make_a_trials_other_adoptions_free(ledger):

@@ -181,7 +181,8 @@ class _Followed:
             check=self._choices.checks[0][some],
             follow_up_days=settings.follow_up_days,
         )
-        if measured.refusal:
+        refusal, own = (measured.refusal, list(self.doubts())) if rows is None else measured.vet_group(rows)
+        if refusal:
             occasions = replace(occasions, before=None, after=numpy.zeros(len(occasions)))
         effect = compare(
             occasions,
@@ -191,8 +192,8 @@ class _Followed:
             groups=groups,
             dose=dose,
             left_out=left_out,
-            doubts=[*doubts, *(self.doubts() if rows is None else ())],
-            refusal=measured.refusal,
+            doubts=[*doubts, *own],
+            refusal=refusal,
         )
         due, curve = self._due[some], None
         if comparer.with_curves and rows is None:

@@ -71,6 +71,17 @@ class Measured(NamedTuple):
     sides: Sides
     refusal: EffectRefusal | None
     doubts: tuple[Caveat, ...]
+    ended: Column
+    counted_days: int | None
+
+    def vet_group(self, rows: Column) -> tuple[EffectRefusal | None, list[Caveat]]:
+        """Return a group's refusal and its own doubts. One site's log can lack an arm, unseen in the whole."""
+        if self.refusal or not self.counted_days or (subject := self.occasions.subject) is None:
+            return self.refusal, []
+        done, treated = rows[self.ended[rows]], self.occasions.treated
+        doubts = list(doubt_the_arms(self.sides, done, self.windows.at, treated, subject, self.counted_days))
+        told = {each.code for each in self.doubts}
+        return _refusal_among(doubts), [each for each in doubts if each.code not in told]
 
 
 class Measurer:
@@ -95,7 +106,7 @@ class Measurer:
         count, counted = len(treated), is_counted(settings.measure)
         subject, sides = encode(windows.subject)[0], Sides(count)
         before, recent, after = (numpy.zeros(count) for _ in range(3))
-        refusal, doubts, logs = None, list[Caveat](), []
+        doubts, logs, currencies = list[Caveat](), [], []
         logged = numpy.ones(count, numpy.float32)
         for check_key, rows in split(windows.check):
             log, own = LogSeen(), list[Caveat]()
@@ -115,15 +126,21 @@ class Measurer:
                 logged[rows] = share_logged(log, windows.at[rows], days)
                 own += doubt_the_log(log, windows.at[done], days, settings.measure)
                 own += doubt_the_arms(sides, done, windows.at, treated, subject, days)
-            sample = set(windows.subject[_worth_a_look(sides, rows)])
-            own += self._doubt_the_values(check_key or "", sample, settings, log)
+            sample = set(windows.subject[_worth_a_look(sides, done if len(done) else rows)])
+            if needs_values(settings):
+                values = value_doubts.by_currency(
+                    load_with_currencies(self.connection, check_key or "", sample)
+                )
+                own += (*log.extremes.doubt(), *value_doubts.doubt_the_currency(values, settings.currency))
+                currencies.append(value_doubts.currencies_in(values))
+            own += self._doubt_the_events(check_key or "", sample, settings, log)
             if settings.measure is Measure.VALUE and days:
                 own += _doubt_the_mean(sides, done, treated[done], randomised=randomised)
             own += doubt_the_key(check_key or "", () if check_key in self._with_settings else self._unread)
             doubts += own if len(rows) == count else self._among_others(check_key or "", own)
             logs.append((check_key or "", log))
-        if any(each.code == EffectRefusal.LOG_LACKS_AN_ARM for each in doubts):
-            refusal = EffectRefusal.LOG_LACKS_AN_ARM
+        doubts += value_doubts.doubt_the_pool(currencies)
+        refusal = _refusal_among(doubts)
         if logs and all(self._cannot_measure(*each, settings) for each in logs):
             refusal = EffectRefusal.NO_VALUES if needs_values(settings) else EffectRefusal.NO_GOOD_READINGS
         occasions = Occasions(
@@ -138,17 +155,13 @@ class Measurer:
             logged=logged if counted else None,
             row=numpy.arange(count),
         )
-        return Measured(occasions, windows, sides, refusal, tuple(doubts))
+        return Measured(occasions, windows, sides, refusal, tuple(doubts), ended, days if counted else None)
 
-    def _doubt_the_values(
+    def _doubt_the_events(
         self, check_key: str, subjects: set[str], settings: EffectSettings, log: LogSeen
     ) -> Iterator[Caveat]:
-        if needs_values(settings):
-            yield from log.extremes.doubt()
-            values = value_doubts.by_currency(load_with_currencies(self.connection, check_key, subjects))
-            yield from value_doubts.doubt_the_currency(values, settings.currency)
         # Where some rows are good, their states say which are events, and which way is better.
-        elif settings.measure is Measure.EVENTS and log.marked == log.readings:
+        if settings.measure is Measure.EVENTS and log.marked == log.readings:
             if settings.higher_is_better is None:
                 yield from value_doubts.doubt_the_direction(check_key, settings.unit)
             ends = load_ends(self.connection, check_key, subjects)
@@ -285,6 +298,11 @@ class Measurer:
                 if len(offsets := (page.at[start:end][page.at[start:end] != at] - at) / 1e6):
                     extents.append((len(offsets), float(offsets[0]), float(offsets[-1])))
         return choose_step(extents, smaller_arm) if extents else None
+
+
+def _refusal_among(doubts: Iterable[Caveat]) -> EffectRefusal | None:
+    lacks = EffectRefusal.LOG_LACKS_AN_ARM
+    return lacks if any(each.code == lacks for each in doubts) else None
 
 
 def naming_its_check(doubt: Caveat, check_key: str) -> Caveat:

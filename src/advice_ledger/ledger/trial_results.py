@@ -76,7 +76,14 @@ def load_result(
     )
     groups = as_groups(labels[by], by) if by is not None and by in labels else None
     result = judge_trial(
-        terms, assigned, int(ended.sum()), settings, refusal=measured.refusal, by=by, labels=groups
+        terms,
+        assigned,
+        int(ended.sum()),
+        settings,
+        refusal=measured.refusal,
+        by=by,
+        labels=groups,
+        vet_group=measured.vet_group,
     )
     doubts = [*measured.doubts, *_explain_gaps(measurer, terms, measured, ended, settings)]
     if len(at) and (lacking := [key for key in settings.adjust_for if METADATA + key not in labels]):

@@ -1,7 +1,7 @@
 """What a trial shows, and the checks of its health."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy
@@ -38,10 +38,12 @@ def judge_trial(
     refusal: EffectRefusal | None = None,
     by: str | None = None,
     labels: Column | None = None,
+    vet_group: Callable[[Column], tuple[EffectRefusal | None, list[Caveat]]] | None = None,
 ) -> TrialResult:
     """Compare the arms as they were drawn, whoever adopted, and then in each group that `labels` makes.
 
     The `assigned` come earliest first, and so the first of them have `ended`. One with no reading has NaN `after`.
+    `vet_group` gives the refusal and the doubts for a group's rows.
     """
     design, counted = Design(randomised=True), ended
     if (planned := terms.planned_subjects) is not None:
@@ -56,10 +58,13 @@ def judge_trial(
         return whole
     parts = dict(split(labels))
     design = design._replace(groups=len(parts))
-    groups = {
-        name: _judge(terms, assigned.take(rows), rows < ended, rows < counted, settings, design, refusal)
-        for name, rows in parts.items()
-    }
+    groups = {}
+    for name, rows in parts.items():
+        its_refusal, doubts = vet_group(rows) if vet_group else (refusal, [])
+        found = _judge(
+            terms, assigned.take(rows), rows < ended, rows < counted, settings, design, its_refusal
+        )
+        groups[name] = replace(found, warnings=(*found.warnings, *doubts))
     differ, difference = compare_groups(groups)
     named = tuple(
         replace(

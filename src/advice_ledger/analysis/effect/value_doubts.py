@@ -29,39 +29,46 @@ _NAMES_A_GAIN = re.compile(
 _NINES = [10**digits - 1 for digits in range(1, 10)]
 _CODES = numpy.array([*(-each for each in _NINES), *_NINES[2:]], dtype=float)
 _FAR, _OTHER_SCALE, _MANY_MORE = 5, 3, 1.25  # times
-_SEVERAL = "values_in_several_currencies"
+_SEVERAL, _NOT_CONVERTED = "values_in_several_currencies", "values_not_converted"
 # Values, by the column or key that names a currency, and then by that currency.
 _ByCurrency = Mapping[str, Mapping[str, Sequence[float]]]
 
 
+def _for_each_code() -> Column:
+    return numpy.zeros(len(_CODES), dtype=int)
+
+
 @dataclass(slots=True)
 class Extremes:
-    """The values that could be codes for a gap, such as -999, and the ends of all the others."""
+    """How often each value that could be a code for a gap occurs, such as -999, and how many others are near it.
 
-    codes: dict[float, int] = field(default_factory=lambda: defaultdict(int))
-    least: float = 0.0
-    most: float = 0.0
+    Others are `as_large` if they have a fifth of its size, and `as_low` if they are below half of it.
+    """
+
+    codes: Column = field(default_factory=_for_each_code)
+    as_large: Column = field(default_factory=_for_each_code)
+    as_low: Column = field(default_factory=_for_each_code)
+    has_others: bool = False
 
     def add(self, values: Column) -> "Extremes":
-        is_code = numpy.isin(values, _CODES)
-        for code, count in zip(*numpy.unique(values[is_code], return_counts=True), strict=True):
-            self.codes[float(code)] += int(count)
-        others = values[~is_code]
-        self.least = float(numpy.fmin.reduce(others, initial=self.least))
-        self.most = float(numpy.fmax.reduce(others, initial=self.most))
+        ordered = numpy.sort(values[~numpy.isnan(values)])
+        self.codes += ordered.searchsorted(_CODES, "right") - ordered.searchsorted(_CODES)
+        others, reach = ordered[~numpy.isin(ordered, _CODES)], abs(_CODES) / _FAR
+        self.as_large += others.searchsorted(-reach, "right") + len(others) - others.searchsorted(reach)
+        self.as_low += others.searchsorted(_CODES / 2)
+        self.has_others |= bool(others.any())
         return self
 
     def doubt(self) -> Iterator[Caveat]:
-        """A single one is left to the warning about the outcome that drives a result."""
-        far = {
-            code: count
-            for code, count in self.codes.items()
-            if abs(code) > _FAR * max(self.most, -self.least) > 0 or (code < -_NINES[1] and self.least == 0)
-        }
+        """A few refunds or large orders hide no code. A single one is left to `driven_by_one_outcome`."""
+        is_far = (self.has_others & (_FAR * self.as_large < self.codes)) | (
+            (self.as_low < self.codes) & (-_NINES[1] > _CODES)
+        )
+        far = dict(zip(_CODES[is_far].tolist(), self.codes[is_far].tolist(), strict=True))
         if sum(far.values()) > 1:
             message = (
                 f"{sum(far.values()):,} values are {listed((f'{each:.0f}' for each in sorted(far)), 'or')}, far "
-                "from all others, and count as they stand. If that means unknown, empty or retract them."
+                "from the usual ones, and count as they stand. If that means unknown, empty or retract them."
             )
             yield Caveat(code="codes_among_values", message=message)
 
@@ -90,7 +97,7 @@ def doubt_the_currency(columns: _ByCurrency, stated: str | None) -> Iterator[Cav
 
 
 def _doubt_a_column(key: str, values: Mapping[str, Sequence[float]], stated: str | None) -> Iterator[Caveat]:
-    """Converted values often keep the name of their first currency, but are then of one size."""
+    """Values under such as `original_currency` have been converted, if they are of one size."""
     if not values:
         return
     names, stated = listed(map(show, sorted(values)), "or", most=4), (stated or "").upper()
@@ -100,7 +107,8 @@ def _doubt_a_column(key: str, values: Mapping[str, Sequence[float]], stated: str
             f"The rows give {show(key)} as {names}{', and their values differ greatly in size' * are_apart}. Values "
             "count as they stand, so if they are money, convert them first, and give each row that one currency."
         )
-        yield Caveat(code="values_not_converted" if are_apart else _SEVERAL, message=message)
+        is_converted = _NAMES_THE_FORMER.search(key) and not are_apart
+        yield Caveat(code=_SEVERAL if is_converted else _NOT_CONVERTED, message=message)
     elif stated not in values and all(map(_CURRENCY_CODE.fullmatch, (stated, *values))):
         message = (
             f"The rows give {show(key)} as {names}, but the answer's currency is {show(stated)}. "
@@ -108,6 +116,20 @@ def _doubt_a_column(key: str, values: Mapping[str, Sequence[float]], stated: str
             "and accept this warning."
         )
         yield Caveat(code="values_in_another_currency", message=message)
+
+
+def currencies_in(columns: _ByCurrency) -> frozenset[str]:
+    return frozenset(name for key in filterfalse(_NAMES_THE_FORMER.search, columns) for name in columns[key])
+
+
+def doubt_the_pool(by_check: Iterable[frozenset[str]]) -> Iterator[Caveat]:
+    """Say if checks that count together name different currencies."""
+    if len(named := {each for each in by_check if each}) > 1:
+        names = listed(map(show, sorted(frozenset.union(*named))), "or", most=4)
+        message = (
+            f"Its checks' rows are in different currencies: {names}. Nothing is converted, so group by check."
+        )
+        yield Caveat(code=_NOT_CONVERTED, message=message)
 
 
 def _differ_in_size(currencies: Iterable[Sequence[float]]) -> bool:
