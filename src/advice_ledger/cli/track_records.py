@@ -221,10 +221,8 @@ def _say_paragraphs(paragraphs: Sequence[str]) -> None:
 
 
 def _effect(record: TrackRecord) -> Styled:
-    label, size = (
-        styled_finding(finding_of(record), bool(record.effect and record.effect.in_doubt)),
-        effect_in_brief(record),
-    )
+    label = styled_finding(finding_of(record), bool(record.effect and record.effect.in_doubt))
+    size = effect_in_brief(record)
     return label._replace(text=f"{label.text}: {size}") if size else label
 
 

@@ -24,13 +24,13 @@ from advice_ledger.analysis.effect.occasions import (
     to_ticks,
 )
 from advice_ledger.analysis.effect.plain import EffectRefusal
-from advice_ledger.analysis.effect.settings import EffectSettings, Meanings, grave_among
+from advice_ledger.analysis.effect.settings import EffectSettings, Meanings, grave_among, needs_values
 from advice_ledger.analysis.effect.windows import FIRST_TICK, LAST_TICK
 from advice_ledger.analysis.filters import ALWAYS, DateRange
 from advice_ledger.analysis.groups import METADATA, Grouping, check_by
 from advice_ledger.errors import InvalidValueError, NotFoundError
 from advice_ledger.ledger.cases import require_groups
-from advice_ledger.ledger.measuring import Measurer, naming_its_check, needs_values
+from advice_ledger.ledger.measuring import Measurer, naming_its_check
 from advice_ledger.records import Status
 from advice_ledger.results import Caveat
 from advice_ledger.store.effect.cases import load_group_names

@@ -1,8 +1,8 @@
 """From the readings around some instants to occasions, and to the curves that show them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -29,7 +29,7 @@ from advice_ledger.analysis.effect.log_doubts import (
 )
 from advice_ledger.analysis.effect.occasions import DAY, Column, Occasions, encode, split, to_instant
 from advice_ledger.analysis.effect.plain import EffectRefusal
-from advice_ledger.analysis.effect.settings import EffectSettings, Measure
+from advice_ledger.analysis.effect.settings import EffectSettings, Measure, needs_values
 from advice_ledger.analysis.effect.windows import (
     LogSeen,
     Readings,
@@ -126,14 +126,10 @@ class Measurer:
                 logged[rows] = share_logged(log, windows.at[rows], days)
                 own += doubt_the_log(log, windows.at[done], days, settings.measure)
                 own += doubt_the_arms(sides, done, windows.at, treated, subject, days)
-            sample = set(windows.subject[_worth_a_look(sides, done if len(done) else rows)])
-            if needs_values(settings):
-                values = value_doubts.by_currency(
-                    load_with_currencies(self.connection, check_key or "", sample)
-                )
-                own += (*log.extremes.doubt(), *value_doubts.doubt_the_currency(values, settings.currency))
-                currencies.append(value_doubts.currencies_in(values))
-            own += self._doubt_the_events(check_key or "", sample, settings, log)
+            sample = partial(_worth_a_look, windows, sides, done if len(done) else rows)
+            of_values, named = self._doubt_the_values(check_key or "", sample, settings, log)
+            own += of_values
+            currencies.append(named)
             if settings.measure is Measure.VALUE and days:
                 own += _doubt_the_mean(sides, done, treated[done], randomised=randomised)
             own += doubt_the_key(check_key or "", () if check_key in self._with_settings else self._unread)
@@ -157,15 +153,22 @@ class Measurer:
         )
         return Measured(occasions, windows, sides, refusal, tuple(doubts), ended, days if counted else None)
 
-    def _doubt_the_events(
-        self, check_key: str, subjects: set[str], settings: EffectSettings, log: LogSeen
-    ) -> Iterator[Caveat]:
+    def _doubt_the_values(
+        self, check_key: str, sample: Callable[[], set[str]], settings: EffectSettings, log: LogSeen
+    ) -> tuple[list[Caveat], frozenset[str]]:
+        """Also return the currencies that the rows name. Only some measures need the `sample` of subjects."""
+        if needs_values(settings):
+            values = value_doubts.by_currency(load_with_currencies(self.connection, check_key, sample()))
+            doubts = [*log.extremes.doubt(), *value_doubts.doubt_the_currency(values, settings.currency)]
+            return doubts, value_doubts.currencies_in(values)
+        doubts = []
         # Where some rows are good, their states say which are events, and which way is better.
         if settings.measure is Measure.EVENTS and log.marked == log.readings:
             if settings.higher_is_better is None:
-                yield from value_doubts.doubt_the_direction(check_key, settings.unit)
-            ends = load_ends(self.connection, check_key, subjects)
-            yield from value_doubts.doubt_the_count([value for value, _ in ends])
+                doubts += value_doubts.doubt_the_direction(check_key, settings.unit)
+            ends = load_ends(self.connection, check_key, sample())
+            doubts += value_doubts.doubt_the_count([value for value, _ in ends])
+        return doubts, frozenset()
 
     def _among_others(self, check_key: str, doubts: Iterable[Caveat]) -> Iterator[Caveat]:
         """In a group of several checks, a doubt names its own, and only that check can accept it."""
@@ -309,15 +312,12 @@ def naming_its_check(doubt: Caveat, check_key: str) -> Caveat:
     return replace(doubt, message=f"On {show(check_key)}: {doubt.message}")
 
 
-def needs_values(settings: EffectSettings) -> bool:
-    return settings.measure in (Measure.VALUE, Measure.TOTAL)
-
-
-def _worth_a_look(sides: Sides, rows: Column) -> Column:
-    """A sample, and those with the largest totals, where even a few unconverted values would end up."""
+def _worth_a_look(windows: Windows, sides: Sides, rows: Column) -> set[str]:
+    """A sample of subjects, and those with the largest totals, where even a few unconverted values would end up."""
     read = rows[sides.after.measured[rows] > 0]
     largest = numpy.argsort(abs(sides.after.total[read]), kind="stable")[-_LARGEST_FOR_A_DOUBT:]
-    return numpy.union1d(read[spread_over(len(read), _SUBJECTS_FOR_A_DOUBT)], read[largest])
+    spread = spread_over(len(read), _SUBJECTS_FOR_A_DOUBT)
+    return {*windows.subject[read[spread]], *windows.subject[read[largest]]}
 
 
 def _doubt_the_mean(sides: Sides, rows: Column, treated: Column, *, randomised: bool) -> Iterator[Caveat]:

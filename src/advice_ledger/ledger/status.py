@@ -114,7 +114,7 @@ def survey(ledger: HasContext) -> Survey:
         needs = (
             *_in_the_gate(connection, policies, now),
             *_advice_to_stop(connection, saved, now),
-            *_answers_in_doubt(saved, now),
+            *_answers_in_doubt(saved),
             *_finished_trials(saved),
             *_failing_syncs(connection),
             *_failing_webhooks(connection, now),
@@ -179,7 +179,7 @@ def _without_a_certificate(
 
 def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime) -> Iterator[Need]:
     long_ago = now - _STOPPED_AFTER
-    ceased = _no_longer_advised(saved, now)
+    ceased = {check for check, at in saved.last_advised.items() if at < long_ago}
     known = load_latest_snapshots(connection) if ceased else {}
     for each in saved.answers:
         last = known.get(each.check_key) if each.check_key in ceased else None
@@ -196,18 +196,14 @@ def _advice_to_stop(connection: "Connection", saved: SavedAnswers, now: datetime
             )
 
 
-def _answers_in_doubt(saved: SavedAnswers, now: datetime) -> Iterator[Need]:
-    ceased, step = _no_longer_advised(saved, now), "Mend the data, or accept the warning."
+def _answers_in_doubt(saved: SavedAnswers) -> Iterator[Need]:
+    step = "Mend the data, or accept the warning."
     for each in saved.answers:
-        if each.result.in_doubt and each.check_key not in ceased:
+        if each.result.in_doubt:
             summary = (
                 f"A possible mistake in the data could reverse the answer for {name_advice(each.check_key)}."
             )
             yield _need("answer_in_doubt", each.check_key, summary, step, "answers {}")
-
-
-def _no_longer_advised(saved: SavedAnswers, now: datetime) -> set[str | None]:
-    return {check for check, at in saved.last_advised.items() if at < now - _STOPPED_AFTER}
 
 
 def _finished_trials(saved: SavedAnswers) -> Iterator[Need]:

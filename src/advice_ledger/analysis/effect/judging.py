@@ -109,8 +109,11 @@ def _judge(
     if found.effect is not None and any(each.code == UNEVEN for each in health):
         if is_mostly_unread:
             found = refused(settings, design, EffectRefusal.MOST_WITHOUT_READINGS)
-        ours, theirs = (arm.subjects / (arm.subjects + arm.without_readings) for arm in (advised, withheld))
-        health += doubt_the_missing(found, occasions, (ours, theirs))
+        else:
+            ours, theirs = (
+                arm.subjects / (arm.subjects + arm.without_readings) for arm in (advised, withheld)
+            )
+            health += doubt_the_missing(found, occasions, (ours, theirs))
     doubts = [*found.warnings, *health]
     if terms.stopped_at and any(
         at[counted & ~assigned.treated] + terms.follow_up_days * DAY > to_ticks(terms.stopped_at)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from advice_ledger.analysis.effect.plain import Arm, EffectFinding, EffectRefusal
-from advice_ledger.analysis.effect.settings import Measure
+from advice_ledger.analysis.effect.settings import Measure, needs_values
 from advice_ledger.analysis.evidence import in_words
 from advice_ledger.text import listed, plural, show
 
@@ -279,7 +279,7 @@ def say_worth(result: "Conclusion", *, with_net: bool = True) -> str | None:
         return None
     things = _things(result)
     better, worse = ("more", "fewer") if result.higher_is_better else ("fewer", "more")
-    if result.unit and not result.unit.endswith("s") and result.measure in (Measure.VALUE, Measure.TOTAL):
+    if result.unit and not result.unit.endswith("s") and needs_values(result.settings):
         better, worse = (word.replace("fewer", "less") for word in (better, worse))
     least, most = savings.avoided_interval
     if least < 0 < most:

@@ -132,6 +132,10 @@ class ForWhom:
     )
 
 
+def needs_values(settings: CheckMeaning) -> bool:
+    return settings.measure in (Measure.VALUE, Measure.TOTAL)
+
+
 def grave_among(warnings: Iterable[Caveat], settings: CheckMeaning) -> list[Caveat]:
     return [
         each
