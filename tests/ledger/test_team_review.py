@@ -410,3 +410,16 @@ def test_reviews_are_found_by_their_badge_source_and_check(ledger):
     assert [found(each) for each in searches] == [["r1"], ["r1"], ["p1"], [hold.id], []]
     ledger.reviews.configure(blind=True)
     assert [found(each) for each in ("model-v7", "Hold")] == [["p1"], []]
+
+
+def test_a_late_renewal_of_an_answered_item_leaves_the_desk_its_next_one(ledger):
+    ledger.add(*(a_pair(id=f"p{n}") for n in range(3)))
+    day, night = (ledger.acting_as(name).reviews for name in ("day", "night"))
+    answered = day.next_item()
+    say(ledger, "day", answered.id, "affirm")
+    following = day.next_item()
+
+    assert not day.lease("pair", answered.id)
+
+    assert ledger.reviews.item("pair", following.id).leased_to == "day"
+    assert night.next_item().id != following.id

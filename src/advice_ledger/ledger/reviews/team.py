@@ -93,6 +93,10 @@ class TeamMethods(HasContext):
         def work(connection: "Connection") -> bool:
             now, actor = self._context.stamp()
             review_leases.sit_at(connection, at, now)
+            # A renewal can arrive after its item was answered, and must not cost the desk its next one.
+            if not review_queue.waits(connection, key, QueueFilter(), actor):
+                review_leases.leave_desk(connection, at, key)
+                return False
             return _take(connection, at, key, QueueFilter(), actor, now + length)
 
         return self._context.database.write(work)
